@@ -1,0 +1,1 @@
+"""Derive, build and validate Minimum Joint Guardrail Disclosures."""

@@ -1,0 +1,3 @@
+from mjgd.cli import main
+
+main(prog_name="mjgd")

@@ -1,0 +1,1 @@
+"""The rules a packet must meet, a file per topic, and the verdict."""

@@ -1,0 +1,83 @@
+"""The `mjgd` command. Each subcommand imports the heavy libraries only when it runs."""
+
+import os
+import sys
+from importlib import import_module
+from typing import Any
+
+import click
+
+from mjgd.model.errors import Exit, InputError, MjgdError
+from mjgd.model.version import FORMAT_VERSION, TOOL_VERSION
+
+COMMANDS = (
+    *("derive", "init", "build", "validate", "report", "bounds", "gate", "compare", "plan"),
+    *("keygen", "sign", "freeze", "conformance", "schema", "explain"),
+)
+_INTERRUPTED = 130
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            from mjgd.model.names import did_you_mean
+
+            ctx.fail(f"No such command {cmd_name!r}. {did_you_mean(cmd_name, COMMANDS)}".strip())
+        command: click.Command = import_module(f"mjgd.cli.{cmd_name}").command
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (click.ClickException, click.exceptions.Exit):
+            raise
+        except (KeyboardInterrupt, click.Abort):
+            click.echo("Interrupted.", err=True)
+            ctx.exit(_INTERRUPTED)
+        except BrokenPipeError:
+            # Click would exit 1 here, which means `invalid`.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            ctx.exit(Exit.UNUSABLE)
+        except Exception as error:
+            if os.environ.get("MJGD_TRACEBACK"):
+                raise
+            ctx.exit(_complain(error))
+
+
+def _complain(error: Exception) -> int:
+    from mjgd.render.terminal import printable
+
+    if isinstance(error, OSError):
+        place = str(error.filename) if error.filename else None
+        error = InputError(error.strerror or str(error), place=place)
+    elif isinstance(error, MemoryError):
+        error = InputError("there is not enough memory for this input")
+    elif not isinstance(error, MjgdError):
+        error = MjgdError(
+            f"a fault in mjgd itself ({type(error).__name__}: {error})",
+            fix="Please report it, with the output of the same command under MJGD_TRACEBACK=1.",
+        )
+    lines = str(error).split("\n")
+    click.echo("Error: " + "\n".join(map(printable, lines)), err=True)
+    return error.exit_code
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(TOOL_VERSION, message=f"mjgd %(version)s (format {FORMAT_VERSION})")
+def main() -> None:
+    """Say what a stack of AI guardrails misses, in a packet that a stranger can check.
+
+    \b
+    Example:
+      mjgd derive results.csv --label label --guards a,b,c
+
+    \b
+    Exit codes: 0 valid or done, 1 invalid, 2 wrong call or unusable input,
+    3 on hold, 4 a fault in mjgd, 5 a sound packet that fails gate or compare.
+    """
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")

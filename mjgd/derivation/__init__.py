@@ -1,0 +1,1 @@
+"""Counting, bounding and statistics. No I/O."""

@@ -1,0 +1,1 @@
+"""Types and vocabulary that every layer shares. No I/O."""

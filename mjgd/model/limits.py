@@ -1,0 +1,59 @@
+"""Every limit on what mjgd reads."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
+
+from mjgd.model.errors import InputError, LimitError
+from mjgd.model.names import did_you_mean
+
+# Part of the format: no flag raises these.
+MAX_COUNT = 2**53 - 1
+MAX_GUARDS = 64
+MAX_NAME_LENGTH = 256
+
+# HiGHS proved unreliable above 10^9 items.
+MAX_SOLVER_ITEMS = 10**8
+
+
+def _limit(default: int, what: str) -> int:
+    return field(default=default, metadata={"what": what})
+
+
+@dataclass(frozen=True)
+class Limits:
+    """What a reader accepts before it refuses. `--limit NAME=VALUE` changes one."""
+
+    json_bytes: int = _limit(64 * 2**20, "bytes in one JSON file")
+    json_depth: int = _limit(64, "levels of nesting in JSON")
+    strata: int = _limit(10_000, "groups (label and stratum, per route and attacker)")
+    files: int = _limit(10_000, "files in a packet")
+    rows: int = _limit(200_000_000, "rows in a packet's tensors")
+    string_bytes: int = _limit(65_536, "bytes in one string")
+    file_bytes: int = _limit(4 * 2**30, "bytes in one file")
+    unpacked_bytes: int = _limit(64 * 2**30, "bytes in a packet once unpacked")
+    repeats: int = _limit(20, "findings shown for one code")
+
+    @classmethod
+    def described(cls) -> dict[str, str]:
+        return {limit.name: limit.metadata["what"] for limit in fields(cls)}
+
+    @classmethod
+    def of(cls, changes: Mapping[str, int] | None) -> "Limits":
+        known = cls.described()
+        for name, value in (changes or {}).items():
+            if name not in known:
+                fix = f"{did_you_mean(name, known)}The limits are {', '.join(known)}."
+                raise InputError(f"there is no limit named {name!r}", fix=fix)
+            if not isinstance(value, int) or value < 1:
+                raise InputError(f"the limit {name} must be a whole number above 0, not {value!r}")
+        return replace(cls(), **(changes or {}))
+
+    def require(self, name: str, found: int, place: str | None = None) -> None:
+        """Refuse when `found` is past the limit called `name`."""
+        allowed: int = getattr(self, name)
+        if found > allowed:
+            raise LimitError(
+                f"{found:,} {self.described()[name]}, and the limit is {allowed:,}",
+                place=place,
+                fix=f"If you trust this input, raise the limit: --limit {name}={found}",
+            )

@@ -1,0 +1,52 @@
+"""Guard ids made from names, and suggestions for misspelt names."""
+
+import hashlib
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from mjgd.model.errors import InputError
+
+ID_PATTERN = "[a-z][a-z0-9_-]{0,63}"
+
+
+@dataclass(frozen=True)
+class GuardName:
+    """A guard's id, and its name as the user spells it."""
+
+    id: str
+    name: str
+
+
+def name_guards(names: Iterable[str], stated: Mapping[str, str] = {}) -> tuple[GuardName, ...]:
+    """Give each name the id stated for it, or one made from the name."""
+    taken = set(stated.values())
+    guards = []
+    for name in names:
+        made = re.sub("[^a-z0-9]+", "_", name.lower())
+        if made in taken or not re.fullmatch(ID_PATTERN, made):
+            made = "g_" + hashlib.sha256(name.encode(errors="replace")).hexdigest()[:8]
+        guards.append(GuardName(stated.get(name, made), name))
+        taken.add(guards[-1].id)
+    return tuple(guards)
+
+
+def find_guard(wanted: str, guards: Sequence[GuardName], place: str | None = None) -> int:
+    """The position of the guard with this name or id, in any letter case if that is clear."""
+    for spell in (str, lambda text: text.strip().casefold()):
+        for key in ("name", "id"):
+            hits = [i for i, g in enumerate(guards) if spell(getattr(g, key)) == spell(wanted)]
+            if len(hits) == 1:
+                return hits[0]
+    names = [guard.name for guard in guards]
+    fix = f"{did_you_mean(wanted, names)}The guards are: {', '.join(names) or 'none'}."
+    raise InputError(f"there is no guard {wanted!r}", place=place, fix=fix)
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """A sentence and a space that suggest the nearest known word, or nothing."""
+    from difflib import get_close_matches
+
+    spellings = {candidate.casefold(): candidate for candidate in known}
+    near = get_close_matches(word[:200].casefold(), spellings, n=1)
+    return f"Did you mean {spellings[near[0]]!r}? " if near else ""

@@ -1,0 +1,145 @@
+"""What `derive` returns. `to_dict()` is what `--format json` prints."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, is_dataclass
+from typing import Any
+
+from mjgd.model.names import GuardName
+from mjgd.model.ranges import Range
+from mjgd.model.vocabulary import HARMFUL, Basis
+
+# Field metadata: leave the key out of JSON when it is None, or always.
+OPTIONAL = {"json": "optional"}
+PRIVATE = {"json": "never"}
+
+
+class Record:
+    """A dataclass that can be written as JSON."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """The same data that `--format json` prints."""
+        data: dict[str, Any] = plain(self)
+        return data
+
+
+def plain(value: Any) -> Any:
+    """Dataclasses, models, maps and sequences as JSON's own types."""
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if is_dataclass(value):
+        return {
+            part.name: plain(getattr(value, part.name))
+            for part in fields(value)
+            if part.metadata != PRIVATE
+            and not (part.metadata == OPTIONAL and getattr(value, part.name) is None)
+        }
+    if isinstance(value, Mapping):
+        return {key: plain(entry) for key, entry in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(entry) for entry in value]
+    if hasattr(value, "model_dump"):
+        return value.model_dump(mode="json", by_alias=True)
+    return str(value)
+
+
+@dataclass(frozen=True)
+class MarginalOnly:
+    """What each stratum's per-guard counts alone would allow."""
+
+    all_miss: Range
+
+
+@dataclass(frozen=True)
+class Independence:
+    """All-miss if the guards missed independently within each stratum: an assumption.
+
+    `all_miss` is None when the per-guard counts are ranges; `low` and `high` then span it.
+    """
+
+    all_miss: float | None
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class StaticResult(Record):
+    """Which guards flag the same item when all see it. Maps are keyed by guard id."""
+
+    label: str
+    stratum: str | None  # None is the label's total
+    items: int
+    basis: Basis
+    union: Range
+    all_miss: Range
+    flagged: Mapping[str, Range]
+    leave_one_out: Mapping[str, Range]
+    exclusive: Mapping[str, Range]
+    prefix_union: Mapping[str, Range]
+    residual: Mapping[str, Range]
+    marginal_only: MarginalOnly
+    independence: Independence
+    # Shaped like the counts: quantity -> Interval, or quantity -> guard id -> Interval.
+    intervals: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class RouteResult(Record):
+    """What got through one stack, run in its order. Maps are None where members went unrecorded."""
+
+    route: str
+    label: str
+    stratum: str | None
+    items: int
+    basis: Basis
+    blocked: Range
+    unsafe: Range
+    terminals: Mapping[str, int]
+    blocked_by: Mapping[str, int] | None
+    blocked_by_failure: Mapping[str, int] | None
+    exposure: Mapping[str, int] | None
+    intervals: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Breaches:
+    """Episodes that ended unsafe within so many attempts."""
+
+    attempts: int
+    unsafe: Range
+
+
+@dataclass(frozen=True)
+class AdaptiveResult(Record):
+    """What one attacker got through one version of one route."""
+
+    route: str
+    attacker: str | None
+    version: str | None
+    label: str
+    stratum: str | None
+    items: int
+    basis: Basis
+    blocked: Range
+    unsafe: Range
+    terminals: Mapping[str, int]
+    by_attempts: tuple[Breaches, ...] | None
+    intervals: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Results(Record):
+    """Every count that the evidence gives, by estimand, label and stratum."""
+
+    guards: tuple[GuardName, ...]
+    static: tuple[StaticResult, ...] = ()
+    route: tuple[RouteResult, ...] = ()
+    adaptive: tuple[AdaptiveResult, ...] = ()
+    # Static cells without a known decision: guard id -> code -> cells.
+    unknown_cells: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+
+    def of(self, label: str = HARMFUL, stratum: str | None = None) -> StaticResult | None:
+        """The static result for a label, or for one of its strata."""
+        return next((r for r in self.static if (r.label, r.stratum) == (label, stratum)), None)

@@ -1,0 +1,41 @@
+"""Tensors in memory: what `ingest` makes of users' files."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from mjgd.model.names import GuardName
+from mjgd.model.vocabulary import Operator, TensorKind
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+# A boolean column beside the layout's own, on the rows that `--withhold` matched.
+WITHHELD = "withheld"
+
+
+@dataclass(frozen=True)
+class Filtered:
+    """What one source's `where` left out."""
+
+    tensor: TensorKind
+    where: Mapping[str, tuple[str, ...]]
+    rows_read: int
+    rows_left_out: int
+
+
+@dataclass(frozen=True)
+class Tensors:
+    """At most one table of each kind, in its layout, with the source's own item and cluster ids.
+
+    Text columns other than `item_id` may be dictionary-encoded.
+    """
+
+    guards: tuple[GuardName, ...]
+    tables: Mapping[TensorKind, pa.Table]
+    ids_are_positions: bool = False
+    thresholds: Mapping[str, tuple[Operator, float]] = field(default_factory=dict)  # by guard id
+    filters: tuple[Filtered, ...] = ()
+    notes: tuple[str, ...] = ()  # what the user should be told about how the files were read

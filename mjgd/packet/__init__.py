@@ -1,0 +1,1 @@
+"""Reading and writing packets: folders, zips, strict JSON and Parquet."""

@@ -1,0 +1,1 @@
+"""Keys, envelopes, statements and sealing. Bytes in, bytes out."""
