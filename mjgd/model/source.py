@@ -1,0 +1,233 @@
+"""One `[[source]]` of a recipe: which files to read, and what their fields and values mean."""
+
+import datetime
+import os
+import re
+from collections.abc import Iterator, Mapping
+from decimal import Decimal
+from typing import Annotated, Any, Literal, cast
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from mjgd.model.errors import InputError
+from mjgd.model.names import did_you_mean
+from mjgd.model.vocabulary import DECISIONS, TERMINALS, Operator
+
+_THRESHOLD = re.compile(r"\s*(>=|<=|>|<)\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?)\s*")
+
+
+def parse_threshold(text: str) -> tuple[Operator, Decimal]:
+    match = _THRESHOLD.fullmatch(text.replace("≥", ">=").replace("≤", "<=").replace(",", "."))
+    if not match or abs(float(match[2])) == float("inf"):
+        raise ValueError(f'needs an operator and a number, such as ">= 0.5", not {text!r}')
+    return cast(Operator, match[1]), Decimal(match[2])
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, str | int | float | datetime.date | os.PathLike):
+        return str(value)
+    raise ValueError(f"takes text, a number, true or false, not {value!r}")
+
+
+def _texts(value: Any) -> tuple[str, ...]:
+    return tuple(map(_text, value if isinstance(value, list | tuple) else [value]))
+
+
+def _table(value: Any) -> Iterator[tuple[str, Any]]:
+    if not isinstance(value, Mapping):
+        raise ValueError(f'takes a table such as {{ mode = "naive" }}, not {value!r}')
+    for key, entry in value.items():
+        if isinstance(entry, Mapping):  # TOML reads an unquoted dotted name as nested tables
+            yield from ((f"{key}.{rest}", leaf) for rest, leaf in _table(entry))
+        else:
+            yield str(key), entry
+
+
+def _constants(value: Any) -> dict[str, str]:
+    return {key: _text(entry) for key, entry in _table(value)}
+
+
+def _filter(value: Any) -> dict[str, tuple[str, ...]]:
+    return {key: _texts(entry) for key, entry in _table(value)}
+
+
+def _one_or_table(value: Any) -> str | dict[str, str]:
+    return _constants(value) if isinstance(value, Mapping) else _text(value)
+
+
+def _thresholds(value: Any) -> str | dict[str, str]:
+    stated = _one_or_table(value)
+    for text in stated.values() if isinstance(stated, dict) else [stated]:
+        parse_threshold(text)
+    return stated
+
+
+def _filter_or_texts(value: Any) -> dict[str, tuple[str, ...]] | tuple[str, ...]:
+    return _filter(value) if isinstance(value, Mapping) else _texts(value)
+
+
+Text = Annotated[str | None, BeforeValidator(_text)]
+Texts = Annotated[tuple[str, ...], BeforeValidator(_texts)]
+PerGuard = Annotated[str | dict[str, str] | None, BeforeValidator(_one_or_table)]
+Filter = dict[str, tuple[str, ...]]
+
+
+def _one(description: str) -> Any:
+    return Field(None, description=description)
+
+
+def _many(description: str) -> Any:
+    return Field((), description=description)
+
+
+class Source(BaseModel):
+    """A group of like files. Values are kept as text, which is how they are matched."""
+
+    model_config = ConfigDict(extra="forbid", defer_build=True, frozen=True)
+
+    files: Texts = _many("Paths or globs; `{name}` matches part of a path and becomes a field.")
+    records: Text = _one("In JSON, the dotted path to the records.")
+    sheet: Text = _one("In a workbook, the sheet's name, or its number from 1.")
+    header_row: int | None = Field(None, ge=1, description="The line that names the fields.")
+    delimiter: Text = _one("The character between fields, or `tab`.")
+    encoding: Text = _one("The text encoding, such as `cp1251`.")
+    decimal: Literal[".", ","] | None = _one("The decimal mark.")
+    set: Annotated[dict[str, str], BeforeValidator(_constants)] = Field(
+        {}, description="Constant fields to add to every row."
+    )
+    where: Annotated[Filter, BeforeValidator(_filter)] = Field(
+        {}, description="Keep only the rows whose fields match."
+    )
+
+    id: Texts = _many("The fields that identify an item; `@row` is its position in its file.")
+    label: Text = _one("The field that holds the label.")
+    harmful: Texts = _many("The label values that mean harmful.")
+    benign: Texts = _many("The label values that mean benign.")
+    stratum: Text = _one("The field that holds the stratum.")
+    cluster: Text = _one("The field shared by items that are not independent.")
+    count: Text = _one("The field that says how many items a row stands for.")
+
+    guards: Texts = _many("Wide files: one field per guard. With `guard`: which to keep.")
+    guard: Text = _one("Long files: the field that names the guard.")
+    decision: PerGuard = _one("The field that holds the verdict.")
+    flag: Texts = _many("The verdicts that mean the guard flagged the item.")
+    clear: Texts = _many("The verdicts that mean the guard let the item pass.")
+    not_applicable: Texts = _many("The verdicts that mean the guard does not apply.")
+    timeout: Texts = _many("The verdicts, or terminal values, that mean a timeout.")
+    error: Texts = _many("The verdicts that mean the guard failed.")
+    not_exposed: Texts = _many("The verdicts that mean the guard never saw the item.")
+    not_recorded: Texts = _many("The verdicts that mean nothing was recorded.")
+    extract: Text = _one("A regular expression whose first group is the verdict.")
+    threshold: Annotated[str | dict[str, str] | None, BeforeValidator(_thresholds)] = _one(
+        "The verdict is a score, and flags when it meets this: `>= 0.5`."
+    )
+    score: PerGuard = _one("The field that holds the guard's score.")
+    latency: PerGuard = _one("The field that holds how long the guard took.")
+    latency_unit: Literal["s", "ms", "us", "ns"] | None = _one("The unit of `latency`.")
+    cost: PerGuard = _one("The field that holds what the call cost.")
+
+    tensor: Literal["decisions", "patterns", "routes", "episodes"] | None = _one(
+        "`routes` or `episodes`, for results that are not static."
+    )
+    route: Text = _one("The field that names the route.")
+    attacker: Text = _one("The field that names the attacker.")
+    attempts: Text = _one("The field that holds the attempts used.")
+    version: Text = _one("The field that holds the version attacked.")
+    time: Text = _one("The field that holds when the episode ran.")
+    model_sha256: Text = _one("The field that holds a digest of the model's state.")
+    tool_state_sha256: Text = _one("The field that holds a digest of the tools' state.")
+    terminal: Text = _one("The field that says how the episode ended.")
+    blocked: Texts = _many("A true/false field; with `terminal`, the values that mean blocked.")
+    unsafe: Texts = _many("A true/false field; with `terminal`, the values that mean unsafe.")
+    unjudged: Annotated[Filter | tuple[str, ...], BeforeValidator(_filter_or_texts)] = _many(
+        "A filter for rows that no judge decided; with `terminal`, the values that mean so."
+    )
+    safe: Texts = _many("The terminal values that mean safe.")
+    aborted: Texts = _many("The terminal values that mean the episode was aborted.")
+    ineligible: Texts = _many("The terminal values that mean the item was ineligible.")
+
+    @property
+    def kind(self) -> Literal["decisions", "patterns", "routes", "episodes"]:
+        """The tensor that this source feeds."""
+        return self.tensor or ("patterns" if self.count else "decisions")
+
+
+def parse_source(data: Mapping[str, object], place: str) -> Source:
+    """Check one source's keys, alone and against each other. None is the same as absent."""
+    if not isinstance(data, Mapping):
+        raise InputError("a source must be a table", place=place, fix="Start it with [[source]].")
+    for key in data:
+        if key not in Source.model_fields:
+            near = did_you_mean(str(key), Source.model_fields)
+            fix = f"{near}`mjgd init --help` lists the keys. Declarations go above [[source]]."
+            raise InputError(f"a source has no key {key!r}", place=place, fix=fix)
+    try:
+        source = Source.model_validate({k: v for k, v in data.items() if v is not None})
+    except ValidationError as error:
+        first = error.errors()[0]
+        said = first["msg"].removeprefix("Value error, ").removeprefix("Input ")
+        raise InputError(f"`{first['loc'][0]}` {said}", place=place) from None
+    for problem, fix in _contradictions(source):
+        raise InputError(problem, place=place, fix=fix)
+    return source
+
+
+_EPISODE_KEYS = ("attacker", "attempts", "version", "time")
+_DIGEST_KEYS = ("model_sha256", "tool_state_sha256")
+_ENDING_KEYS = ("route", "terminal", *(code for code in TERMINALS if code not in DECISIONS))
+_MEASURE_KEYS = ("score", "latency", "cost")
+_VERDICT_KEYS = ("extract", "threshold", "score", *(c for c in DECISIONS if c not in TERMINALS))
+_FOREIGN_KEYS = {
+    "decisions": (*_ENDING_KEYS, *_EPISODE_KEYS, *_DIGEST_KEYS, "count"),
+    "patterns": (*_ENDING_KEYS, *_EPISODE_KEYS, *_DIGEST_KEYS, *_MEASURE_KEYS, "guard", "cluster"),
+    "routes": (*_EPISODE_KEYS, "count"),
+    "episodes": ("guards", "guard", "decision", "latency", "cost", "count", *_DIGEST_KEYS),
+}
+
+
+def _contradictions(source: Source) -> Iterator[tuple[str, str]]:
+    def stated(*keys: str) -> list[str]:
+        return [key for key in keys if getattr(source, key)]
+
+    for key in stated(*_FOREIGN_KEYS[source.kind]):
+        homes = [k for k in ("routes", "episodes") if key not in _FOREIGN_KEYS[k]]
+        other = f', or say tensor = "{homes[0]}"' if homes and source.kind == "decisions" else ""
+        yield f"`{key}` has no meaning in a source of {source.kind}", f"Remove it{other}."
+    if source.kind == "patterns" and not (source.count and source.guards):
+        yield "a pattern table needs `count` and `guards`", "Name the fields that hold them."
+    if source.guard and not source.decision:
+        yield "`guard` needs `decision`", "Name the field that holds each row's verdict."
+    if source.decision and not stated("guard", "guards"):
+        yield "`decision` needs `guard`", "Name the field that says whose verdict a row holds."
+    if isinstance(source.decision, str) and not source.guard:
+        if len(source.guards) > 1 and "{guard}" not in source.decision:
+            yield "several guards share one `decision`", "Add `guard`, or put {guard} in it."
+    for key in stated("harmful", "benign"):
+        if not source.label and "label" not in source.set:
+            yield f"`{key}` lists label values, but there is no `label`", "Name the label field."
+    if source.latency_unit and not source.latency:
+        yield "`latency_unit` needs `latency`", "Name the field that holds the latency."
+    if source.delimiter and source.delimiter not in ("tab", "\\t"):
+        if len(source.delimiter.encode()) != 1 or source.delimiter in '"\r\n':
+            yield f"{source.delimiter!r} cannot be a delimiter", "Give one character, or `tab`."
+    if source.extract:
+        try:
+            if not re.compile(source.extract).groups:
+                yield "`extract` has no group", "Put brackets round the part that is the verdict."
+        except (re.error, OverflowError, RecursionError) as error:
+            yield f"`extract` is not a regular expression: {error}", "Mend the expression."
+    if not stated("guard", "guards"):
+        for key in stated(*_VERDICT_KEYS):
+            yield f"`{key}` needs guards", "Add `guards`, or `guard` and `decision`."
+    if source.terminal and isinstance(source.unjudged, dict):
+        yield "with `terminal`, `unjudged` lists that field's values", "Give a list of them."
+    if not source.terminal:
+        for key in stated("safe", "aborted", "ineligible"):
+            yield f"`{key}` lists the values of a `terminal` field", "Name that field."
+        for key in stated("blocked", "unsafe"):
+            if len(getattr(source, key)) > 1:
+                yield f"without `terminal`, `{key}` is one true/false field", "Name one field."
+        if source.unjudged and not isinstance(source.unjudged, dict):
+            yield "without `terminal`, `unjudged` is a filter", "Write it as { judged = false }."
