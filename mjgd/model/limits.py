@@ -13,6 +13,9 @@ MAX_NAME_LENGTH = 256
 
 # HiGHS proved unreliable above 10^9 items.
 MAX_SOLVER_ITEMS = 10**8
+SOLVER_SECONDS = 60
+# Counts for arbitrary subsets need a cell for every pattern of the guards that they name.
+MAX_SUBSET_GUARDS = 12
 
 
 def _limit(default: int, what: str) -> int:

@@ -1,0 +1,138 @@
+"""Integer programs, solved by HiGHS and believed only once they hold in integers."""
+
+import ctypes
+import os
+import sys
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import Bounds, LinearConstraint, milp
+from scipy.sparse import csc_array
+
+from mjgd.derivation.solver.budget import Budget, OutOfTime
+from mjgd.model.errors import SolverError
+
+Vector = NDArray[np.int64]
+
+_OPTIMAL, _STOPPED, _INFEASIBLE = 0, 1, 2
+# An integer point less than one above the relaxation is optimal. This leaves room for rounding.
+_PROVEN_GAP = 0.9
+_STDOUT = 1
+_silence = threading.Lock()
+
+
+class Row(NamedTuple):
+    """The variables in `plus` less those in `minus` sum to between `low` and `high`."""
+
+    plus: Sequence[int]
+    minus: Sequence[int] = ()
+    low: int = 0
+    high: int = 0
+
+
+def matrix(rows: Sequence[Row], variables: int) -> Any:
+    signs = [sign for row in rows for sign in [1] * len(row.plus) + [-1] * len(row.minus)]
+    columns = [column for row in rows for column in (*row.plus, *row.minus)]
+    lines = np.repeat(np.arange(len(rows)), [len(row.plus) + len(row.minus) for row in rows])
+    places = (lines.astype(np.int32), np.array(columns, dtype=np.int32))
+    return csc_array((signs, places), shape=(len(rows), variables), dtype=np.int64)
+
+
+class Program:
+    """Whole numbers from 0 to `most` that satisfy every row."""
+
+    def __init__(self, rows: Sequence[Row], variables: int, most: int, budget: Budget) -> None:
+        self._matrix = matrix(rows, variables)
+        self._low = np.array([row.low for row in rows], dtype=np.int64)
+        self._high = np.array([row.high for row in rows], dtype=np.int64)
+        self._constraint = LinearConstraint(self._matrix.astype(float), self._low, self._high)
+        self._variables, self._most, self._budget = variables, most, budget
+
+    def any_solution(self) -> Vector | None:
+        return self._solve(np.zeros(self._variables, dtype=np.int64))
+
+    def minimise(self, cost: Vector, known: int | None = None) -> Vector | None:
+        """A cheapest solution of a program that has one; None if none costs less than `known`."""
+        relaxed = self._run(cost, whole=False, presolve=False)
+        if relaxed.status == _OPTIMAL and known is not None and known < relaxed.fun + _PROVEN_GAP:
+            return None
+        solution = self._solve(cost, relaxed)
+        if solution is None or (known is not None and cost @ solution > known):
+            raise _failure("it lost a solution that it had found")
+        return solution
+
+    def _solve(self, cost: Vector, relaxed: Any = None) -> Vector | None:
+        if relaxed is None:
+            relaxed = self._run(cost, whole=False, presolve=False)
+        if relaxed.status == _OPTIMAL and (found := self._checked(cost, relaxed)) is not None:
+            return found
+        # "Infeasible" cannot be rechecked in integers, so two runs that differ must agree on it.
+        refusals = int(relaxed.status == _INFEASIBLE)
+        for presolve in (True, False):
+            with _no_output():
+                result = self._run(cost, whole=True, presolve=presolve)
+            if result.status == _OPTIMAL and (found := self._checked(cost, result)) is not None:
+                return found
+            refusals += result.status == _INFEASIBLE
+            if refusals == 2:
+                return None
+        raise _failure(result.message)
+
+    def _run(self, cost: Vector, *, whole: bool, presolve: bool) -> Any:
+        seconds = self._budget.deadline - time.monotonic()
+        if seconds <= 0:
+            raise OutOfTime(self._budget)
+        result = milp(
+            cost,
+            constraints=self._constraint,
+            integrality=int(whole),
+            bounds=Bounds(0, self._most),
+            options={"mip_rel_gap": 0, "presolve": presolve, "time_limit": seconds},
+        )
+        if result.status == _STOPPED:
+            raise OutOfTime(self._budget)
+        return result
+
+    def _checked(self, cost: Vector, result: Any) -> Vector | None:
+        solution: Vector = np.rint(result.x).astype(np.int64)
+        sums = self._matrix @ solution
+        holds = solution.min() >= 0 and np.all((self._low <= sums) & (sums <= self._high))
+        return solution if holds and cost @ solution < result.fun + _PROVEN_GAP else None
+
+
+def _failure(detail: str) -> SolverError:
+    return SolverError(
+        f"the solver gave no answer that holds in integers ({detail})",
+        fix="Please report it, with the counts that were given.",
+    )
+
+
+@contextmanager
+def _no_output() -> Iterator[None]:
+    """Some builds of HiGHS print from their integer search, whatever the options say."""
+    with _silence:
+        try:
+            kept = os.dup(_STDOUT)
+        except OSError:  # closed, so nothing can be printed
+            yield
+            return
+        _flush_c_streams()
+        sink = os.open(os.devnull, os.O_WRONLY)
+        try:
+            os.dup2(sink, _STDOUT)
+            yield
+        finally:
+            _flush_c_streams()
+            os.dup2(kept, _STDOUT)
+            os.close(kept)
+            os.close(sink)
+
+
+def _flush_c_streams() -> None:
+    with suppress(OSError, AttributeError):
+        ctypes.CDLL("ucrtbase" if sys.platform == "win32" else None).fflush(None)

@@ -1,0 +1,96 @@
+"""The solver's path: the tables that agree with some facts, searched as integer flows."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from mjgd.derivation.solver.budget import Budget, OutOfTime, require_solvable
+from mjgd.derivation.solver.facts import (
+    SUBSETS,
+    Ends,
+    Patterns,
+    Quantity,
+    as_counts,
+    range_of,
+    static_quantities,
+)
+from mjgd.derivation.solver.highs import Program, Row, Vector, matrix
+from mjgd.derivation.solver.network import Network
+from mjgd.model.counts import StaticCounts
+from mjgd.model.ranges import Range
+
+
+class Search:
+    """Tables in which each count lies within its range in `stated`.
+
+    With `unknown_cells`, they are the tables whose unknown cells give exactly that range.
+    """
+
+    def __init__(
+        self, items: int, guards: int, stated: Ends, budget: Budget, *, unknown_cells: bool = False
+    ) -> None:
+        require_solvable(items)
+        self._items, self._guards = items, guards
+        complete = {q.of for q, ends in stated.items() if q.kind == "flagged" and ends.exact}
+        unknown = set(range(guards)) - complete if unknown_cells else set()
+        network = Network(guards, unknown, [q for q in stated if q.kind in SUBSETS])
+        rows = [Row(network.starts(), (), items, items), *(Row(*j) for j in network.junctions())]
+        for quantity, ends in stated.items():
+            if unknown_cells:
+                rows.append(Row(network.counting(quantity), (), ends.low, ends.low))
+                rows.append(Row(network.counting(quantity, high=True), (), ends.high, ends.high))
+            else:
+                rows.append(Row(network.counting(quantity), (), ends.low, ends.high))
+        self._network = network
+        self._program = Program(rows, network.size, items, budget)
+
+    def feasible(self) -> bool:
+        return self._program.any_solution() is not None
+
+    def table(self) -> Patterns | None:
+        flow = self._program.any_solution()
+        return None if flow is None else self._network.patterns(flow.tolist())
+
+    def tighten(self, outer: StaticCounts) -> tuple[StaticCounts, bool]:
+        """Narrow ranges that are known to hold, and say whether there was time for them all."""
+        quantities = static_quantities(self._guards)
+        ranges = [range_of(outer, quantity) for quantity in quantities]
+        # Every end as a minimum: the lows, then the highs negated.
+        ends = [Row(self._network.counting(q)) for q in quantities]
+        ends += [Row((), self._network.counting(q, high=True)) for q in quantities]
+        floors = np.array([r.low for r in ranges] + [-r.high for r in ranges], dtype=np.int64)
+        kinds = [(q.kind, high) for high in (False, True) for q in quantities]
+        try:
+            self._raise_floors(ends, floors, kinds)
+            finished = True
+        except OutOfTime:
+            finished = False
+        lows, highs = floors[: len(quantities)].tolist(), (-floors[len(quantities) :]).tolist()
+        found: dict[Quantity, Range] = dict(zip(quantities, map(Range, lows, highs), strict=True))
+        return as_counts(self._items, self._guards, found), finished
+
+    def _raise_floors(
+        self, ends: Sequence[Row], floors: Vector, kinds: Sequence[tuple[str, bool]]
+    ) -> None:
+        """An end needs no solve of its own once some table has reached its floor."""
+        costs = matrix(ends, self._network.size).tocsr()
+        reached = np.full(len(ends), self._items + 1, dtype=np.int64)
+
+        def aim(chosen: Vector, known: int | None = None) -> None:
+            weights = np.zeros(len(ends), dtype=np.int64)
+            weights[chosen] = 1
+            flow = self._program.minimise(weights @ costs, known)
+            if flow is not None:
+                np.minimum(reached, costs @ flow, out=reached)
+
+        for kind in dict.fromkeys(kinds):
+            alike = np.flatnonzero([other == kind for other in kinds])
+            # One table often reaches many ends of one kind.
+            while len(waiting := alike[reached[alike] > floors[alike]]) > 2:
+                aim(waiting)
+                if np.sum(reached[waiting] == floors[waiting]) < 2:
+                    break
+        for end in range(len(ends)):
+            if reached[end] > floors[end]:
+                aim(np.array([end]), int(reached[end]) if reached[end] <= self._items else None)
+                floors[end] = reached[end]

@@ -1,0 +1,106 @@
+"""Items known only through reported counts, where a range comes from unknown cells."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+from mjgd.derivation.solver.budget import Budget, OutOfTime
+from mjgd.derivation.solver.facts import UNION, Fact, Quantity, enough_items
+from mjgd.derivation.solver.full_report import from_full_report
+from mjgd.derivation.solver.minimal import minimal_clash
+from mjgd.derivation.solver.printed import Tables
+from mjgd.model.counts import StaticClaims, StaticCounts
+from mjgd.model.ranges import Range
+
+if TYPE_CHECKING:
+    from mjgd.derivation.solver.search import Search
+
+_CLAIMED = ("flagged", "leave_one_out", "prefix_union")
+# Small strata often repeat one another, and a packet is checked and then derived.
+_REMEMBERED = 1024
+
+
+@lru_cache(_REMEMBERED)
+def clash(claims: StaticClaims) -> tuple[str, ...]:
+    """A minimal set of claims that no table gives; empty when one table gives them all.
+
+    Claims are named `items`, `union`, or by quantity and guard position, as `flagged/2`.
+    """
+    if _is_full(claims) and _from_full(claims):
+        return ()
+    guards, facts, budget = len(claims.flagged), _facts(claims), Budget()
+
+    def possible(items: int, chosen: Sequence[Fact]) -> bool:
+        return _possible(items, guards, chosen, budget)
+
+    if not _is_full(claims) and possible(claims.items, facts):
+        return ()
+    needs_items, culprits, _ = minimal_clash(claims.items, guards, facts, possible)
+    quantities = (facts[i].quantity for i in culprits)
+    names = (q.kind if q == UNION else f"{q.kind}/{q.of}" for q in quantities)
+    return ("items",) * needs_items + tuple(names)
+
+
+@lru_cache(_REMEMBERED)
+def tighten(claims: StaticClaims) -> StaticCounts:
+    """Each quantity's least `low` and greatest `high` over the tables that give the claims.
+
+    The claims must not clash.
+    """
+    if _is_full(claims):
+        counts = _from_full(claims)
+        if counts is None:
+            raise ValueError("no table gives these claims")
+        return counts
+    guards, facts, budget = len(claims.flagged), _facts(claims), Budget()
+    if not (guards and claims.items):
+        return StaticCounts(claims.items, Range.of(0), *[(Range.of(0),) * guards] * 5)
+    filled = Tables(claims.items, guards, facts, budget)
+    if _fillings_suffice(facts):
+        counts, tight = filled.counts()
+    else:
+        counts, tight = _search(claims.items, guards, facts, budget).tighten(filled.outer())
+    if not tight:
+        raise OutOfTime(budget)
+    return counts
+
+
+def _facts(claims: StaticClaims) -> list[Fact]:
+    stated = [(UNION, claims.union)]
+    for kind in _CLAIMED:
+        stated += [(Quantity(kind, g), ends) for g, ends in enumerate(getattr(claims, kind))]
+    return [Fact(quantity, ends.low, ends.high) for quantity, ends in stated if ends is not None]
+
+
+def _is_full(claims: StaticClaims) -> bool:
+    return claims.union is not None and all(all(getattr(claims, kind)) for kind in _CLAIMED)
+
+
+def _from_full(claims: StaticClaims) -> StaticCounts | None:
+    stated = (getattr(claims, name) for name in ("union", *_CLAIMED))
+    return from_full_report(claims.items, *stated)
+
+
+def _fillings_suffice(facts: Sequence[Fact]) -> bool:
+    """Whether every table of flags within the ranges fills in some table that gives them."""
+    return all(fact.low == fact.high for fact in facts) or all(
+        fact.quantity.kind == "flagged" for fact in facts
+    )
+
+
+def _possible(items: int, guards: int, facts: Sequence[Fact], budget: Budget) -> bool:
+    if items < 0 or not all(0 <= fact.low <= fact.high <= items for fact in facts):
+        return False
+    if not (guards and items):
+        return not any(fact.high for fact in facts)
+    filled = Tables(items, guards, facts, budget)
+    if filled.plainly_impossible or _fillings_suffice(facts):
+        return filled.feasible()
+    return _search(min(items, enough_items(facts)), guards, facts, budget).feasible()
+
+
+def _search(items: int, guards: int, facts: Sequence[Fact], budget: Budget) -> "Search":
+    from mjgd.derivation.solver.search import Search
+
+    stated = {fact.quantity: Range(fact.low, fact.high) for fact in facts}
+    return Search(items, guards, stated, budget, unknown_cells=True)
