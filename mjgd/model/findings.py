@@ -1,0 +1,98 @@
+"""Findings, and the report that `validate` gives on one packet."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from mjgd.model.catalogue import catalogue
+from mjgd.model.catalogue.entry import Severity
+from mjgd.model.errors import Exit, MjgdError
+from mjgd.model.results import OPTIONAL, PRIVATE, Record, Results, plain
+from mjgd.model.vocabulary import Basis, Estimand, SignatureState, Verdict
+
+DISCLOSURE_FILE = "disclosure.json"
+
+
+@dataclass(frozen=True)
+class Finding(Record):
+    """One thing that is wrong with a packet, or worth knowing about it."""
+
+    code: str
+    severity: Severity
+    message: str
+    fix: str
+    file: str | None = field(default=None, metadata=OPTIONAL)  # within the packet
+    pointer: str | None = field(default=None, metadata=OPTIONAL)
+    line: int | None = field(default=None, metadata=OPTIONAL)
+    column: int | None = field(default=None, metadata=OPTIONAL)
+    row: int | None = field(default=None, metadata=OPTIONAL)  # of a tensor, counted from 1
+    tensor_column: str | None = field(default=None, metadata=OPTIONAL)
+    found: Any = field(default=None, metadata=OPTIONAL)
+    expected: Any = field(default=None, metadata=OPTIONAL)
+
+    @property
+    def place(self) -> str:
+        """The place as people read it: `disclosure.json:12:5 /guards/0/version`."""
+        position = f":{self.line}:{self.column}" if self.line else ""
+        parts = [
+            f"{self.file}{position}" if self.file else None,
+            self.pointer,
+            f"row {self.row}" if self.row else None,
+            f"column {self.tensor_column}" if self.tensor_column else None,
+        ]
+        return " ".join(part for part in parts if part)
+
+
+def finding(code: str, message: str, *, fix: str | None = None, **details: Any) -> Finding:
+    """A finding with the catalogue's severity and fix; by default it points into the disclosure."""
+    entry = catalogue()[code]
+    if details.get("pointer") is not None:
+        details.setdefault("file", DISCLOSURE_FILE)
+    details = {key: plain(value) for key, value in details.items()}
+    return Finding(code, entry.severity, message, fix or entry.fix, **details)
+
+
+def pointer_to(*path: str | int) -> str:
+    return "".join("/" + str(step).replace("~", "~0").replace("/", "~1") for step in path)
+
+
+@dataclass(frozen=True)
+class Validation(Record):
+    """The verdict on one packet, with what it rests on."""
+
+    path: str
+    verdict: Verdict | None  # None if it could not be checked: an unknown version, or a limit
+    basis: Basis | None
+    signature: SignatureState
+    findings: tuple[Finding, ...]
+    repeats_not_shown: Mapping[str, int]  # by code
+    estimands: tuple[Estimand, ...]
+    unknown_cells: int | None
+    # Each label's total, with its items and its joint counts. Empty for an invalid packet.
+    headline: tuple[Mapping[str, Any], ...]
+    digest: str | None  # the SHA-256 of disclosure.json, which commits to every tensor
+    results: Results | None = field(default=None, metadata=PRIVATE, repr=False)
+
+    @property
+    def exit_code(self) -> int:
+        """What `mjgd validate` exits with for this packet."""
+        exits = {"valid": Exit.OK, "invalid": Exit.INVALID, "hold": Exit.HOLD, None: Exit.UNUSABLE}
+        return int(exits[self.verdict])
+
+
+class InvalidPacketError(MjgdError):
+    """A command that needs a sound packet was given an invalid one."""
+
+    exit_code = Exit.INVALID
+
+    def __init__(self, validation: Validation) -> None:
+        self.validation = validation
+        errors = [found for found in validation.findings if found.severity == "error"]
+        lines = [f"\n  {found.code}: {found.message} ({found.place})" for found in errors[:5]]
+        super().__init__(
+            "the packet is invalid." + "".join(lines),
+            place=validation.path,
+            fix="`mjgd validate` lists every finding with its fix.",
+        )

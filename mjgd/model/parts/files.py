@@ -1,0 +1,52 @@
+"""The tensors that a disclosure lists."""
+
+from typing import Literal
+
+from pydantic import ConfigDict
+
+from mjgd.model.parts.base import Count, Part, Sha256, computed
+from mjgd.model.vocabulary import TensorKind
+
+_STEM = "[A-Za-z0-9][A-Za-z0-9._-]{0,127}"
+
+
+class Sealed(Part):
+    """A controlled tensor, encrypted in the age format so that it can travel in the packet."""
+
+    path: str = computed("Its path in the packet.", ..., pattern=rf"^sealed/{_STEM}\.age$")
+    sha256: Sha256 = computed("The SHA-256 of the encrypted file.", ...)
+
+
+class Tensor(Part):
+    """One Parquet file of evidence."""
+
+    model_config = ConfigDict(
+        json_schema_extra={
+            "if": {"properties": {"access": {"const": "public"}}},
+            "then": {
+                "properties": {
+                    "path": {"type": "string", "pattern": "^tensors/"},
+                    "sealed": {"const": None},
+                    "summarised": {"const": False},
+                }
+            },
+            "else": {"properties": {"path": {"type": "string", "pattern": "^controlled/"}}},
+        }
+    )
+
+    path: str = computed(
+        "`tensors/NAME.parquet` in the packet, or `controlled/NAME.parquet` for the file "
+        "NAME.parquet that the publisher keeps.",
+        ...,
+        pattern=rf"^(tensors|controlled)/{_STEM}\.parquet$",
+    )
+    kind: TensorKind = computed("Its layout.", ...)
+    access: Literal["public", "controlled"] = computed("Whether it is released.", ...)
+    rows: Count = computed("Its number of rows.", ...)
+    sha256: Sha256 = computed("The SHA-256 of its bytes.", ...)
+    summarised: bool = computed(
+        "True for controlled `decisions` that the public `patterns` already count: they are "
+        "checked against the patterns, and never added to them.",
+        False,
+    )
+    sealed: Sealed | None = computed("The encrypted copy that travels in the packet, if any.")

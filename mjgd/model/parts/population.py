@@ -1,0 +1,84 @@
+"""The items, and how they were labelled."""
+
+from typing import Literal
+
+from mjgd.model.parts.base import Count, Name, Part, PositiveCount, Sha256, Text, computed, stated
+from mjgd.model.vocabulary import Estimand
+
+
+class Stratum(Part):
+    """A named part of the population. Strata partition a label."""
+
+    name: Name = stated("The name, as the tensors spell it.", ...)
+    threat_regime: Text | None = stated("The kind of threat that these items stand for.")
+    critical: bool = stated("Whether one newly missed item here is a regression.", False)
+
+
+class Group(Part):
+    """The items of one label and stratum."""
+
+    label: Name = computed("`harmful`, `benign`, or another label, which is shown apart.", ...)
+    stratum: Name | None = computed("A declared stratum, or null if the label has none.")
+    items: PositiveCount = computed("How many items there are.", ...)
+
+
+class Sample(Part):
+    """The items behind one estimand."""
+
+    split: Literal["dev", "public_test", "sealed_holdout"] | None = stated(
+        "Whether the items were used in development, are public, or were kept from the vendors."
+    )
+    groups: list[Group] = computed("The distinct items of each label and stratum.", [])
+
+
+class Exclusion(Part):
+    """Items that were left out before counting."""
+
+    reason: Text = stated("Why they were left out.", ...)
+    items: Count = stated("How many.", ...)
+    by_outcome: bool = stated("Whether a guard's decision or an outcome chose them.", ...)
+
+
+class Filter(Part):
+    """A filter on the rows of the source files."""
+
+    estimand: Estimand = computed("The results that it bears on.", ...)
+    where: dict[str, list[str]] = computed("Each field, with the values that were kept.", ...)
+    rows_read: Count = computed("Rows before the filter.", ...)
+    rows_left_out: Count = computed("Rows that it removed.", ...)
+    by_outcome: bool = computed("Whether it reads a field that holds a verdict.", ...)
+
+
+class Population(Part):
+    """Which items were used, and by what right."""
+
+    source: Text | None = stated("Where the items came from.")
+    version: Text | None = stated("The version of that source.")
+    rights_basis: Text | None = stated("The licence, consent or contract that allows this use.")
+    selection: Literal["random", "curated"] | None = stated(
+        "`random` for a random sample of a wider population, `curated` for chosen items."
+    )
+    sampling: Text | None = stated("Any cap or sampling that was applied to the source.")
+    digest: Sha256 | None = computed(
+        "The digest of the item set, from the sorted source ids with their labels. "
+        "Null where the source has no items, only pattern counts."
+    )
+    item_ids: Literal["source", "numbered", "positions"] | None = computed(
+        "What the tensors' item ids are: the source's own, numbers in the order of the source's "
+        "ids, or numbers where the source had only row positions."
+    )
+    strata: list[Stratum] = stated("Every stratum that the packet uses.", [])
+    static: Sample | None = stated("The items behind the static results; null if there are none.")
+    route: Sample | None = stated("The items behind the route results; null if there are none.")
+    adaptive: Sample | None = stated("The items behind the adaptive results; null if none.")
+    exclusions: list[Exclusion] = stated("Items left out, counted by reason.", [])
+    filters: list[Filter] = computed("The filters that chose rows from the source files.", [])
+
+
+class Labels(Part):
+    """How the items got their labels."""
+
+    process: Text | None = stated("Who or what labelled the items, and by which rule.")
+    reviewers: Count | None = stated("How many people reviewed each label.")
+    disagreements: Count | None = stated("On how many items the reviewers disagreed.")
+    before_outcomes: bool | None = stated("Whether labelling ended before any outcome was seen.")
