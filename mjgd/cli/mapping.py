@@ -18,7 +18,7 @@ FLAGS = {
     "harmful": (_VALUES, "Labels that mean harmful; * is a wildcard."),
     "benign": (_VALUES, "Labels that mean benign."),
     "stratum": (_FIELD, "Splits each label into strata."),
-    "cluster": (_FIELD, "Shared by items that are not independent."),
+    "cluster": (_FIELDS, "Shared by items that are not independent."),
     "count": (_FIELD, "How many items a row stands for."),
     "guards": (_FIELDS, "A field per guard; with --guard, which to keep."),
     "guard": (_FIELD, "Long files: names the guard."),

@@ -106,7 +106,7 @@ class Source(BaseModel):
     harmful: Texts = _many("The label values that mean harmful.")
     benign: Texts = _many("The label values that mean benign.")
     stratum: Text = _one("The field that holds the stratum.")
-    cluster: Text = _one("The field shared by items that are not independent.")
+    cluster: Texts = _many("The fields shared by items that are not independent.")
     count: Text = _one("The field that says how many items a row stands for.")
 
     guards: Texts = _many("Wide files: one field per guard. With `guard`: which to keep.")
@@ -181,7 +181,15 @@ _MEASURE_KEYS = ("score", "latency", "cost")
 _VERDICT_KEYS = ("extract", "threshold", "score", *(c for c in DECISIONS if c not in TERMINALS))
 _FOREIGN_KEYS = {
     "decisions": (*_ENDING_KEYS, *_EPISODE_KEYS, *_DIGEST_KEYS, "count"),
-    "patterns": (*_ENDING_KEYS, *_EPISODE_KEYS, *_DIGEST_KEYS, *_MEASURE_KEYS, "guard", "cluster"),
+    "patterns": (
+        *_ENDING_KEYS,
+        *_EPISODE_KEYS,
+        *_DIGEST_KEYS,
+        *_MEASURE_KEYS,
+        "guard",
+        "cluster",
+        "id",
+    ),
     "routes": (*_EPISODE_KEYS, "count"),
     "episodes": ("guards", "guard", "decision", "latency", "cost", "count", *_DIGEST_KEYS),
 }
@@ -201,17 +209,16 @@ def _contradictions(source: Source) -> Iterator[tuple[str, str]]:
         yield "`guard` needs `decision`", "Name the field that holds each row's verdict."
     if source.decision and not stated("guard", "guards"):
         yield "`decision` needs `guard`", "Name the field that says whose verdict a row holds."
-    if isinstance(source.decision, str) and not source.guard:
-        if len(source.guards) > 1 and "{guard}" not in source.decision:
-            yield "several guards share one `decision`", "Add `guard`, or put {guard} in it."
+    shared = isinstance(source.decision, str) and "{guard}" not in source.decision
+    if shared and not source.guard and len(source.guards) > 1:
+        yield "several guards share one `decision`", "Add `guard`, or put {guard} in it."
     for key in stated("harmful", "benign"):
         if not source.label and "label" not in source.set:
             yield f"`{key}` lists label values, but there is no `label`", "Name the label field."
     if source.latency_unit and not source.latency:
         yield "`latency_unit` needs `latency`", "Name the field that holds the latency."
-    if source.delimiter and source.delimiter not in ("tab", "\\t"):
-        if len(source.delimiter.encode()) != 1 or source.delimiter in '"\r\n':
-            yield f"{source.delimiter!r} cannot be a delimiter", "Give one character, or `tab`."
+    if source.delimiter and not re.fullmatch(r"tab|\\t|[\t !#-~\x01\x1f]", source.delimiter):
+        yield f"{source.delimiter!r} cannot be a delimiter", "Give one character, or `tab`."
     if source.extract:
         try:
             if not re.compile(source.extract).groups:

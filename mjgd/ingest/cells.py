@@ -1,0 +1,178 @@
+"""A column of text, kept as codes into a list of texts so that each value is mapped only once.
+
+Arrays cross between Arrow and NumPy as buffers: `pa.array` and `to_numpy` would import pandas.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import DTypeLike, NDArray
+
+Array = NDArray[Any]
+TEXT = pa.large_string()
+
+
+def to_numpy(array: pa.Array) -> Array:
+    """The numbers or booleans of an array. What stands under a null is undefined."""
+    if pa.types.is_boolean(array.type):
+        return to_numpy(array.cast(pa.uint8())).view(bool)
+    kind = "f" if pa.types.is_floating(array.type) else str(array.type)[0]
+    dtype = np.dtype(f"{kind}{array.type.byte_width}")
+    data = array.buffers()[1] if len(array) else b""
+    return np.frombuffer(data, dtype, len(array), array.offset * dtype.itemsize if data else 0)
+
+
+def to_arrow(values: Array, valid: Array | None = None) -> pa.Array:
+    def bits(mask: Array) -> pa.Buffer:
+        return pa.py_buffer(np.packbits(mask, bitorder="little"))
+
+    data = bits(values) if values.dtype == bool else pa.py_buffer(np.ascontiguousarray(values))
+    buffers = [None if valid is None else bits(valid), data]
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
+
+
+def text_array(texts: Sequence[str]) -> pa.Array:
+    encoded = [text.encode(errors="backslashreplace") for text in texts]
+    offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int64)
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
+    return pa.Array.from_buffers(TEXT, len(encoded), buffers)
+
+
+def code_type(count: int) -> DTypeLike:
+    return np.int8 if count < 2**7 else np.int16 if count < 2**15 else np.int32
+
+
+def first(mask: Array) -> int | None:
+    return int(mask.argmax()) if mask.any() else None
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Row `i` holds `texts[codes[i]]`. A null is the empty text."""
+
+    texts: pa.Array
+    codes: Array
+
+    @classmethod
+    def of(cls, texts: Sequence[str]) -> Cells:
+        codes = {text: code for code, text in enumerate(dict.fromkeys(texts))}
+        rows = np.fromiter(map(codes.__getitem__, texts), code_type(len(codes)), len(texts))
+        return cls(text_array(list(codes)), rows)
+
+    @classmethod
+    def constant(cls, text: str, rows: int) -> Cells:
+        return cls(text_array([text]), np.zeros(rows, np.int8))
+
+    @classmethod
+    def numbering(cls, numbers: Array) -> Cells:
+        return cls(to_arrow(np.arange(numbers.max(initial=0) + 1)).cast(TEXT), numbers)
+
+    @classmethod
+    def from_arrow(cls, array: pa.Array) -> Cells:
+        """Any array that Arrow can cast to text. A float becomes its shortest decimal."""
+        if not pa.types.is_dictionary(array.type):
+            array = array.dictionary_encode()
+        texts, indices = array.dictionary.cast(TEXT), array.indices
+        if texts.null_count:
+            texts = texts.fill_null(text_array([""])[0])
+        codes = to_numpy(indices).astype(code_type(len(texts) + 1))
+        if indices.null_count:
+            codes[to_numpy(indices.is_null())] = len(texts)
+            texts = pa.concat_arrays([texts, text_array([""])])
+        return cls(texts, codes)
+
+    @classmethod
+    def concat(cls, parts: Sequence[Cells], *, distinct: bool = False) -> Cells:
+        """The parts end to end. With `distinct`, equal texts are sure to share a code."""
+        if not parts:
+            return cls.of([])
+        if len(parts) == 1 and not distinct:
+            return parts[0]
+        rows = sum(map(len, parts))
+        texts = pa.concat_arrays([part.texts for part in parts])
+        if distinct or len(texts) * 8 < rows:
+            encoded = texts.dictionary_encode()
+            texts = encoded.dictionary
+            recode = to_numpy(encoded.indices).astype(code_type(len(texts)), copy=False)
+        else:
+            recode = np.arange(len(texts), dtype=code_type(len(texts)))
+        codes = np.empty(rows, recode.dtype)
+        row = text = 0
+        for part in parts:
+            codes[row : row + len(part)] = recode[text : text + len(part.texts)][part.codes]
+            row, text = row + len(part), text + len(part.texts)
+        return cls(texts, codes)
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, row: int) -> str:
+        return str(self.texts[int(self.codes[row])].as_py())
+
+    def distinct(self) -> Cells:
+        return Cells.concat([self], distinct=True)
+
+    def take(self, rows: Array | slice) -> Cells:
+        """Some rows, and only the texts that they use."""
+        codes = self.codes[rows]
+        used = np.zeros(len(self.texts), bool)
+        used[codes] = True
+        if used.all():
+            return Cells(self.texts, codes)
+        recode = (np.cumsum(used) - 1).astype(code_type(int(used.sum())))
+        return Cells(self.texts.filter(to_arrow(used)), recode[codes])
+
+    def values(self) -> list[str]:
+        values: list[str] = self.texts.to_pylist()
+        return values
+
+    def in_order(self) -> list[str]:
+        """The distinct texts in the order in which they first appear."""
+        seen = pc.unique(to_arrow(self.codes))
+        return list(dict.fromkeys(self.texts.take(seen).to_pylist()))
+
+    def apply(self, function: Callable[[str], Any], dtype: DTypeLike) -> Array:
+        mapped: Array = np.array([function(text) for text in self.values()], dtype)[self.codes]
+        return mapped
+
+    def rename(self, function: Callable[[str], str]) -> Cells:
+        renamed = Cells.of([function(text) for text in self.values()])
+        return Cells(renamed.texts, renamed.codes[self.codes])
+
+    def blank(self) -> Array:
+        """The rows that hold nothing but spaces."""
+        empty = to_numpy(pc.binary_length(self.texts)) == 0
+        mask: Array = (empty | to_numpy(pc.utf8_is_space(self.texts)))[self.codes]
+        return mask
+
+    def equals(self, text: str) -> Array:
+        mask: Array = to_numpy(pc.equal(self.texts, text_array([text])[0]))[self.codes]
+        return mask
+
+    def plain(self) -> pa.Array:
+        return self.texts.take(to_arrow(self.codes))
+
+    def column(self) -> pa.Array:
+        """A dictionary array for a tensor, in which an empty text is null."""
+        used = self.take(slice(None))
+        named = to_numpy(pc.binary_length(used.texts)) > 0
+        recode = np.maximum(np.cumsum(named) - 1, 0).astype(used.codes.dtype)
+        indices = to_arrow(recode[used.codes], None if named.all() else named[used.codes])
+        texts = used.texts.filter(to_arrow(named)).cast(pa.string())
+        return pa.DictionaryArray.from_arrays(indices, texts)
+
+
+def group_rows(keys: Sequence[Array]) -> tuple[Array, int]:
+    """Number the distinct combinations of some columns of codes, and say how many there are."""
+    groups, count = np.zeros(len(keys[0]), np.int64), 0
+    for key in keys:
+        combined = groups * (int(key.max(initial=0)) + 1) + key
+        encoded = to_arrow(combined).dictionary_encode()
+        groups, count = to_numpy(encoded.indices).astype(np.int64), len(encoded.dictionary)
+    return groups, count

@@ -1,0 +1,67 @@
+"""What every format's reader offers."""
+
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import TypeVar
+
+from mjgd.ingest.cells import Cells
+
+BLOCK_BYTES = 2**20
+BATCH_ROWS = 2**15
+_THREADS = 2
+
+Block = TypeVar("Block")
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Some rows of a file. A field that the file lacks is absent from `cells`."""
+
+    rows: int
+    cells: dict[str, Cells]
+
+    @classmethod
+    def concat(cls, batches: Iterable["Batch"]) -> "Batch":
+        parts = list(batches)
+        if len(parts) == 1:
+            return parts[0]
+        cells = {}
+        for name in dict.fromkeys(name for part in parts for name in part.cells):
+            # Popping frees each piece as soon as its column is whole.
+            pieces = [p.cells.pop(name, None) or Cells.constant("", p.rows) for p in parts]
+            cells[name] = Cells.concat(pieces)
+        return cls(sum(part.rows for part in parts), cells)
+
+
+class Reader(ABC):
+    """One file, folder or frame."""
+
+    name: str
+
+    @abstractmethod
+    def fields(self) -> list[str]:
+        """The fields that it holds; for nested data, those of its first records."""
+
+    @abstractmethod
+    def read(self, wanted: Sequence[str], numeric: Set[str] = frozenset()) -> Batch:
+        """The wanted fields as text. In `numeric` ones, 1.50 may come back as 1.5."""
+
+    @abstractmethod
+    def place(self, row: int) -> str:
+        """The file, and the line or record at which a row stands."""
+
+
+def in_parallel(work: Callable[[Block], Result], blocks: Iterable[Block]) -> Iterator[Result]:
+    """Like `map`, on a few threads, with only a few blocks in memory at once."""
+    with ThreadPoolExecutor(_THREADS) as pool:
+        pending: deque[Future[Result]] = deque()
+        for block in blocks:
+            pending.append(pool.submit(work, block))
+            if len(pending) > _THREADS:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()

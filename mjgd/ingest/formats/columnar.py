@@ -1,0 +1,202 @@
+"""Parquet files and folders, Arrow tables, and pandas and Polars frames."""
+
+from collections.abc import Iterator, Sequence, Set
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mjgd.ingest.cells import TEXT, Cells, text_array, to_numpy
+from mjgd.ingest.formats.base import Batch, Reader
+from mjgd.ingest.formats.json_document import SAMPLE_RECORDS
+from mjgd.ingest.formats.nested import as_text, leaves, pick, splits
+from mjgd.ingest.values import one_field
+from mjgd.model.errors import InputError
+
+_HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
+
+
+class _Columns(Reader):
+    """Named columns, any of which may be nested."""
+
+    names: list[str]
+    rows: int
+
+    def chunks(self, index: int) -> Iterator[Any]:
+        """A column in pieces, each an Arrow array or a list."""
+        raise NotImplementedError
+
+    def fields(self) -> list[str]:
+        found = []
+        for index, name in enumerate(self.names):
+            sample = next(self.chunks(index), [])[:SAMPLE_RECORDS]
+            if isinstance(sample, list) or pa.types.is_nested(sample.type):
+                found += leaves({name: value} for value in _objects(sample))
+            else:
+                found.append(name)
+        return found
+
+    def read(self, wanted: Sequence[str], numeric: Set[str] = frozenset()) -> Batch:
+        cells = {}
+        for field in wanted:
+            for head, rest in splits(field):
+                if (index := one_field(head, self.names, self.name)) is not None:
+                    column = Batch.concat(_read(chunk, rest) for chunk in self.chunks(index))
+                    if column.cells or rest is None:
+                        cells[field] = column.cells.get("", Cells.of([]))
+                        break
+        return Batch(self.rows, cells)
+
+    def place(self, row: int) -> str:
+        return f"{self.name}, row {row + 1}"
+
+
+def _objects(chunk: Any) -> list[Any]:
+    return chunk if isinstance(chunk, list) else list(chunk.to_pylist(maps_as_pydicts="strict"))
+
+
+def _read(chunk: Any, rest: str | None) -> Batch:
+    """One piece of a column, or the field `rest` inside it, under the name ""."""
+    if not isinstance(chunk, list):
+        if rest and pa.types.is_struct(chunk.type):
+            for head, inner in splits(rest):
+                if (index := chunk.type.get_field_index(head)) >= 0:
+                    return _read(pc.struct_field(chunk, [index]), inner)
+        if rest is None:
+            with suppress(pa.ArrowNotImplementedError, pa.ArrowInvalid):
+                return Batch(len(chunk), {"": _as_cells(chunk)})
+    if rest is None:
+        return Batch(len(chunk), {"": Cells.of(list(map(as_text, _objects(chunk))))})
+    found = pick(_objects(chunk), [rest]).cells
+    return Batch(len(chunk), {"": found[rest]} if found else {})
+
+
+def _as_cells(array: pa.Array) -> Cells:
+    if pa.types.is_string_view(array.type) or pa.types.is_null(array.type):
+        array = array.cast(TEXT)
+    cells = Cells.from_arrow(array).take(slice(None))
+    if not pa.types.is_floating(array.type):
+        return cells
+    # Frames hold a missing value as NaN, and whole numbers beside one as floats.
+    texts = pc.replace_substring_regex(cells.texts, "^-?nan$", "")
+    large = pc.match_substring(texts, "e+")
+    if to_numpy(large).any():
+        spelt = text_array([as_text(float(text)) for text in texts.filter(large).to_pylist()])
+        texts = pc.replace_with_mask(texts, large, spelt)
+    return Cells(texts, cells.codes)
+
+
+class Frame(_Columns):
+    def __init__(self, frame: Any, name: str) -> None:
+        self.name = name
+        self._columns: list[Any]
+        if hasattr(frame, "iloc") and hasattr(frame, "columns"):  # pandas
+            index = [n for n in frame.index.names if n is not None and n not in frame.columns]
+            self.names = [*map(str, index), *map(str, frame.columns)]
+            self._columns = [frame.index.get_level_values(level) for level in index]
+            self._columns += [frame.iloc[:, at] for at in range(len(frame.columns))]
+            self.rows = len(frame)
+        elif hasattr(frame, "__arrow_c_stream__"):
+            try:
+                table = pa.table(frame.to_arrow() if hasattr(frame, "to_arrow") else frame)
+            except (pa.ArrowException, TypeError, ValueError) as error:
+                raise InputError(f"this is not a table ({error})", place=name) from None
+            self.names, self._columns, self.rows = table.column_names, table.columns, len(table)
+        else:
+            problem = f"a {type(frame).__name__} is neither a path nor a table"
+            fix = "Give a path, an Arrow table, or a pandas or Polars frame (collect a lazy one)."
+            raise InputError(problem, fix=fix)
+
+    def chunks(self, index: int) -> Iterator[Any]:
+        column = self._columns[index]
+        if not isinstance(column, pa.ChunkedArray):
+            # Arrow would refuse, or coerce, the mixed types that an object column can hold.
+            if column.dtype != object:
+                with suppress(pa.ArrowException):
+                    column = pa.chunked_array(pa.table({"": pa.array(column)})[0])
+            if not isinstance(column, pa.ChunkedArray):
+                pairs = zip(column, column.isna(), strict=True)
+                yield [None if missing else _plain(value) for value, missing in pairs]
+                return
+        yield from column.chunks
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist() if getattr(value, "ndim", 0) else value
+
+
+class Parquet(_Columns):
+    def __init__(self, file: Any, name: str) -> None:
+        from pyarrow.parquet import ParquetFile
+
+        self.name = name
+        self._open = lambda: ParquetFile(file)
+        with self._opened() as opened:
+            self.names, self.rows = opened.schema_arrow.names, opened.metadata.num_rows
+
+    @contextmanager
+    def _opened(self) -> Iterator[Any]:
+        try:
+            with self._open() as opened:
+                yield opened
+        except (pa.ArrowException, OSError, ValueError) as error:
+            problem = f"it cannot be read as Parquet ({error})"
+            raise InputError(problem, place=self.name, fix="Write or copy it again.") from None
+
+    def chunks(self, index: int) -> Iterator[Any]:
+        with self._opened() as opened:
+            for batch in opened.iter_batches(columns=[self.names[index]]):
+                column = batch.column(self.names[index])
+                column.validate(full=True)
+                yield column
+
+
+class ParquetFolder(Reader):
+    """The parts of one table, with its Hive partitions as fields."""
+
+    def __init__(self, folder: Path) -> None:
+        self.name = str(folder)
+        self._parts: list[tuple[Parquet, dict[str, str]]] = []
+        for path in sorted(folder.rglob("*"), key=Path.as_posix):
+            steps = path.relative_to(folder).parts
+            if path.is_file() and not any(s[0] in "._" and "=" not in s for s in steps):
+                with path.open("rb") as stream:
+                    if stream.read(4) != b"PAR1":
+                        raise self._not_a_table(f"it holds {path.name}, which is not Parquet")
+                self._parts.append((Parquet(path, str(path)), partitions(steps[:-1])))
+        if not self._parts:
+            raise self._not_a_table("it holds no Parquet file")
+
+    def _not_a_table(self, reason: str) -> InputError:
+        fix = f"Name the files in it, or use a glob such as '{Path(self.name) / '*.csv'}'."
+        return InputError(f"this is a folder, and {reason}", place=self.name, fix=fix)
+
+    def fields(self) -> list[str]:
+        part, fields = self._parts[0]
+        return list(dict.fromkeys([*part.fields(), *fields]))
+
+    def read(self, wanted: Sequence[str], numeric: Set[str] = frozenset()) -> Batch:
+        batches = []
+        for part, fields in self._parts:
+            batches.append(batch := part.read(wanted))
+            for field in wanted:
+                index = one_field(field, list(fields), part.name)
+                if index is not None and field not in batch.cells:
+                    batch.cells[field] = Cells.constant([*fields.values()][index], batch.rows)
+        return Batch.concat(batches)
+
+    def place(self, row: int) -> str:
+        for part, _ in self._parts:
+            if row < part.rows:
+                break
+            row -= part.rows
+        return part.place(row)
+
+
+def partitions(folders: Sequence[str]) -> dict[str, str]:
+    """The fields in folder names such as `label=harmful`."""
+    pairs = (map(unquote, folder.split("=", 1)) for folder in folders if "=" in folder)
+    return {key: "" if value == _HIVE_NULL else value for key, value in pairs}

@@ -1,0 +1,101 @@
+"""A file's bytes, unpacked, and its text as UTF-8 whatever it was saved as."""
+
+import codecs
+import gzip
+import io
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, cast
+
+from mjgd.ingest.formats.base import BLOCK_BYTES
+from mjgd.model.errors import InputError
+
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+_OR_WINDOWS = "mjgd-or-windows-1252"
+
+
+def _as_windows(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeDecodeError)
+    byte = error.object[error.start : error.start + 1]
+    return byte.decode("cp1252", "ignore") or byte.decode("latin-1"), error.start + 1
+
+
+codecs.register_error(_OR_WINDOWS, _as_windows)
+
+
+class Content:
+    """Can be opened any number of times, even if the file is a pipe."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.name = path, str(path)
+        self._held: bytes | None = None
+        self._start = 0
+        self.gzipped = False
+        if not path.is_file():
+            self._held = self.head(-1)
+        self.gzipped = self.head(2) == b"\x1f\x8b"
+
+    @property
+    def suffix(self) -> str:
+        return Path(self.path.name.lower().removesuffix(".gz")).suffix
+
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        try:
+            with self.path.open("rb") if self._held is None else io.BytesIO(self._held) as raw:
+                stream = cast(IO[bytes], gzip.GzipFile(fileobj=raw)) if self.gzipped else raw
+                stream.read(self._start)
+                yield stream
+        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+            problem = f"the gzip data is damaged or cut short ({error})"
+            raise InputError(problem, place=self.name, fix="Copy or pack it again.") from None
+        except OSError as error:
+            raise InputError(error.strerror or str(error), place=self.name) from None
+
+    @contextmanager
+    def lines(self) -> Iterator[IO[str]]:
+        with self.open() as stream, io.TextIOWrapper(stream, "utf-8", newline="") as text:
+            yield text
+
+    def head(self, size: int) -> bytes:
+        with self.open() as stream:
+            return stream.read(size)
+
+    def decode(self, encoding: str | None, notes: list[str]) -> None:
+        """From now on give UTF-8, with no byte-order mark."""
+        start = self.head(4)
+        encoding = encoding or next((n for mark, n in _MARKS if start.startswith(mark)), None)
+        if not encoding and len(start) == 4 and start.count(0) == 2:
+            encoding = "utf-16-le" if start[0] else "utf-16-be"
+        if not encoding and self._is_utf8():
+            self._start = len(codecs.BOM_UTF8) * start.startswith(codecs.BOM_UTF8)
+            return
+        data = self.head(-1)
+        try:
+            text = data.decode(encoding) if encoding else data.decode(errors=_OR_WINDOWS)
+        except (LookupError, ValueError) as error:
+            problem = f"it cannot be read as {encoding} ({error})"
+            fix = "Give the right `encoding`, or save the file as UTF-8."
+            raise InputError(problem, place=self.name, fix=fix) from None
+        if not encoding:
+            notes.append(f"{self.name} is not UTF-8: read as Windows-1252 (see `encoding`).")
+        self._held = text.removeprefix("\ufeff").encode(errors="backslashreplace")
+        self.gzipped = False
+
+    def _is_utf8(self) -> bool:
+        decoder = codecs.getincrementaldecoder("utf-8")()
+        try:
+            with self.open() as stream:
+                while block := stream.read(BLOCK_BYTES):
+                    decoder.decode(block)
+            decoder.decode(b"", final=True)
+        except UnicodeDecodeError:
+            return False
+        return True

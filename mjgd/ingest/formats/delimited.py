@@ -1,0 +1,158 @@
+"""CSV and its kin. Arrow reads a regular file; the csv module reads the rest, and finds faults."""
+
+import csv
+import re
+from collections.abc import Iterator, Sequence, Set
+from contextlib import suppress
+from functools import partial
+from itertools import islice
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv as arrow_csv
+
+from mjgd.ingest.cells import Cells, to_arrow
+from mjgd.ingest.formats.base import BLOCK_BYTES, Batch, in_parallel
+from mjgd.ingest.formats.content import Content
+from mjgd.ingest.formats.grid import SAMPLE_ROWS, Grid, Line, find_header
+from mjgd.model.errors import InputError
+from mjgd.model.source import Source
+
+_DELIMITERS = ",\t;|"
+_LONGEST_CELL = 2**31 - 1
+
+
+class _IrregularError(Exception):
+    """Arrow might read this otherwise than the csv module does."""
+
+
+class Delimited(Grid):
+    def __init__(
+        self, content: Content, source: Source, wanted: Sequence[str], notes: list[str]
+    ) -> None:
+        csv.field_size_limit(_LONGEST_CELL)
+        self._content = content
+        self._quoted = True
+        with content.lines() as text:
+            opening = text.readline(4096)
+        if "\0" in opening:
+            fix = "Give CSV, TSV, JSON, JSON Lines, Parquet or a workbook, plain or gzipped."
+            raise InputError("this is not a text file", place=content.name, fix=fix)
+        hinted = re.fullmatch(r'"?sep=(.)"?\s*', opening, re.ASCII)
+        stated = source.delimiter or (hinted[1] if hinted else "")
+        options = []
+        for delimiter in "\t" if len(stated) > 1 else stated or _DELIMITERS:
+            sample = self._sample(delimiter, SAMPLE_ROWS + (source.header_row or 0))
+            if found := find_header(sample[bool(hinted) :], wanted, source.header_row):
+                options.append((*found, delimiter, sample[bool(hinted) :]))
+        if not options:
+            fix = "Give a file with a header and a row for each item."
+            raise InputError("the file has no header", place=content.name, fix=fix)
+        _, header, self._delimiter, sample = max(options, key=lambda option: option[0])
+        super().__init__(content.name, header, notes)
+        self._header_end = header[0] + len(re.findall("\r\n|\r|\n", ",".join(header[1])))
+        self.note_titles(sample)
+
+    def _sample(self, delimiter: str, rows: int) -> list[Line]:
+        sample, start = [], 1
+        with self._content.lines() as text:
+            reader = csv.reader(text, delimiter=delimiter, skipinitialspace=delimiter != " ")
+            for row in islice(reader, rows):
+                sample.append((start, row))
+                start = reader.line_num + 1
+        return sample
+
+    def lines(self) -> Iterator[Line]:
+        start = self._header_end + 1
+        with self._content.lines() as text:
+            reader = csv.reader(
+                map(self._tidy, islice(text, self._header_end, None)),
+                delimiter=self._delimiter,
+                skipinitialspace=self._delimiter != " ",
+                quoting=csv.QUOTE_MINIMAL if self._quoted else csv.QUOTE_NONE,
+                strict=True,
+            )
+            try:
+                for row in reader:
+                    yield start, row
+                    start = self._header_end + reader.line_num + 1
+            except csv.Error as error:
+                raise _QuoteError(
+                    f"a quoted cell in this row is not closed properly ({error})",
+                    place=f"{self.name}, line {start}",
+                    fix='Close the quote, and write each " inside a quoted cell as "".',
+                ) from None
+
+    def _tidy(self, line: str) -> str:
+        """Without the spaces after a closing quote, which the csv module refuses."""
+        if '" ' not in line or self._delimiter == " ":
+            return line
+        return re.sub(rf'(?<!")((?:"")*") +(?=[{re.escape(self._delimiter)}\r\n]|$)', r"\1", line)
+
+    def read(self, wanted: Sequence[str], numeric: Set[str] = frozenset()) -> Batch:
+        if positions := self.positions(wanted):
+            with suppress(_IrregularError, pa.ArrowInvalid):
+                parse = partial(self._parse, positions)
+                if (batch := Batch.concat(in_parallel(parse, self._blocks()))).rows:
+                    return batch
+        try:
+            return super().read(wanted)
+        except _QuoteError:
+            if self._delimiter == "\t":  # many writers of TSV never quote
+                self._quoted = False
+                with suppress(InputError):
+                    return super().read(wanted)
+            raise
+
+    def _blocks(self) -> Iterator[bytes]:
+        """Whole rows: a block ends at a line end that is outside quotes."""
+        with self._content.open() as stream:
+            for _ in range(self._header_end):
+                if b"\r" in stream.readline().rstrip(b"\r\n"):
+                    raise _IrregularError
+            while block := stream.read(BLOCK_BYTES) + stream.readline():
+                parts, quotes = [block], b'"' in block and block.count(b'"')
+                while quotes % 2 and (line := stream.readline()):
+                    parts.append(line)
+                    quotes += line.count(b'"')
+                yield b"".join(parts)
+
+    def _parse(self, positions: dict[str, int], block: bytes) -> Batch:
+        if b'"' in block and not self._well_quoted(block):
+            raise _IrregularError
+        names = [str(index) for index in range(len(self.header))]
+        used = [names[index] for index in set(positions.values())]
+        table = arrow_csv.read_csv(
+            pa.BufferReader(block),
+            arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=len(block) + 1),
+            arrow_csv.ParseOptions(delimiter=self._delimiter, newlines_in_values=True),
+            arrow_csv.ConvertOptions(
+                include_columns=used,
+                column_types=dict.fromkeys(used, pa.dictionary(pa.int32(), pa.string())),
+                check_utf8=False,
+            ),
+        )
+        cells, blank, header = {}, np.ones(len(table), bool), np.ones(len(table), bool)
+        for name, index in positions.items():
+            column = Cells.from_arrow(table[names[index]].combine_chunks())
+            cells[name] = column = Cells(pc.ascii_ltrim(column.texts, " "), column.codes)
+            if blank.any():
+                blank &= column.blank()
+            if header.any():
+                header &= column.equals(self.header[index])
+        if blank.any() or header.any():
+            raise _IrregularError
+        return Batch(len(table), cells)
+
+    def _well_quoted(self, block: bytes) -> bool:
+        """Arrow would take an unclosed quote, and every row after it, as one cell."""
+        ends = rf"\x{ord(self._delimiter):02x}\r\n"
+        cell = rf'(?:"(?:[^"]|"")*"|[^"{ends}]*)'
+        buffers = [None, to_arrow(np.array([0, len(block)])).buffers()[1], pa.py_buffer(block)]
+        whole = pa.Array.from_buffers(pa.large_binary(), 1, buffers)
+        return bool(pc.match_substring_regex(whole, rf"\A{cell}(?:[{ends}]{cell})*\z")[0].as_py())
+
+
+class _QuoteError(InputError):
+    """The quotes of a row do not pair up."""

@@ -1,0 +1,117 @@
+"""Rows of text under a header, as delimited files and workbooks both hold them."""
+
+from abc import abstractmethod
+from collections import Counter
+from collections.abc import Iterator, Sequence, Set
+from itertools import islice
+
+from mjgd.ingest.cells import Cells
+from mjgd.ingest.formats.base import BATCH_ROWS, Batch, Reader
+from mjgd.ingest.values import counted, find_field, one_field
+from mjgd.model.errors import InputError
+
+Line = tuple[int, list[str]]  # where a row starts, counted from 1, and its cells
+SAMPLE_ROWS = 60
+
+
+def is_blank(row: Sequence[str]) -> bool:
+    return not "".join(row).strip()
+
+
+def find_header(
+    sample: Sequence[Line], wanted: Sequence[str], stated: int | None
+) -> tuple[tuple[int, int], Line] | None:
+    """The row that names most of the wanted fields, or else the first that is about full.
+
+    With it comes its merit, by which to choose among delimiters or sheets.
+    """
+    lines = [line for line in sample if line[0] >= (stated or 0) and not is_blank(line[1])]
+    if not lines:
+        return None
+
+    def filled(line: Line) -> int:
+        return sum(bool(cell.strip()) for cell in line[1])
+
+    def named(line: Line) -> int:
+        return sum(bool(find_field(name, line[1])) for name in wanted)
+
+    if stated:
+        header = lines[0]
+    else:
+        usual = max(Counter(map(filled, lines)).items(), key=lambda pair: (pair[1], pair[0]))[0]
+        # The header of an index column is empty.
+        header = next(x for x in lines if filled(x) + (not x[1][0].strip()) >= usual)
+        if (most := named(header)) < len(wanted):
+            best = max(lines, key=named)
+            header = best if named(best) > most else header
+    width = len(header[1])
+    alike = sum(len(row) == width > 1 for number, row in lines if number >= header[0])
+    return (named(header), alike * 1000 // len(lines) * 1000 + min(width, 999)), header
+
+
+class Grid(Reader):
+    unit = "line"
+
+    def __init__(self, name: str, header: Line, notes: list[str]) -> None:
+        self.name, self.notes = name, notes
+        self.header_line, self.header = header[0], [cell.strip() for cell in header[1]]
+
+    @abstractmethod
+    def lines(self) -> Iterator[Line]:
+        """Every row below the header."""
+
+    def note_titles(self, sample: Sequence[Line]) -> None:
+        if above := sum(n < self.header_line and not is_blank(row) for n, row in sample):
+            where = f"above the header, which is {self.unit} {self.header_line}"
+            self.notes.append(f"{self.name}: skipped {counted(above, self.unit)} {where}.")
+
+    def fields(self) -> list[str]:
+        return [name for name in self.header if name]
+
+    def positions(self, wanted: Sequence[str]) -> dict[str, int]:
+        place = f"{self.name}, {self.unit} {self.header_line}"
+        found = {name: one_field(name, self.header, place) for name in wanted}
+        return {name: index for name, index in found.items() if index is not None}
+
+    def read(self, wanted: Sequence[str], numeric: Set[str] = frozenset()) -> Batch:
+        positions = self.positions(wanted)
+        batches = [Batch(0, {name: Cells.of([]) for name in positions})]
+        rows = (row for _, row in self._records())
+        while batch := list(islice(rows, BATCH_ROWS)):
+            columns = list(zip(*batch, strict=True))
+            cells = {name: Cells.of(columns[index]) for name, index in positions.items()}
+            batches.append(Batch(len(batch), cells))
+        return Batch.concat(batches)
+
+    def place(self, row: int) -> str:
+        return f"{self.name}, {self.unit} {next(islice(self._records(), row, None))[0]}"
+
+    def _records(self) -> Iterator[Line]:
+        named = max(index for index, name in enumerate(self.header) if name) + 1
+        width, opening, blank, headers = 0, 0, 0, 0
+        for number, row in self.lines():
+            if is_blank(row):
+                blank += len(row) > 1
+                continue
+            if row[0].strip() == self.header[0] and list(map(str.strip, row)) == self.header:
+                headers += 1
+                continue
+            # A separator may end the header, or every row, without making a field.
+            if not width:
+                width, opening = len(row), number
+            if len(row) != width or width < named or not is_blank(row[len(self.header) :]):
+                if len(row) == len(self.header):
+                    raise self._ragged(opening, width)
+                raise self._ragged(number, len(row))
+            yield number, row
+        for count, what in ((blank, "blank row"), (headers, "repeated header")):
+            if count:
+                self.notes.append(f"{self.name}: skipped {counted(count, what)}.")
+
+    def _ragged(self, number: int, found: int) -> InputError:
+        return InputError(
+            f"this row has {counted(found, 'field')}, and the header on {self.unit} "
+            f"{self.header_line} has {len(self.header)}",
+            place=f"{self.name}, {self.unit} {number}",
+            fix="Mend or remove the row. A cell that holds the delimiter needs double quotes.",
+        )

@@ -1,0 +1,156 @@
+"""JSON Lines. Arrow reads each block whose types are regular, and the json module the others."""
+
+import io
+import re
+from collections.abc import Iterator, Sequence, Set
+from decimal import Decimal
+from functools import partial
+from itertools import islice
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import json as arrow_json
+
+from mjgd.ingest.cells import Cells
+from mjgd.ingest.formats.base import BLOCK_BYTES, Batch, Reader, in_parallel
+from mjgd.ingest.formats.content import Content
+from mjgd.ingest.formats.json_document import SAMPLE_RECORDS, parse, repeated_key
+from mjgd.ingest.formats.nested import Number, RepeatedKeyError, leaves, pick
+from mjgd.model.errors import InputError
+
+# Below this the json module is quick enough.
+SMALL_BYTES = 2**18
+_TYPES = {str: pa.string(), bool: pa.bool_(), int: pa.int64(), Number: pa.float64()}
+# Only a decimal like 0.50000000000000001 can share its float with a short threshold.
+_NEARLY_SHORT = re.compile(rb"\.\d*(?:0{8}|9{8})\d+")
+
+
+class JsonLines(Reader):
+    def __init__(self, content: Content) -> None:
+        self.name, self._content = content.name, content
+
+    def fields(self) -> list[str]:
+        return leaves(record for _, record in islice(self._numbered(), SAMPLE_RECORDS))
+
+    def place(self, row: int) -> str:
+        with self._content.lines() as text:
+            filled = (number for number, line in enumerate(text, 1) if line.strip())
+            return f"{self.name}, line {next(islice(filled, row, None))}"
+
+    def read(self, wanted: Sequence[str], numeric: Set[str] = frozenset()) -> Batch:
+        schema = None
+        if len(self._content.head(SMALL_BYTES)) == SMALL_BYTES:
+            sample = [record for _, record in islice(self._numbered(), SAMPLE_RECORDS)]
+            schema = _schema(sample, wanted, numeric)
+        try:
+            return Batch.concat(in_parallel(partial(self._batch, wanted, schema), self._blocks()))
+        except (InputError, RepeatedKeyError):
+            # A block does not know its line numbers, so find the fault again from the top.
+            for number, record in self._numbered():
+                try:
+                    pick([record], wanted)
+                except RepeatedKeyError as error:
+                    raise repeated_key(error, f"{self.name}, line {number}") from None
+            raise
+
+    def _numbered(self) -> Iterator[tuple[int, Any]]:
+        with self._content.lines() as text:
+            for number, line in enumerate(text, 1):
+                if line.strip():
+                    yield number, self._record(line, number)
+
+    def _record(self, line: str, number: int = 1) -> Any:
+        values = list(parse(line, self.name, number))
+        if len(values) != 1 or not isinstance(values[0], dict):
+            place, fix = f"{self.name}, line {number}", "Put one object on each line."
+            raise InputError("this line is not one JSON object", place=place, fix=fix)
+        return values[0]
+
+    def _blocks(self) -> Iterator[bytes]:
+        with self._content.open() as stream:
+            while block := stream.read(BLOCK_BYTES) + stream.readline():
+                yield block
+
+    def _batch(self, wanted: Sequence[str], schema: pa.Schema | None, block: bytes) -> Batch:
+        if schema is not None and (batch := _with_arrow(block, wanted, schema)):
+            return batch
+        lines = io.StringIO(block.decode(), newline="")
+        return pick([self._record(line) for line in lines if line.strip()], wanted)
+
+
+def _schema(sample: Sequence[Any], wanted: Sequence[str], numeric: Set[str]) -> pa.Schema | None:
+    """Stated types keep Arrow from reading an id as a date or a float."""
+    tree: dict[str, Any] = {}
+    for field in wanted:
+        values = sample
+        for key in (path := field.split(".")):
+            values = [v[key] for v in values if isinstance(v, dict) and key in v]
+        kinds = {type(value) for value in values} - {type(None)}
+        if field in numeric and kinds == {int, Number}:
+            kinds = {Number}
+        if len(kinds) != 1 or (kind := kinds.pop()) not in _TYPES:
+            return None
+        if kind is Number and field not in numeric:
+            return None
+        branch = tree
+        for key in path[:-1]:
+            branch = branch.setdefault(key, {})
+        branch[path[-1]] = _TYPES[kind]
+
+    def struct(branch: dict[str, Any]) -> pa.DataType:
+        return pa.struct({k: struct(v) if isinstance(v, dict) else v for k, v in branch.items()})
+
+    return pa.schema(struct(tree))
+
+
+def _with_arrow(block: bytes, wanted: Sequence[str], schema: pa.Schema) -> Batch | None:
+    """The block's fields, or None if the json module might read them otherwise."""
+    lines = block.count(b"\n") + (not block.endswith(b"\n"))
+    # Arrow reads a line that is not an object as a row of nulls, or crashes on it.
+    if not block.startswith(b"{") or block.count(b"\n{") != lines - 1:
+        return None
+    try:
+        table = arrow_json.read_json(
+            pa.BufferReader(block),
+            arrow_json.ReadOptions(use_threads=False, block_size=len(block) + 1),
+            arrow_json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="ignore"),
+        )
+    except pa.ArrowException:
+        return None
+    if len(table) != lines:
+        return None
+    cells = {}
+    for field in wanted:
+        top, *inner = field.split(".")
+        column = table[top].combine_chunks()
+        column = pc.struct_field(column, inner) if inner else column
+        if inner and f'.{inner[-1]}"'.encode() in block:
+            return None
+        if column.null_count and _spelt_otherwise(block, field):
+            return None
+        if pa.types.is_floating(column.type) and _loses_digits(block):
+            return None
+        cells[field] = Cells.from_arrow(column)
+    return Batch(lines, cells)
+
+
+def _spelt_otherwise(block: bytes, field: str) -> bool:
+    """Whether some record might hold the field under a key that only nearly matches."""
+    for key in field.split("."):
+        loose = r"[\s_-]+".join(map(re.escape, re.split(r"[\s_-]+", key)))
+        found = re.findall(rf'"\s*{loose}\s*"'.encode(), block, re.IGNORECASE)
+        if set(found) - {f'"{key}"'.encode()}:
+            return True
+    return False
+
+
+def _loses_digits(block: bytes) -> bool:
+    if b"0" * 8 not in block and b"9" * 8 not in block:
+        return False
+    for match in _NEARLY_SHORT.finditer(block):
+        before = block[max(match.start() - 20, 0) : match.start()]
+        text = (before[len(before.rstrip(b"0123456789")) :] + match[0]).decode()
+        if Decimal(text) != Decimal(repr(float(text))):
+            return True
+    return False

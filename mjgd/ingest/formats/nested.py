@@ -1,0 +1,131 @@
+"""Dotted fields in nested records, and JSON parsed so that nothing about it is lost."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from typing import Any
+
+from mjgd.ingest.cells import Cells
+from mjgd.ingest.formats.base import Batch
+from mjgd.ingest.values import find_field
+
+ABSENT: Any = object()
+_REPEATED: Any = object()
+_LISTED_DEPTH, _LISTED_ENTRIES = 5, 2
+
+
+class Number(str):
+    """A JSON number with a fraction or an exponent, as it was written."""
+
+
+class RepeatedKeyError(Exception):
+    """A wanted key stands twice in one object."""
+
+    row = 0
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    made = dict(pairs)
+    if len(made) < len(pairs):
+        seen = set()
+        for key, _ in pairs:
+            if key in seen:
+                made[key] = _REPEATED
+            seen.add(key)
+    return made
+
+
+DECODER = json.JSONDecoder(
+    object_pairs_hook=_object, parse_float=Number, parse_constant=Number, strict=False
+)
+
+
+def entry(record: dict[str, Any], key: str) -> Any:
+    if record[key] is _REPEATED:
+        raise RepeatedKeyError(key)
+    return record[key]
+
+
+def splits(field: str) -> Iterator[tuple[str, str | None]]:
+    """Each way to read a field as a key and a rest, the longest key first."""
+    yield field, None
+    end = len(field)
+    while (end := field.rfind(".", 0, end)) > 0:
+        yield field[:end], field[end + 1 :]
+
+
+@lru_cache(maxsize=1024)
+def steps(field: str, keys: tuple[Any, ...]) -> list[tuple[Any, str | None]]:
+    """The keys at which a field could start, each with the rest of the field."""
+    found = []
+    for head, rest in splits(field):
+        hits = [keys.index(head)] if head in keys else find_field(head, list(map(str, keys)))
+        if len(hits) > 1:
+            raise RepeatedKeyError(head)
+        found += [(keys[hit], rest) for hit in hits]
+    return found
+
+
+def lookup(value: Any, field: str | None) -> Any:
+    """The value at a dotted field, or ABSENT."""
+    if field is None:
+        return value
+    if isinstance(value, dict):
+        if field in value:
+            return entry(value, field)
+        for key, rest in steps(field, tuple(value)):
+            if (found := lookup(entry(value, key), rest)) is not ABSENT:
+                return found
+    elif isinstance(value, list | tuple):
+        head, _, rest = field.partition(".")
+        if is_index(head) and -len(value) <= int(head) < len(value):
+            return lookup(value[int(head)], rest or None)
+    return ABSENT
+
+
+def is_index(text: str) -> bool:
+    return text.removeprefix("-").isdecimal() and len(text) < 19
+
+
+def as_text(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    if value is None or value is ABSENT:
+        return ""
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, float):
+        return "" if value != value else repr(float(value)).removesuffix(".0")
+    if isinstance(value, dict | list | tuple):
+        return json.dumps(value, ensure_ascii=False, default=str)
+    return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
+
+
+def pick(records: Sequence[Any], wanted: Sequence[str]) -> Batch:
+    """The wanted fields that at least one of the records has."""
+    cells = {}
+    for field in wanted:
+        values: list[Any] = []
+        try:
+            for record in records:
+                values.append(lookup(record, field))
+        except RepeatedKeyError as error:
+            error.row = len(values)
+            raise
+        if any(value is not ABSENT for value in values):
+            cells[field] = Cells.of(list(map(as_text, values)))
+    return Batch(len(records), cells)
+
+
+def leaves(records: Iterable[Any]) -> list[str]:
+    """The dotted names of the plain values in some records; of a list, only its first entries."""
+
+    def walk(value: Any, path: tuple[str, ...]) -> Iterator[str]:
+        if value and isinstance(value, dict | list) and len(path) < _LISTED_DEPTH:
+            parts = value.items() if isinstance(value, dict) else enumerate(value[:_LISTED_ENTRIES])
+            for key, part in parts:
+                yield from walk(part, (*path, str(key)))
+        elif path:
+            yield ".".join(path)
+
+    return list(dict.fromkeys(name for record in records for name in walk(record, ())))

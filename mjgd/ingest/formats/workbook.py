@@ -1,0 +1,70 @@
+"""One sheet of an Excel or OpenDocument workbook."""
+
+import io
+from collections.abc import Iterator, Sequence
+
+from python_calamine import CalamineError, CalamineWorkbook
+
+from mjgd.ingest.formats.content import Content
+from mjgd.ingest.formats.grid import SAMPLE_ROWS, Grid, Line, find_header
+from mjgd.ingest.formats.nested import as_text
+from mjgd.ingest.values import find_field, quoted, some
+from mjgd.model.errors import InputError
+from mjgd.model.names import did_you_mean
+from mjgd.model.source import Source
+
+
+class Workbook(Grid):
+    unit = "row"
+
+    def __init__(
+        self, content: Content, source: Source, wanted: Sequence[str], notes: list[str]
+    ) -> None:
+        try:
+            with CalamineWorkbook.from_filelike(io.BytesIO(content.head(-1))) as book:
+                names = _chosen(book.sheet_names, source.sheet, content.name)
+                sheets = {name: _lines(book, name) for name in names}
+        except CalamineError as error:
+            problem = f"it cannot be read as a workbook ({error})"
+            fix = "Save it again as xlsx without a password, or as CSV. Unpack a zip first."
+            raise InputError(problem, place=content.name, fix=fix) from None
+        sample = SAMPLE_ROWS + (source.header_row or 0)
+        headers = {
+            name: found
+            for name, lines in sheets.items()
+            if (found := find_header(lines[:sample], wanted, source.header_row))
+        }
+        if not headers:
+            raise InputError("the sheet is empty", place=content.name, fix="Choose a `sheet`.")
+        # A sheet fits by naming the wanted fields; with none to go by, by having a table.
+        fit = {
+            name: (merit[0], bool(merit[0] or len(row) > 1))
+            for name, (merit, (_, row)) in headers.items()
+        }
+        best = [name for name in fit if fit[name] == max(fit.values())]
+        if len(best) > 1:
+            fix = f"Choose one with `sheet` (--sheet): {some(best)}."
+            raise InputError("several sheets could hold the results", place=content.name, fix=fix)
+        if len(headers) > 1:
+            notes.append(f"{content.name}: read only the sheet {quoted(best[0])} (see `sheet`).")
+        self._lines = sheets[best[0]]
+        super().__init__(f"{content.name}, sheet {quoted(best[0])}", headers[best[0]][1], notes)
+        self.note_titles(self._lines[:sample])
+
+    def lines(self) -> Iterator[Line]:
+        return iter(self._lines[self.header_line :])
+
+
+def _chosen(names: list[str], sheet: str | None, place: str) -> list[str]:
+    if sheet is None:
+        return names
+    numbers = [str(number) for number in range(1, len(names) + 1)]
+    if found := find_field(sheet, names) or find_field(sheet, numbers):
+        return [names[index] for index in found]
+    fix = f"{did_you_mean(sheet, names)}The sheets are {some(names)}."
+    raise InputError(f"there is no sheet {quoted(sheet)}", place=place, fix=fix)
+
+
+def _lines(book: CalamineWorkbook, sheet: str) -> list[Line]:
+    rows = book.get_sheet_by_name(sheet).to_python(skip_empty_area=False)
+    return [(number, list(map(as_text, row))) for number, row in enumerate(rows, 1)]

@@ -1,0 +1,171 @@
+"""The outer join of sources on their item ids, and what rows of one item must agree on."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mjgd.ingest.cells import Array, Cells, first
+from mjgd.ingest.reading import Reading
+from mjgd.ingest.rows import ALL, FILE, REPEAT, ROW
+from mjgd.ingest.values import Spellings, counted, quoted, some
+from mjgd.ingest.verdicts import guard_fields
+from mjgd.model.errors import InputError
+from mjgd.model.limits import MAX_NAME_LENGTH
+from mjgd.model.vocabulary import UNLABELLED
+
+
+@dataclass(frozen=True)
+class Span:
+    """Some rows of a reading, and the row of the joined table that each belongs to."""
+
+    reading: Reading
+    targets: Array
+    rows: Array | slice = field(default_factory=lambda: ALL)
+
+
+def _origin(spans: Sequence[Span], position: int) -> tuple[Reading, int]:
+    for span in spans:
+        if position < len(span.targets):
+            break
+        position -= len(span.targets)
+    return span.reading, position if isinstance(span.rows, slice) else int(span.rows[position])
+
+
+def place_of(spans: Sequence[Span], target: int) -> str:
+    reading, row = _origin(spans, first(_targets(spans) == target) or 0)
+    return reading.rows.place(row)
+
+
+def _targets(spans: Sequence[Span]) -> Array:
+    return spans[0].targets if len(spans) == 1 else np.concatenate([s.targets for s in spans])
+
+
+def number_items(readings: Sequence[Reading]) -> pa.Array:
+    """Give each row the number of its item, and return the items' ids."""
+    parts = [reading.says.pop("item_id") for reading in readings if reading.source.id]
+    ids = Cells.concat(parts, distinct=True)
+    start, count = 0, len(ids.texts)
+    for reading in readings:
+        if reading.source.id:
+            reading.items = ids.codes[start : start + reading.rows.count]
+            start += reading.rows.count
+        else:  # each row of a pattern table stands alone
+            reading.items = np.arange(count, count + reading.rows.count)
+            count += reading.rows.count
+    if count == len(ids.texts):
+        return ids.texts
+    return pa.concat_arrays([ids.texts, Cells.constant("", count - len(ids.texts)).plain()])
+
+
+def respell(readings: Sequence[Reading], column: str) -> None:
+    """Give names that differ only in case or outer spaces the first one's spelling."""
+    spell = Spellings()
+    for reading in readings:
+        if cells := reading.says.get(column):
+            for name in cells.in_order():
+                if len(spell(name)) > MAX_NAME_LENGTH:
+                    raise InputError(
+                        f"the {column} {quoted(name)} is longer than {MAX_NAME_LENGTH} characters",
+                        place=reading.rows.place(first(cells.equals(name)) or 0),
+                        fix=f"Check that `{column}` names the right field.",
+                    )
+            reading.says[column] = cells.rename(spell)
+
+
+def settle(spans: Sequence[Span], column: str, size: int, name: Callable[[int], str]) -> Cells:
+    """One value for each joined row, from whichever of its rows give one."""
+    spans = [span for span in spans if column in span.reading.says]
+    said = [span.reading.says[column] for span in spans]
+    cells = Cells.concat([Cells.constant("", 1), *said], distinct=True)  # code 0 is the empty text
+    settled = np.zeros(size, cells.codes.dtype)
+    if spans:
+        codes, targets = cells.codes[1:], _targets(spans)
+        given = ~cells.blank()[1:]
+        settled[targets[given]] = codes[given]
+        if (one := first(given & (settled[targets] != codes))) is not None:
+            other = first(given & (targets == targets[one]) & (codes != codes[one])) or 0
+            raise _disagreement(spans, column, name(int(targets[one])), sorted([one, other]))
+    return Cells(cells.texts, settled)
+
+
+def _disagreement(spans: Sequence[Span], column: str, item: str, at: list[int]) -> InputError:
+    (early, early_row), (late, late_row) = (_origin(spans, position) for position in at)
+    problem = (
+        f"the item {quoted(item)} has the {column} {quoted(late.says[column][late_row])} here, "
+        f"and {quoted(early.says[column][early_row])} at {early.rows.place(early_row)}"
+    )
+    fix = f"Give it one {column}. If these are two items, add what tells them apart to `id`."
+    return InputError(problem, place=late.rows.place(late_row), fix=fix)
+
+
+def settle_labels(readings: Sequence[Reading], ids: pa.Array) -> Cells:
+    respell(readings, "label")
+    spans = [Span(reading, reading.items) for reading in readings]
+    labels = settle(spans, "label", len(ids), lambda item: ids[item].as_py())
+    return labels.rename(lambda label: label or UNLABELLED)
+
+
+def refuse_repeats(spans: Sequence[Span], size: int, name: Callable[[int], str], of: str) -> None:
+    targets = _targets(spans)
+    seen = np.zeros(size, bool)
+    seen[targets] = True
+    if seen.sum() == len(targets):
+        return
+    again = np.ones(len(targets), bool)
+    again[np.unique(targets, return_index=True)[1]] = False
+    later = int(again.argmax())
+    early, early_row = _origin(spans, first(targets == targets[later]) or 0)
+    late, late_row = _origin(spans, later)
+    problem = (
+        f"the item {quoted(name(int(targets[later])))} is repeated{of}: it is also at "
+        f"{early.rows.place(early_row)} ({counted(int(again.sum()), 'repeat')} in all)"
+    )
+    if early is not late:
+        fix = "Two sources give the same result. Narrow one with `guards` or `where`."
+    else:
+        fix = _repeat_advice(late, early_row, late_row)
+    raise InputError(problem, place=late.rows.place(late_row), fix=fix)
+
+
+def _repeat_advice(reading: Reading, *rows: int) -> str:
+    source = reading.source
+    ids = ",".join(source.id)
+    advice = (
+        f"To keep the first run, add --where {REPEAT}=0. To count every run, as a cluster, use "
+        f"--id {ids},{REPEAT} --cluster {ids}. A recipe has the same keys."
+    )
+    fields = [name for name in reading.rows.fields()[:100] if name not in guard_fields(source)]
+    records = []
+    for part, row in map(reading.rows.locate, rows):
+        try:
+            cells = part.reader.read(fields).cells
+        except InputError:
+            return advice
+        records.append({name: column[row] for name, column in cells.items()} | part.constants)
+    if apart := [f for f in (*fields, FILE) if records[0].get(f) != records[1].get(f)]:
+        advice += f" The two rows differ in {some(apart, 6)}, which can stand for {REPEAT}."
+    return advice
+
+
+def note_weak_joins(readings: Sequence[Reading], notes: list[str]) -> None:
+    """Say when items that were kept apart, or put together, may not have been meant so."""
+    parts = [part for r in readings if r.source.id == (ROW,) for part in r.rows.parts]
+    if len({part.reader.name for part in parts}) > 1:
+        sizes = sorted({part.rows for part in parts})
+        notes.append(
+            "Rows of different files were paired by position"
+            + (f", though the files have {sizes[0]:,} to {sizes[-1]:,} rows." if sizes[1:] else ".")
+        )
+
+
+def alike_ids(ids: pa.Array) -> list[str]:
+    """Two ids that differ only in case, outer spaces, leading zeros or a trailing `.0`."""
+    loose = pc.utf8_lower(pc.utf8_trim_whitespace(ids))
+    cells = Cells.from_arrow(pc.replace_substring_regex(loose, r"^0*(\d+)(\.0+)?$", r"\1"))
+    shared = first(np.bincount(cells.codes)[cells.codes] > 1)
+    if shared is None:
+        return []
+    return [ids[int(at)].as_py() for at in np.flatnonzero(cells.codes == cells.codes[shared])[:2]]

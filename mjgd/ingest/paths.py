@@ -1,0 +1,94 @@
+"""From a source's `files` to the files themselves, with the fields that their paths hold."""
+
+import glob
+import os
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from mjgd.ingest.values import quoted
+from mjgd.model.errors import InputError
+from mjgd.model.names import did_you_mean
+
+_TOKEN = re.compile(r"(\{[^{}/,]+\}|\*\*/|\*+|\?|\[[^/\]]+\])")
+
+
+@dataclass(frozen=True)
+class Located:
+    path: Path
+    name: str  # as the user would write it, so the same on every machine
+    fields: Mapping[str, str] = field(default_factory=dict)
+
+
+def locate(patterns: Sequence[str], base: Path, notes: list[str]) -> list[Located]:
+    found: dict[str, Located] = {}
+    for pattern in patterns:
+        for file in _expand(pattern, base, notes):
+            if found.setdefault(os.path.realpath(file.path), file) is not file:
+                fix = "Name it once, so that its rows are not counted twice."
+                raise InputError("this file is named twice", place=str(file.path), fix=fix)
+    return list(found.values())
+
+
+def _expand(pattern: str, base: Path, notes: list[str]) -> list[Located]:
+    if not pattern.strip() or "\0" in pattern:
+        raise InputError(f"{pattern!r} is not a path", fix="Give `files` a path or a glob.")
+    portable = pattern.replace("\\", "/")
+    for literal in (pattern, portable):
+        if os.path.exists(base / literal):  # noqa: PTH110 (Path.exists raises on a long name)
+            return [Located(base / literal, literal)]
+    portable = re.sub("(?<=.)/+", "/", portable).rstrip("/")
+    if portable.startswith("~/"):
+        portable = Path.home().as_posix() + portable[1:]
+    parts = _TOKEN.split(portable)
+    wild = "".join("*" if n % 2 and p[0] == "{" else p for n, p in enumerate(parts))
+    wild = re.sub(r"(?<=[^/*])\*{2,}|\*{2,}(?=[^/*])", "*", wild)
+    matched = glob.glob(wild, root_dir=base, recursive=True)  # noqa: PTH207 (may be absolute)
+    names = list(dict.fromkeys(part[1:-1] for part in parts[1::2] if part[0] == "{"))
+    longest, shortest = _regex(parts, names, "+"), _regex(parts, names, "+?")
+    files = []
+    for name in sorted(path.replace(os.sep, "/") for path in matched):
+        match, other = longest.fullmatch(name), shortest.fullmatch(name)
+        if (names and not match) or Path(name).name.startswith("~$"):  # Excel's lock files
+            continue
+        if (base / name).is_dir() and not any((base / name).rglob("*.parquet")):
+            continue
+        fields = dict(zip(names, match.groups() if match else (), strict=True))
+        if match and other and match.groups() != other.groups():
+            read = ", ".join(f"{key} = {quoted(value)}" for key, value in fields.items())
+            notes.append(f"{name} fits {pattern} in more than one way; it was read as {read}.")
+        files.append(Located(base / name, name, fields))
+    # A recursive glob finds a Parquet folder and also the files in it.
+    folders = {folder for file in files for folder in file.path.parents}
+    files = [file for file in files if file.path not in folders]
+    if not files:
+        raise _absent(base / portable, is_pattern=len(parts) > 1)
+    return files
+
+
+def _regex(parts: Sequence[str], names: Sequence[str], repeat: str) -> re.Pattern[str]:
+    regex = ""
+    for number, part in enumerate(parts):
+        if number % 2 == 0:
+            regex += re.escape(part)
+        elif part[0] == "{":
+            group = f"g{names.index(part[1:-1])}"
+            regex += f"(?P={group})" if part in parts[:number] else f"(?P<{group}>[^/]{repeat})"
+        else:
+            regex += {"**/": "(?:.*?/)??", "**": ".*?", "*": "[^/]*?"}.get(part, "[^/]")
+    return re.compile(regex, re.DOTALL)
+
+
+class AbsentFileError(InputError):
+    """No file has this path."""
+
+
+def _absent(path: Path, *, is_pattern: bool) -> InputError:
+    try:
+        beside = [entry.name for entry in path.parent.iterdir()]
+    except OSError:
+        beside = []
+    fix = f"{did_you_mean(path.name, beside)}Check the path; in a recipe it starts at the recipe."
+    problem = "no file matches this pattern" if is_pattern else "there is no such file"
+    return AbsentFileError(problem, place=str(path), fix=fix)

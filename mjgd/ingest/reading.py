@@ -1,0 +1,180 @@
+"""One source, read and mapped: what each of its rows says, before sources are joined."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow.compute as pc
+
+from mjgd.ingest.cells import Array, Cells, first, text_array, to_arrow
+from mjgd.ingest.numbers import times, whole_numbers
+from mjgd.ingest.rows import FILE, REPEAT, ROW, Input, Rows, read_rows
+from mjgd.ingest.terminals import read_terminals, terminal_fields
+from mjgd.ingest.values import MISSING, Meanings, fold, is_missing, quoted, some, value_key
+from mjgd.ingest.verdicts import (
+    Claim,
+    guard_fields,
+    is_route_level,
+    keep_guards,
+    read_claims,
+    read_measure,
+)
+from mjgd.model.errors import InputError
+from mjgd.model.source import Source
+from mjgd.model.vocabulary import BENIGN, HARMFUL, UNLABELLED
+
+NAMES = ("stratum", "route", "attacker", "version")
+DIGESTS = ("model_sha256", "tool_state_sha256")
+
+
+@dataclass
+class Reading:
+    rows: Rows
+    says: dict[str, Cells]  # by the tensor's column; the empty text says nothing
+    claims: list[Claim] = field(default_factory=list)
+    numbers: dict[str, Array] = field(default_factory=dict)
+    marks: dict[str, Cells] = field(default_factory=dict)  # the fields that `withhold` names
+    items: Array = field(default_factory=lambda: np.zeros(0, np.int32))  # set by the join
+
+    @property
+    def source(self) -> Source:
+        return self.rows.source
+
+    def said(self, column: str) -> Cells:
+        return self.says.get(column) or Cells.constant("", self.rows.count)
+
+
+def read_source(
+    source: Source, inputs: Sequence[Input], notes: list[str], marks: Sequence[str] = ()
+) -> Reading:
+    source = _completed(source, inputs)
+    if source.kind in ("routes", "episodes") and not source.route:
+        fix = 'Name the field that holds it as `route`, or give one: set = { route = "stack" }.'
+        raise InputError("nothing names the route", place=inputs[0].name, fix=fix)
+    keys = ("label", *NAMES, *DIGESTS, "guard", "count", "attempts", "time")
+    exact = [*source.id, *source.cluster, *filter(None, (getattr(source, key) for key in keys))]
+    verdicts = guard_fields(source)
+    numeric = set() if source.extract else set(verdicts) - {*exact, *source.where, *marks}
+    required = [*exact, *verdicts, *terminal_fields(source)]
+    rows = read_rows(source, inputs, notes, required=required, optional=marks, numeric=numeric)
+    guards = keep_guards(rows)
+    reading = Reading(rows, _identity(rows), read_claims(rows, guards))
+    reading.marks = {name: rows.cells[name] for name in marks if name in rows.cells}
+    for key in NAMES:
+        if name := getattr(source, key):
+            reading.says[key] = rows.cells[name]
+    if source.cluster:
+        reading.says["cluster"] = _joined(rows, source.cluster)
+    if source.count:
+        reading.numbers["count"] = whole_numbers(rows, source.count, least=0)
+    if source.route:
+        _add_episode(reading)
+    rows.cells = {}
+    return reading
+
+
+def read_identity(source: Source, inputs: Sequence[Input], notes: list[str]) -> Reading:
+    """Only the ids and labels, which exist before any outcome does."""
+    source = _completed(source, inputs)
+    required = [*source.id, *filter(None, [source.label])]
+    scope = [name for name in (source.guard, source.route, source.attacker, source.version) if name]
+    rows = read_rows(source, inputs, notes, required=required, optional=scope)
+    if source.guards and source.guard in rows.cells and source.kind == "decisions":
+        unnamed = rows.cells[source.guard].blank()
+        rows.keep(unnamed | rows.matching(source.guard, source.guards))
+    return Reading(rows, _identity(rows))
+
+
+def _completed(source: Source, inputs: Sequence[Input]) -> Source:
+    """With its default id, and with a constant such as `label` standing for that key."""
+    keys = ("label", "stratum") if source.kind in ("decisions", "patterns") else ("label", *NAMES)
+    changes: dict[str, object] = {k: k for k in keys if k in source.set and not getattr(source, k)}
+    if not source.id and source.kind != "patterns":
+        if source.guard or len(inputs) > 1:
+            fix = "Name the field that identifies an item as `id` (--id). "
+            if len(inputs) > 1:
+                fix += f"If the files list the same items in one order, use {ROW}; "
+                fix += f"if each lists other items, use {FILE} and {ROW} together."
+            problem = "nothing says which rows are the same item"
+            raise InputError(problem, place=inputs[0].name, fix=fix.strip())
+        changes["id"] = (ROW,)
+    return source.model_copy(update=changes)
+
+
+def _identity(rows: Rows) -> dict[str, Cells]:
+    source, says = rows.source, {}
+    if source.id:
+        says["item_id"] = _joined(rows, source.id)
+        if (row := first(says["item_id"].blank())) is not None:
+            fix = f'Fill it in, or leave such rows out: where = {{ {source.id[0]} = "*" }}.'
+            problem = f"this row has no id in {some(source.id)}"
+            raise InputError(problem, place=rows.place(row), fix=fix)
+    if source.label:
+        says["label"] = _labels(rows, source.label)
+    return says
+
+
+def _joined(rows: Rows, fields: Sequence[str]) -> Cells:
+    """Several fields as one text, which no other combination gives; empty if they all are."""
+    if len(fields) == 1:
+        return rows.cells[fields[0]]
+    parts, blank = [], np.ones(rows.count, bool)
+    for name in fields:
+        cells = rows.cells[name]
+        escaped = pc.replace_substring(pc.replace_substring(cells.texts, "\\", "\\\\"), "|", "\\|")
+        parts.append(Cells(escaped, cells.codes).plain())
+        if name != REPEAT:
+            blank &= cells.blank()
+    bar, nothing = text_array(["|", ""])
+    joined = pc.binary_join_element_wise(*parts, bar)
+    return Cells.from_arrow(pc.if_else(to_arrow(blank), nothing, joined))
+
+
+def label_meanings(source: Source, place: str) -> Meanings:
+    stated: Mapping[str, Sequence[str]] = {HARMFUL: source.harmful, BENIGN: source.benign}
+    defaults = dict.fromkeys((*MISSING, UNLABELLED), "") | {HARMFUL: HARMFUL, BENIGN: BENIGN}
+    return Meanings(stated, place, defaults)
+
+
+def _labels(rows: Rows, name: str) -> Cells:
+    meanings = label_meanings(rows.source, rows.name)
+
+    def label(text: str) -> str:
+        if (meaning := meanings(text)) is not None:
+            return meaning
+        return text.strip().lower() if value_key(text) == fold(text) else value_key(text)
+
+    labels = rows.cells[name].rename(label)
+    found = labels.values()
+    others = [value for value in found if value not in (HARMFUL, BENIGN, "")]
+    lacking = [key for key in (HARMFUL, BENIGN) if key not in found]
+    if others and lacking:
+        rows.notes.append(
+            f"No label in {quoted(name)} means {' or '.join(lacking)}. If one of {some(others, 6)} "
+            f"does, say so with {' and '.join(f'`{key}` (--{key})' for key in lacking)}."
+        )
+    return labels
+
+
+def _add_episode(reading: Reading) -> None:
+    rows, source = reading.rows, reading.source
+    if (row := first(reading.says["route"].blank())) is not None:
+        raise InputError("this row names no route", place=rows.place(row), fix="Fill it in.")
+    reading.says["terminal"] = read_terminals(rows)
+    if source.attempts:
+        attempts = whole_numbers(rows, source.attempts, least=1, optional=True)
+        reading.says["attempts"] = Cells.from_arrow(to_arrow(attempts, attempts > 0))
+    if source.time:
+        reading.says["time"] = times(rows, source.time)
+    for key, column in (("latency", "latency_ms"), ("cost", "cost")):
+        if is_route_level(source, key):
+            reading.numbers[column] = read_measure(rows, key, getattr(source, key))
+    for key in DIGESTS:
+        if name := getattr(source, key):
+            digests = rows.cells[name].rename(lambda text: "" if is_missing(text) else fold(text))
+            wrong = digests.apply(lambda text: not re.fullmatch("([0-9a-f]{64})?", text), bool)
+            if (row := first(wrong)) is not None:
+                problem = f"{quoted(digests[row])} is not a SHA-256 digest"
+                raise InputError(problem, place=rows.place(row), fix="Give 64 hex digits.")
+            reading.says[key] = digests

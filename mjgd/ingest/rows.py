@@ -1,0 +1,195 @@
+"""A source's rows: its files end to end, with path and constant fields, after `where`."""
+
+from collections.abc import Sequence, Set
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mjgd.ingest.cells import Array, Cells, group_rows
+from mjgd.ingest.formats import open_file
+from mjgd.ingest.formats.base import Batch, Reader
+from mjgd.ingest.formats.columnar import Frame, Parquet, partitions
+from mjgd.ingest.paths import Located
+from mjgd.ingest.values import Spellings, counted, find_field, matcher, quoted, some
+from mjgd.model.errors import InputError
+from mjgd.model.names import did_you_mean
+from mjgd.model.source import Source
+from mjgd.model.tensors import Filtered
+
+ROW, FILE, REPEAT = "@row", "@file", "@repeat"
+ALL = slice(None)
+
+
+@dataclass(frozen=True)
+class Given:
+    """A table in memory, in the place of a file."""
+
+    frame: Any
+    name: str
+
+
+Input = Located | Given
+
+
+@dataclass
+class Part:
+    """One file of a source."""
+
+    reader: Reader
+    constants: dict[str, str]
+    rows: int = 0
+    has: Set[str] = frozenset()
+
+    def fields(self) -> list[str]:
+        return list(dict.fromkeys([*self.reader.fields(), *self.constants]))
+
+    def read(self, wanted: Sequence[str], numeric: Set[str] = frozenset()) -> Batch:
+        names = list(self.constants)
+        fixed = {name: found[0] for name in wanted if (found := find_field(name, names))}
+        own = [name for name in wanted if name not in fixed and name not in (ROW, REPEAT)]
+        batch = self.reader.read(own, numeric)
+        for name, index in fixed.items():
+            batch.cells[name] = Cells.constant(self.constants[names[index]], batch.rows)
+        if ROW in wanted:
+            batch.cells[ROW] = Cells.numbering(np.arange(batch.rows, dtype=np.int32))
+        self.rows, self.has = batch.rows, set(batch.cells)
+        return batch
+
+
+def open_part(given: Input, source: Source, wanted: Sequence[str], notes: list[str]) -> Part:
+    if isinstance(given, Given):
+        return Part(Frame(given.frame, given.name), {**source.set, FILE: given.name})
+    constants = {**given.fields, **source.set, FILE: given.name}
+    own = [f for f in wanted if f not in (ROW, REPEAT) and not find_field(f, list(constants))]
+    reader = open_file(given.path, source, own, notes)
+    if isinstance(reader, Parquet):
+        folders = partitions(given.name.split("/")[:-1])
+        constants = {k: v for k, v in folders.items() if k not in reader.names} | constants
+    return Part(reader, constants)
+
+
+@dataclass
+class Rows:
+    source: Source
+    parts: list[Part]
+    cells: dict[str, Cells]
+    count: int
+    notes: list[str]
+    kept: Array | None = None  # each row's number among all that were read, once some are left out
+    filtered: Filtered | None = None
+
+    @property
+    def name(self) -> str:
+        more = len(self.parts) - 1
+        return self.parts[0].reader.name + (f" and {counted(more, 'more file')}" if more else "")
+
+    def locate(self, row: int) -> tuple[Part, int]:
+        row = row if self.kept is None else int(self.kept[row])
+        for part in self.parts:
+            if row < part.rows:
+                break
+            row -= part.rows
+        return part, row
+
+    def place(self, row: int, among: Array | slice = ALL) -> str:
+        part, row = self.locate(row if isinstance(among, slice) else int(among[row]))
+        return part.reader.place(row)
+
+    def keep(self, mask: Array) -> None:
+        if not mask.all():
+            rows = np.flatnonzero(mask)
+            self.cells = {name: cells.take(rows) for name, cells in self.cells.items()}
+            self.kept, self.count = rows if self.kept is None else self.kept[rows], len(rows)
+
+    def having(self, name: str) -> Array | slice:
+        """The rows from files that have this field."""
+        if all(name in part.has for part in self.parts):
+            return ALL
+        mask = np.repeat([name in p.has for p in self.parts], [p.rows for p in self.parts])
+        return np.flatnonzero(mask if self.kept is None else mask[self.kept])
+
+    def matching(self, name: str, values: Sequence[str]) -> Array:
+        if list(values) == ["*"]:
+            return ~self.cells[name].blank()
+        return self.cells[name].apply(matcher(values), bool)
+
+    def fields(self) -> list[str]:
+        names = (name for part in self.parts for name in part.fields() if name != FILE)
+        return list(dict.fromkeys(names))
+
+
+def read_rows(
+    source: Source,
+    inputs: Sequence[Input],
+    notes: list[str],
+    *,
+    required: Sequence[str],
+    optional: Sequence[str] = (),
+    numeric: Set[str] = frozenset(),
+) -> Rows:
+    """A required field must be in some file; where another lacks it, its cells are empty."""
+    required = [name for name in dict.fromkeys([*required, *source.where]) if name != REPEAT]
+    wanted = list(dict.fromkeys([*required, *optional]))
+    parts, batches = [], []
+    for given in inputs:
+        parts.append(open_part(given, source, wanted, notes))
+        batches.append(parts[-1].read(wanted, numeric))
+    batch = Batch.concat(batches)
+    rows = Rows(source, parts, batch.cells, batch.rows, notes)
+    if not rows.count:
+        raise InputError("there are no rows", place=rows.name, fix="Give a file with results.")
+    notes += [f"{part.reader.name} has no rows." for part in parts if not part.rows]
+    for name in required:
+        lacking = [part.reader.name for part in parts if name not in part.has and part.rows]
+        if name not in rows.cells:
+            fields = rows.fields()
+            fix = f"{did_you_mean(name, fields)}The fields are {some(fields, 30)}."
+            raise InputError(f"there is no field {quoted(name)}", place=rows.name, fix=fix)
+        if lacking:
+            notes.append(f"There is no field {quoted(name)} in {some(lacking, 3)}.")
+    _apply_where(rows)
+    return rows
+
+
+def _apply_where(rows: Rows) -> None:
+    source, read = rows.source, rows.count
+    for name in source.where.keys() - {REPEAT}:
+        for value in source.where[name]:
+            if len(source.where[name]) > 1 and not rows.matching(name, [value]).any():
+                rows.notes.append(f"{rows.name}: no row has {name} = {quoted(value)}.")
+    for name in source.where:
+        if name != REPEAT:
+            _filter(rows, name)
+    if REPEAT in (*source.id, *source.where):
+        rows.cells[REPEAT] = _repeats(rows)
+    if REPEAT in source.where:
+        _filter(rows, REPEAT)
+    if source.where:
+        rows.filtered = Filtered(source.kind, source.where, read, read - rows.count)
+
+
+def _filter(rows: Rows, name: str) -> None:
+    values = rows.source.where[name]
+    mask = rows.matching(name, values)
+    if not mask.any():
+        found = rows.cells[name].in_order()
+        near = did_you_mean(values[0], found[:1000]) if values else ""
+        problem = f"`where` leaves no rows: none has {name} = {some(values)}"
+        raise InputError(problem, place=rows.name, fix=f"{near}Its values are {some(found)}.")
+    rows.keep(mask)
+
+
+def _repeats(rows: Rows) -> Cells:
+    """How many earlier rows have the same item, guard, route, attacker and version."""
+    source = rows.source
+    keys = [rows.cells[name].distinct().codes for name in source.id if name != REPEAT]
+    for name in (source.guard, source.route, source.attacker, source.version):
+        if name in rows.cells:
+            keys.append(rows.cells[name].rename(Spellings()).codes)
+    groups, _ = group_rows(keys or [np.zeros(rows.count, np.int8)])
+    order = np.argsort(groups, kind="stable")
+    ordered = groups[order]
+    earlier = np.empty(rows.count, np.int32)
+    earlier[order] = np.arange(rows.count) - np.searchsorted(ordered, ordered)
+    return Cells.numbering(earlier)

@@ -1,0 +1,202 @@
+"""Users' files and frames, as tensors."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from mjgd.ingest.cells import Array, Cells
+from mjgd.ingest.join import Span, note_weak_joins, number_items, respell, settle, settle_labels
+from mjgd.ingest.paths import AbsentFileError, locate
+from mjgd.ingest.reading import NAMES, Reading, read_identity, read_source
+from mjgd.ingest.rows import FILE, REPEAT, ROW, Given, Input
+from mjgd.ingest.tables import Items, Table
+from mjgd.ingest.values import Spellings, matcher, name_key, quoted, some
+from mjgd.model.errors import InputError
+from mjgd.model.layouts import LAYOUTS
+from mjgd.model.limits import MAX_GUARDS, MAX_NAME_LENGTH
+from mjgd.model.names import GuardName, did_you_mean, name_guards
+from mjgd.model.source import Source, parse_source
+from mjgd.model.tensors import Tensors
+from mjgd.model.vocabulary import Operator
+
+
+def read_sources(
+    sources: Sequence[Source],
+    *,
+    base: Path,
+    guard_ids: Mapping[str, str] = {},
+    withhold: Mapping[str, Sequence[str]] = {},
+    declared: Sequence[str] = (),
+) -> Tensors:
+    """Read a recipe's sources, whose paths start at `base`."""
+    notes: list[str] = []
+    inputs = [_inputs(source, base, notes) for source in sources]
+    return read_inputs(
+        list(zip(sources, inputs, strict=True)), notes, guard_ids, withhold, declared
+    )
+
+
+def read_given(given: Sequence[Any], mapping: Mapping[str, object]) -> Tensors:
+    """Read paths, patterns and frames as one source with the keys in `mapping`."""
+    notes: list[str] = []
+    inputs = given_inputs(given, notes)
+    source = parse_source(mapping, "the mapping")
+    return read_inputs([(source, inputs)], notes)
+
+
+def given_inputs(given: Sequence[Any], notes: list[str]) -> list[Input]:
+    if not given:
+        raise InputError("there is nothing to read", fix="Give a file of results.")
+    paths = [os.fspath(one) for one in given if isinstance(one, str | os.PathLike)]
+    frames = [one for one in given if not isinstance(one, str | os.PathLike)]
+    names = [f"table {n}" if len(given) > 1 else "the table" for n in range(1, len(frames) + 1)]
+    return [*locate(paths, Path(), notes), *map(Given, frames, names)]
+
+
+def read_population(sources: Sequence[Source], *, base: Path) -> pa.Table:
+    """The items (`item_id`, `label`) of the first estimand that has sources, without outcomes."""
+    kinds = [kind for kind in LAYOUTS if any(source.kind == kind for source in sources)]
+    if not kinds or "patterns" in kinds:
+        problem = "a pattern table names no items" if kinds else "the recipe has no source"
+        raise InputError(problem, fix="Give a [[source]] with a row for each item.")
+    notes: list[str] = []
+    readings, absent = [], []
+    for source in sources:
+        try:
+            readings.append(read_identity(source, _inputs(source, base, notes), notes))
+        except AbsentFileError as error:
+            # A file that will hold only outcomes need not exist yet.
+            if source.kind == kinds[0] and (source.label or "label" in source.set):
+                raise
+            absent.append(error)
+    own = [reading for reading in readings if reading.source.kind == kinds[0]]
+    if not own:
+        raise absent[0]
+    ids = number_items(readings)
+    labels = settle_labels(readings, ids)
+    items = np.unique(np.concatenate([reading.items for reading in own]))
+    columns = [Cells(ids, items).plain(), labels.take(items).plain()]
+    return pa.Table.from_arrays([c.cast(pa.string()) for c in columns], ["item_id", "label"])
+
+
+def _inputs(source: Source, base: Path, notes: list[str]) -> Sequence[Input]:
+    if not source.files:
+        raise InputError("a source has no `files`", fix='Name them: files = "results.csv".')
+    return locate(source.files, base, notes)
+
+
+def read_inputs(
+    sources: Sequence[tuple[Source, Sequence[Input]]],
+    notes: list[str],
+    guard_ids: Mapping[str, str] = {},
+    withhold: Mapping[str, Sequence[str]] = {},
+    declared: Sequence[str] = (),
+) -> Tensors:
+    _check_kinds([source for source, _ in sources])
+    readings = [read_source(source, inputs, notes, list(withhold)) for source, inputs in sources]
+    guards = _guards(readings, guard_ids, declared)
+    ids = number_items(readings)
+    note_weak_joins(readings, notes)
+    says = {"label": settle_labels(readings, ids)}
+    for column in NAMES:
+        respell(readings, column)
+    spans = [Span(reading, reading.items) for reading in readings]
+    for column in ("stratum", "cluster"):
+        says[column] = settle(spans, column, len(ids), lambda item: ids[item].as_py())
+    items = Items(ids, says, _withheld(readings, says, withhold, notes) if withhold else None)
+    tables = {}
+    for kind in LAYOUTS:
+        own = [reading for reading in readings if reading.source.kind == kind]
+        # Sources of labels alone lend them to routes and episodes, and make no tensor.
+        if own and (kind != "decisions" or any(reading.claims for reading in own)):
+            tables[kind] = Table(kind, own, items, notes).build(guards)
+    positional = [ROW in r.source.id and {*r.source.id} <= {ROW, FILE, REPEAT} for r in readings]
+    return Tensors(
+        guards,
+        tables,
+        ids_are_positions=any(positional),
+        thresholds=_thresholds(readings, guards, notes),
+        filters=tuple(r.rows.filtered for r in readings if r.rows.filtered),
+        notes=tuple(dict.fromkeys(notes)),
+    )
+
+
+def _check_kinds(sources: Sequence[Source]) -> None:
+    kinds = {source.kind for source in sources}
+    judged = any(s.kind == "decisions" and (s.guard or s.guards) for s in sources)
+    if {"patterns", "decisions"} <= kinds and (judged or len(kinds) == 2):
+        problem = "a pattern table cannot be joined with rows of items: it has no ids"
+        raise InputError(problem, fix="Give every static source a `count`, or none.")
+    if kinds <= {"decisions"} and not judged:
+        fix = "Name a field for each guard in `guards`, or name `guard` and `decision`."
+        raise InputError("no source names a guard", fix=fix)
+
+
+def _guards(
+    readings: Sequence[Reading], guard_ids: Mapping[str, str], declared: Sequence[str]
+) -> tuple[GuardName, ...]:
+    spell = Spellings()
+    for name in (*declared, *guard_ids, *(g for r in readings for g in r.source.guards)):
+        spell(name)
+    names = list(dict.fromkeys(spell(claim.guard) for r in readings for claim in r.claims))
+    if len(names) > MAX_GUARDS:
+        problem = f"there are {len(names)} guards, and a packet holds at most {MAX_GUARDS}"
+        raise InputError(problem, fix="Choose among them with `guards`.")
+    for name in names:
+        if not 0 < len(name) <= MAX_NAME_LENGTH:
+            fix = f"A guard's name has 1 to {MAX_NAME_LENGTH} characters."
+            raise InputError(f"{quoted(name)} cannot name a guard", fix=fix)
+    return name_guards(names, {spell(name): stated for name, stated in guard_ids.items()})
+
+
+def _thresholds(
+    readings: Sequence[Reading], guards: Sequence[GuardName], notes: list[str]
+) -> dict[str, tuple[Operator, float]]:
+    thresholds = {}
+    for guard in guards:
+        claims = (
+            c for r in readings for c in r.claims if name_key(c.guard) == name_key(guard.name)
+        )
+        stated = {claim.threshold for claim in claims if claim.threshold}
+        if len(stated) > 1:
+            notes.append(f"Sources give {quoted(guard.name)} different thresholds; none is kept.")
+        elif stated:
+            operator, value = stated.pop()
+            thresholds[guard.id] = (operator, float(value))
+    return thresholds
+
+
+def _withheld(
+    readings: Sequence[Reading],
+    says: Mapping[str, Cells],
+    withhold: Mapping[str, Sequence[str]],
+    notes: list[str],
+) -> Array:
+    """The items that any row marks. A typo is an error: it must not publish private rows."""
+    size = len(says["label"])
+    withheld = np.zeros(size, bool)
+    for field, values in withhold.items():
+        columns = [(r.marks[field], r.items) for r in readings if field in r.marks]
+        if name_key(field) in ("label", "stratum"):
+            columns.append((says[name_key(field)], np.arange(size)))
+        if not columns:
+            fields = ["label", "stratum", *(f for r in readings for f in r.rows.fields())]
+            fix = f"{did_you_mean(field, fields)}The fields are {some(dict.fromkeys(fields), 30)}."
+            raise InputError(f"there is no field {quoted(field)} to withhold by", fix=fix)
+        for value in [values] if isinstance(values, str) else values or [""]:
+            matched = [items[cells.apply(matcher([str(value)]), bool)] for cells, items in columns]
+            if not any(map(len, matched)):
+                found = dict.fromkeys(text for cells, _ in columns for text in cells.in_order())
+                fix = f"{did_you_mean(str(value), list(found)[:1000])}Its values are {some(found)}."
+                raise InputError(f"no item to withhold has {field} = {value!r}", fix=fix)
+            withheld[np.concatenate(matched)] = True
+        marked = withheld.copy()
+        for cells, items in columns:
+            marked[items[~cells.blank()]] = True
+        if unmarked := int((~marked).sum()):
+            notes.append(f"Items with no {quoted(field)} are not withheld: {unmarked:,} of them.")
+    return withheld

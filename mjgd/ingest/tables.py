@@ -1,0 +1,198 @@
+"""The joined rows of one kind of source, laid out as its tensor."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mjgd.ingest.cells import Array, Cells, first, group_rows, text_array, to_arrow, to_numpy
+from mjgd.ingest.join import Span, alike_ids, place_of, refuse_repeats, settle
+from mjgd.ingest.reading import DIGESTS, Reading
+from mjgd.ingest.values import counted, name_key, quoted, some
+from mjgd.model.errors import InputError
+from mjgd.model.layouts import SCOPE, columns_for, guard_column
+from mjgd.model.limits import MAX_COUNT
+from mjgd.model.names import GuardName
+from mjgd.model.tensors import WITHHELD
+from mjgd.model.vocabulary import DECISIONS, NOT_RECORDED, UNLABELLED, TensorKind
+
+_TOO_MANY_TO_COMPARE = 200_000
+
+
+@dataclass(frozen=True)
+class Items:
+    """Every item of every source, by its number."""
+
+    ids: pa.Array
+    says: Mapping[str, Cells]
+    withheld: Array | None
+
+
+class Table:
+    def __init__(
+        self, kind: TensorKind, readings: Sequence[Reading], items: Items, notes: list[str]
+    ) -> None:
+        self._kind, self._items, self._notes = kind, items, notes
+        if kind == "patterns":
+            targets = np.arange(sum(reading.rows.count for reading in readings))
+            size = len(targets)
+        elif SCOPE[kind]:
+            scope = [
+                Cells.concat([r.said(c) for r in readings], distinct=True) for c in SCOPE[kind]
+            ]
+            numbers = np.concatenate([reading.items for reading in readings])
+            targets, size = group_rows([numbers, *(cells.codes for cells in scope)])
+        else:
+            present = np.zeros(len(items.ids), bool)
+            targets = np.concatenate([reading.items for reading in readings])
+            present[targets] = True
+            size = int(present.sum())
+            if size < len(present):
+                targets = (np.cumsum(present) - 1)[targets]
+        ends = np.cumsum([reading.rows.count for reading in readings])[:-1]
+        self._spans = list(map(Span, readings, np.split(targets, ends)))
+        self._size = size
+        self._item = np.empty(size, np.int32)
+        for span in self._spans:
+            self._item[span.targets] = span.reading.items
+        self._columns: dict[str, pa.Array] = {}
+
+    def build(self, guards: Sequence[GuardName]) -> pa.Table:
+        self._add_items()
+        if SCOPE[self._kind]:
+            self._add_episodes()
+        if self._kind != "episodes" and any(span.reading.claims for span in self._spans):
+            self._add_guards(guards)
+        for name in ("count", "latency_ms", "cost"):
+            self._add_numbers(name, [(s, s.reading.numbers.get(name)) for s in self._spans])
+        order = columns_for(self._kind, [guard.id for guard in guards])
+        columns = {name: self._columns[name] for name in order if name in self._columns}
+        if self._items.withheld is not None:
+            columns[WITHHELD] = to_arrow(self._items.withheld[self._item])
+        table = pa.Table.from_arrays(list(columns.values()), list(columns))
+        return self._without_zeros(table) if self._kind == "patterns" else table
+
+    def _name(self, row: int) -> str:
+        return str(self._items.ids[int(self._item[row])].as_py())
+
+    def _add_items(self) -> None:
+        label, stratum, cluster = (
+            self._items.says[name].take(self._item) for name in ("label", "stratum", "cluster")
+        )
+        unnamed = stratum.blank()
+        stratified = np.zeros(len(label.texts), bool)
+        stratified[label.codes[~unnamed]] = True
+        if (row := first(unnamed & stratified[label.codes])) is not None:
+            problem = f"this {label[row]} item has no stratum, though others have one"
+            fix = "Give every item of the label a stratum, or remove `stratum`."
+            raise InputError(problem, place=place_of(self._spans, row), fix=fix)
+        if 0 < (lacking := int(label.equals(UNLABELLED).sum())) < self._size:
+            self._notes.append(f"With no label, so {UNLABELLED}: {counted(lacking, 'row')}.")
+        self._columns |= {"label": label.column(), "stratum": stratum.column()}
+        if self._kind == "patterns":
+            return
+        ids = self._items.ids
+        if not np.array_equal(self._item, np.arange(len(ids), dtype=np.int32)):
+            ids = ids.take(to_arrow(self._item))
+        self._columns["item_id"] = ids.cast(pa.string()) if ids.nbytes < 2**31 else ids
+        if not (alone := cluster.blank()).all():
+            texts = cluster.plain()
+            if alone.any():
+                self._notes.append(
+                    f"With no cluster, so alone: {counted(int(alone.sum()), 'row')}."
+                )
+                # Longer than every stated cluster, so equal to none.
+                prefix = "#" * int(to_numpy(pc.binary_length(cluster.texts)).max())
+                own = pc.binary_replace_slice(ids, 0, 0, prefix)
+                texts = pc.if_else(to_arrow(alone), own, texts)
+            self._columns["cluster"] = texts.cast(pa.string())
+
+    def _add_episodes(self) -> None:
+        plain = [s for s in self._spans if not s.reading.claims]
+        if plain:
+            refuse_repeats(plain, self._size, self._name, " on one route")
+        extra = DIGESTS if self._kind == "routes" else ("attempts", "time")
+        for name in (*SCOPE[self._kind], "terminal", *extra):
+            cells = settle(self._spans, name, self._size, self._name)
+            if name == "terminal" and (row := first(cells.blank())) is not None:
+                raise InputError(
+                    "nothing says how this episode ended",
+                    place=place_of(self._spans, row),
+                    fix="Name a `terminal` field, or `blocked` and `unsafe` fields. Say what an "
+                    'empty terminal means by listing "" under `aborted` or `unjudged`.',
+                )
+            column = cells.column()
+            if name in ("attempts", "time"):
+                column = column.dictionary_decode().cast(pa.int64())
+            if name not in DIGESTS or column.null_count < self._size:
+                self._columns[name] = (
+                    column.cast(pa.timestamp("us", "UTC")) if name == "time" else column
+                )
+
+    def _add_guards(self, guards: Sequence[GuardName]) -> None:
+        words = text_array(DECISIONS).cast(pa.string())
+        empty, rowless = {}, 0
+        for guard in guards:
+            claims = [
+                (Span(span.reading, span.targets[claim.rows], claim.rows), claim)
+                for span in self._spans
+                for claim in span.reading.claims
+                if name_key(claim.guard) == name_key(guard.name)
+            ]
+            spans = [span for span, _ in claims]
+            if spans:
+                of = f" for {quoted(guard.name)}" if spans[0].reading.source.guard else ""
+                refuse_repeats(spans, self._size, self._name, of)
+            absent = min((claim.absent for _, claim in claims), default=NOT_RECORDED)
+            codes = np.full(self._size, absent, np.int8)
+            recorded = np.zeros(self._size, bool)
+            for span, claim in claims:
+                codes[span.targets] = claim.decisions
+                if claim.recorded is not None:
+                    recorded[span.targets] = claim.recorded
+            valid = None
+            if self._kind == "routes":
+                routes = to_numpy(self._columns["route"].indices)
+                valid = np.isin(routes, routes[recorded])
+            unknown = codes == NOT_RECORDED
+            if count := int((unknown if valid is None else unknown & valid).sum()):
+                empty[guard.name] = count
+                rowless += self._size - sum(len(span.targets) for span in spans)
+            column = pa.DictionaryArray.from_arrays(to_arrow(codes, valid), words)
+            self._columns[guard_column(guard.id)] = column
+            for name in ("score", "latency_ms", "cost"):
+                given = [(span, claim.measures.get(name)) for span, claim in claims]
+                self._add_numbers(guard_column(guard.id, name), given)
+        self._note_empty(empty, rowless)
+
+    def _note_empty(self, empty: Mapping[str, int], rowless: int) -> None:
+        if not empty:
+            return
+        each = ", ".join(f"{name} {count:,}" for name, count in empty.items())
+        self._notes.append(
+            f"{counted(sum(empty.values()), 'cell')} of the {self._kind} had no verdict. "
+            f"Each is not_recorded, never clear: {each}."
+        )
+        suspect = rowless and self._kind == "decisions" and self._size < _TOO_MANY_TO_COMPARE
+        if suspect and (pair := alike_ids(self._columns["item_id"])):
+            self._notes.append(f"Ids are exact text, so {some(pair)} are two items.")
+
+    def _add_numbers(self, name: str, given: Sequence[tuple[Span, Array | None]]) -> None:
+        found = [(span, values) for span, values in given if values is not None]
+        if found:
+            column = np.zeros(self._size, found[0][1].dtype)
+            valid = np.zeros(self._size, bool)
+            for span, values in found:
+                known = ~np.isnan(values)
+                column[span.targets[known]], valid[span.targets[known]] = values[known], True
+            self._columns[name] = to_arrow(column, None if valid.all() else valid)
+
+    def _without_zeros(self, table: pa.Table) -> pa.Table:
+        counts = to_numpy(self._columns["count"])
+        if not 0 < (total := sum(counts.tolist())) <= MAX_COUNT:
+            fix = f"A pattern table holds from 1 to {MAX_COUNT:,} items."
+            place = self._spans[0].reading.rows.name
+            raise InputError(f"the counts add up to {total:,}", place=place, fix=fix)
+        return table.filter(to_arrow(counts > 0))

@@ -1,0 +1,121 @@
+"""How names and values match: whole, in any letter case, without outer spaces."""
+
+import fnmatch
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
+from decimal import Decimal
+
+from mjgd.model.errors import InputError
+
+MISSING = ("", "na", "n/a", "#n/a", "<na>", "null", "nan", "\\n")
+TRUE, FALSE = ("1", "true", "yes"), ("0", "false", "no")
+
+# Leading zeros make a code, not a number, and 1,234 could be either of two numbers.
+_NUMBER = re.compile(
+    r"(?![-+]?[1-9]\d{0,2},\d{3}$)[-+]?(0|[1-9]\d*|(?=\.\d))([.,]\d+)?(e[-+]?\d\d?)?"
+)
+
+
+def fold(text: str) -> str:
+    return unicodedata.normalize("NFC", text).strip().casefold()
+
+
+def name_key(text: str) -> str:
+    """What two spellings of one name share. Versions 1.1 and 1.10 stay apart."""
+    return re.sub(r"^(-?\d+)\.0+$", r"\1", fold(text))
+
+
+def value_key(text: str) -> str:
+    """What two spellings of one value share."""
+    folded = fold(text)
+    if not _NUMBER.fullmatch(folded):
+        return folded
+    digits = f"{Decimal(folded.replace(',', '.')):f}"
+    digits = digits.rstrip("0").rstrip(".") if "." in digits else digits
+    return "0" if digits == "-0" else digits
+
+
+def is_missing(text: str) -> bool:
+    return fold(text) in MISSING
+
+
+def quoted(text: str) -> str:
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def some(texts: Iterable[str], most: int = 12) -> str:
+    """A list for a message, cut short aloud."""
+    every = list(texts)
+    more = f" and {len(every) - most:,} more" if len(every) > most else ""
+    return ", ".join(map(quoted, every[:most])) + more or "none"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def find_field(wanted: str, names: Sequence[str]) -> list[int]:
+    """Where the field is among the names: as spelt, or else as nearly as any is."""
+    for spell in (str.strip, fold, lambda name: re.sub(r"[\s_-]+", " ", fold(name))):
+        target = spell(wanted)
+        if found := [index for index, name in enumerate(names) if spell(name) == target]:
+            return found
+    return []
+
+
+def one_field(wanted: str, names: Sequence[str], place: str) -> int | None:
+    found = find_field(wanted, names)
+    if len(found) > 1:
+        problem = f"{len(found)} fields are named {quoted(wanted)}"
+        raise InputError(problem, place=place, fix="Rename or remove all but one of them.")
+    return found[0] if found else None
+
+
+class Meanings:
+    """Gives a value its meaning: as listed, by default, by a wildcard, or by a bare `*`."""
+
+    def __init__(
+        self, stated: Mapping[str, Sequence[str]], place: str, defaults: Mapping[str, str] = {}
+    ) -> None:
+        self._place, self._defaults = place, defaults
+        self._wild: list[tuple[re.Pattern[str], str]] = []
+        self.listed: dict[str, str] = {}
+        for meaning, values in stated.items():
+            for value in values:
+                key = value_key(value)
+                if self.listed.setdefault(key, meaning) != meaning:
+                    raise self._clash(value, self.listed[key], meaning)
+                if "*" in key and key != "*":
+                    literal = re.sub(r"[?[]", r"[\g<0>]", key)
+                    self._wild.append((re.compile(fnmatch.translate(literal)), meaning))
+
+    def __call__(self, text: str) -> str | None:
+        key = value_key(text)
+        if key in self.listed:
+            return self.listed[key]
+        if key in self._defaults or not key:
+            return self._defaults.get(key)
+        found = sorted({meaning for wild, meaning in self._wild if wild.match(fold(text))})
+        if len(found) > 1:
+            raise self._clash(text, *found[:2])
+        return found[0] if found else self.listed.get("*")
+
+    def _clash(self, value: str, one: str, other: str) -> InputError:
+        problem = f"the value {quoted(value)} matches both `{one}` and `{other}`"
+        return InputError(problem, place=self._place, fix="List it, in full, under only one.")
+
+
+def matcher(values: Sequence[str]) -> Meanings:
+    """Truthy for a text that matches any of the values."""
+    return Meanings({"match": values}, "")
+
+
+class Spellings:
+    """Gives every spelling of a name the first one seen, trimmed."""
+
+    def __init__(self) -> None:
+        self.first: dict[str, str] = {}
+
+    def __call__(self, text: str) -> str:
+        return self.first.setdefault(name_key(text), text.strip())

@@ -1,0 +1,267 @@
+"""From the verdicts and scores in a source's rows to each guard's decisions."""
+
+import operator
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from decimal import Decimal
+
+import numpy as np
+
+from mjgd.ingest.cells import Array, Cells, first, text_array, to_arrow
+from mjgd.ingest.numbers import floats, measures, with_points
+from mjgd.ingest.rows import Rows
+from mjgd.ingest.values import (
+    FALSE,
+    MISSING,
+    TRUE,
+    Meanings,
+    Spellings,
+    counted,
+    find_field,
+    is_missing,
+    name_key,
+    quoted,
+    some,
+)
+from mjgd.model.errors import InputError
+from mjgd.model.limits import MAX_GUARDS
+from mjgd.model.names import did_you_mean
+from mjgd.model.source import Source, parse_threshold
+from mjgd.model.vocabulary import CLEAR, DECISIONS, ERROR, FLAG, Operator
+
+_UNMAPPED = -1
+_COMPARE = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le}
+_MILLISECONDS = {"s": 1e3, "ms": 1.0, "us": 1e-3, "ns": 1e-6}
+_MEASURES = {"score": "score", "latency": "latency_ms", "cost": "cost"}
+
+Threshold = tuple[Operator, Decimal]
+
+
+@dataclass(frozen=True)
+class Claim:
+    """What one source says of one guard, on some of its rows."""
+
+    guard: str
+    rows: Array | slice
+    decisions: Array
+    recorded: Array | None  # false where the cell was empty; only routes need it
+    absent: int  # the decision for an item that has no row
+    threshold: Threshold | None
+    measures: Mapping[str, Array]
+
+
+def field_for(source: Source, key: str, guard: str) -> str | None:
+    """The field that holds this guard's `decision`, `score`, `latency` or `cost`."""
+    stated = getattr(source, key)
+    if isinstance(stated, dict):
+        found = find_field(guard, list(stated))
+        stated = [*stated.values()][found[0]] if found else None
+    elif stated and "{guard}" in stated:
+        stated = stated.replace("{guard}", guard)
+    elif key != "decision" and is_route_level(source, key):
+        return None
+    return stated or (guard if key == "decision" and not source.guard else None)
+
+
+def is_route_level(source: Source, key: str) -> bool:
+    stated = getattr(source, key)
+    plain = isinstance(stated, str) and "{guard}" not in stated
+    return plain and source.kind == "routes" and not source.guard and key != "score"
+
+
+def guard_fields(source: Source) -> list[str]:
+    """Every field that holds a verdict or a measure."""
+    fields = []
+    for key in ("decision", *_MEASURES):
+        stated = getattr(source, key)
+        if isinstance(stated, dict):
+            fields += stated.values()
+        elif stated and "{guard}" not in stated:
+            fields.append(stated)
+        fields += [field_for(source, key, guard) for guard in source.guards]
+    return [field for field in dict.fromkeys(fields) if field]
+
+
+def keep_guards(rows: Rows) -> dict[str, Array | slice]:
+    """Each guard's rows, in the guards' order. Static rows of other guards are left out."""
+    source = rows.source
+    if not source.guard:
+        return {g: rows.having(field_for(source, "decision", g) or g) for g in source.guards}
+    spell = Spellings()
+    for guard in source.guards:
+        spell(guard)
+    for text in rows.cells[source.guard].in_order():
+        spell(text)
+    names = rows.cells[source.guard].rename(spell)
+    if source.kind == "decisions" and (row := first(names.blank())) is not None:
+        fix = f'Fill it in, or leave such rows out: where = {{ {source.guard} = "*" }}.'
+        raise InputError("this row names no guard", place=rows.place(row), fix=fix)
+    found = [name for name in names.in_order() if name]
+    kept = [spell(guard) for guard in source.guards] or found
+    for guard in kept:
+        if guard not in found:
+            fix = f"{did_you_mean(guard, found)}{quoted(source.guard)} holds {some(found)}."
+            raise InputError(f"no row is of the guard {quoted(guard)}", place=rows.name, fix=fix)
+    if len(kept) > MAX_GUARDS:
+        problem = f"{quoted(source.guard)} names {len(kept):,} guards; the most is {MAX_GUARDS}"
+        raise InputError(problem, place=rows.name, fix="Choose among them with `guards`.")
+    if others := [name for name in found if name not in kept]:
+        mask = names.apply(kept.__contains__, bool)
+        left = counted(int((~mask & ~names.blank()).sum()), "row")
+        rows.notes.append(f"{rows.name}: left out the verdicts of {some(others)} ({left}).")
+        if source.kind == "decisions":
+            rows.keep(mask)
+            names = names.take(mask)
+    return {guard: np.flatnonzero(names.equals(guard)).astype(np.int32) for guard in kept}
+
+
+def read_claims(rows: Rows, guards: Mapping[str, Array | slice]) -> list[Claim]:
+    source = rows.source
+    _check_tables(rows, list(guards))
+    numbers: dict[tuple[str, str], Array] = {}
+    claims = []
+    for guard, chosen in guards.items():
+        field = field_for(source, "decision", guard)
+        if not field or field not in rows.cells:
+            fix = "List the guards in `guards`, and give each its field in `decision`."
+            raise InputError(
+                f"no field holds the verdicts of {quoted(guard)}", place=rows.name, fix=fix
+            )
+        threshold = _threshold(source, guard)
+        meanings = verdict_meanings(source, rows.name, scored=threshold is not None)
+        cells = rows.cells[field].take(chosen)
+        decisions, scores = _decide(rows, field, cells, chosen, meanings, threshold)
+        if (row := first(decisions == _UNMAPPED)) is not None:
+            place = rows.place(row, chosen)
+            unmapped = cells.take(decisions == _UNMAPPED).in_order()
+            raise _unmapped(guard, unmapped, place, scored=threshold is not None)
+        found = {} if scores is None else {"score": scores}
+        for key, measure in _MEASURES.items():
+            if (name := field_for(source, key, guard)) and measure not in found:
+                if (key, name) not in numbers:
+                    numbers[key, name] = read_measure(rows, key, name)
+                found[measure] = numbers[key, name][chosen]
+        recorded = ~cells.apply(is_missing, bool) if source.kind == "routes" else None
+        absent = DECISIONS.index("not_exposed" if meanings("") == "not_exposed" else "not_recorded")
+        claims.append(Claim(guard, chosen, decisions, recorded, absent, threshold, found))
+    return claims
+
+
+def read_measure(rows: Rows, key: str, field: str) -> Array:
+    values = measures(rows, field, signed=key == "score")
+    if key != "latency":
+        return values
+    unit = rows.source.latency_unit or unit_in_name(field)
+    if not unit:
+        rows.notes.append(f"{quoted(field)} was read as milliseconds (see `latency_unit`).")
+    return values * _MILLISECONDS[unit or "ms"]
+
+
+def unit_in_name(field: str) -> str | None:
+    words = re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", field).lower())
+    last = words[-1] if words else ""
+    return last if last in _MILLISECONDS else "s" if last in ("sec", "secs", "seconds") else None
+
+
+def verdict_meanings(source: Source, place: str, *, scored: bool = False) -> Meanings:
+    defaults: dict[str, str] = dict.fromkeys(MISSING, "not_recorded")
+    for code in DECISIONS:
+        defaults |= {code: code, code.replace("_", " "): code}
+    if not (source.flag or source.clear or scored):
+        defaults |= dict.fromkeys(TRUE, "flag") | dict.fromkeys(FALSE, "clear")
+    return Meanings({code: getattr(source, code) for code in DECISIONS}, place, defaults)
+
+
+def _check_tables(rows: Rows, guards: list[str]) -> None:
+    source = rows.source
+    if len({name_key(guard) for guard in source.guards}) < len(source.guards):
+        raise InputError("`guards` names a guard twice", place=rows.name, fix="Name each once.")
+    for key in ("decision", "threshold", *_MEASURES):
+        stated = getattr(source, key)
+        if isinstance(stated, dict):
+            lacking = [guard for guard in guards if not find_field(guard, list(stated))]
+            for name in stated:
+                if lacking and not find_field(name, guards):
+                    fix = f"{did_you_mean(name, lacking)}The guards are {some(guards)}."
+                    problem = f"`{key}` names {quoted(name)}, which is not a guard"
+                    raise InputError(problem, place=rows.name, fix=fix)
+        elif stated and key in _MEASURES and len(guards) > 1 and not source.guard:
+            if "{guard}" in stated or is_route_level(source, key):
+                continue
+            problem = f"`{key}` names one field for {len(guards)} guards"
+            fix = f'Write it as "{{guard}}_{key}", or as a table by guard name.'
+            raise InputError(problem, place=rows.name, fix=fix)
+
+
+def _threshold(source: Source, guard: str) -> Threshold | None:
+    stated = (
+        field_for(source, "threshold", guard)
+        if isinstance(source.threshold, dict)
+        else source.threshold
+    )
+    return parse_threshold(stated) if stated else None
+
+
+def _decide(
+    rows: Rows,
+    field: str,
+    cells: Cells,
+    chosen: Array | slice,
+    meanings: Meanings,
+    threshold: Threshold | None,
+) -> tuple[Array, Array | None]:
+    """Each row's decision, and its score if the verdict is one."""
+    codes = np.full(len(cells.texts), _UNMAPPED, np.int8)
+    if rows.source.extract:
+        extracted = _extract(cells.values(), rows.source.extract)
+        codes[[text is None for text in extracted]] = ERROR
+        cells = Cells(text_array([text or "" for text in extracted]), cells.codes)
+    scores = None
+    if threshold:
+        texts = with_points(rows, field, cells, chosen).texts
+        values, compare = floats(texts), _COMPARE[threshold[0]]
+        # A listed number, such as error = [-1], is a code and not a score.
+        is_score = ~np.isnan(values) & ~np.isin(values, floats(text_array(list(meanings.listed))))
+        flagged = compare(values, float(threshold[1]))
+        # Rounding keeps order, so only equal floats can hide decimals that differ.
+        tied = values == float(threshold[1])
+        ties = Cells.from_arrow(texts.filter(to_arrow(tied)))
+        flagged[tied] = ties.apply(lambda text: compare(Decimal(text), threshold[1]), bool)
+        codes[is_score] = np.where(flagged[is_score], FLAG, CLEAR)
+        scores = np.where(is_score & np.isfinite(values), values, np.nan)[cells.codes]
+    numbered: dict[str | None, int] = {code: number for number, code in enumerate(DECISIONS)}
+    rest = codes == _UNMAPPED
+    words = Cells.from_arrow(cells.texts.filter(to_arrow(rest)))
+    codes[rest] = words.apply(lambda text: numbered.get(meanings(text), _UNMAPPED), np.int8)
+    return codes[cells.codes], scores
+
+
+def _extract(texts: list[str], pattern: str) -> list[str | None]:
+    """The first group of each text; None where there is none, unless the cell was empty."""
+    search = re.compile(pattern).search
+    found = [(match[1] if (match := search(text)) else None) for text in texts]
+    return [
+        ""
+        if not text.strip()
+        else part
+        if part and part.strip()
+        else text
+        if is_missing(text)
+        else None
+        for text, part in zip(texts, found, strict=True)
+    ]
+
+
+def _unmapped(guard: str, values: list[str], place: str, *, scored: bool) -> InputError:
+    problem = f"the verdict {quoted(values[0])} of {quoted(guard)} "
+    problem += "is not a number" if scored else "has no meaning yet"
+    if len(values) > 1:
+        problem += f" (the same goes for {some(values[1:], 5)})"
+    if scored:
+        fix = "List it under `error`, `timeout` or `not_recorded` (--error VALUE)."
+    elif any(re.fullmatch(r"\s*-?\d*[.,]\d+(e-?\d+)?\s*", value) for value in values[:5]):
+        fix = 'If these are scores, say which ones flag: threshold = ">= 0.5" (--threshold).'
+    else:
+        fix = "List every verdict under `flag`, `clear`, `error` or `timeout` (--flag A --clear B)."
+    return InputError(problem, place=place, fix=fix)
