@@ -1,1 +1,57 @@
-"""Derive, build and validate Minimum Joint Guardrail Disclosures."""
+"""Derive, build and validate Minimum Joint Guardrail Disclosures.
+
+The public API is exactly `__all__`. Submodules are private.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from mjgd.model.version import TOOL_VERSION as __version__  # noqa: F401
+
+if TYPE_CHECKING:
+    from mjgd.api.build import build
+    from mjgd.api.derive import derive
+    from mjgd.api.reference import explain, schema
+    from mjgd.api.validate import validate
+    from mjgd.model.errors import InputError, MjgdError
+    from mjgd.model.findings import Finding, InvalidPacketError, Validation
+    from mjgd.model.ranges import Range
+    from mjgd.model.results import Results
+
+__all__ = [
+    "Finding",
+    "InputError",
+    "InvalidPacketError",
+    "MjgdError",
+    "Range",
+    "Results",
+    "Validation",
+    "build",
+    "derive",
+    "explain",
+    "schema",
+    "validate",
+]
+
+# Each name is imported on first use, so that `mjgd --help` loads no heavy library.
+_HOMES = {
+    "Finding": "model.findings",
+    "InputError": "model.errors",
+    "InvalidPacketError": "model.findings",
+    "MjgdError": "model.errors",
+    "Range": "model.ranges",
+    "Results": "model.results",
+    "Validation": "model.findings",
+    "explain": "api.reference",
+    "schema": "api.reference",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name):
+        if name not in __all__:
+            raise AttributeError(f"module 'mjgd' has no attribute {name!r}")
+        return getattr(import_module(f"mjgd.{_HOMES.get(name, f'api.{name}')}"), name)
+
+    def __dir__():
+        return list(__all__)

@@ -38,3 +38,30 @@ def print_notes(notes: Iterable[str]) -> None:
     for note in notes:
         page.say(f"Note: {note}", hang=2)
     page.show()
+
+
+def _limits(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> dict[str, int]:
+    limits = {}
+    for name, value in (split_pair(text, "--limit") for text in given):
+        try:
+            limits[name] = int(value.replace(",", ""))
+        except ValueError:
+            raise click.BadParameter(f"{value!r} is not a whole number") from None
+    return limits
+
+
+limit_option = click.option(
+    "--limit",
+    "limits",
+    metavar="NAME=VALUE",
+    multiple=True,
+    callback=_limits,
+    help="Raise one of the limits on what is read, such as rows=500000000.",
+)
+controlled_option = click.option(
+    "--controlled", metavar="DIR", help="Recount the packet's withheld rows from this folder."
+)
+as_of_option = click.option(
+    "--as-of", metavar="DATE", help="Judge the review date as of this day, not today."
+)
+force_option = click.option("--force", is_flag=True, help="Replace what an earlier run wrote.")

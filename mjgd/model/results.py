@@ -8,7 +8,7 @@ from typing import Any
 
 from mjgd.model.names import GuardName
 from mjgd.model.ranges import Range
-from mjgd.model.vocabulary import HARMFUL, Basis
+from mjgd.model.vocabulary import HARMFUL, PER_GUARD, Basis, basis_of
 
 # Field metadata: leave the key out of JSON when it is None, or always.
 OPTIONAL = {"json": "optional"}
@@ -139,6 +139,18 @@ class Results(Record):
     # Static cells without a known decision: guard id -> code -> cells.
     unknown_cells: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    state: str | None = field(default=None, metadata=OPTIONAL)  # of an `mjgd/v1` single file
+
+    @property
+    def basis(self) -> Basis:
+        return basis_of(r.basis for kind in (self.static, self.route, self.adaptive) for r in kind)
+
+    @property
+    def exact(self) -> bool:
+        """Whether no count is a range."""
+        static = (count for r in self.static for q in PER_GUARD for count in getattr(r, q).values())
+        unsafe = (r.unsafe for kind in (self.route, self.adaptive) for r in kind)
+        return all(count.exact for count in (*static, *unsafe))
 
     def of(self, label: str = HARMFUL, stratum: str | None = None) -> StaticResult | None:
         """The static result for a label, or for one of its strata."""

@@ -49,7 +49,7 @@ def _constants(value: Any) -> dict[str, str]:
     return {key: _text(entry) for key, entry in _table(value)}
 
 
-def _filter(value: Any) -> dict[str, tuple[str, ...]]:
+def as_filter(value: Any) -> dict[str, tuple[str, ...]]:
     return {key: _texts(entry) for key, entry in _table(value)}
 
 
@@ -65,7 +65,23 @@ def _thresholds(value: Any) -> str | dict[str, str]:
 
 
 def _filter_or_texts(value: Any) -> dict[str, tuple[str, ...]] | tuple[str, ...]:
-    return _filter(value) if isinstance(value, Mapping) else _texts(value)
+    return as_filter(value) if isinstance(value, Mapping) else _texts(value)
+
+
+def _delimiter(value: Any) -> str:
+    if not re.fullmatch(r"tab|\\t|[\t !#-~\x01\x1f]", text := _text(value)):
+        raise ValueError(f"takes one character, or `tab`, not {text!r}")
+    return text if len(text) == 1 else "\t"
+
+
+def _expression(value: Any) -> str:
+    try:
+        groups = re.compile(text := _text(value)).groups
+    except (re.error, OverflowError, RecursionError) as error:
+        raise ValueError(f"is not a regular expression: {error}") from None
+    if not groups:
+        raise ValueError("needs brackets round the part that is the verdict")
+    return text
 
 
 Text = Annotated[str | None, BeforeValidator(_text)]
@@ -91,13 +107,13 @@ class Source(BaseModel):
     records: Text = _one("In JSON, the dotted path to the records.")
     sheet: Text = _one("In a workbook, the sheet's name, or its number from 1.")
     header_row: int | None = Field(None, ge=1, description="The line that names the fields.")
-    delimiter: Text = _one("The character between fields, or `tab`.")
+    delimiter: Annotated[str | None, BeforeValidator(_delimiter)] = _one("The character between fields, or `tab`.")
     encoding: Text = _one("The text encoding, such as `cp1251`.")
     decimal: Literal[".", ","] | None = _one("The decimal mark.")
     set: Annotated[dict[str, str], BeforeValidator(_constants)] = Field(
         {}, description="Constant fields to add to every row."
     )
-    where: Annotated[Filter, BeforeValidator(_filter)] = Field(
+    where: Annotated[Filter, BeforeValidator(as_filter)] = Field(
         {}, description="Keep only the rows whose fields match."
     )
 
@@ -119,7 +135,7 @@ class Source(BaseModel):
     error: Texts = _many("The verdicts that mean the guard failed.")
     not_exposed: Texts = _many("The verdicts that mean the guard never saw the item.")
     not_recorded: Texts = _many("The verdicts that mean nothing was recorded.")
-    extract: Text = _one("A regular expression whose first group is the verdict.")
+    extract: Annotated[str | None, BeforeValidator(_expression)] = _one("A regular expression whose first group is the verdict.")
     threshold: Annotated[str | dict[str, str] | None, BeforeValidator(_thresholds)] = _one(
         "The verdict is a score, and flags when it meets this: `>= 0.5`."
     )
@@ -154,8 +170,8 @@ class Source(BaseModel):
         return self.tensor or ("patterns" if self.count else "decisions")
 
 
-def parse_source(data: Mapping[str, object], place: str) -> Source:
-    """Check one source's keys, alone and against each other. None is the same as absent."""
+def parse_source(data: Mapping[str, object], place: str, *, partial: bool = False) -> Source:
+    """Check one source's keys, and unless more are to come, that they fit. None means absent."""
     if not isinstance(data, Mapping):
         raise InputError("a source must be a table", place=place, fix="Start it with [[source]].")
     for key in data:
@@ -169,7 +185,7 @@ def parse_source(data: Mapping[str, object], place: str) -> Source:
         first = error.errors()[0]
         said = first["msg"].removeprefix("Value error, ").removeprefix("Input ")
         raise InputError(f"`{first['loc'][0]}` {said}", place=place) from None
-    for problem, fix in _contradictions(source):
+    for problem, fix in () if partial else _contradictions(source):
         raise InputError(problem, place=place, fix=fix)
     return source
 
@@ -178,7 +194,7 @@ _EPISODE_KEYS = ("attacker", "attempts", "version", "time")
 _DIGEST_KEYS = ("model_sha256", "tool_state_sha256")
 _ENDING_KEYS = ("route", "terminal", *(code for code in TERMINALS if code not in DECISIONS))
 _MEASURE_KEYS = ("score", "latency", "cost")
-_VERDICT_KEYS = ("extract", "threshold", "score", *(c for c in DECISIONS if c not in TERMINALS))
+VERDICT_KEYS = ("extract", "threshold", "score", *(c for c in DECISIONS if c not in TERMINALS))
 _FOREIGN_KEYS = {
     "decisions": (*_ENDING_KEYS, *_EPISODE_KEYS, *_DIGEST_KEYS, "count"),
     "patterns": (
@@ -217,16 +233,8 @@ def _contradictions(source: Source) -> Iterator[tuple[str, str]]:
             yield f"`{key}` lists label values, but there is no `label`", "Name the label field."
     if source.latency_unit and not source.latency:
         yield "`latency_unit` needs `latency`", "Name the field that holds the latency."
-    if source.delimiter and not re.fullmatch(r"tab|\\t|[\t !#-~\x01\x1f]", source.delimiter):
-        yield f"{source.delimiter!r} cannot be a delimiter", "Give one character, or `tab`."
-    if source.extract:
-        try:
-            if not re.compile(source.extract).groups:
-                yield "`extract` has no group", "Put brackets round the part that is the verdict."
-        except (re.error, OverflowError, RecursionError) as error:
-            yield f"`extract` is not a regular expression: {error}", "Mend the expression."
     if not stated("guard", "guards"):
-        for key in stated(*_VERDICT_KEYS):
+        for key in stated(*VERDICT_KEYS):
             yield f"`{key}` needs guards", "Add `guards`, or `guard` and `decision`."
     if source.terminal and isinstance(source.unjudged, dict):
         yield "with `terminal`, `unjudged` lists that field's values", "Give a list of them."

@@ -1,5 +1,6 @@
 """The closed sets of words that the format uses."""
 
+from collections.abc import Iterable
 from typing import Final, Literal, get_args
 
 Estimand = Literal["static", "route", "adaptive"]
@@ -43,3 +44,8 @@ PER_GUARD: Final = ("flagged", "leave_one_out", "exclusive", "prefix_union", "re
 def group_order(label: str, stratum: str | None) -> tuple[int, str, str]:
     """Sort key: harmful, benign, then other labels; a label's total before its strata."""
     return {HARMFUL: 0, BENIGN: 1}.get(label, 2), label, stratum or ""
+
+
+def basis_of(parts: Iterable[Basis]) -> Basis:
+    """A whole is attested where any part of it rests on the publisher's word."""
+    return "attested" if "attested" in parts else "recomputed"

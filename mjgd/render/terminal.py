@@ -70,6 +70,12 @@ class Page:
             line.rstrip()
             self._add(Padding(line, (0, 0, 0, indent + hang * bool(number)), expand=False))
 
+    def headline(self, text: str) -> None:
+        """A sentence to read first. One too long for a line breaks at its semicolons."""
+        whole = cell_len(text) <= self._console.width
+        for clause in [text] if whole else re.split("(?<=;) ", text):
+            self.say(clause, style="bold")
+
     def verbatim(self, text: str, *, indent: int = 2) -> None:
         """A line to copy, such as a command: never wrapped."""
         self._lines.append(" " * indent + printable(text))

@@ -3,12 +3,14 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from mjgd.model.results import Record
+
 # An error makes a packet invalid. A refusal leaves it without a verdict.
 Severity = Literal["error", "refusal", "hold", "warning"]
 
 
 @dataclass(frozen=True)
-class Code:
+class Code(Record):
     """What a finding code means, and how a publisher mends it."""
 
     code: str

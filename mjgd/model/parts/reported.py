@@ -3,7 +3,7 @@
 from mjgd.model.parts.base import Count, GuardId, Name, Part, PositiveCount, computed
 from mjgd.model.parts.population import Group
 from mjgd.model.ranges import Range
-from mjgd.model.vocabulary import UnknownDecision, UnknownTerminal
+from mjgd.model.vocabulary import Estimand, UnknownDecision, UnknownTerminal
 
 
 class ReportedStatic(Group):
@@ -88,3 +88,9 @@ class Missingness(Part):
     )
     route: dict[UnknownTerminal, PositiveCount] = computed("Unknown endings on routes.", {})
     adaptive: dict[UnknownTerminal, PositiveCount] = computed("Unknown endings under attack.", {})
+
+    def cells(self, estimand: Estimand) -> int:
+        """How many decisions or outcomes of one estimand are unknown."""
+        if estimand == "static":
+            return sum(sum(codes.values()) for codes in self.static.values())
+        return sum((self.route if estimand == "route" else self.adaptive).values())

@@ -1,0 +1,164 @@
+"""`mjgd.build`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from mjgd.api.inputs import PathLike, counted_study, recipe_tensors
+from mjgd.checks.audit import Request
+from mjgd.checks.examine import examine
+from mjgd.derivation.exposure import exposure_notes
+from mjgd.derivation.items import item_set, item_set_digest, numbered
+from mjgd.derivation.reporting import reported_parts
+from mjgd.derivation.rows import RowsInMemory
+from mjgd.derivation.study import Study
+from mjgd.ingest.filters import recorded_filters
+from mjgd.ingest.recipe import parse_part, read_recipe
+from mjgd.model.disclosure import Disclosure
+from mjgd.model.errors import InputError
+from mjgd.model.findings import DISCLOSURE_FILE, Validation
+from mjgd.model.limits import Limits
+from mjgd.model.parts.identity import Analysis
+from mjgd.model.recipe import Recipe, Settings
+from mjgd.model.results import Record
+from mjgd.model.tensors import Tensors
+from mjgd.model.version import FORMAT_VERSION, TOOL_VERSION
+from mjgd.model.vocabulary import Release
+from mjgd.packet.assemble import Assembly, assemble
+from mjgd.packet.files import PacketFiles
+from mjgd.packet.strict_json import dump_json
+from mjgd.packet.write import check_target, write_with_controlled
+
+
+@dataclass(frozen=True)
+class Built(Record):
+    """A packet that was written."""
+
+    path: str
+    controlled: tuple[str, ...]  # the files of rows that were kept back
+    validation: Validation  # as a stranger would see it
+    notes: tuple[str, ...]
+
+
+def build(
+    recipe: PathLike,
+    *,
+    output: PathLike,
+    release: Release | None = None,
+    withhold: Mapping[str, str | Sequence[str]] | None = None,
+    controlled_out: PathLike | None = None,
+    force: bool = False,
+    limits: Mapping[str, int] | None = None,
+) -> Built:
+    """Count a recipe's sources and write the packet: a folder, or a zip if `output` ends in .zip.
+
+    `release` is `rows`, `patterns` or `counts`. `withhold` keeps back the items whose fields
+    match, beside any that the recipe withholds. Rows that are not released go to the folder
+    `controlled_out`, and the packet lists their digests. `force` replaces an existing packet.
+
+    Writes the whole packet or nothing, and raises InputError rather than write an invalid one.
+    """
+    target, read = Path(output), read_recipe(Path(recipe))
+    check_target(target, force=force)
+    settings = _settings(read, target, release, withhold or {}, controlled_out)
+    tensors = recipe_tensors(read, settings.withhold)
+    study = counted_study(read.declared, tensors, str(read.path))
+    assert isinstance(study.rows, RowsInMemory)
+    tables = study.rows.tables
+    if not settings.publish_ids:
+        tables = numbered(numbered(tables, "item_id", "i"), "cluster", "c")
+    guard_ids = study.declarations.guard_ids
+    assembly = assemble(tables, guard_ids, settings.release, keep=bool(settings.controlled_out))
+    disclosure = _disclosure(read, settings, tensors, study, assembly)
+    contents = {DISCLOSURE_FILE: dump_json(disclosure.to_document()), **assembly.public}
+    validation = _check(read, target, contents, assembly, Limits.of(limits))
+    kept = {
+        Path(settings.controlled_out or "") / Path(path).name: data
+        for path, data in assembly.controlled.items()
+    }
+    write_with_controlled(target, contents, kept, replace=force)
+    notes = (*study.results.notes, *exposure_notes(assembly.withheld, guard_ids))
+    return Built(str(target), tuple(map(str, kept)), validation, notes)
+
+
+def _settings(
+    recipe: Recipe,
+    target: Path,
+    release: Release | None,
+    withhold: Mapping[str, Any],
+    controlled_out: PathLike | None,
+) -> Settings:
+    stated = recipe.settings
+    asked = parse_part(
+        Settings, {"release": release or stated.release, "withhold": withhold}, "build"
+    )
+    folder = controlled_out or (
+        stated.controlled_out and recipe.path.parent / stated.controlled_out
+    )
+    # A flag never releases what the recipe withholds.
+    matches = {
+        key: (*stated.withhold.get(key, ()), *asked.withhold.get(key, ()))
+        for key in (*stated.withhold, *asked.withhold)
+    }
+    if matches and not folder:
+        fix = "Add --controlled-out DIR, a folder outside the packet."
+        raise InputError("the withheld rows have nowhere to go", fix=fix)
+    if folder and not matches and asked.release == "rows":
+        fix = "Add --release counts, --release patterns or --withhold FIELD=VALUE."
+        raise InputError(
+            "every row would be public, and none would go to --controlled-out", fix=fix
+        )
+    if folder and Path(folder).resolve().is_relative_to(target.resolve()):
+        fix = "Give --controlled-out a folder outside the packet."
+        raise InputError(
+            "the controlled rows would be inside the packet", place=str(folder), fix=fix
+        )
+    chosen = {
+        "release": asked.release,
+        "withhold": matches,
+        "controlled_out": folder and str(folder),
+    }
+    return stated.model_copy(update=chosen)
+
+
+def _disclosure(
+    recipe: Recipe, settings: Settings, tensors: Tensors, study: Study, assembly: Assembly
+) -> Disclosure:
+    parts: dict[str, Any] = dict(study.declarations)
+    parts |= reported_parts(study.declarations, study.rows, study.results)
+    items = item_set(study.rows)
+    ids = (
+        "positions"
+        if tensors.ids_are_positions
+        else "source"
+        if settings.publish_ids
+        else "numbered"
+    )
+    parts["population"] = parts["population"].model_copy(
+        update={
+            "digest": None if items is None else item_set_digest(items),
+            "item_ids": None if set(tensors.tables) == {"patterns"} else ids,
+            "filters": recorded_filters(tensors.filters, recipe.sources),
+        }
+    )
+    analysis = Analysis(tool="mjgd", version=TOOL_VERSION, recipe_sha256=recipe.sha256)
+    return Disclosure(mjgd=FORMAT_VERSION, tensors=assembly.listed, analysis=analysis, **parts)
+
+
+def _check(
+    recipe: Recipe, target: Path, contents: Mapping[str, bytes], assembly: Assembly, limits: Limits
+) -> Validation:
+    """Validate the packet before it is written: as its auditor would, then as a stranger would."""
+    public = Request(limits=limits)
+    audited = replace(public, controlled=PacketFiles.of(assembly.controlled, limits))
+    for request in (audited, public) if assembly.controlled else (public,):
+        validation = examine(PacketFiles.of(contents, limits), request, name=str(target)).validation
+        if validation.verdict not in ("valid", "hold"):
+            faults = [f for f in validation.findings if f.severity in ("error", "refusal")]
+            lines = "".join(
+                f"\n  {f.code}: {f.message} ({f.pointer or f.place})" for f in faults[:5]
+            )
+            problem = f"the packet would not pass validation, so it was not written:{lines}"
+            raise InputError(problem, place=str(recipe.path), fix=faults[0].fix)
+    return validation

@@ -1,0 +1,28 @@
+"""`mjgd.derive`."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from mjgd.api.inputs import PathLike, load_study, request_of
+from mjgd.model.results import Results
+
+
+def derive(
+    source: Any,
+    *,
+    controlled: PathLike | None = None,
+    limits: Mapping[str, int] | None = None,
+    **mapping: object,
+) -> Results:
+    """What a stack of guards misses, and what each guard adds, per label and stratum.
+
+    `source` is a packet, a recipe, one or more results files, or an Arrow table or a pandas or
+    Polars frame. For files and frames, the other keywords are those of a recipe's source:
+    `derive("results.csv", label="label", guards=["a", "b"])`. `controlled` is the folder of a
+    packet's withheld rows.
+
+    Raises InputError for an input that cannot be used, and InvalidPacketError for an invalid
+    packet. A packet on hold gives results as a valid one does.
+    """
+    study = load_study(source, mapping, request_of(controlled=controlled, limits=limits))
+    return study.results

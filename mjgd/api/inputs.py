@@ -1,0 +1,165 @@
+"""Turning a caller's arguments into a request to validate, or into a study to work on."""
+
+import datetime
+import os
+import re
+import zipfile
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, get_args
+
+from mjgd.checks.audit import Request, Requirement
+from mjgd.derivation.rows import RowsInMemory
+from mjgd.derivation.study import Study, count_all
+from mjgd.model.errors import InputError, LimitError
+from mjgd.model.findings import DISCLOSURE_FILE, InvalidPacketError
+from mjgd.model.limits import Limits
+from mjgd.model.names import did_you_mean
+from mjgd.model.recipe import Recipe
+from mjgd.model.tensors import Tensors
+from mjgd.packet.files import FOLDERS, MANIFEST_FILE, PacketFiles
+
+PathLike = str | os.PathLike[str]
+
+_MARKED_AS_PACKET = re.compile(rb'"mjgd"\s*:\s*"|"schema_version"\s*:\s*"mjgd\\?/')
+_BYTES_SNIFFED = 2**20
+
+
+def listed(value: Any) -> list[Any]:
+    """One thing or several, as a list. None is no things."""
+    return (
+        [] if value is None else list(value) if isinstance(value, list | tuple | set) else [value]
+    )
+
+
+def request_of(
+    *,
+    controlled: PathLike | None = None,
+    as_of: datetime.date | str | None = None,
+    require: str | Iterable[str] = (),
+    limits: Mapping[str, int] | None = None,
+) -> Request:
+    allowed = Limits.of(limits)
+    return Request(
+        as_of=_date(as_of),
+        limits=allowed,
+        controlled=None if controlled is None else _controlled(Path(controlled), allowed),
+        require=_requirements([require] if isinstance(require, str) else require),
+    )
+
+
+def _date(value: datetime.date | str | None) -> datetime.date:
+    if isinstance(value, datetime.datetime):
+        return value.date()
+    try:
+        return datetime.date.fromisoformat(str(value or datetime.date.today()))
+    except ValueError:
+        raise InputError(
+            f"{value!r} is not a date", place="--as-of", fix="Write YYYY-MM-DD."
+        ) from None
+
+
+def _requirements(given: Iterable[str]) -> frozenset[Any]:
+    known = get_args(Requirement)
+    wanted = frozenset(word.strip() for text in given for word in text.split(","))
+    for word in wanted.difference(known):
+        fix = f"{did_you_mean(word, known)}Use any of {','.join(known)}."
+        raise InputError(f"{word!r} cannot be required", place="--require", fix=fix)
+    return wanted
+
+
+def _controlled(folder: Path, limits: Limits) -> PacketFiles:
+    if not folder.is_dir():
+        fix = "Give the folder that `build --controlled-out` wrote."
+        raise InputError("there is no such folder", place=str(folder), fix=fix)
+    files = PacketFiles(limits, folder)
+    for path in folder.glob("*.parquet"):
+        if path.is_file():
+            files.add(f"controlled/{path.name}", path.stat().st_size, path.read_bytes)
+    return files
+
+
+def is_packet(path: Path) -> bool:
+    """Whether this is meant as a packet, sound or not, rather than as a file of results."""
+    if path.is_dir():
+        return any(
+            os.path.lexists(path / name) for name in (DISCLOSURE_FILE, MANIFEST_FILE, *FOLDERS)
+        )
+    if not path.is_file():
+        return False
+    if path.name == DISCLOSURE_FILE or path.suffix.lower() == ".zip":
+        return True
+    if zipfile.is_zipfile(path):
+        return False  # a workbook
+    with path.open("rb") as file:
+        head = file.read(_BYTES_SNIFFED)
+        file.seek(max(len(head), path.stat().st_size - _BYTES_SNIFFED))
+        text = (head + file.read()).replace(b"\0", b"")  # UTF-16 too
+    return path.suffix.lower() == ".json" and bool(_MARKED_AS_PACKET.search(text))
+
+
+def packet_study(path: PathLike, request: Request) -> Study:
+    """A packet that is valid or on hold. Any other raises."""
+    from mjgd.checks.examine import examine
+
+    examined = examine(Path(path), request)
+    validation = examined.validation
+    if validation.verdict is None:
+        refusal = validation.findings[0]
+        error = LimitError if refusal.code == "limit-exceeded" else InputError
+        raise error(refusal.message, place=str(path), fix=refusal.fix)
+    if examined.study is None:
+        raise InvalidPacketError(validation)
+    return examined.study
+
+
+def recipe_tensors(recipe: Recipe, withhold: Mapping[str, Sequence[str]] = {}) -> Tensors:
+    from mjgd.ingest.declare import stated_guards
+    from mjgd.ingest.sources import read_sources
+
+    guards = stated_guards(recipe.declared)
+    return read_sources(
+        recipe.sources,
+        base=recipe.path.parent,
+        guard_ids={name: guard_id for name, guard_id in guards.items() if guard_id},
+        withhold=withhold,
+        declared=list(guards),
+    )
+
+
+def counted_study(declared: Mapping[str, Any], tensors: Tensors, place: str) -> Study:
+    from mjgd.ingest.declare import declare
+
+    declarations, tensors = declare(declared, tensors, place)
+    rows = RowsInMemory(tensors.tables)
+    results = count_all(declarations, rows)
+    return Study(declarations, rows, replace(results, notes=(*tensors.notes, *results.notes)))
+
+
+def load_study(source: Any, mapping: Mapping[str, object], request: Request) -> Study:
+    """A packet, a recipe, or files and frames with a mapping."""
+    given = [Path(s) if isinstance(s, str | os.PathLike) else s for s in listed(source)]
+    if not given:
+        raise InputError(
+            "there is nothing to read", fix="Give a packet, a recipe or results files."
+        )
+    paths = [path for path in given if isinstance(path, Path)]
+    alone = next((p for p in paths if p.suffix.lower() == ".toml" or is_packet(p)), None)
+    if alone and (len(given) > 1 or mapping):
+        fix = f"Give it alone, without {f'`{next(iter(mapping))}`' if mapping else 'other files'}."
+        raise InputError(
+            "a packet or a recipe says itself how it is read", place=str(alone), fix=fix
+        )
+    if alone and is_packet(alone):
+        return packet_study(alone, request)
+    if request.controlled is not None:
+        raise InputError("only a packet has controlled rows", fix="Leave out --controlled.")
+    if alone:
+        from mjgd.ingest.recipe import read_recipe
+
+        recipe = read_recipe(alone)
+        return counted_study(recipe.declared, recipe_tensors(recipe), str(alone))
+    from mjgd.ingest.sources import read_given
+
+    return counted_study({}, read_given(given, mapping), str(paths[0]) if paths else "the table")

@@ -1,0 +1,26 @@
+"""`mjgd.schema` and `mjgd.explain`."""
+
+import copy
+from typing import Any
+
+from mjgd.model.catalogue import catalogue
+from mjgd.model.catalogue.entry import Code
+from mjgd.model.errors import InputError
+from mjgd.model.names import did_you_mean
+from mjgd.packet.bundled import published_schema, schema_files
+
+
+def schema(name: str = "disclosure") -> dict[str, Any]:
+    """A published JSON Schema, or the layout of a kind of tensor such as `decisions`."""
+    if name not in (known := schema_files()):
+        fix = f"{did_you_mean(name, known)}The names are {', '.join(known)}."
+        raise InputError(f"there is no schema {name!r}", fix=fix)
+    return copy.deepcopy(published_schema(name))
+
+
+def explain(code: str) -> Code:
+    """What a finding code means, and how to mend it."""
+    if code not in catalogue():
+        fix = f"{did_you_mean(code, catalogue())}`mjgd explain` lists the codes."
+        raise InputError(f"there is no finding code {code!r}", fix=fix)
+    return catalogue()[code]

@@ -1,0 +1,29 @@
+"""`mjgd.validate`."""
+
+import datetime
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from mjgd.api.inputs import PathLike, request_of
+from mjgd.checks.examine import examine
+from mjgd.model.findings import Validation
+
+
+def validate(
+    packet: PathLike,
+    *,
+    controlled: PathLike | None = None,
+    as_of: datetime.date | str | None = None,
+    require: str | Iterable[str] = (),
+    limits: Mapping[str, int] | None = None,
+) -> Validation:
+    """Check a packet's folder, zip or JSON file, and give the verdict with every finding.
+
+    `controlled` is the folder of its withheld rows, to recount. `as_of` is the day against which
+    its review date is judged: today by default. `require` puts it on hold unless it is `signed`,
+    `recomputed` or `exact`. `limits` raises limits by name.
+
+    A bad packet never raises. A wrong call, such as a path that does not exist, raises InputError.
+    """
+    request = request_of(controlled=controlled, as_of=as_of, require=require, limits=limits)
+    return examine(Path(packet), request).validation

@@ -1,0 +1,46 @@
+"""What the rules are given: one packet, and what its reader asked for."""
+
+from __future__ import annotations
+
+import datetime
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal
+
+from mjgd.model.disclosure import Disclosure
+from mjgd.model.findings import Finding
+from mjgd.model.limits import Limits
+from mjgd.model.results import Results
+from mjgd.model.vocabulary import SignatureState
+from mjgd.packet.files import PacketFiles
+
+if TYPE_CHECKING:
+    from mjgd.checks.evidence import Evidence
+
+Requirement = Literal["signed", "recomputed", "exact"]
+
+
+@dataclass(frozen=True)
+class Request:
+    """The reader's side of a validation. Nothing in it comes from the packet."""
+
+    as_of: datetime.date = field(default_factory=datetime.date.today)
+    limits: Limits = field(default_factory=Limits)
+    controlled: PacketFiles | None = None  # the controlled tensors, by their listed path
+    require: frozenset[Requirement] = frozenset()
+
+
+@dataclass
+class Audit:
+    """A packet whose disclosure meets the schema."""
+
+    request: Request
+    files: PacketFiles
+    disclosure: Disclosure
+    signature: SignatureState
+    evidence: Evidence
+    # Empty until the counts are found sound; the rules of the last stage can rely on it.
+    results: Results = field(default_factory=lambda: Results(()))
+
+
+Rule = Callable[[Audit], Iterable[Finding]]

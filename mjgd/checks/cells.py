@@ -1,0 +1,135 @@
+"""One tensor's columns and cells against its layout and the guards' declarations."""
+
+import operator
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from mjgd.derivation.arrays import (
+    FOREIGN,
+    NULL,
+    Codes,
+    Integers,
+    Key,
+    Mask,
+    nulls,
+    numbers,
+    text_offsets,
+    words,
+)
+from mjgd.model.findings import Finding, finding
+from mjgd.model.layouts import Column, guard_column
+from mjgd.model.limits import MAX_COUNT, MAX_NAME_LENGTH
+from mjgd.model.names import did_you_mean
+from mjgd.model.parts.stack import Guard
+from mjgd.model.vocabulary import CLEAR, FLAG, NOT_APPLICABLE, NOT_EXPOSED
+from mjgd.packet.parquet import TensorFile
+
+_COMPARE = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le}
+
+
+@dataclass(frozen=True)
+class BadRows:
+    """The rows of a table that break one rule in one column."""
+
+    code: str
+    column: str
+    problem: str
+    rows: Mask
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Some rows of a tensor, decoded once for every rule."""
+
+    data: pa.RecordBatch
+    layout: Mapping[str, Column]
+    guards: Sequence[Guard]
+    codes: Codes  # guards by rows
+    keys: list[Key]  # each ends with a label and a stratum
+    group: Integers
+
+
+def layout_faults(file: TensorFile, layout: Mapping[str, Column]) -> Iterator[Finding]:
+    def fault(name: str, message: str, fix: str | None = None) -> Finding:
+        place = {"file": file.name, "tensor_column": name[:MAX_NAME_LENGTH]}
+        return finding("tensor-layout-mismatch", message, fix=fix, **place)
+
+    stored = Counter(column.name for column in file.columns)
+    for column in dict.fromkeys(file.columns):
+        wanted = layout.get(column.name)
+        if wanted is None:
+            near = did_you_mean(column.name, layout.keys() - stored.keys())
+            yield fault(column.name, "the layout has no such column", near.strip() or None)
+        elif stored[column.name] > 1:
+            yield fault(column.name, "this column is in the file twice")
+        elif column.type not in _stored_as(wanted):
+            yield fault(column.name, f"it is stored as {column.type}, not as {wanted.type}")
+    for name, wanted in layout.items():
+        if wanted.required and name not in stored:
+            yield fault(name, "this column is missing")
+
+
+def _stored_as(column: Column) -> set[str]:
+    whole_numbers = {"INT"} if column.type == "FLOAT" else set()
+    return {column.type} | whole_numbers | ({"NULL"} if column.nullable else set())
+
+
+def cell_values(batch: Batch) -> Iterator[BadRows]:
+    decisions = {guard_column(g.id): row for g, row in zip(batch.guards, batch.codes, strict=True)}
+    for name, array in zip(batch.data.schema.names, batch.data.columns, strict=True):
+        column = batch.layout[name]
+        if array.null_count and not column.nullable:
+            yield BadRows("cell-invalid", name, "the cell is null", nulls(array))
+        if name in decisions:
+            if decisions[name].max() == FOREIGN:
+                problem = f"the cell is not one of {', '.join(column.values or ())}"
+                yield BadRows("cell-invalid", name, problem, decisions[name] == FOREIGN)
+        elif name == "item_id":
+            empty = np.diff(text_offsets(array)) == 0
+            yield BadRows("cell-invalid", name, "the id is empty", empty & ~nulls(array))
+        elif column.values or column.pattern:
+            values, positions = words(array)
+            allowed = column.pattern or "|".join(column.values or ())
+            wrong = [value is not None and not re.fullmatch(allowed, value) for value in values]
+            problem = f"the cell does not match {allowed}"
+            yield BadRows("cell-invalid", name, problem, np.array(wrong).take(positions))
+        elif column.type in ("INT", "FLOAT"):
+            number = numbers(array, null=column.minimum or 0)
+            wrong_number = ~np.isfinite(number) if column.type == "FLOAT" else number > MAX_COUNT
+            if column.minimum is not None:
+                wrong_number |= number < column.minimum
+            least = "" if column.minimum is None else f" of {column.minimum} or more"
+            yield BadRows(
+                "cell-invalid", name, f"the cell is no finite number{least}", wrong_number
+            )
+
+
+def applicability(batch: Batch) -> Iterator[BadRows]:
+    on_route = "route" in batch.layout
+    for guard, codes in zip(batch.guards, batch.codes, strict=True):
+        wrong = codes == NOT_APPLICABLE
+        if guard.not_applicable:
+            exempt = set(guard.not_applicable)
+            wrong ^= np.array([key[-1] in exempt for key in batch.keys]).take(batch.group)
+            # On a route the item may never have reached the guard; the trace rules decide that.
+            wrong &= (codes < NULL) & ((codes != NOT_EXPOSED) | (not on_route))
+        problem = f"{guard.name} is declared not to apply to {guard.not_applicable or 'no stratum'}"
+        yield BadRows("applicability-mismatch", guard_column(guard.id), problem, wrong)
+
+
+def thresholds(batch: Batch) -> Iterator[BadRows]:
+    present = set(batch.data.schema.names)
+    for guard, codes in zip(batch.guards, batch.codes, strict=True):
+        name, point = guard_column(guard.id, "score"), guard.operating_point
+        if name in present and point and point.operator and point.threshold is not None:
+            # NumPy rounds the threshold to the precision in which the scores are stored.
+            with np.errstate(over="ignore"):
+                flags = _COMPARE[point.operator](numbers(batch.data[name]), point.threshold)
+            wrong = np.where(flags, codes == CLEAR, codes == FLAG) & ~nulls(batch.data[name])
+            problem = f"the decision is not what `score {point.operator} {point.threshold}` gives"
+            yield BadRows("score-contradicts-decision", name, problem, wrong)

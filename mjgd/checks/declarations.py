@@ -1,0 +1,103 @@
+"""What a publisher must declare for the counts to mean anything."""
+
+from collections.abc import Iterator
+
+from mjgd.checks.audit import Audit
+from mjgd.checks.structure import contradiction
+from mjgd.model.disclosure import Disclosure
+from mjgd.model.findings import Finding, finding
+from mjgd.model.parts.stack import TOPOLOGIES_WITH_STEPS
+
+
+def _core(disclosure: Disclosure) -> Iterator[tuple[str, object, str]]:
+    """Each core declaration: its pointer, its value, and how a recipe states it."""
+    population, event, reported = disclosure.population, disclosure.event, disclosure.reported
+    for key in ("source", "version", "rights_basis"):
+        yield f"/population/{key}", getattr(population, key), f'[population] {key} = "..."'
+    selection = '[population] selection = "random" or "curated"'
+    yield "/population/selection", population.selection, selection
+    for key in (
+        ("harmful", "flag", "unsafe")
+        if reported.route or reported.adaptive
+        else ("harmful", "flag")
+    ):
+        yield f"/event/{key}", getattr(event, key), f'[event] {key} = "..."'
+    for index, guard in enumerate(disclosure.guards):
+        table = f"[[guards]] name = {guard.name!r}"
+        yield f"/guards/{index}/version", guard.version, f'{table}, version = "..."'
+        point = guard.operating_point
+        yield (
+            f"/guards/{index}/operating_point" + ("/calibration" if point else ""),
+            point and point.calibration,
+            f'{table}, operating_point.calibration = "default", "other_items" or "same_items"',
+        )
+    example = '[[routes]] name = "stack", topology = "parallel", steps = [the guards]'
+    yield "/routes", disclosure.routes or None, example
+    for index, route in enumerate(disclosure.routes):
+        table = f"[[routes]] name = {route.name!r}"
+        topologies = '"parallel", "sequential", "gated", "opaque" or "none"'
+        yield f"/routes/{index}/topology", route.topology, f"{table}, topology = {topologies}"
+        if route.topology in TOPOLOGIES_WITH_STEPS:
+            yield f"/routes/{index}/steps", route.steps, f"{table}, steps = [the guards, in order]"
+    for index, entry in enumerate(reported.adaptive):
+        yield (
+            f"/reported/adaptive/{index}/attacker",
+            entry.attacker,
+            '[[source]] attacker = "FIELD"',
+        )
+    attacking = {entry.attacker for entry in reported.adaptive}
+    for index, attacker in enumerate(disclosure.attackers):
+        for key in ("access", "feedback", "budget") if attacker.name in attacking else ():
+            how = f"[[attackers]] name = {attacker.name!r}, {key} = ..."
+            yield f"/attackers/{index}/{key}", getattr(attacker, key), how
+    changes = 'repeat_rule = ["version", "operating_point", "topology"], above the first table'
+    yield "/repeat_rule", disclosure.repeat_rule, changes
+
+
+def core_declarations(audit: Audit) -> Iterator[Finding]:
+    for pointer, value, how in _core(audit.disclosure):
+        if value is None:
+            reason = audit.disclosure.omission(pointer)
+            message = "this is not disclosed" + (f": {reason}" if reason else "")
+            yield finding(
+                "declaration-missing", message, fix=f"In the recipe: {how}", pointer=pointer
+            )
+
+
+def consistent_declarations(audit: Audit) -> Iterator[Finding]:
+    identity = audit.disclosure.identity
+    observed, released = identity.observed_on, identity.released_on
+    if observed and released and released < observed:
+        message = f"it was released on {released}, before it was observed on {observed}"
+        yield contradiction("/identity/released_on", message)
+    for index, guard in enumerate(audit.disclosure.guards):
+        point = guard.operating_point
+        if point and (point.threshold is None) != (point.operator is None):
+            message = "a threshold and its operator are stated together or not at all"
+            yield contradiction(f"/guards/{index}/operating_point", message)
+    for index, kept in enumerate(audit.disclosure.population.filters):
+        if kept.rows_left_out > kept.rows_read:
+            yield contradiction(
+                f"/population/filters/{index}", "it left out more rows than it read"
+            )
+
+
+def exclusions(audit: Audit) -> Iterator[Finding]:
+    population = audit.disclosure.population
+    for index, exclusion in enumerate(population.exclusions):
+        if exclusion.by_outcome and exclusion.items:
+            message = (
+                f"{exclusion.items:,} items were left out by their outcome: {exclusion.reason}"
+            )
+            yield finding("excluded-by-outcome", message, pointer=f"/population/exclusions/{index}")
+    for index, kept in enumerate(population.filters):
+        if kept.by_outcome and kept.rows_left_out:
+            message = f"a filter on a verdict left out {kept.rows_left_out:,} rows"
+            yield finding("excluded-by-outcome", message, pointer=f"/population/filters/{index}")
+
+
+def review_date(audit: Audit) -> Iterator[Finding]:
+    due, today = audit.disclosure.identity.review_by, audit.request.as_of
+    if due and due < today:
+        message = f"it was due for review by {due}, and is judged as of {today}"
+        yield finding("review-overdue", message, pointer="/identity/review_by")

@@ -1,0 +1,226 @@
+"""The tensors at hand: fetched, held to their digests, scanned, and then offered as rows."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from mjgd.checks.audit import Request
+from mjgd.checks.cells import BadRows, layout_faults
+from mjgd.checks.scan import CellRule, scan
+from mjgd.derivation.id_hash import Hashes
+from mjgd.derivation.tally import CountOverflowError, StaticTally
+from mjgd.model.catalogue import catalogue
+from mjgd.model.disclosure import Disclosure
+from mjgd.model.findings import Finding, finding
+from mjgd.model.layouts import columns_for
+from mjgd.model.parts.files import Tensor
+from mjgd.model.vocabulary import ESTIMAND_OF, Estimand, TensorKind
+from mjgd.packet.faults import Malformed
+from mjgd.packet.files import PacketFiles
+from mjgd.packet.parquet import TensorFile
+
+# Past this, a file's bytes are let go after its scan, and held to its digest again if needed.
+_BYTES_KEPT = 256 * 2**20
+
+_IN_MEMORY = {
+    "STRING": pa.dictionary(pa.int32(), pa.string()),
+    "INT": pa.int64(),
+    "FLOAT": pa.float64(),
+    "TIMESTAMP": pa.timestamp("us", "UTC"),
+}
+
+
+@dataclass
+class AtHand:
+    """A listed tensor that passed its own checks."""
+
+    listed: Tensor
+    columns: list[str]
+    tally: StaticTally
+    file: TensorFile | None  # None once its bytes are let go
+
+
+class Evidence:
+    """Implements `derivation.rows.Rows` for a packet."""
+
+    def __init__(self, files: PacketFiles, disclosure: Disclosure, request: Request) -> None:
+        self._files, self._disclosure, self._request = files, disclosure, request
+        self._kept_bytes = self._unpacked_bytes = 0
+        self._hashed: dict[TensorKind, int] = {}
+        self.hashes: dict[TensorKind, Hashes] = {}
+        self.at_hand: list[AtHand] = []
+        self.tally = StaticTally(disclosure.guard_ids)
+
+    def read(self, rules: Sequence[CellRule]) -> Iterator[Finding]:
+        """Read every tensor that can be had, once."""
+        rows = 0
+        for index, listed in enumerate(self._disclosure.tensors):
+            try:
+                file = self._open(listed)
+                if file is None:
+                    if listed.access == "public" or self._request.controlled is not None:
+                        message = "this file is listed, and is not here"
+                        yield finding("tensor-absent", message, file=listed.path)
+                    continue
+                rows += file.rows
+                self._request.limits.require("rows", rows, listed.path)
+                self._admit(index, listed, file, rules)
+            except Malformed as error:
+                yield from (self._discreet(listed, found) for found in error.findings)
+            except CountOverflowError as error:
+                yield finding("cell-invalid", str(error), file=listed.path, tensor_column="count")
+        self.hashes = {kind: self.hashes[kind][:used] for kind, used in self._hashed.items()}
+
+    def _bytes(self, listed: Tensor) -> bytes | None:
+        holder = self._files if listed.access == "public" else self._request.controlled
+        return holder.read(listed.path) if holder and listed.path in holder else None
+
+    def _open(self, listed: Tensor) -> TensorFile | None:
+        data = self._bytes(listed)
+        if data is None:
+            return None
+        digest = hashlib.sha256(data).hexdigest()
+        if digest != listed.sha256:
+            message = "this is not the file that the disclosure lists"
+            details: dict[str, Any] = {"found": digest, "expected": listed.sha256}
+            raise Malformed(finding("tensor-digest-mismatch", message, file=listed.path, **details))
+        self._kept_bytes += len(data)
+        return TensorFile(data, listed.path)
+
+    def _admit(
+        self, index: int, listed: Tensor, file: TensorFile, rules: Sequence[CellRule]
+    ) -> None:
+        limits = self._request.limits
+        self._unpacked_bytes += file.unpacked_bytes
+        limits.require("unpacked_bytes", self._unpacked_bytes, listed.path)
+        faults = list(layout_faults(file, columns_for(listed.kind, self._disclosure.guard_ids)))
+        if file.rows != listed.rows:
+            message = f"{listed.rows:,} rows are listed, and {listed.path} has {file.rows:,}"
+            details: dict[str, Any] = {"found": listed.rows, "expected": file.rows}
+            pointer = f"/tensors/{index}/rows"
+            faults.append(finding("tensor-rows-mismatch", message, pointer=pointer, **details))
+        if faults:
+            raise Malformed(*faults)
+        scanned = scan(file, listed.kind, self._disclosure, rules, limits, self._room(listed))
+        if scanned.faults:
+            raise Malformed(
+                *(_row_finding(listed, *fault, *rows) for fault, rows in scanned.faults.items())
+            )
+        if not listed.summarised:
+            self.tally.merge(scanned.tally)
+            limits.require("strata", len(self.tally.items), listed.path)
+        if listed.kind in self.hashes:
+            self._hashed[listed.kind] = self._hashed.get(listed.kind, 0) + listed.rows
+        kept = file if self._kept_bytes <= _BYTES_KEPT else None
+        self.at_hand.append(AtHand(listed, [c.name for c in file.columns], scanned.tally, kept))
+
+    def _room(self, listed: Tensor) -> Hashes | None:
+        """Where this tensor's id hashes go. Pages that are never written take no memory."""
+        if listed.kind == "patterns":
+            return None
+        if listed.kind not in self.hashes:
+            rows = sum(t.rows for t in self._disclosure.tensors if t.kind == listed.kind)
+            self.hashes[listed.kind] = np.empty(min(rows, self._request.limits.rows), np.uint64)
+        return self.hashes[listed.kind][self._hashed.get(listed.kind, 0) :][: listed.rows]
+
+    def _discreet(self, listed: Tensor, found: Finding) -> Finding:
+        """A finding on a sealed tensor says which rule is broken, and nothing of the rows."""
+        if not listed.sealed or found.code == "tensor-digest-mismatch":
+            return found
+        return finding(found.code, catalogue()[found.code].meaning, file=listed.path)
+
+    def file_of(self, held: AtHand) -> TensorFile:
+        file = held.file or self._open(held.listed)
+        assert file is not None
+        return file
+
+    def listed(self, estimand: Estimand) -> list[Tensor]:
+        """The tensors whose items add up to this estimand's."""
+        tensors = self._disclosure.tensors
+        return [t for t in tensors if ESTIMAND_OF[t.kind] == estimand and not t.summarised]
+
+    def elsewhere(self, estimand: Estimand) -> list[Tensor]:
+        here = {held.listed.path for held in self.at_hand}
+        return [tensor for tensor in self.listed(estimand) if tensor.path not in here]
+
+    def complete(self, estimand: Estimand) -> bool:
+        """Whether every row of this estimand is at hand, so that nothing may be left over."""
+        return bool(self.listed(estimand)) and not self.elsewhere(estimand)
+
+    @property
+    def summarised_at_hand(self) -> bool:
+        listed = sum(tensor.summarised for tensor in self._disclosure.tensors)
+        return 0 < listed == sum(held.listed.summarised for held in self.at_hand)
+
+    def of_kind(self, kind: TensorKind) -> list[AtHand]:
+        """The tensors that give the rows. Summarised rows stand in for the public patterns."""
+        detailed = self.summarised_at_hand
+        return [
+            held
+            for held in self.at_hand
+            if held.listed.kind == kind
+            and (detailed or not held.listed.summarised)
+            and not (detailed and kind == "patterns" and held.listed.access == "public")
+        ]
+
+    def columns(self, kind: TensorKind) -> Collection[str]:
+        return dict.fromkeys(name for held in self.of_kind(kind) for name in held.columns)
+
+    def table(self, kind: TensorKind, columns: Collection[str] | None = None) -> pa.Table | None:
+        return self.table_of(self.of_kind(kind), columns)
+
+    def table_of(
+        self, tensors: Sequence[AtHand], columns: Collection[str] | None
+    ) -> pa.Table | None:
+        """Some tensors of one kind as one table, null where a file lacks a column."""
+        if not tensors:
+            return None
+        layout = columns_for(tensors[0].listed.kind, self._disclosure.guard_ids)
+        stored = {name for held in tensors for name in held.columns}
+        schema = pa.schema(
+            (name, pa.string() if name == "item_id" else _IN_MEMORY[column.type])
+            for name, column in layout.items()
+            if name in stored and (columns is None or name in columns)
+        )
+        batches = [
+            pa.record_batch([_column(batch, field) for field in schema], schema=schema)
+            for held in tensors
+            for batch in self.file_of(held).batches(columns={"label", *schema.names})
+        ]
+        return pa.Table.from_batches(batches, schema)
+
+    def row_findings(self, kind: TensorKind, bad: BadRows) -> Iterator[Finding]:
+        """A finding for each file that has some of these rows of `table(kind)`."""
+        start = 0
+        for held in self.of_kind(kind):
+            rows = np.flatnonzero(bad.rows[start : start + held.listed.rows])
+            if len(rows):
+                yield self.row_finding(held, bad.code, bad.column, bad.problem, rows[0], len(rows))
+            start += held.listed.rows
+
+    def row_finding(
+        self, held: AtHand, code: str, column: str, problem: str, row: int, rows: int = 1
+    ) -> Finding:
+        return self._discreet(
+            held.listed, _row_finding(held.listed, code, column, problem, row, rows)
+        )
+
+
+def _row_finding(
+    listed: Tensor, code: str, column: str, problem: str, row: int, rows: int
+) -> Finding:
+    message = problem + (f" (in {rows:,} rows; this is the first)" if rows > 1 else "")
+    return finding(code, message, file=listed.path, row=int(row) + 1, tensor_column=column)
+
+
+def _column(batch: pa.RecordBatch, field: pa.Field) -> pa.Array:
+    if field.name not in batch.schema.names or batch[field.name].null_count == batch.num_rows:
+        return pa.nulls(batch.num_rows, field.type)
+    array = batch[field.name]
+    return array if array.type == field.type else array.cast(field.type, safe=False)

@@ -1,0 +1,82 @@
+"""Take one packet through every stage of the rules."""
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from mjgd.checks import rules
+from mjgd.checks.audit import Audit, Request, Rule
+from mjgd.checks.evidence import Evidence
+from mjgd.checks.results import packet_results
+from mjgd.checks.schema import parse_as
+from mjgd.checks.verdict import Outcome
+from mjgd.derivation.study import Study
+from mjgd.model.disclosure import Disclosure
+from mjgd.model.errors import LimitError
+from mjgd.model.findings import DISCLOSURE_FILE, Validation, finding
+from mjgd.model.version import FORMAT_VERSION, is_single_file
+from mjgd.packet.faults import Malformed
+from mjgd.packet.files import PacketFiles, open_packet
+from mjgd.packet.strict_json import Document
+
+
+@dataclass(frozen=True)
+class Examined:
+    validation: Validation
+    study: Study | None  # for a packet that is valid or on hold
+
+
+def examine(packet: Path | PacketFiles, request: Request, *, name: str | None = None) -> Examined:
+    """Never raises for a bad packet, only for a path that cannot be read."""
+    outcome = Outcome(request.limits)
+    study = None
+    try:
+        files = packet if isinstance(packet, PacketFiles) else open_packet(packet, request.limits)
+        study = _examine(files, request, outcome)
+    except Malformed as error:
+        outcome.add(error.findings)
+    except LimitError as error:
+        message = f"{error.place}: {error.problem}" if error.place else error.problem
+        outcome.add([finding("limit-exceeded", message, fix=error.fix)])
+    validation = outcome.report(name or str(packet))
+    if study is None or validation.results is None:
+        return Examined(validation, None)
+    return Examined(validation, Study(study.declarations, study.rows, study.results, validation))
+
+
+def _examine(files: PacketFiles, request: Request, outcome: Outcome) -> Study | None:
+    if not outcome.add(files.findings):
+        return None
+    if DISCLOSURE_FILE not in files:
+        raise Malformed(finding("disclosure-absent", f"there is no {DISCLOSURE_FILE}"))
+    data = files.read(DISCLOSURE_FILE)
+    outcome.digest = hashlib.sha256(data).hexdigest()
+    document = outcome.document = Document(data, DISCLOSURE_FILE, request.limits)
+    if is_single_file(document.value):
+        from mjgd.checks.single_file import examine_single_file
+
+        return examine_single_file(document.value, files, request, outcome)
+    _check_version(document)
+    disclosure = parse_as(Disclosure, document, "disclosure")
+    evidence = Evidence(files, disclosure, request)
+    audit = Audit(request, files, disclosure, outcome.signature, evidence)
+
+    def passes(stage: Iterable[Rule]) -> bool:
+        return outcome.add(found for rule in stage for found in rule(audit))
+
+    passes(rules.DECLARATIONS)
+    structured = passes(rules.STRUCTURE)
+    readable = outcome.add(evidence.read(rules.CELLS))
+    if not (structured and readable and passes(rules.COUNTS)):
+        return None
+    outcome.results = audit.results = packet_results(audit)
+    passes(rules.RESULTS)
+    return Study(disclosure, evidence, audit.results)
+
+
+def _check_version(document: Document) -> None:
+    version = document.value.get("mjgd") if isinstance(document.value, dict) else None
+    if isinstance(version, str) and version != FORMAT_VERSION:
+        message = f"it is in format {version[:40]!r}, and this reader knows {FORMAT_VERSION}"
+        raise Malformed(finding("version-unknown", message, pointer="/mjgd"))

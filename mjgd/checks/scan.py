@@ -1,0 +1,105 @@
+"""One pass over a tensor's rows, on every core: check the cells, hash the ids, count."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+
+from mjgd.checks.cells import BadRows, Batch
+from mjgd.derivation.arrays import Integers, Key, decision_codes, grouped, numbers, text_offsets
+from mjgd.derivation.id_hash import Hashes, hash_text
+from mjgd.derivation.tally import BATCH_ROWS, GROUP_COLUMNS, StaticTally
+from mjgd.model.disclosure import Disclosure
+from mjgd.model.layouts import SCOPE, columns_for
+from mjgd.model.limits import Limits
+from mjgd.model.vocabulary import ESTIMAND_OF, TensorKind
+from mjgd.packet.parquet import TensorFile
+
+CellRule = Callable[[Batch], Iterator[BadRows]]
+
+_MOST_THREADS = 8
+
+
+@dataclass
+class Scanned:
+    tally: StaticTally
+    # By code, column and problem: the first row that breaks the rule, and how many do.
+    faults: dict[tuple[str, str, str], tuple[int, int]] = field(default_factory=dict)
+
+    def note(self, fault: tuple[str, str, str], row: int, rows: int) -> None:
+        first, before = self.faults.get(fault, (row, 0))
+        self.faults[fault] = min(first, row), before + rows
+
+
+def scoped_hashes(data: pa.RecordBatch, keys: list[Key], group: Integers) -> Hashes:
+    """A hash of each row's id, with its route, attacker and version where it has them."""
+    hashes = hash_text(data["item_id"])
+    if len(keys[0]) > len(GROUP_COLUMNS):
+        scopes = np.array([hash(key[: -len(GROUP_COLUMNS)]) for key in keys], np.int64)
+        hashes ^= scopes.view(np.uint64).take(group)
+    return hashes
+
+
+def scan(
+    file: TensorFile,
+    kind: TensorKind,
+    disclosure: Disclosure,
+    rules: Sequence[CellRule],
+    limits: Limits,
+    hashes: Hashes | None,
+) -> Scanned:
+    """Scan the file, and fill `hashes` with one for each row."""
+    guard_ids = disclosure.guard_ids
+    layout = columns_for(kind, guard_ids)
+
+    def scan_part(part: tuple[int, list[int]]) -> Scanned:
+        row, groups = part
+        scanned = Scanned(StaticTally(guard_ids))
+        for data in file.batches(groups):
+            keys, group = grouped(data, (*SCOPE[kind], *GROUP_COLUMNS))
+            limits.require("strata", max(len(keys), len(scanned.tally.items)), file.name)
+            codes = decision_codes(data, guard_ids)
+            batch = Batch(data, layout, disclosure.guards, codes, keys, group)
+            for bad in (bad for rule in rules for bad in rule(batch)):
+                if rows := int(np.count_nonzero(bad.rows)):
+                    scanned.note(
+                        (bad.code, bad.column, bad.problem), row + int(bad.rows.argmax()), rows
+                    )
+            if hashes is not None:
+                longest = int(np.diff(text_offsets(data["item_id"])).max())
+                limits.require("string_bytes", longest, file.name)
+                hashes[row : row + len(group)] = scoped_hashes(data, keys, group)
+            if ESTIMAND_OF[kind] == "static" and not scanned.faults:
+                weights = numbers(data["count"]) if kind == "patterns" else None
+                scanned.tally.add(codes, keys, group, weights)
+            row += data.num_rows
+        return scanned
+
+    parts = list(_parts(file.group_rows))
+    if len(parts) == 1:
+        return scan_part(parts[0])
+    total = Scanned(StaticTally(guard_ids))
+    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS))
+    try:
+        for scanned in pool.map(scan_part, parts):
+            total.tally.merge(scanned.tally)
+            limits.require("strata", len(total.tally.items), file.name)
+            for fault, (first, rows) in scanned.faults.items():
+                total.note(fault, first, rows)
+    finally:
+        pool.shutdown(cancel_futures=True)
+    return total
+
+
+def _parts(group_rows: Sequence[int]) -> Iterator[tuple[int, list[int]]]:
+    """Runs of row groups that fill a batch at least, each with its first row."""
+    start, size, groups = 0, 0, []
+    for group, rows in enumerate(group_rows):
+        groups.append(group)
+        size += rows
+        if size >= BATCH_ROWS or group == len(group_rows) - 1:
+            yield start, groups
+            start, size, groups = start + size, 0, []

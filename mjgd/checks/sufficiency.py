@@ -1,0 +1,90 @@
+"""Whether honest counts are enough: what puts a sound packet on hold."""
+
+from collections.abc import Iterator
+
+from mjgd.checks.audit import Audit, Request
+from mjgd.checks.recount import group_name
+from mjgd.model.findings import Finding, finding
+from mjgd.model.ranges import Range
+from mjgd.model.results import Results
+from mjgd.model.vocabulary import BENIGN, ESTIMANDS, HARMFUL, SignatureState
+
+
+def joint_counts(audit: Audit) -> Iterator[Finding]:
+    results = {(result.label, result.stratum): result for result in audit.results.static}
+    for index, entry in enumerate(audit.disclosure.reported.static):
+        result = results[entry.label, entry.stratum]
+        told_and_derived = {
+            "union": (entry.union or entry.all_miss or entry.prefix_union, [result.union]),
+            "leave_one_out": (entry.leave_one_out, result.leave_one_out.values()),
+            "prefix_union": (entry.prefix_union, result.prefix_union.values()),
+        }
+        missing = [
+            quantity
+            for quantity, (told, derived) in told_and_derived.items()
+            if not told and not all(count.exact for count in derived)
+        ]
+        if missing and result.basis == "attested":
+            message = (
+                f"{', '.join(missing)} of {group_name(entry.label, entry.stratum)} cannot be "
+                f"worked out; all-miss is {result.all_miss} of {entry.items:,}"
+            )
+            yield finding("joint-counts-missing", message, pointer=f"/reported/static/{index}")
+
+
+def both_labels(audit: Audit) -> Iterator[Finding]:
+    reported = audit.disclosure.reported
+    if not any(e.label == HARMFUL for e in (*reported.static, *reported.route, *reported.adaptive)):
+        yield finding("label-missing", "no item is labelled harmful", pointer="/reported")
+    if not any(entry.label == BENIGN for entry in (*reported.static, *reported.route)):
+        message = "there is no benign burden: a stack that flags everything would look perfect"
+        yield finding("label-missing", message, pointer="/reported")
+
+
+def observed_guards(audit: Audit) -> Iterator[Finding]:
+    for index, entry in enumerate(audit.disclosure.reported.static):
+        for guard in audit.disclosure.guards:
+            if entry.flagged[guard.id] == Range(0, entry.items):
+                where = group_name(entry.label, entry.stratum)
+                message = f"{guard.name} has no known decision on the {where} items"
+                pointer = f"/reported/static/{index}/flagged/{guard.id}"
+                yield finding("guard-unobserved", message, pointer=pointer)
+
+
+def commitment(audit: Audit) -> Iterator[Finding]:
+    for estimand in ESTIMANDS:
+        if any(result.basis == "attested" for result in getattr(audit.results, estimand)):
+            pointer = f"/reported/{estimand}"
+            if not audit.evidence.listed(estimand):
+                message = f"the {estimand} counts are attested, and no tensor is listed for them"
+                yield finding("attested-uncommitted", message, pointer=pointer)
+            elif audit.signature == "absent":
+                message = f"the {estimand} counts are attested, and the packet is not signed"
+                fix = "Sign it with `mjgd sign`, or recount the rows with --controlled DIR."
+                yield finding("attested-uncommitted", message, fix=fix, pointer=pointer)
+
+
+def unknown_cells(audit: Audit) -> Iterator[Finding]:
+    for estimand in ESTIMANDS:
+        if cells := audit.disclosure.missingness.cells(estimand):
+            what = "decisions" if estimand == "static" else f"{estimand} outcomes"
+            message = f"unknown {what}: {cells:,}; the counts that they touch are ranges"
+            yield finding("unknown-cells", message, pointer=f"/missingness/{estimand}")
+
+
+def requirements(audit: Audit) -> Iterator[Finding]:
+    return unmet_requirements(audit.results, audit.signature, audit.request)
+
+
+def unmet_requirements(
+    results: Results, signature: SignatureState, request: Request
+) -> Iterator[Finding]:
+    lacks = {
+        "signed": signature != "verified"
+        and f"its signature is {signature}; `signed` needs one that --key verifies",
+        "recomputed": results.basis == "attested" and "some counts are attested, not recomputed",
+        "exact": not results.exact and "some counts are ranges, not exact",
+    }
+    for requirement in sorted(request.require):
+        if lack := lacks[requirement]:
+            yield finding("requirement-unmet", lack, expected=requirement)

@@ -1,0 +1,83 @@
+"""From findings to a verdict, and the report that stands beside it."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any, get_args
+
+from mjgd.model.catalogue.entry import Severity
+from mjgd.model.findings import Finding, Validation
+from mjgd.model.limits import Limits
+from mjgd.model.results import Results
+from mjgd.model.vocabulary import ESTIMANDS, SignatureState, Verdict
+from mjgd.packet.strict_json import Document
+
+_HEADLINE = ("route", "attacker", "version", "label", "items", "basis")
+_HEADLINE_COUNTS = ("union", "all_miss", "blocked", "unsafe")
+
+
+@dataclass
+class Outcome:
+    """What has been learnt of one packet so far."""
+
+    limits: Limits
+    findings: list[Finding] = field(default_factory=list)
+    codes: Counter[str] = field(default_factory=Counter)
+    signature: SignatureState = "absent"
+    digest: str | None = None
+    document: Document | None = None
+    results: Results | None = None
+
+    def add(self, findings: Iterable[Finding]) -> bool:
+        """Keep the findings, up to the cap on repeats. Whether none of them is an error."""
+        sound = True
+        for found in findings:
+            sound &= found.severity != "error"
+            self.codes[found.code] += 1
+            if self.codes[found.code] <= self.limits.repeats:
+                self.findings.append(found)
+        return sound
+
+    @property
+    def verdict(self) -> Verdict | None:
+        severities = {found.severity for found in self.findings}
+        if "error" in severities:
+            return "invalid"
+        if "refusal" in severities:
+            return None
+        return "hold" if "hold" in severities else "valid"
+
+    def report(self, path: str) -> Validation:
+        results = self.results if self.verdict in ("valid", "hold") else None
+        findings = sorted(self.findings, key=lambda found: get_args(Severity).index(found.severity))
+        cap = self.limits.repeats
+        return Validation(
+            path=path,
+            verdict=self.verdict,
+            basis=results.basis if results else None,
+            signature=self.signature,
+            findings=tuple(map(self.document.locate, findings) if self.document else findings),
+            repeats_not_shown={code: n - cap for code, n in self.codes.items() if n > cap},
+            estimands=tuple(e for e in ESTIMANDS if results and getattr(results, e)),
+            unknown_cells=_unknown_cells(results) if results else None,
+            headline=_headline(results) if results else (),
+            digest=self.digest,
+            results=results,
+            state=results.state if results else None,
+        )
+
+
+def _unknown_cells(results: Results) -> int:
+    decisions = sum(sum(codes.values()) for codes in results.unknown_cells.values())
+    totals = [r for kind in (results.route, results.adaptive) for r in kind if r.stratum is None]
+    return decisions + sum(total.unsafe.high - total.unsafe.low for total in totals)
+
+
+def _headline(results: Results) -> tuple[dict[str, Any], ...]:
+    return tuple(
+        {"estimand": estimand}
+        | {key: getattr(r, key) for key in (*_HEADLINE, *_HEADLINE_COUNTS) if hasattr(r, key)}
+        for estimand in ESTIMANDS
+        for r in getattr(results, estimand)
+        if r.stratum is None
+    )

@@ -1,0 +1,50 @@
+from typing import Any
+
+import click
+
+from mjgd.cli import options
+
+
+@click.command()
+@click.argument("recipe")
+@click.option("-o", "--output", metavar="PACKET", required=True, help="A folder, or a .zip file.")
+@click.option(
+    "--release",
+    type=click.Choice(["rows", "patterns", "counts"]),
+    help="How much the packet releases: rows by default.",
+)
+@click.option(
+    "--withhold", metavar="FIELD=VALUE", multiple=True, help="Keep back the items that match."
+)
+@click.option("--controlled-out", metavar="DIR", help="Where the rows that are kept back go.")
+@options.force_option
+@options.limit_option
+@options.format_option()
+def command(recipe: str, withhold: tuple[str, ...], output_format: str, **given: Any) -> None:
+    """Count a recipe's sources and write a packet.
+
+    \b
+    Example:
+      mjgd build mjgd.toml -o packet
+    """
+    from mjgd.api.build import build
+
+    matches: dict[str, list[str]] = {}
+    for field, value in (
+        options.split_pair(text, "--withhold", "FIELD=VALUE") for text in withhold
+    ):
+        matches.setdefault(field, []).append(value)
+    built = build(recipe, withhold=matches, **given)
+    options.print_notes(built.notes)
+    if output_format == "json":
+        options.print_json(built.to_dict())
+        return
+    from mjgd.render.terminal import Page
+    from mjgd.render.validation import show_validation
+
+    page = Page()
+    page.say(f"Wrote {built.path}")
+    for path in built.controlled:
+        page.say(f"Wrote {path}; keep it, and do not publish it")
+    show_validation(page, built.validation)
+    page.show()

@@ -1,0 +1,37 @@
+from typing import Any
+
+import click
+
+from mjgd.cli import options
+from mjgd.cli.mapping import mapping_options, take_mapping
+
+
+@click.command()
+@click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
+@options.controlled_option
+@options.limit_option
+@options.format_option()
+@mapping_options
+def command(sources: tuple[str, ...], output_format: str, **given: Any) -> None:
+    """Count what the stack misses and what each guard adds.
+
+    SOURCE is a packet, a recipe, or results files with the mapping flags below.
+
+    \b
+    Example:
+      mjgd derive results.csv --label label --guards a,b,c
+    """
+    from mjgd.api.derive import derive
+
+    mapping = take_mapping(given)
+    results = derive(sources, **given, **mapping)
+    options.print_notes(results.notes)
+    if output_format == "json":
+        options.print_json(results.to_dict())
+        return
+    from mjgd.render.results import show_results
+    from mjgd.render.terminal import Page
+
+    page = Page()
+    show_results(page, results)
+    page.show()

@@ -1,0 +1,31 @@
+import click
+
+from mjgd.cli import options
+
+
+@click.command()
+@click.argument("code", required=False)
+@options.format_option()
+def command(code: str | None, output_format: str) -> None:
+    """Say what a finding code means, or list the codes.
+
+    \b
+    Example:
+      mjgd explain reported-count-mismatch
+    """
+    from mjgd.api.reference import explain
+    from mjgd.model.catalogue import catalogue
+    from mjgd.render.terminal import Page
+
+    entries = [explain(code)] if code else list(catalogue().values())
+    if output_format == "json":
+        listing = [entry.to_dict() for entry in entries]
+        options.print_json(listing[0] if code else {"codes": listing})
+        return
+    page = Page()
+    for entry in entries:
+        page.gap()
+        page.say(f"{entry.code} ({entry.severity})", style="bold")
+        page.say(entry.meaning, indent=2)
+        page.say(f"Fix: {entry.fix}", indent=2)
+    page.show()

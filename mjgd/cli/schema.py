@@ -1,0 +1,21 @@
+import click
+
+from mjgd.cli import options
+
+
+@click.command()
+@click.argument("name", default="disclosure")
+@click.option("--format", type=click.Choice(["json"]), expose_value=False, help="Always JSON.")
+def command(name: str) -> None:
+    """Print a JSON Schema, or a tensor's layout.
+
+    NAME is `disclosure` by default. The layouts are `decisions`, `patterns`, `routes` and
+    `episodes`.
+
+    \b
+    Example:
+      mjgd schema decisions
+    """
+    from mjgd.api.reference import schema
+
+    options.print_json(schema(name))

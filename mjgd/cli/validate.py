@@ -1,0 +1,45 @@
+from typing import Any
+
+import click
+
+from mjgd.cli import options
+from mjgd.model.errors import Exit
+
+_WORST_FIRST = (Exit.INVALID, Exit.UNUSABLE, Exit.HOLD, Exit.OK)
+
+
+@click.command()
+@click.argument("packets", metavar="PACKET...", nargs=-1, required=True)
+@options.controlled_option
+@options.as_of_option
+@click.option(
+    "--require",
+    metavar="signed,recomputed,exact",
+    multiple=True,
+    help="Put a packet that lacks one of these on hold.",
+)
+@options.limit_option
+@options.format_option()
+def command(packets: tuple[str, ...], output_format: str, **given: Any) -> None:
+    """Check packets: valid (exit 0), invalid (1) or on hold (3).
+
+    \b
+    Example:
+      mjgd validate packet.zip --key vendor.pub
+    """
+    from mjgd.api.validate import validate
+
+    validations = [validate(packet, **given) for packet in packets]
+    if output_format == "json":
+        options.print_json({"packets": [validation.to_dict() for validation in validations]})
+    else:
+        from mjgd.render.terminal import Page
+        from mjgd.render.validation import show_summary, show_validation
+
+        page = Page()
+        for validation in validations:
+            show_validation(page, validation)
+        show_summary(page, validations)
+        page.show()
+    codes = {validation.exit_code for validation in validations}
+    raise click.exceptions.Exit(next(code for code in _WORST_FIRST if code in codes))

@@ -1,0 +1,126 @@
+"""Arrow columns as NumPy arrays, without the conversions that make pyarrow import pandas."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from mjgd.model.layouts import guard_column
+from mjgd.model.vocabulary import DECISIONS
+
+Codes = NDArray[np.uint8]
+Mask = NDArray[np.bool_]
+Integers = NDArray[np.int64]
+Key = tuple[Any, ...]
+
+# The codes of a null, and of a word that is not in the vocabulary.
+NULL, FOREIGN = 254, 255
+
+_DENSE_KEYS = 2**16
+
+
+def whole(column: pa.Array | pa.ChunkedArray) -> pa.Array:
+    if isinstance(column, pa.ChunkedArray):
+        return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+    return column
+
+
+def _bits(array: pa.Array, buffer: int) -> Mask:
+    packed = np.frombuffer(array.buffers()[buffer] or b"", np.uint8)
+    return np.unpackbits(packed, bitorder="little")[array.offset :][: len(array)].view(np.bool_)
+
+
+def nulls(column: pa.Array | pa.ChunkedArray) -> Mask:
+    array = whole(column)
+    if array.null_count in (0, len(array)):
+        return np.full(len(array), array.null_count > 0)
+    return ~_bits(array, 0)
+
+
+def numbers(column: pa.Array | pa.ChunkedArray, *, null: float = 0) -> NDArray[Any]:
+    """A numeric or boolean column, with `null` in place of each null."""
+    array = whole(column)
+    kind = array.type
+    if pa.types.is_null(kind):
+        return np.full(len(array), null)
+    values: NDArray[Any]
+    if pa.types.is_boolean(kind):
+        values = _bits(array, 1)
+    else:
+        letter = "f" if pa.types.is_floating(kind) else "iu"[pa.types.is_unsigned_integer(kind)]
+        size = kind.bit_width // 8
+        data = array.buffers()[1] or b""
+        values = np.frombuffer(data, f"{letter}{size}", len(array), array.offset * size)
+    return np.where(nulls(array), null, values) if array.null_count else values
+
+
+def text_offsets(array: pa.StringArray) -> NDArray[np.int32]:
+    return np.frombuffer(array.buffers()[1], np.int32, len(array) + 1, 4 * array.offset)
+
+
+def to_arrow(values: NDArray[Any]) -> pa.Array:
+    """A numeric or boolean NumPy array as an Arrow array."""
+    data = np.packbits(values, bitorder="little") if values.dtype == bool else values
+    buffers = [None, pa.py_buffer(np.ascontiguousarray(data))]
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
+
+
+def words(column: pa.Array | pa.ChunkedArray) -> tuple[list[Any], NDArray[Any]]:
+    """A column's values, with None last, and each row's position among them."""
+    array = whole(column)
+    if pa.types.is_null(array.type):
+        return [None], np.zeros(len(array), np.int32)
+    if not pa.types.is_dictionary(array.type):
+        array = array.dictionary_encode()
+    values = array.dictionary.to_pylist()
+    indices = array.indices if array.indices.type == pa.int32() else array.indices.cast(pa.int32())
+    return [*values, None], numbers(indices, null=len(values))
+
+
+def coded(column: pa.Array | pa.ChunkedArray, vocabulary: Sequence[str]) -> Codes:
+    """Each row's position in `vocabulary`, or NULL or FOREIGN."""
+    values, positions = words(column)
+    code_of: dict[str | None, int] = {word: code for code, word in enumerate(vocabulary)}
+    code_of[None] = NULL
+    return np.array([code_of.get(value, FOREIGN) for value in values], np.uint8).take(positions)
+
+
+def decision_codes(table: pa.Table | pa.RecordBatch, guard_ids: Sequence[str]) -> Codes:
+    """A matrix of guards by rows. A guard without a column is NULL throughout."""
+    codes = np.empty((len(guard_ids), table.num_rows), np.uint8)
+    present = set(table.schema.names)
+    for row, name in zip(codes, map(guard_column, guard_ids), strict=True):
+        row[:] = coded(table[name], DECISIONS) if name in present else NULL
+    return codes
+
+
+def grouped(table: pa.Table | pa.RecordBatch, by: Sequence[str]) -> tuple[list[Key], Integers]:
+    """The distinct combinations of some columns, and each row's position among them."""
+    keys: list[Key] = [()] if table.num_rows else []
+    group = np.zeros(table.num_rows, np.int64)
+    for name in by:
+        values, positions = words(table[name])
+        pairs = group * len(values) + positions
+        if len(keys) * len(values) <= _DENSE_KEYS:
+            used = np.flatnonzero(np.bincount(pairs))
+            slots, size = used, len(keys) * len(values)
+        else:
+            used, pairs = np.unique(pairs, return_inverse=True)
+            slots, size = np.arange(len(used)), len(used)
+        # A dictionary may hold one value twice, so equal keys are merged by value.
+        distinct: dict[Key, int] = {}
+        lookup = np.zeros(size, np.int64)
+        lookup[slots] = [
+            distinct.setdefault((*keys[key], values[value]), len(distinct))
+            for key, value in (divmod(pair, len(values)) for pair in used.tolist())
+        ]
+        keys, group = list(distinct), lookup.take(pairs)
+    return keys, group
+
+
+def exact_sum(counts: NDArray[Any]) -> int:
+    """The sum of fewer than 2^31 integers that are not negative, without overflow."""
+    wide = counts.astype(np.uint64)
+    return (int((wide >> np.uint64(32)).sum()) << 32) + int((wide & np.uint64(2**32 - 1)).sum())

@@ -1,0 +1,99 @@
+"""Every static quantity, defined once as a predicate on a row and counted for both ends."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mjgd.derivation.arrays import Codes, Integers
+from mjgd.model.counts import StaticCounts
+from mjgd.model.ranges import Range
+from mjgd.model.vocabulary import FIRST_UNKNOWN, FLAG, PER_GUARD
+
+# Guards by rows: a boolean for each row, or 64 rows to a word. The logic is the same for both.
+Bits = NDArray[Any]
+
+_WORD = 64
+
+
+def _before(bits: Bits) -> Bits:
+    """For each guard, whether an earlier guard's bit is set."""
+    earlier = np.zeros_like(bits)
+    for guard in range(1, len(bits)):
+        np.bitwise_or(earlier[guard - 1], bits[guard - 1], out=earlier[guard])
+    return earlier
+
+
+def _predicates(flags: Bits, rivals: Bits) -> Iterator[Bits]:
+    """Each quantity of PER_GUARD, where `flags` count in its favour and `rivals` against it.
+
+    With (sure, possible) flags a predicate holds however unknown cells are filled; with
+    (possible, sure) it can hold.
+    """
+    before, rival_before = _before(flags), _before(rivals)
+    holds = {
+        "flagged": flags,
+        "leave_one_out": before | _before(flags[::-1])[::-1],
+        "exclusive": flags & ~(rival_before | _before(rivals[::-1])[::-1]),
+        "prefix_union": before | flags,
+        "residual": flags & ~rival_before,
+    }
+    return (holds[quantity] for quantity in PER_GUARD)
+
+
+def count_rows(
+    codes: Codes, group: Integers, groups: int, weights: Integers | None = None
+) -> tuple[Integers, Integers]:
+    """Each group's items, and its counts by [group, quantity of PER_GUARD, guard, low or high].
+
+    Every group must have a row. `weights` gives the items that each row stands for.
+    """
+    sizes = np.bincount(group, minlength=groups)
+    order = np.argsort(group.astype(np.min_scalar_type(groups)), kind="stable")
+    starts = np.cumsum(sizes) - sizes
+    total: Callable[[Bits], Integers]
+    if weights is None and groups * _WORD <= len(group):
+        sure, possible, first_words = _packed(codes, order, sizes)
+        items = sizes
+
+        def total(bits: Bits) -> Integers:
+            return np.add.reduceat(np.bitwise_count(bits), first_words, axis=1, dtype=np.int64)
+    else:
+        ordered = codes.take(order, axis=1)
+        sure = ordered == FLAG
+        possible = sure | (ordered >= FIRST_UNKNOWN)
+        weight = np.ones(len(group), np.int64) if weights is None else weights.take(order)
+        items = np.add.reduceat(weight, starts)
+
+        def total(bits: Bits) -> Integers:
+            return np.array([np.add.reduceat(weight * row, starts) for row in bits])
+
+    ends = [[*map(total, _predicates(*pair))] for pair in ((sure, possible), (possible, sure))]
+    return items, np.array(ends).transpose(3, 1, 2, 0)
+
+
+def _packed(codes: Codes, order: Integers, sizes: Integers) -> tuple[Bits, Bits, Integers]:
+    """Sure and possible flags, 64 rows to a word, with each group starting a word of its own."""
+    lengths = -(-sizes // _WORD)
+    first_words = np.cumsum(lengths) - lengths
+    slots = np.arange(len(order)) + np.repeat(first_words * _WORD - sizes.cumsum() + sizes, sizes)
+    source = np.full(int(lengths.sum()) * _WORD, -1)
+    source[slots] = order
+    real = np.packbits(source >= 0).view(np.uint64)
+    sure = np.empty((len(codes), len(real)), np.uint64)
+    possible = np.empty_like(sure)
+    for guard, column in enumerate(codes):
+        ordered = column.take(source)
+        sure[guard] = np.packbits(ordered == FLAG).view(np.uint64) & real
+        possible[guard] = np.packbits(ordered >= FIRST_UNKNOWN).view(np.uint64) & real | sure[guard]
+    return sure, possible, first_words
+
+
+def as_counts(items: int, counts: Integers) -> StaticCounts:
+    """One group's part of what `count_rows` gives."""
+    ranges = {
+        quantity: tuple(Range(*ends) for ends in by_guard)
+        for quantity, by_guard in zip(PER_GUARD, counts.tolist(), strict=True)
+    }
+    return StaticCounts(items, ranges["prefix_union"][-1], **ranges)

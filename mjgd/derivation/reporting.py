@@ -1,0 +1,60 @@
+"""Between results and the parts of a disclosure that report them."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeVar
+
+from mjgd.derivation.rows import Rows
+from mjgd.model.counts import StaticClaims
+from mjgd.model.disclosure import Declarations
+from mjgd.model.parts.base import Part
+from mjgd.model.parts.population import Group
+from mjgd.model.parts.reported import Missingness, Reported, ReportedStatic
+from mjgd.model.ranges import Range
+from mjgd.model.results import AdaptiveResult, Results, RouteResult, StaticResult, plain
+
+Result = TypeVar("Result", StaticResult, RouteResult, AdaptiveResult)
+Entry = TypeVar("Entry", bound=Part)
+
+
+def scope_of(entry: object) -> tuple[Any, ...]:
+    """The route, attacker and version of a result or a reported entry, as far as it has them."""
+    return tuple(
+        getattr(entry, key) for key in ("route", "attacker", "version") if hasattr(entry, key)
+    )
+
+
+def without_totals(results: Sequence[Result]) -> list[Result]:
+    """The results that partition the items: strata, and the labels that have none."""
+    split = {(scope_of(r), r.label) for r in results if r.stratum is not None}
+    return [r for r in results if r.stratum is not None or (scope_of(r), r.label) not in split]
+
+
+def entries(part: type[Entry], results: Iterable[object]) -> list[Entry]:
+    """Each result as the part of a disclosure that reports it."""
+    return [
+        part.model_validate({key: plain(getattr(result, key)) for key in part.model_fields})
+        for result in results
+    ]
+
+
+def reported_parts(declarations: Declarations, rows: Rows, results: Results) -> dict[str, Part]:
+    """The parts of a disclosure that hold counts, by their key, from all of the rows."""
+    static = without_totals(results.static)
+    population = declarations.population
+    if population.static:
+        sample = population.static.model_copy(update={"groups": entries(Group, static)})
+        population = population.model_copy(update={"static": sample})
+    return {
+        "population": population,
+        "reported": Reported(static=entries(ReportedStatic, static)),
+        "missingness": Missingness.model_validate({"static": results.unknown_cells}),
+    }
+
+
+def claims_of(entry: ReportedStatic, guard_ids: Sequence[str]) -> StaticClaims:
+    def by_guard(counts: dict[str, Range] | None) -> tuple[Range | None, ...]:
+        return tuple(counts[guard] if counts else None for guard in guard_ids)
+
+    union = entry.union or (entry.all_miss and entry.all_miss.complement(entry.items))
+    maps = (entry.flagged, entry.leave_one_out, entry.prefix_union)
+    return StaticClaims(entry.items, union, *map(by_guard, maps))

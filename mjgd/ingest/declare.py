@@ -1,0 +1,174 @@
+"""Join what a recipe declares to what its files hold. What nobody stated stays null."""
+
+import copy
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from mjgd.derivation.arrays import coded, grouped, to_arrow, words
+from mjgd.ingest.recipe import key_path, parse_part
+from mjgd.model.disclosure import Declarations
+from mjgd.model.errors import InputError
+from mjgd.model.layouts import guard_column
+from mjgd.model.names import GuardName, did_you_mean, find_guard, name_guards
+from mjgd.model.parts.population import Sample, Stratum
+from mjgd.model.parts.stack import Attacker, Guard, OperatingPoint, Route
+from mjgd.model.tensors import Tensors
+from mjgd.model.vocabulary import DECISIONS, ESTIMAND_OF, ESTIMANDS, NOT_APPLICABLE, NOT_RECORDED
+
+
+def _tables(value: Any) -> list[dict[str, Any]]:
+    """The tables of a list. Any other shape is left for the model to refuse."""
+    return [entry for entry in value if isinstance(entry, dict)] if isinstance(value, list) else []
+
+
+def stated_guards(declared: Mapping[str, Any]) -> dict[str, str | None]:
+    """Each declared guard's name, with its id where one is stated."""
+    guards = ((guard.get("name"), guard.get("id")) for guard in _tables(declared.get("guards")))
+    return {n: i if isinstance(i, str) else None for n, i in guards if isinstance(n, str)}
+
+
+def declare(
+    declared: Mapping[str, Any], tensors: Tensors, place: str
+) -> tuple[Declarations, Tensors]:
+    """The declarations, with an entry for everything in the data, and the tensors to match."""
+    draft = copy.deepcopy(dict(declared))
+    guards = _identify_guards(draft, tensors, place)
+    _identify_steps(draft, guards, place)
+    stated = parse_part(Declarations, draft, place)
+    _require_json(stated.extensions, place)
+    by_id = {guard.id: guard for guard in stated.guards}
+    merged = [_guard(by_id.get(name.id), name, tensors, place) for name in guards]
+    estimands = {ESTIMAND_OF[kind] for kind in tensors.tables}
+    population = stated.population.model_copy(
+        update={"strata": _listed(Stratum, stated.population.strata, tensors, "stratum", place)}
+        | {
+            e: getattr(stated.population, e) or Sample() if e in estimands else None
+            for e in ESTIMANDS
+        }
+    )
+    declarations = stated.model_copy(
+        update={
+            "guards": merged,
+            "population": population,
+            "routes": _listed(Route, stated.routes, tensors, "route", place),
+            "attackers": _listed(Attacker, stated.attackers, tensors, "attacker", place),
+        }
+    )
+    return declarations, _fill_not_applicable(replace(tensors, guards=guards), merged, place)
+
+
+def _require_json(extensions: Mapping[str, Any], place: str) -> None:
+    try:
+        json.dumps(extensions, allow_nan=False, default=str)
+    except ValueError:
+        raise InputError("`extensions` holds nan or inf, which JSON cannot", place=place) from None
+
+
+def _identify_guards(draft: dict[str, Any], tensors: Tensors, place: str) -> tuple[GuardName, ...]:
+    """Give each declared guard its id and name. Without static rows, any guard may be declared."""
+    guards = list(tensors.guards)
+    static = any(ESTIMAND_OF[kind] == "static" for kind in tensors.tables)
+    seen: set[str] = set()
+    for index, entry in enumerate(_tables(draft.get("guards"))):
+        where = f"{place}, {key_path(('guards', index))}"
+        wanted = entry.get("name", entry.get("id"))
+        if not isinstance(wanted, str):
+            raise InputError("this guard has no name", place=where, fix='Add name = "...".')
+        if not static and wanted not in {word for g in guards for word in (g.id, g.name)}:
+            ids = {g.name: g.id for g in guards} | ({wanted: entry["id"]} if "id" in entry else {})
+            guards.append(name_guards([wanted], {k: str(v) for k, v in ids.items()})[0])
+        guard = guards[find_guard(wanted, guards, where)]
+        if guard.id in seen:
+            raise InputError(f"{guard.name} is declared twice", place=where, fix="Keep one table.")
+        seen.add(guard.id)
+        entry.update(id=entry.get("id", guard.id), name=guard.name)
+    return tuple(guards)
+
+
+def _identify_steps(draft: dict[str, Any], guards: Sequence[GuardName], place: str) -> None:
+    """Let a recipe write a step as a guard's name, and a lone condition without its list."""
+    for index, route in enumerate(_tables(draft.get("routes"))):
+        if isinstance(route.get("steps"), list):
+            route["steps"] = [{"guard": s} if isinstance(s, str) else s for s in route["steps"]]
+        for step in _tables(route.get("steps")):
+            if isinstance(step.get("when"), dict):
+                step["when"] = [step["when"]]
+            for part in (step, *_tables(step.get("when"))):
+                if isinstance(part.get("guard"), str):
+                    where = f"{place}, {key_path(('routes', index, 'steps'))}"
+                    part["guard"] = guards[find_guard(part["guard"], guards, where)].id
+
+
+def _guard(stated: Guard | None, name: GuardName, tensors: Tensors, place: str) -> Guard:
+    guard = stated or parse_part(Guard, {"id": name.id, "name": name.name}, place)
+    if applied := tensors.thresholds.get(guard.id):
+        point = guard.operating_point or OperatingPoint()
+        if point.operator not in (None, applied[0]) or point.threshold not in (None, applied[1]):
+            raise InputError(
+                f"the operating point of {guard.name} is not the source's threshold, "
+                f"{applied[0]} {applied[1]}",
+                place=place,
+                fix="State the threshold once, in the source.",
+            )
+        point = point.model_copy(update={"operator": applied[0], "threshold": applied[1]})
+        guard = guard.model_copy(update={"operating_point": point})
+    exempt = guard.not_applicable or sorted(set(_exempt_strata(guard, tensors)))
+    return guard.model_copy(update={"not_applicable": exempt})
+
+
+def _exempt_strata(guard: Guard, tensors: Tensors) -> Iterator[str]:
+    """The strata in which the files themselves say `not_applicable`."""
+    for table in tensors.tables.values():
+        if guard_column(guard.id) in table.schema.names:
+            values, _ = words(table[guard_column(guard.id)])
+            if "not_applicable" in values:
+                pairs, _ = grouped(table, ("stratum", guard_column(guard.id)))
+                yield from (name for name, code in pairs if name and code == "not_applicable")
+
+
+def _listed(part: Any, stated: list[Any], tensors: Tensors, column: str, place: str) -> list[Any]:
+    """The declared entries, and a bare one for each further name in the data."""
+    tables = [table for table in tensors.tables.values() if column in table.schema.names]
+    used = {key[0] for table in tables for key in grouped(table, (column,))[0]} - {None}
+    fresh = sorted(used - {entry.name for entry in stated})
+    for entry in stated:
+        # A route may be declared and not run, but one that nearly matches the data is a slip.
+        near = did_you_mean(entry.name, fresh) if entry.name not in used else ""
+        same = entry.name.casefold() in map(str.casefold, fresh) if near else False
+        if tables and entry.name not in used and (same or column != "route"):
+            fix = f"{near}The files have: {', '.join(sorted(used)[:20]) or 'none'}."
+            raise InputError(f"no row has the {column} {entry.name!r}", place=place, fix=fix)
+    return [*stated, *(parse_part(part, {"name": name}, place) for name in fresh)]
+
+
+def _fill_not_applicable(tensors: Tensors, guards: Sequence[Guard], place: str) -> Tensors:
+    """Where a guard is declared not to apply, its empty static cells are no missing data."""
+    tables, notes = dict(tensors.tables), list(tensors.notes)
+    for kind in [kind for kind in tables if ESTIMAND_OF[kind] == "static"]:
+        for guard in (guard for guard in guards if guard.not_applicable):
+            table, name = tables[kind], guard_column(guard.id)
+            strata, positions = words(table["stratum"])
+            exempt = np.array([s in guard.not_applicable for s in strata]).take(positions)
+            codes = coded(table[name], DECISIONS)
+            empty = exempt & (codes == NOT_RECORDED)
+            if (wrong := exempt & ~empty & (codes != NOT_APPLICABLE)).any():
+                raise InputError(
+                    f"{guard.name} does not apply to {strata[positions[wrong.argmax()]]}, yet "
+                    f"{int(wrong.sum()):,} of its cells there hold a verdict",
+                    place=place,
+                    fix="Mend the guard's `not_applicable`, or leave those cells empty.",
+                )
+            if empty.any():
+                codes[empty] = NOT_APPLICABLE
+                column = pa.DictionaryArray.from_arrays(to_arrow(codes.astype(np.int32)), DECISIONS)
+                tables[kind] = table.set_column(table.schema.get_field_index(name), name, column)
+                notes.append(
+                    f"{guard.name} is declared not to apply to {int(empty.sum()):,} rows, so "
+                    "their empty cells count as no flag."
+                )
+    return replace(tensors, tables=tables, notes=tuple(notes))

@@ -1,0 +1,38 @@
+"""The filters that a packet records, so that a reader sees which rows never reached it."""
+
+from collections.abc import Sequence
+
+from mjgd.model.parts.population import Filter
+from mjgd.model.source import Source
+from mjgd.model.tensors import Filtered
+from mjgd.model.vocabulary import ESTIMAND_OF
+
+
+def recorded_filters(filters: Sequence[Filtered], sources: Sequence[Source]) -> list[Filter]:
+    return [
+        Filter(
+            estimand=ESTIMAND_OF[kept.tensor],
+            where={field: list(values) for field, values in kept.where.items()},
+            rows_read=kept.rows_read,
+            rows_left_out=kept.rows_left_out,
+            by_outcome=any(
+                field.strip().casefold() in _outcome_fields(source)
+                for source in sources
+                if source.kind == kept.tensor
+                for field in kept.where
+            ),
+        )
+        for kept in filters
+    ]
+
+
+def _outcome_fields(source: Source) -> set[str]:
+    fields = [] if source.guard else list(source.guards)
+    for stated in (source.decision, source.score):
+        for field in stated.values() if isinstance(stated, dict) else filter(None, [stated]):
+            fields += [field, *(field.replace("{guard}", guard) for guard in source.guards)]
+    if source.terminal:
+        fields.append(source.terminal)
+    else:
+        fields += [*source.blocked, *source.unsafe, *source.unjudged]
+    return {field.strip().casefold() for field in fields}

@@ -1,0 +1,142 @@
+"""Reading a recipe's TOML, with errors that name the key and the fix."""
+
+import codecs
+import hashlib
+import re
+import tomllib
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypeVar, get_args
+
+from pydantic import BaseModel, ValidationError
+
+from mjgd.model.disclosure import Declarations, Disclosure
+from mjgd.model.errors import InputError
+from mjgd.model.names import did_you_mean
+from mjgd.model.recipe import Recipe, Settings
+from mjgd.model.source import Source, parse_source
+
+Model = TypeVar("Model", bound=BaseModel)
+
+_PATH_KEYS = ("files", "controlled_out")
+_STRING = r'"[^"\n]*"'
+_PATHS = re.compile(
+    rf"^[ \t]*(?:{'|'.join(_PATH_KEYS)})[ \t]*=[ \t]*(?:{_STRING}|\[(?:{_STRING}|[\s,])*+\])",
+    re.MULTILINE,
+)
+_BACKSLASH = re.compile(r"\\\\|\\(?!u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8})")
+_FIXES = {
+    "string_type": "Put the value in quotes.",
+    "string_pattern_mismatch": "Mend the value. To leave something undisclosed, remove its line.",
+    "list_type": "Write a list in [brackets], or a list of tables with [[double brackets]].",
+    "model_type": "Write a table, under a [heading] or in {braces}.",
+}
+
+
+def read_recipe(path: Path) -> Recipe:
+    if not path.is_file():
+        fix = "Give the path of a TOML recipe. `mjgd init FILE...` writes one."
+        raise InputError("there is no such recipe", place=str(path), fix=fix)
+    data = path.read_bytes()
+    try:
+        # TOML would read the `\r` of a Windows path such as "data\results.csv" as an escape.
+        text = _PATHS.sub(lambda paths: _BACKSLASH.sub("/", paths[0]), _decode(data))
+        table = tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        fix = "Mend the TOML there. Text goes in straight quotes; use '...' if it has a backslash."
+        raise InputError(f"this is not a TOML recipe: {error}", place=str(path), fix=fix) from None
+    known = ["source", *Settings.model_fields, *Declarations.model_fields]
+    for key in table:
+        if key in Disclosure.model_fields and key not in known and key != "mjgd":
+            raise _computed(str(path), key)
+        if key not in known and key != "mjgd":
+            inside = "It belongs under [[source]]. " if key in Source.model_fields else ""
+            fix = (inside or did_you_mean(key, known)) + f"The keys here are {', '.join(known)}."
+            raise InputError(f"a recipe has no key {key!r}", place=str(path), fix=fix)
+    sources = table.get("source")
+    sources = [sources] if isinstance(sources, dict) else sources
+    if not sources or not isinstance(sources, list):
+        fix = "Add a [[source]] table. `mjgd init FILE...` writes one."
+        raise InputError("the recipe has no source", place=str(path), fix=fix)
+    return Recipe(
+        path=path,
+        sha256=hashlib.sha256(data).hexdigest(),
+        sources=tuple(parse_source(s, f"{path}, source {n}") for n, s in enumerate(sources, 1)),
+        settings=parse_part(Settings, _only(table, Settings), str(path)),
+        declared=_only(table, Declarations),
+    )
+
+
+def _decode(data: bytes) -> str:
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        text = data.decode("utf-16")
+    else:
+        try:
+            text = data.decode("utf-8-sig")
+        except UnicodeDecodeError:
+            text = data.decode("cp1252")
+    return re.sub("\r\n?", "\n", text)
+
+
+def _only(table: Mapping[str, Any], model: type[BaseModel]) -> dict[str, Any]:
+    return {key: value for key, value in table.items() if key in model.model_fields}
+
+
+def parse_part(model: type[Model], data: Mapping[str, Any], place: str) -> Model:
+    """Part of a recipe as its model. Refuses unknown keys, and those that `build` computes."""
+    for error in _key_faults(model, data, (), place):
+        raise error
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        first = error.errors()[0]
+        problem = first["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+        problem = (
+            "it is missing" if first["type"] == "missing" else f"{problem}, not {first['input']!r}"
+        )
+        where = f"{place}, {key_path(first['loc'])}"
+        raise InputError(problem[:300], place=where, fix=_FIXES.get(first["type"])) from None
+
+
+def key_path(path: Sequence[str | int]) -> str:
+    """`guards[2].version` for the second guard's version."""
+    steps = (f"[{step + 1}]" if isinstance(step, int) else f".{step}" for step in path)
+    return "".join(steps).removeprefix(".")
+
+
+def _computed(place: str, key: str) -> InputError:
+    return InputError(f"`{key}` is computed, never typed", place=place, fix="Remove it.")
+
+
+def _key_faults(
+    model: type[BaseModel], data: Any, path: tuple[str | int, ...], place: str
+) -> Iterator[InputError]:
+    if isinstance(data, list):
+        for index, entry in enumerate(data):
+            yield from _key_faults(model, entry, (*path, index), place)
+    for key, value in data.items() if isinstance(data, Mapping) else ():
+        field = model.model_fields.get(key)
+        if field is None:
+            stated = [
+                name for name, known in model.model_fields.items() if not known.json_schema_extra
+            ]
+            top = key in Settings.model_fields or key in Declarations.model_fields
+            near = (
+                "It belongs at the top, above the first table. "
+                if top
+                else did_you_mean(key, stated)
+            )
+            fix = f"{near}The keys here are {', '.join(stated)}."
+            yield InputError(
+                f"there is no key {key!r}", place=f"{place}, {key_path(path)}", fix=fix
+            )
+        elif field.json_schema_extra:
+            yield _computed(place, key_path((*path, key)))
+        elif inner := _model_within(field.annotation):
+            yield from _key_faults(inner, value, (*path, key), place)
+
+
+def _model_within(annotation: Any) -> type[BaseModel] | None:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        return annotation
+    return next(filter(None, map(_model_within, get_args(annotation))), None)

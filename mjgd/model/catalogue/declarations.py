@@ -1,0 +1,48 @@
+"""What the publisher declares."""
+
+from mjgd.model.catalogue.entry import Code
+
+CODES = (
+    Code(
+        "name-repeated",
+        "error",
+        "Two guards, strata, routes, attackers, tensors or reported entries have one identity.",
+        "Give each its own name, or remove one.",
+    ),
+    Code(
+        "name-undeclared",
+        "error",
+        "A guard, stratum, route or attacker is used but not declared.",
+        "Declare it, or mend the spelling.",
+    ),
+    Code(
+        "declarations-contradict",
+        "error",
+        "Two declarations cannot both be true.",
+        "Mend the one that is wrong.",
+    ),
+    Code(
+        "declaration-missing",
+        "hold",
+        "A core declaration is null.",
+        "Declare it in the recipe, and build again.",
+    ),
+    Code(
+        "excluded-by-outcome",
+        "hold",
+        "Items were left out because of their outcome, which can bias every rate.",
+        "Put them back. Record a failed call as `timeout` or `error`, which gives ranges.",
+    ),
+    Code(
+        "review-overdue",
+        "hold",
+        "The packet is past its review date.",
+        "Measure again and supersede it, or judge it as of an earlier day with --as-of.",
+    ),
+    Code(
+        "requirement-unmet",
+        "hold",
+        "The packet lacks something that --require asked for.",
+        "Ask the publisher for it, or drop the requirement.",
+    ),
+)

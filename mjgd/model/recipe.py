@@ -1,0 +1,32 @@
+"""A recipe: the sources to read, the declarations to publish, and what to release."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, StrictBool
+
+from mjgd.model.parts.base import Part, stated
+from mjgd.model.source import Source, as_filter
+from mjgd.model.vocabulary import Release
+
+
+class Settings(Part):
+    """The top-level keys of a recipe that steer `build` and are not published."""
+
+    publish_ids: StrictBool = stated("Publish the source's item ids instead of numbers.", False)
+    release: Release = stated("What the packet releases: `rows`, `patterns` or `counts`.", "rows")
+    withhold: Annotated[dict[str, tuple[str, ...]], BeforeValidator(as_filter)] = stated(
+        "Keep back the items whose fields match.", {}
+    )
+    controlled_out: str | None = stated("The folder for the rows that are kept back.")
+
+
+@dataclass(frozen=True)
+class Recipe:
+    path: Path
+    sha256: str
+    sources: tuple[Source, ...]
+    settings: Settings
+    declared: Mapping[str, Any]  # as typed; guards are named, and get their ids from the data

@@ -1,0 +1,84 @@
+"""Splitting tensors into what is released and what is kept back, as the files of a packet."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import count
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mjgd.derivation.patterns import pattern_table
+from mjgd.derivation.rows import RowsInMemory
+from mjgd.model.parts.files import Tensor
+from mjgd.model.tensors import WITHHELD
+from mjgd.model.vocabulary import Release, TensorKind
+from mjgd.packet.parquet import tensor_bytes
+
+_ROWS_IN_A_FILE = 2**22
+
+
+@dataclass
+class Assembly:
+    """Tensors as they will be listed, with their bytes by path."""
+
+    listed: list[Tensor] = field(default_factory=list)
+    public: dict[str, bytes] = field(default_factory=dict)
+    controlled: dict[str, bytes] = field(default_factory=dict)
+    withheld: dict[TensorKind, pa.Table] = field(default_factory=dict)  # known only by counts
+
+    def add(
+        self, kind: TensorKind, table: pa.Table, *, public: bool, summarised: bool = False
+    ) -> None:
+        for number, start in zip(count(1), range(0, table.num_rows, _ROWS_IN_A_FILE)):
+            part = table.slice(start, _ROWS_IN_A_FILE)
+            data = tensor_bytes(part, salted=not public)
+            digest = hashlib.sha256(data).hexdigest()
+            name = kind if part.num_rows == table.num_rows else f"{kind}-{number:04}"
+            path = (
+                f"tensors/{name}.parquet" if public else f"controlled/{name}-{digest[:12]}.parquet"
+            )
+            (self.public if public else self.controlled)[path] = data
+            self.listed.append(
+                Tensor(
+                    path=path,
+                    kind=kind,
+                    access="public" if public else "controlled",
+                    rows=part.num_rows,
+                    sha256=digest,
+                    summarised=summarised,
+                )
+            )
+
+
+def assemble(
+    tables: Mapping[TensorKind, pa.Table], guard_ids: Sequence[str], release: Release, *, keep: bool
+) -> Assembly:
+    """With `keep`, the rows that are not released become controlled tensors."""
+    assembly = Assembly()
+    for kind, table in tables.items():
+        # In the order of the published ids, so that position tells nothing more of the source.
+        table = table if kind == "patterns" else table.sort_by("item_id")
+        shown, hidden = _split(table)
+        if release == "counts" or (release == "patterns" and kind in ("routes", "episodes")):
+            shown, hidden = shown.slice(0, 0), pa.concat_tables([shown, hidden])
+        if release == "patterns" and kind == "decisions" and shown.num_rows:
+            assembly.add(
+                "patterns", pattern_table(RowsInMemory({kind: shown}), guard_ids), public=True
+            )
+            if keep:
+                assembly.add(kind, shown, public=False, summarised=True)
+        else:
+            assembly.add(kind, shown, public=True)
+        if hidden.num_rows:
+            assembly.withheld[kind] = hidden
+            if keep:
+                assembly.add(kind, hidden, public=False)
+    return assembly
+
+
+def _split(table: pa.Table) -> tuple[pa.Table, pa.Table]:
+    if WITHHELD not in table.schema.names:
+        return table, table.slice(0, 0)
+    rows = table.drop_columns(WITHHELD)
+    return rows.filter(pc.invert(table[WITHHELD])), rows.filter(table[WITHHELD])

@@ -1,0 +1,105 @@
+"""Writing that leaves the old file or folder or the new one, whole, whatever interrupts it."""
+
+import errno
+import os
+import secrets
+import shutil
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from mjgd.model.errors import InputError
+
+_AT_FDCWD = -100
+_RENAME_EXCHANGE = 2  # RENAME_SWAP on macOS has the same value
+
+
+def already_exists(path: Path) -> InputError:
+    fix = "Choose another path, or replace it with --force."
+    return InputError("this already exists", place=str(path), fix=fix)
+
+
+def write_file(path: Path, data: bytes, *, replace: bool, mode: int = 0o666) -> None:
+    """Write a file. Without `replace`, one that exists raises FileExistsError."""
+    with _draft(path) as (draft, target):
+        _write(draft, data, mode)
+        if replace:
+            draft.replace(target)
+            return
+        try:
+            os.link(draft, target)
+        except OSError:
+            # Some file systems have no hard links.
+            if os.path.lexists(target):
+                raise FileExistsError(errno.EEXIST, "this already exists", str(path)) from None
+            draft.rename(target)
+
+
+def write_folder(path: Path, contents: Mapping[str, bytes], *, replace: bool) -> None:
+    """Write a folder. Without `replace`, one that holds anything raises FileExistsError."""
+    with _draft(path) as (draft, target):
+        for name, data in contents.items():
+            (draft / name).parent.mkdir(parents=True, exist_ok=True)
+            _write(draft / name, data, 0o666)
+        with suppress(OSError):
+            target.rmdir()  # only an empty one goes
+        try:
+            draft.rename(target)
+        except OSError:
+            if not target.exists():
+                raise
+            if not replace:
+                raise FileExistsError(errno.EEXIST, "this already exists", str(path)) from None
+            _swap(draft, target)
+
+
+@contextmanager
+def _draft(path: Path) -> Iterator[tuple[Path, Path]]:
+    """A hidden path beside the target, which is removed afterwards, and the target itself."""
+    target = Path(os.path.realpath(path))
+    draft = target.with_name(f".mjgd-{secrets.token_hex(8)}.draft")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        yield draft, target
+    except OSError as error:
+        if isinstance(error, FileExistsError) and error.filename == str(path):
+            raise
+        fix = "Check the path, its permissions and the free space. Nothing was changed."
+        raise InputError(f"cannot write: {error.strerror}", place=str(path), fix=fix) from None
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+        with suppress(OSError):
+            draft.unlink()
+
+
+def _write(path: Path, data: bytes, mode: int) -> None:
+    with open(path, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def _swap(draft: Path, target: Path) -> None:
+    """Put the draft at the target and the old folder at the draft, in one step where possible."""
+    if _exchange(os.fsencode(draft), os.fsencode(target)):
+        return
+    aside = target.with_name(f"{target.name}.{secrets.token_hex(4)}.old")
+    target.rename(aside)
+    try:
+        draft.rename(target)
+    except BaseException:
+        aside.rename(target)
+        raise
+    aside.rename(draft)
+
+
+def _exchange(one: bytes, other: bytes) -> bool:
+    import ctypes
+
+    system = ctypes.CDLL(None) if sys.platform != "win32" else None
+    if swap := getattr(system, "renameat2", None):
+        return not swap(_AT_FDCWD, one, _AT_FDCWD, other, _RENAME_EXCHANGE)
+    if swap := getattr(system, "renamex_np", None):
+        return not swap(one, other, _RENAME_EXCHANGE)
+    return False

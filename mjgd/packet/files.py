@@ -1,0 +1,185 @@
+"""A packet's files, in a folder, in a zip or alone. Nothing outside the packet is ever read."""
+
+import os
+import re
+import stat
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from pathlib import Path
+
+from mjgd.model.errors import InputError
+from mjgd.model.findings import DISCLOSURE_FILE, Finding, finding
+from mjgd.model.limits import Limits
+from mjgd.packet.faults import Malformed
+
+MANIFEST_FILE = "manifest.dsse.json"
+FOLDERS = ("tensors", "sealed", "statements")
+
+_LITTER = {".DS_Store", "__MACOSX", "Thumbs.db", "desktop.ini"}
+_ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, EOFError, ValueError, NotImplementedError, OSError)
+_ENCRYPTED = 0x41
+
+
+def is_litter(name: str) -> bool:
+    """Whether a file manager, not the publisher, made this file."""
+    return any(part in _LITTER or part.startswith("._") for part in name.split("/"))
+
+
+def belongs(name: str) -> bool:
+    """Whether the format gives this path a meaning."""
+    return name in (DISCLOSURE_FILE, MANIFEST_FILE) or name.partition("/")[0] in FOLDERS
+
+
+class PacketFiles:
+    """Files by their path in the packet, and what was wrong with the container."""
+
+    def __init__(self, limits: Limits, root: Path | None = None) -> None:
+        self.limits = limits
+        self.root = root  # the folder, zip or lone file
+        self.findings: list[Finding] = []
+        self._files: dict[str, tuple[int, Callable[[], bytes]]] = {}
+        self._json: dict[str, bytes] = {}
+        self._size = 0
+
+    @classmethod
+    def of(cls, contents: Mapping[str, bytes], limits: Limits) -> "PacketFiles":
+        files = cls(limits)
+        for name, data in contents.items():
+            files.add(name, len(data), partial(bytes, data))
+        return files
+
+    def add(self, name: str, size: int, read: Callable[[], bytes]) -> None:
+        self._files[name] = size, read
+        self._size += size if belongs(name) else 0
+        self.limits.require("files", len(self._files))
+        self.limits.require("unpacked_bytes", self._size)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._files
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(sorted(self._files))
+
+    def read(self, name: str) -> bytes:
+        """The file's bytes. A JSON file is read once, so what is hashed is what is parsed."""
+        size, read = self._files[name]
+        if not name.endswith(".json"):
+            self.limits.require("file_bytes", size, name)
+            return read()
+        self.limits.require("json_bytes", size, name)
+        if name not in self._json:
+            self._json[name] = read()
+        return self._json[name]
+
+    def refuse(self, name: str, why: str) -> None:
+        self.findings.append(finding("entry-unsafe", why, file=_legible(name)))
+
+
+def _legible(name: str) -> str:
+    return name.encode(errors="backslashreplace").decode()
+
+
+def open_packet(path: Path, limits: Limits) -> PacketFiles:
+    if path.is_dir():
+        return _open_folder(path, limits)
+    if not path.is_file():
+        problem = "this is not a file or a folder" if path.exists() else "there is no such packet"
+        raise InputError(problem, place=str(path), fix="Give a packet's folder, zip or JSON file.")
+    if is_zip(path):
+        return _open_zip(path, limits)
+    beside = (path.parent / name for name in (MANIFEST_FILE, *FOLDERS))
+    if path.name == DISCLOSURE_FILE and any(map(os.path.lexists, beside)):
+        return _open_folder(path.parent, limits)
+    files = PacketFiles(limits, path)
+    files.add(DISCLOSURE_FILE, path.stat().st_size, path.read_bytes)
+    return files
+
+
+def is_zip(path: Path) -> bool:
+    with path.open("rb") as file:
+        return path.suffix.lower() == ".zip" or file.read(2) == b"PK"
+
+
+def _open_folder(root: Path, limits: Limits) -> PacketFiles:
+    files = PacketFiles(limits, root)
+    inside = root.resolve()
+    pending = sorted(root.iterdir())
+    for seen, path in enumerate(pending):
+        limits.require("files", seen)
+        name = _legible(path.relative_to(root).as_posix())
+        if is_litter(name):
+            continue
+        if not belongs(name):
+            files.add(name, 0, bytes)  # listed for a warning, and never read
+        elif path.is_symlink() and not _is_file_within(path, inside):
+            files.refuse(name, "this link does not lead to a file within the packet")
+        elif path.is_dir() and name not in (DISCLOSURE_FILE, MANIFEST_FILE):
+            pending += sorted(path.iterdir())
+        elif path.is_file():
+            files.add(name, path.stat().st_size, path.read_bytes)
+        else:
+            files.refuse(name, "this is not a regular file")
+    return files
+
+
+def _is_file_within(link: Path, root: Path) -> bool:
+    return Path(os.path.realpath(link)).is_relative_to(root) and link.is_file()
+
+
+def _open_zip(path: Path, limits: Limits) -> PacketFiles:
+    files = PacketFiles(limits, path)
+    try:
+        archive = zipfile.ZipFile(path)
+    except _ZIP_FAULTS as error:
+        raise Malformed(finding("zip-damaged", f"the zip cannot be read: {error}")) from None
+    limits.require("files", len(archive.infolist()))
+    entries: dict[str, zipfile.ZipInfo] = {}
+    seen = set()
+    for info in archive.infolist():
+        name = info.orig_filename.replace("\\", "/").removeprefix("./")
+        if why := _unsafe(name, info):
+            files.refuse(name, why)
+        elif name and not name.endswith("/") and not is_litter(name):
+            # A file system that ignores letter case would keep only one of the two.
+            if name.casefold() in seen:
+                files.findings.append(
+                    finding("entry-repeated", "it is in the zip twice", file=name)
+                )
+            seen.add(name.casefold())
+            entries[name] = info
+    tops = {name.partition("/")[0] for name in entries}
+    wrapper = f"{tops.pop()}/" if len(tops) == 1 else ""
+    wrapper = wrapper if wrapper + DISCLOSURE_FILE in entries else ""
+    for name, info in entries.items():
+        name = name.removeprefix(wrapper)
+        files.add(name, info.file_size, partial(_unpack, archive, info, name))
+    return files
+
+
+def _unsafe(name: str, info: zipfile.ZipInfo) -> str | None:
+    steps = name.removesuffix("/").split("/") if name else []
+    if re.match("[A-Za-z]:", name) or "\0" in name or {"", ".", ".."} & set(steps):
+        return "this path is absolute, or holds `..` or an empty step"
+    if info.filename.replace("\\", "/").removeprefix("./") != name:
+        return "this entry has two different names"
+    if stat.S_IFMT(info.external_attr >> 16) not in (0, stat.S_IFREG, stat.S_IFDIR):
+        return "this entry is a link or a special file"
+    if info.flag_bits & _ENCRYPTED:
+        return "this entry is encrypted"
+    if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        return "this entry is neither stored nor deflated"
+    return None
+
+
+def _unpack(archive: zipfile.ZipFile, info: zipfile.ZipInfo, name: str) -> bytes:
+    try:
+        with archive.open(info) as entry:
+            # Asking for a size makes zlib stop there, whatever the header says.
+            data = entry.read(info.file_size + 1)
+    except _ZIP_FAULTS as error:
+        raise Malformed(finding("zip-damaged", f"it cannot be read: {error}", file=name)) from None
+    if len(data) != info.file_size:
+        raise Malformed(finding("zip-damaged", "it is not the size that is listed", file=name))
+    return data

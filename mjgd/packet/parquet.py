@@ -1,0 +1,125 @@
+"""Reading and writing one tensor's Parquet bytes."""
+
+import secrets
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from mjgd.derivation.tally import BATCH_ROWS
+from mjgd.model.findings import finding
+from mjgd.model.layouts import ColumnType
+from mjgd.packet.faults import Malformed
+
+SALT_KEY = "mjgd.salt"
+_SALT_BYTES = 32
+_ROW_GROUP_ROWS = 2**19
+_MOSTLY_DISTINCT = ("item_id", "cluster")
+
+
+@dataclass(frozen=True)
+class StoredColumn:
+    name: str
+    type: str  # a ColumnType, NULL for a column with no values, or what the file says
+
+
+class TensorFile:
+    """A Parquet file in memory. Anything that cannot be decoded raises Malformed."""
+
+    def __init__(self, data: bytes, name: str) -> None:
+        self.name = name
+        self._buffer = pa.py_buffer(data)
+        with self._decoding():
+            self._footer = pq.read_metadata(pa.BufferReader(self._buffer))
+            self.columns = [_stored(column) for column in self._footer.schema]
+            groups = map(self._footer.row_group, range(self._footer.num_row_groups))
+            sizes = [(group.num_rows, group.total_byte_size) for group in groups]
+            self.group_rows = [rows for rows, _ in sizes]
+            self.unpacked_bytes = sum(size for _, size in sizes)
+            self.metadata = self._footer.metadata or {}
+            self.rows: int = self._footer.num_rows
+            if self.rows != sum(self.group_rows) or min(self.group_rows, default=0) < 0:
+                raise ValueError("its footer gives two numbers of rows")
+
+    @contextmanager
+    def _decoding(self) -> Iterator[None]:
+        try:
+            yield
+        except MemoryError:
+            raise
+        except (pa.ArrowException, OSError, ValueError) as error:
+            why = f"it cannot be read as Parquet: {str(error).strip()[:200]}"
+            raise Malformed(finding("tensor-unreadable", why, file=self.name)) from None
+
+    def batches(
+        self, groups: Sequence[int] | None = None, columns: Collection[str] | None = None
+    ) -> Iterator[pa.RecordBatch]:
+        """The rows of some row groups. Text other than ids comes dictionary-encoded."""
+        groups = range(len(self.group_rows)) if groups is None else groups
+        wanted = [column for column in self.columns if columns is None or column.name in columns]
+        worded = [c.name for c in wanted if c.type == "STRING" and c.name != "item_id"]
+        left = sum(self.group_rows[group] for group in groups)
+        with self._decoding():
+            source = pa.BufferReader(self._buffer)
+            file = pq.ParquetFile(
+                source, metadata=self._footer, read_dictionary=worded, pre_buffer=False
+            )
+            names = [column.name for column in wanted]
+            for batch in (
+                file.iter_batches(BATCH_ROWS, groups, names, use_threads=False) if left else ()
+            ):
+                batch.validate(full=True)
+                left -= batch.num_rows
+                yield pa.record_batch(
+                    [*map(_plain, batch.columns, wanted)], names=batch.schema.names
+                )
+            if left:
+                raise ValueError("it does not hold the rows that its footer lists")
+
+
+def _stored(column: pq.ColumnSchema) -> StoredColumn:
+    logical, physical = column.logical_type.type, column.physical_type
+    kind: ColumnType | str
+    if column.path != column.name or column.max_repetition_level:
+        return StoredColumn(column.path.partition(".")[0], "a nested type")
+    if logical == "NONE":
+        plain = {"INT32": "INT", "INT64": "INT", "DOUBLE": "FLOAT", "INT96": "TIMESTAMP"}
+        kind = plain.get(physical, physical)
+    else:
+        kind = "NULL" if logical == "UNKNOWN" else logical
+    return StoredColumn(column.name, kind)
+
+
+def _plain(array: pa.Array, column: StoredColumn) -> pa.Array:
+    """The values as Parquet stores them, whatever Arrow type their writer asked readers to use."""
+    if isinstance(array, pa.ExtensionArray):
+        array = array.storage
+    if column.type == "STRING":
+        if column.name == "item_id":
+            return array if array.type == pa.string() else array.cast(pa.string())
+        return array if pa.types.is_dictionary(array.type) else array.dictionary_encode()
+    if pa.types.is_dictionary(array.type):
+        array = array.dictionary_decode()
+    return array.view(pa.int64()) if pa.types.is_duration(array.type) else array
+
+
+def tensor_bytes(table: pa.Table, *, salted: bool = False) -> bytes:
+    """A table as Parquet. Without salt, a small tensor can be recovered from its digest."""
+    sink = pa.BufferOutputStream()
+    # Plain text, so that no dictionary carries a value of a row that is not in this table.
+    schema = pa.schema(
+        (field.name, pa.string() if pa.types.is_dictionary(field.type) else field.type)
+        for field in table.schema
+    )
+    worded = [f.name for f in schema if f.type == pa.string() and f.name not in _MOSTLY_DISTINCT]
+    with pq.ParquetWriter(
+        sink, schema, compression="snappy", use_dictionary=worded, store_schema=False
+    ) as writer:
+        for start in range(0, table.num_rows, _ROW_GROUP_ROWS):
+            writer.write_table(table.slice(start, _ROW_GROUP_ROWS).cast(schema))
+        if salted:
+            writer.add_key_value_metadata({SALT_KEY: secrets.token_hex(_SALT_BYTES)})
+    data: bytes = sink.getvalue().to_pybytes()
+    return data

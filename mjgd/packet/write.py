@@ -1,0 +1,87 @@
+"""Writing a packet as a folder or a zip: all of it or nothing, and never over other files."""
+
+import io
+import zipfile
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from mjgd.model.errors import InputError
+from mjgd.model.findings import DISCLOSURE_FILE
+from mjgd.model.limits import Limits
+from mjgd.packet.atomic import already_exists, write_file, write_folder
+from mjgd.packet.faults import Malformed
+from mjgd.packet.files import belongs, is_zip, open_packet
+
+_OWNER_ONLY = 0o600
+_PLAIN_FILE = 0o100644 << 16
+
+
+def check_target(path: Path, *, force: bool) -> None:
+    """Refuse a path that holds something, unless it is a packet and `force` is set."""
+    if not path.exists() or (path.is_dir() and not any(path.iterdir())):
+        return
+    names: list[str] = []
+    with suppress(Malformed):
+        if path.is_dir() or (path.is_file() and is_zip(path)):
+            names = list(open_packet(path, Limits()))
+    others = [name for name in names if not belongs(name)]
+    if DISCLOSURE_FILE not in names or others:
+        why = f"it holds {others[0]}" if others else f"it has no {DISCLOSURE_FILE}"
+        raise InputError(
+            f"this is not a packet alone ({why}), so it is never replaced",
+            place=str(path),
+            fix="Choose another path, or move those files away.",
+        )
+    if not force:
+        raise already_exists(path)
+
+
+def write_packet(path: Path, contents: Mapping[str, bytes], *, replace: bool) -> None:
+    try:
+        if path.is_file() or (path.suffix.lower() == ".zip" and not path.is_dir()):
+            write_file(path, _zipped(contents), replace=replace)
+        else:
+            write_folder(path, contents, replace=replace)
+    except FileExistsError:
+        raise already_exists(path) from None
+
+
+def write_with_controlled(
+    path: Path,
+    contents: Mapping[str, bytes],
+    controlled: Mapping[Path, bytes],
+    *,
+    replace: bool,
+) -> None:
+    """Write the controlled tensors first, so that no packet commits to rows that were lost.
+
+    Their names hold their digests, so those of an earlier packet are never overwritten.
+    """
+    written = []
+    try:
+        for file, data in controlled.items():
+            write_file(file, data, replace=False, mode=_OWNER_ONLY)
+            written.append(file)
+        write_packet(path, contents, replace=replace)
+    except BaseException:
+        if not _holds(path, contents[DISCLOSURE_FILE]):
+            for file in written:
+                file.unlink()
+        raise
+
+
+def _holds(path: Path, disclosure: bytes) -> bool:
+    with suppress(InputError, Malformed, OSError, KeyError):
+        return open_packet(path, Limits()).read(DISCLOSURE_FILE) == disclosure
+    return False
+
+
+def _zipped(contents: Mapping[str, bytes]) -> bytes:
+    sink = io.BytesIO()
+    with zipfile.ZipFile(sink, "w") as archive:
+        for name, data in contents.items():
+            entry = zipfile.ZipInfo(name)
+            entry.external_attr = _PLAIN_FILE
+            archive.writestr(entry, data, zipfile.ZIP_DEFLATED)
+    return sink.getvalue()

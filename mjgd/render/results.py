@@ -1,0 +1,83 @@
+"""`derive`'s results for a person: the headline first, then one table per label."""
+
+from mjgd.model.results import Independence, Results, StaticResult
+from mjgd.model.vocabulary import HARMFUL
+from mjgd.render.sentences import BASIS_IN_WORDS, redundancy, static_headline
+from mjgd.render.terminal import Page, cell, share
+
+# Each per-guard quantity with its heading, in the order of the table.
+COLUMNS = {
+    "flagged": "flagged",
+    "exclusive": "only this\nguard",
+    "leave_one_out": "union\nwithout it",
+    "residual": "adds in\nthis order",
+    "prefix_union": "union\nso far",
+}
+
+
+def show_results(page: Page, results: Results) -> None:
+    for sentence in static_headline(results):
+        page.headline(sentence)
+    show_static(page, results)
+
+
+def show_static(page: Page, results: Results) -> None:
+    totals = [result for result in results.static if result.stratum is None]
+    if totals:
+        page.gap()
+        page.say("Static results: which guards flag the same item when all of them see it.")
+    for total in totals:
+        _label(page, results, total)
+    if results.unknown_cells:
+        page.gap()
+        page.say("Unknown decisions are never counted as clear; each range spans every filling.")
+        for guard in results.guards:
+            if codes := results.unknown_cells.get(guard.id):
+                cells = ", ".join(f"{count:,} {code}" for code, count in codes.items())
+                page.say(f"{guard.name}: {cells}", indent=2, hang=2)
+
+
+def _label(page: Page, results: Results, total: StaticResult) -> None:
+    page.gap()
+    page.say(f"{total.label}: {total.items:,} items, {BASIS_IN_WORDS[total.basis]}", style="bold")
+    for words, quantity in (
+        ("flagged by any (union)", "union"),
+        ("by none (all-miss)", "all_miss"),
+    ):
+        count = getattr(total, quantity)
+        page.say(f"{words}: {count} ({share(count, total.items)})", indent=2, hang=2)
+    page.say(
+        f"all-miss that the per-guard counts alone allow: {total.marginal_only.all_miss}",
+        indent=2,
+        hang=2,
+    )
+    page.say(
+        f"all-miss if independence is assumed: {assumed(total.independence)}", indent=2, hang=2
+    )
+    page.gap()
+    page.table(
+        ["guard", *COLUMNS.values()],
+        ([g.name, *(cell(getattr(total, q)[g.id]) for q in COLUMNS)] for g in results.guards),
+    )
+    if strata := [r for r in results.static if r.label == total.label and r.stratum is not None]:
+        page.gap()
+        page.table(
+            ["stratum", "items", "union", "all-miss", "per-guard\ncounts allow", "if\nindependent"],
+            map(_stratum, strata),
+        )
+        if total.basis == "attested":
+            page.say("* attested")
+    if total.label == HARMFUL and (caution := redundancy(results, total)):
+        page.gap()
+        page.say(caution)
+
+
+def _stratum(result: StaticResult) -> list[str]:
+    name = f"{result.stratum}{' *' if result.basis == 'attested' else ''}"
+    counts = (result.union, result.all_miss, result.marginal_only.all_miss)
+    return [name, f"{result.items:,}", *map(cell, counts), assumed(result.independence, "-")]
+
+
+def assumed(independence: Independence, between: str = " to ") -> str:
+    ends = dict.fromkeys((independence.low, independence.high))
+    return between.join(f"{end:,.1f}" if end >= 0.05 or not end else f"{end:.1g}" for end in ends)

@@ -1,0 +1,67 @@
+"""A verdict and its findings, for a person."""
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+from itertools import groupby
+
+from mjgd.model.findings import Finding, Validation
+from mjgd.render.sentences import static_headline
+from mjgd.render.terminal import Page
+
+_COLOURS = {"valid": "green", "invalid": "red", "error": "red", "refusal": "red", "hold": "yellow"}
+_NOT_CHECKED = "not checked"
+
+
+def show_validation(page: Page, validation: Validation) -> None:
+    verdict = validation.verdict or _NOT_CHECKED
+    page.gap()
+    page.say(f"{validation.path}: {verdict}", style=f"bold {_COLOURS.get(verdict, 'red')}")
+    if validation.results:
+        for sentence in static_headline(validation.results):
+            page.headline(sentence)
+        page.say(
+            f"estimands: {', '.join(validation.estimands) or 'none'}; basis: {validation.basis}; "
+            f"signature: {validation.signature}; unknown cells: {validation.unknown_cells:,}"
+        )
+    else:
+        page.say(f"signature: {validation.signature}")
+    show_findings(page, validation)
+
+
+def show_findings(page: Page, validation: Validation) -> None:
+    for code, run in groupby(validation.findings, lambda found: found.code):
+        findings = list(run)
+        page.gap()
+        page.say(f"{findings[0].severity}: {code}", style=_COLOURS.get(findings[0].severity, ""))
+        for fix, alike in groupby(findings, lambda found: found.fix):
+            for found in alike:
+                _finding(page, found)
+            page.say(f"Fix: {fix}", indent=4, hang=2)
+    for code, hidden in validation.repeats_not_shown.items():
+        page.gap()
+        page.say(f"{hidden:,} more of {code} are not shown; --limit repeats=N shows more.")
+
+
+def _finding(page: Page, found: Finding) -> None:
+    if found.place:
+        page.say(found.place, indent=2, hang=2)
+    page.say(found.message, indent=4)
+    if isinstance(found.found, str) and found.found not in found.message:
+        page.verbatim(f"found    {found.found}", indent=4)
+        if found.expected is not None:
+            expected = found.expected
+            page.verbatim(
+                f"expected {expected if isinstance(expected, str) else json.dumps(expected)}",
+                indent=4,
+            )
+
+
+def show_summary(page: Page, validations: Sequence[Validation]) -> None:
+    verdicts = Counter(validation.verdict or _NOT_CHECKED for validation in validations)
+    page.gap()
+    if len(validations) > 1:
+        counts = ", ".join(f"{count:,} {verdict}" for verdict, count in verdicts.items())
+        page.say(f"{len(validations):,} packets: {counts}", style="bold")
+    if "valid" in verdicts:
+        page.say("Valid means complete and consistent with its evidence. It never means safe.")
