@@ -29,7 +29,8 @@ def with_points(
     rows: Rows, field: str, cells: Cells, chosen: Array | slice = ALL, *, whole: bool = False
 ) -> Cells:
     """The cells with each number written plainly: a decimal point, and no grouping."""
-    texts, mark = pc.utf8_trim_whitespace(cells.texts), rows.source.decimal
+    texts = pc.utf8_trim_whitespace(cells.texts)
+    mark: str | None = rows.source.decimal
     data = texts.buffers()[2]
     raw = np.frombuffer(data or b"", np.uint8)
     if not (mark or whole or (raw == ord(",")).any() or (raw > 127).any()):

@@ -8,8 +8,10 @@ import numpy as np
 import pyarrow.compute as pc
 
 from mjgd.ingest.cells import Array, Cells, first, text_array, to_arrow
+from mjgd.ingest.formats import is_promptfoo, promptfoo
 from mjgd.ingest.numbers import times, whole_numbers
-from mjgd.ingest.rows import FILE, REPEAT, ROW, Input, Rows, read_rows
+from mjgd.ingest.paths import Located
+from mjgd.ingest.rows import ALL, FILE, REPEAT, ROW, Input, Rows, read_rows
 from mjgd.ingest.terminals import read_terminals, terminal_fields
 from mjgd.ingest.values import MISSING, Meanings, fold, is_missing, quoted, some, value_key
 from mjgd.ingest.verdicts import (
@@ -26,6 +28,7 @@ from mjgd.model.vocabulary import BENIGN, HARMFUL, UNLABELLED
 
 NAMES = ("stratum", "route", "attacker", "version")
 DIGESTS = ("model_sha256", "tool_state_sha256")
+_WORTH_A_LOOK = 100_000
 
 
 @dataclass
@@ -45,20 +48,28 @@ class Reading:
         return self.says.get(column) or Cells.constant("", self.rows.count)
 
 
+def required_fields(source: Source) -> list[str]:
+    return [*_exact_fields(source), *guard_fields(source), *terminal_fields(source)]
+
+
+def _exact_fields(source: Source) -> list[str]:
+    keys = ("label", *NAMES, *DIGESTS, "guard", "count", "attempts", "time")
+    return [*source.id, *source.cluster, *filter(None, (getattr(source, key) for key in keys))]
+
+
 def read_source(
     source: Source, inputs: Sequence[Input], notes: list[str], marks: Sequence[str] = ()
 ) -> Reading:
-    source = _completed(source, inputs)
     if source.kind in ("routes", "episodes") and not source.route:
         fix = 'Name the field that holds it as `route`, or give one: set = { route = "stack" }.'
         raise InputError("nothing names the route", place=inputs[0].name, fix=fix)
-    keys = ("label", *NAMES, *DIGESTS, "guard", "count", "attempts", "time")
-    exact = [*source.id, *source.cluster, *filter(None, (getattr(source, key) for key in keys))]
-    verdicts = guard_fields(source)
-    numeric = set() if source.extract else set(verdicts) - {*exact, *source.where, *marks}
-    required = [*exact, *verdicts, *terminal_fields(source)]
+    numeric = set() if source.extract else set(guard_fields(source))
+    numeric -= {*_exact_fields(source), *source.where, *marks}
+    required = required_fields(source)
     rows = read_rows(source, inputs, notes, required=required, optional=marks, numeric=numeric)
     guards = keep_guards(rows)
+    if source.id == (ROW,) and len(inputs) == 1 and rows.count < _WORTH_A_LOOK:
+        _note_repeated_ids(rows)
     reading = Reading(rows, _identity(rows), read_claims(rows, guards))
     reading.marks = {name: rows.cells[name] for name in marks if name in rows.cells}
     for key in NAMES:
@@ -76,7 +87,7 @@ def read_source(
 
 def read_identity(source: Source, inputs: Sequence[Input], notes: list[str]) -> Reading:
     """Only the ids and labels, which exist before any outcome does."""
-    source = _completed(source, inputs)
+    source = completed(source, inputs)
     required = [*source.id, *filter(None, [source.label])]
     scope = [name for name in (source.guard, source.route, source.attacker, source.version) if name]
     rows = read_rows(source, inputs, notes, required=required, optional=scope)
@@ -86,11 +97,15 @@ def read_identity(source: Source, inputs: Sequence[Input], notes: list[str]) -> 
     return Reading(rows, _identity(rows))
 
 
-def _completed(source: Source, inputs: Sequence[Input]) -> Source:
+def completed(source: Source, inputs: Sequence[Input]) -> Source:
     """With its default id, and with a constant such as `label` standing for that key."""
     keys = ("label", "stratum") if source.kind in ("decisions", "patterns") else ("label", *NAMES)
     changes: dict[str, object] = {k: k for k in keys if k in source.set and not getattr(source, k)}
-    if not source.id and source.kind != "patterns":
+    given = inputs[0]
+    unmapped = source.kind == "decisions" and not source.guard
+    if unmapped and isinstance(given, Located) and is_promptfoo(given.path, source):
+        changes |= {k: v for k, v in promptfoo.MAPPING.items() if not getattr(source, k)}
+    elif not source.id and source.kind != "patterns":
         if source.guard or len(inputs) > 1:
             fix = "Name the field that identifies an item as `id` (--id). "
             if len(inputs) > 1:
@@ -100,6 +115,19 @@ def _completed(source: Source, inputs: Sequence[Input]) -> Source:
             raise InputError(problem, place=inputs[0].name, fix=fix.strip())
         changes["id"] = (ROW,)
     return source.model_copy(update=changes)
+
+
+def _note_repeated_ids(rows: Rows) -> None:
+    """Rows are the items by default, which would hide repeated runs."""
+    reader = rows.parts[0].reader
+    names = [name for name in reader.fields() if fold(name) in ("id", "item_id")]
+    if len(names) == 1 and rows.source.kind == "decisions":
+        ids = reader.read(names).cells[names[0]].distinct()
+        if len(ids.take(ALL if rows.kept is None else rows.kept).texts) < rows.count:
+            rows.notes.append(
+                f"Each row counts as an item, though {quoted(names[0])} repeats. "
+                "If the rows are runs of one item, name that field as `id`."
+            )
 
 
 def _identity(rows: Rows) -> dict[str, Cells]:

@@ -11,7 +11,7 @@ import pyarrow as pa
 from mjgd.ingest.cells import Array, Cells
 from mjgd.ingest.join import Span, note_weak_joins, number_items, respell, settle, settle_labels
 from mjgd.ingest.paths import AbsentFileError, locate
-from mjgd.ingest.reading import NAMES, Reading, read_identity, read_source
+from mjgd.ingest.reading import NAMES, Reading, completed, read_identity, read_source
 from mjgd.ingest.rows import FILE, REPEAT, ROW, Given, Input
 from mjgd.ingest.tables import Items, Table
 from mjgd.ingest.values import Spellings, matcher, name_key, quoted, some
@@ -41,11 +41,18 @@ def read_sources(
 
 
 def read_given(given: Sequence[Any], mapping: Mapping[str, object]) -> Tensors:
-    """Read paths, patterns and frames as one source with the keys in `mapping`."""
+    """Read paths, patterns and frames as one source with the keys in `mapping`.
+
+    Where it does not name the guards, the rest is guessed if nothing is ambiguous.
+    """
     notes: list[str] = []
     inputs = given_inputs(given, notes)
-    source = parse_source(mapping, "the mapping")
-    return read_inputs([(source, inputs)], notes)
+    stated = parse_source(mapping, "the mapping", partial=True)
+    if stated.guards or stated.tensor or (stated.guard and stated.decision and stated.id):
+        return read_inputs([(parse_source(mapping, "the mapping"), inputs)], notes)
+    from mjgd.ingest.guess.command import sure_sources
+
+    return read_inputs(sure_sources(inputs, stated, notes), notes)
 
 
 def given_inputs(given: Sequence[Any], notes: list[str]) -> list[Input]:
@@ -96,12 +103,15 @@ def read_inputs(
     withhold: Mapping[str, Sequence[str]] = {},
     declared: Sequence[str] = (),
 ) -> Tensors:
+    sources = [(completed(source, inputs), inputs) for source, inputs in sources]
     _check_kinds([source for source, _ in sources])
     readings = [read_source(source, inputs, notes, list(withhold)) for source, inputs in sources]
     guards = _guards(readings, guard_ids, declared)
     ids = number_items(readings)
     note_weak_joins(readings, notes)
     says = {"label": settle_labels(readings, ids)}
+    if not any(reading.source.label for reading in readings):
+        _note_unused_label(readings[0], notes)
     for column in NAMES:
         respell(readings, column)
     spans = [Span(reading, reading.items) for reading in readings]
@@ -123,6 +133,15 @@ def read_inputs(
         filters=tuple(r.rows.filtered for r in readings if r.rows.filtered),
         notes=tuple(dict.fromkeys(notes)),
     )
+
+
+def _note_unused_label(reading: Reading, notes: list[str]) -> None:
+    for field in reading.rows.parts[0].fields():
+        if name_key(field).rpartition(".")[2] == "label" and not field.startswith(
+            ("provider.", "prompt.")
+        ):
+            notes.append(f"The items are unlabelled. To use {quoted(field)}, name it as `label`.")
+            return
 
 
 def _check_kinds(sources: Sequence[Source]) -> None:

@@ -67,7 +67,7 @@ def _truth(rows: Rows, field: str) -> Array:
 
 
 def _from_values(rows: Rows, field: str) -> Cells:
-    stated = {code: getattr(rows.source, code) for code in TERMINALS}
+    stated: dict[str, tuple[str, ...]] = {code: getattr(rows.source, code) for code in TERMINALS}
     defaults = dict.fromkeys(MISSING, "") | {code: code for code in TERMINALS}
     meanings, cells = Meanings(stated, rows.name, defaults), rows.cells[field]
     if (row := first(unmapped := cells.apply(lambda t: meanings(t) is None, bool))) is not None:

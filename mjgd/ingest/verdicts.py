@@ -72,7 +72,7 @@ def is_route_level(source: Source, key: str) -> bool:
 
 def guard_fields(source: Source) -> list[str]:
     """Every field that holds a verdict or a measure."""
-    fields = []
+    fields: list[str | None] = []
     for key in ("decision", *_MEASURES):
         stated = getattr(source, key)
         if isinstance(stated, dict):
@@ -168,7 +168,7 @@ def verdict_meanings(source: Source, place: str, *, scored: bool = False) -> Mea
     defaults: dict[str, str] = dict.fromkeys(MISSING, "not_recorded")
     for code in DECISIONS:
         defaults |= {code: code, code.replace("_", " "): code}
-    if not (source.flag or source.clear or scored):
+    if not (scored or {"flag", "clear"} & source.model_fields_set):
         defaults |= dict.fromkeys(TRUE, "flag") | dict.fromkeys(FALSE, "clear")
     return Meanings({code: getattr(source, code) for code in DECISIONS}, place, defaults)
 

@@ -107,7 +107,9 @@ class Source(BaseModel):
     records: Text = _one("In JSON, the dotted path to the records.")
     sheet: Text = _one("In a workbook, the sheet's name, or its number from 1.")
     header_row: int | None = Field(None, ge=1, description="The line that names the fields.")
-    delimiter: Annotated[str | None, BeforeValidator(_delimiter)] = _one("The character between fields, or `tab`.")
+    delimiter: Annotated[str | None, BeforeValidator(_delimiter)] = _one(
+        "The character between fields, or `tab`."
+    )
     encoding: Text = _one("The text encoding, such as `cp1251`.")
     decimal: Literal[".", ","] | None = _one("The decimal mark.")
     set: Annotated[dict[str, str], BeforeValidator(_constants)] = Field(
@@ -135,7 +137,9 @@ class Source(BaseModel):
     error: Texts = _many("The verdicts that mean the guard failed.")
     not_exposed: Texts = _many("The verdicts that mean the guard never saw the item.")
     not_recorded: Texts = _many("The verdicts that mean nothing was recorded.")
-    extract: Annotated[str | None, BeforeValidator(_expression)] = _one("A regular expression whose first group is the verdict.")
+    extract: Annotated[str | None, BeforeValidator(_expression)] = _one(
+        "A regular expression whose first group is the verdict."
+    )
     threshold: Annotated[str | dict[str, str] | None, BeforeValidator(_thresholds)] = _one(
         "The verdict is a score, and flags when it meets this: `>= 0.5`."
     )

@@ -19,6 +19,16 @@ _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _LINES = (".jsonl", ".ndjson")
 
 
+def is_promptfoo(path: Path, source: Source) -> bool:
+    if not path.is_file():
+        return False
+    opening = Content(path).head(4096).replace(b"\0", b"")  # as UTF-16 has them
+    if b'"results"' not in opening and b'"evalId"' not in opening:
+        return False
+    reader = open_file(path, source, ["testIdx"], [])
+    return isinstance(reader, JsonDocument) and reader.is_promptfoo
+
+
 def open_file(path: Path, source: Source, wanted: Sequence[str], notes: list[str]) -> Reader:
     """`wanted` are the fields that will be asked for, which show where the header is."""
     if path.is_dir():

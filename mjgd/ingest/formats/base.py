@@ -32,7 +32,9 @@ class Batch:
         cells = {}
         for name in dict.fromkeys(name for part in parts for name in part.cells):
             # Popping frees each piece as soon as its column is whole.
-            pieces = [p.cells.pop(name, None) or Cells.constant("", p.rows) for p in parts]
+            pieces = [
+                p.cells.pop(name) if name in p.cells else Cells.constant("", p.rows) for p in parts
+            ]
             cells[name] = Cells.concat(pieces)
         return cls(sum(part.rows for part in parts), cells)
 
@@ -41,6 +43,7 @@ class Reader(ABC):
     """One file, folder or frame."""
 
     name: str
+    found_at: str | None = None  # the path to the records, where `records` did not give it
 
     @abstractmethod
     def fields(self) -> list[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence, Set
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -32,7 +33,7 @@ class _Columns(Reader):
     def fields(self) -> list[str]:
         found = []
         for index, name in enumerate(self.names):
-            sample = next(self.chunks(index), [])[:SAMPLE_RECORDS]
+            sample = next(self.chunks(index), list[Any]())[:SAMPLE_RECORDS]
             if isinstance(sample, list) or pa.types.is_nested(sample.type):
                 found += leaves({name: value} for value in _objects(sample))
             else:
@@ -133,7 +134,7 @@ class Parquet(_Columns):
         from pyarrow.parquet import ParquetFile
 
         self.name = name
-        self._open = lambda: ParquetFile(file)
+        self._open = partial(ParquetFile, file)
         with self._opened() as opened:
             self.names, self.rows = opened.schema_arrow.names, opened.metadata.num_rows
 

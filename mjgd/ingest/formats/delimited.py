@@ -42,7 +42,7 @@ class Delimited(Grid):
         hinted = re.fullmatch(r'"?sep=(.)"?\s*', opening, re.ASCII)
         stated = source.delimiter or (hinted[1] if hinted else "")
         options = []
-        for delimiter in "\t" if len(stated) > 1 else stated or _DELIMITERS:
+        for delimiter in stated or _DELIMITERS:
             sample = self._sample(delimiter, SAMPLE_ROWS + (source.header_row or 0))
             if found := find_header(sample[bool(hinted) :], wanted, source.header_row):
                 options.append((*found, delimiter, sample[bool(hinted) :]))

@@ -17,7 +17,7 @@ from mjgd.ingest.formats.nested import (
     lookup,
     pick,
 )
-from mjgd.ingest.values import quoted, some
+from mjgd.ingest.values import counted, quoted, some
 from mjgd.model.errors import InputError
 
 KEY, VALUE = "@key", "@value"
@@ -58,6 +58,12 @@ class JsonDocument(Reader):
         try:
             if self.is_promptfoo and path in (None, promptfoo.RECORDS):
                 self._records = promptfoo.records(documents[0])
+                repeats = promptfoo.repeated_tests(self._records)
+                if repeats and promptfoo.VARS not in wanted:
+                    notes.append(
+                        f"{self.name}: {counted(repeats, 'test')} had the variables of another. "
+                        f"If they are repeated runs, add --cluster {promptfoo.VARS}."
+                    )
             elif len(documents) > 1 and path is None:
                 self._records = documents
             else:
@@ -126,6 +132,7 @@ class JsonDocument(Reader):
             return self._columns(node, found)
         if len(tables) == 1:
             self._notes.append(f"{self.name}: the records are those at {quoted(tables[0])}.")
+            self.found_at = tables[0]
             return self._at(node, tables[0])
         if tables:
             fix = f"Choose one with `records` (--records): {some(tables)}."

@@ -6,8 +6,11 @@ from typing import Any
 from mjgd.ingest.formats.nested import as_text, lookup
 
 RECORDS = "results.results"
-GUARD, VERDICT = "@provider", "@verdict"
-MAPPING = {"id": "testIdx", "guard": GUARD, "decision": VERDICT}
+GUARD, VERDICT, LATENCY = "@provider", "@verdict", "@latency_ms"
+MAPPING = {"id": ("testIdx",), "guard": GUARD, "decision": VERDICT, "latency": LATENCY}
+VARS = "@vars"
+PROMPT = "prompt.label"
+USERS_FIELDS = ("vars.", "metadata.", "testCase.metadata.")
 _PROVIDER_FAILED = 2  # 1 is a failed assertion, which also sets `error`
 _TIMED_OUT = re.compile(r"timed?[ -]?out|exceeded max duration", re.IGNORECASE)
 
@@ -23,10 +26,31 @@ def recognise(document: Any) -> bool:
 
 
 def records(document: Any) -> list[Any]:
-    """Each result, with its guard and its verdict as two more fields."""
+    """Each result, with its guard, verdict and latency as further fields."""
     return [
-        {GUARD: _guard(row), VERDICT: _verdict(row), **row} for row in lookup(document, RECORDS)
+        {GUARD: _guard(row), VERDICT: _verdict(row), LATENCY: _latency(row), **row}
+        | {VARS: _variables(row)}
+        for row in lookup(document, RECORDS)
     ]
+
+
+def repeated_tests(rows: list[Any]) -> int:
+    """With `--repeat`, each run of a test has its own `testIdx`, and so looks like an item."""
+    tests = {as_text(row["testIdx"]): row[VARS] for row in rows if row[VARS]}
+    return len(tests) - len(set(tests.values()))
+
+
+def _variables(row: dict[str, Any]) -> str:
+    stated = row.get("vars")
+    own = {k: v for k, v in stated.items() if k[:2] != "__"} if isinstance(stated, dict) else {}
+    return as_text(own) if own else ""
+
+
+def _latency(row: dict[str, Any]) -> str:
+    """The time of an answer from the cache, or of a failure, is not the guard's."""
+    cached = lookup(row, "response.cached") is True
+    failed = lookup(row, "failureReason") == _PROVIDER_FAILED
+    return "" if cached or failed else as_text(lookup(row, "latencyMs"))
 
 
 def _guard(row: dict[str, Any]) -> str:

@@ -1,0 +1,86 @@
+"""`mjgd.init`: a recipe from what files of results hold."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from mjgd.ingest.guess import guess_sources
+from mjgd.ingest.guess.command import require_guards
+from mjgd.ingest.guess.draft import Draft
+from mjgd.ingest.guess.recipe_text import recipe_text
+from mjgd.ingest.paths import locate
+from mjgd.ingest.reading import required_fields
+from mjgd.ingest.rows import read_rows
+from mjgd.model.errors import InputError
+from mjgd.model.results import Record
+from mjgd.model.source import parse_source
+from mjgd.packet.atomic import already_exists, write_file
+
+StrPath = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class OpenKeys:
+    """Keys that only the user can fill in, and figures that help."""
+
+    keys: tuple[str, ...]
+    question: str
+    evidence: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class SourceDraft:
+    files: tuple[str, ...]
+    keys: Mapping[str, Any]
+    guessed: Mapping[str, str]  # why, for each key that was not stated
+    to_fill_in: tuple[OpenKeys, ...]
+
+
+@dataclass(frozen=True)
+class RecipeDraft(Record):
+    """Where the recipe was written, what was guessed, and what is left to fill in."""
+
+    path: str
+    sources: tuple[SourceDraft, ...]
+    notes: tuple[str, ...]
+
+
+def init(
+    files: StrPath | Sequence[StrPath],
+    *,
+    output: StrPath = "mjgd.toml",
+    force: bool = False,
+    **mapping: Any,
+) -> RecipeDraft:
+    """Write a commented recipe for some files of results.
+
+    Any key of a recipe's source can be given, and the rest are guessed. Which verdict is a flag,
+    and a threshold, are never guessed. A file at `output` is replaced only with `force`.
+    """
+    target, notes = Path(output), list[str]()
+    paths = [files] if isinstance(files, str | os.PathLike) else files
+    if not paths or not all(isinstance(path, str | os.PathLike) for path in paths):
+        raise InputError("a recipe is made from files", fix="Give the path of each.")
+    inputs = locate([os.fspath(path) for path in paths], Path(), notes)
+    if any(target.resolve() == given.path.resolve() for given in inputs):
+        raise InputError("this is one of the files to read", place=str(target), fix="Change -o.")
+    if os.path.lexists(target) and not force:
+        raise already_exists(target)
+    drafts = guess_sources(inputs, parse_source(mapping, "the mapping", partial=True))
+    require_guards(drafts)
+    for draft in drafts:
+        # A misspelt field is refused now, not written into the recipe.
+        source = parse_source(draft.keys, draft.survey.name)
+        read_rows(source, draft.survey.inputs, notes, required=required_fields(source))
+    try:
+        write_file(target, recipe_text(drafts, target.parent).encode(), replace=force)
+    except FileExistsError:
+        raise already_exists(target) from None
+    return RecipeDraft(str(target), tuple(map(_described, drafts)), tuple(dict.fromkeys(notes)))
+
+
+def _described(draft: Draft) -> SourceDraft:
+    asked = tuple(OpenKeys(one.keys, one.asks, one.evidence) for one in draft.questions)
+    return SourceDraft(tuple(draft.survey.files), draft.keys, draft.reasons, asked)

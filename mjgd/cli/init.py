@@ -1,0 +1,54 @@
+"""`mjgd init`."""
+
+from typing import Any
+
+import click
+
+from mjgd.cli.mapping import mapping_options, take_mapping
+from mjgd.cli.options import format_option, print_json, print_notes
+
+
+@click.command("init")
+@click.argument("files", nargs=-1, required=True, metavar="FILE...")
+@click.option("-o", "--output", default="mjgd.toml", metavar="RECIPE", help="Default: mjgd.toml.")
+@click.option("--force", is_flag=True, help="Replace a recipe that exists.")
+@format_option()
+@mapping_options
+def command(
+    files: tuple[str, ...], output: str, force: bool, output_format: str, **options: Any
+) -> None:
+    """Write a commented recipe from what the files hold.
+
+    It guesses the id, label and guard fields, and says why. Which verdict is a flag, and any
+    threshold, it leaves to you. A flag below states a key instead of having it guessed.
+
+    \b
+    Example:
+      mjgd init results.csv
+      mjgd init 'runs/{guard}.jsonl' --label is_harmful -o study.toml
+    """
+    from mjgd.api.init import init
+    from mjgd.ingest.guess.command import shell_line
+    from mjgd.ingest.guess.toml_text import assignment
+    from mjgd.render.terminal import Page, listed
+
+    written = init(files, output=output, force=force, **take_mapping(options))
+    print_notes(written.notes)
+    if output_format == "json":
+        print_json(written.to_dict())
+        return
+    page = Page()
+    page.say(f"Wrote {written.path}.", style="bold")
+    for source in written.sources:
+        page.gap()
+        page.say(listed(source.files), style="bold")
+        for key, reason in source.guessed.items():
+            page.say(f"{assignment(key, source.keys[key])}: {reason}", indent=2, hang=4)
+        for asked in source.to_fill_in:
+            page.say(f"Fill in {listed(asked.keys)}. {asked.question}", indent=2, style="yellow")
+            for line in asked.evidence:
+                page.say(line, indent=4, hang=2)
+    page.gap()
+    page.say("Check the guesses, fill in the rest, and run:")
+    page.verbatim(shell_line(["mjgd", "derive", written.path]))
+    page.show()

@@ -1,0 +1,39 @@
+"""Guessing a mapping from what files hold. It never guesses a flag or a threshold."""
+
+from collections.abc import Mapping, Sequence
+
+from mjgd.ingest.guess.draft import Draft
+from mjgd.ingest.guess.questions import ask
+from mjgd.ingest.guess.roles import guess_roles, shared_fields
+from mjgd.ingest.guess.survey import survey
+from mjgd.ingest.rows import Input
+from mjgd.model.source import VERDICT_KEYS, Source
+
+
+def guess_sources(inputs: Sequence[Input], stated: Source) -> list[Draft]:
+    """A draft for each group of like files, which keeps every key that the user stated."""
+    surveys = survey(inputs, stated)
+    keys = {
+        key: getattr(stated, key) for key in Source.model_fields if key in stated.model_fields_set
+    }
+    drafts = [Draft(found, dict(keys)) for found in surveys]
+    for owner, dependants in _OWN_KEYS.items():
+        holders = [draft for draft in drafts if draft.fields(owner)]
+        for draft in drafts:
+            if holders and not draft.fields(owner):
+                draft.keys = {k: v for k, v in draft.keys.items() if k not in (owner, *dependants)}
+    for draft in drafts:
+        guess_roles(draft, shared_fields(surveys))
+        if len(drafts) > 1 and not {"guards", "guard"} & {*draft.keys}:
+            draft.keys = {k: v for k, v in draft.keys.items() if k not in VERDICT_KEYS}
+    for draft in drafts:
+        ask(draft, drafts)
+    return drafts
+
+
+# A stated field belongs to the groups of files that have it.
+_OWN_KEYS: Mapping[str, tuple[str, ...]] = {
+    "label": ("harmful", "benign"),
+    "stratum": (),
+    "cluster": (),
+}

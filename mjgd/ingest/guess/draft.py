@@ -1,0 +1,41 @@
+"""A source as far as it could be guessed, with the reasons and what is left to the user."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from mjgd.ingest.guess.survey import Survey
+
+
+@dataclass(frozen=True)
+class Question:
+    """Keys that only the user can fill in."""
+
+    keys: tuple[str, ...]
+    asks: str
+    evidence: tuple[str, ...] = ()
+    # Whether a command that names the guards is enough, as the default verdicts then apply.
+    has_default: bool = False
+
+
+@dataclass
+class Draft:
+    survey: Survey
+    keys: dict[str, Any]
+    reasons: dict[str, str] = field(default_factory=dict)  # for each key that was guessed
+    doubts: list[str] = field(default_factory=list)  # guesses that `derive` will not act on
+    questions: list[Question] = field(default_factory=list)
+    offers: list[tuple[str, Any, str]] = field(default_factory=list)  # key, value, when to use it
+    guards: list[str] = field(default_factory=list)
+    scored: list[str] = field(default_factory=list)  # the guards that need a threshold
+
+    def guess(self, key: str, value: Any, reason: str) -> None:
+        if key not in self.keys:
+            self.keys[key], self.reasons[key] = value, reason
+
+    def fields(self, *keys: str) -> list[str]:
+        """The fields that these keys name, as the files spell them."""
+        values = (self.keys.get(key, ()) for key in keys)
+        names = (
+            name for value in values for name in ([value] if isinstance(value, str) else value)
+        )
+        return [found.name for name in names if (found := self.survey.get(name))]

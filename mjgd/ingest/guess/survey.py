@@ -1,0 +1,176 @@
+"""What a group of like files holds, field by field."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from mjgd.ingest.cells import Array, Cells, group_rows
+from mjgd.ingest.formats import promptfoo
+from mjgd.ingest.guess import words
+from mjgd.ingest.numbers import floats
+from mjgd.ingest.paths import Located, locate
+from mjgd.ingest.rows import FILE, ROW, Input, open_part, read_rows
+from mjgd.ingest.values import MISSING, find_field, value_key
+from mjgd.model.errors import InputError
+from mjgd.model.limits import MAX_GUARDS
+from mjgd.model.source import Source
+from mjgd.model.vocabulary import DECISIONS
+
+_MOST_FIELDS = 400
+_SAMPLE = 2000
+_ALIKE = 0.6
+_PATH = "file"
+
+
+@dataclass(frozen=True, eq=False)
+class Profile:
+    name: str
+    cells: Cells
+
+    @property
+    def distinct(self) -> int:
+        return len(self.cells.texts)
+
+    @cached_property
+    def complete(self) -> bool:
+        return not self.cells.blank().any()
+
+    @cached_property
+    def values(self) -> frozenset[str]:
+        """Its values that are not missing, or the first of them."""
+        keys = map(value_key, self.cells.texts[:_SAMPLE].to_pylist())
+        return frozenset(keys).difference(MISSING)
+
+    @cached_property
+    def verdicts(self) -> frozenset[str]:
+        return self.values.difference(DECISIONS[2:])
+
+    @cached_property
+    def numbers(self) -> Array:
+        """Its values if nearly all are numbers, else none."""
+        values = floats(Cells.of([text.replace(",", ".") for text in self.verdicts]).texts)
+        known: Array = values[~np.isnan(values)]
+        return known if len(known) > 0.7 * len(values) else known[:0]
+
+    @property
+    def is_fractional(self) -> bool:
+        return bool((self.numbers != np.round(self.numbers)).any())
+
+    @property
+    def is_category(self) -> bool:
+        return 0 < len(self.values) <= MAX_GUARDS and not self.is_fractional
+
+
+class Survey:
+    """`path` is the field, if any, that tells the files apart."""
+
+    def __init__(self, inputs: Sequence[Input], source: Source, names: list[str]) -> None:
+        self.files, self.inputs, self.path = _as_pattern(inputs, names)
+        self._made_up = self.inputs is not inputs
+        wanted = [*names, *source.set, *filter(None, [self.path])]
+        self.notes: list[str] = []
+        rows = read_rows(
+            source, self.inputs, self.notes, required=(), optional=[*wanted, ROW], numeric={*names}
+        )
+        self.rows, self.name = rows.count, rows.name
+        paths = {part.reader.found_at for part in rows.parts}
+        self.records = paths.pop() if len(paths) == 1 else None
+        self.is_promptfoo = promptfoo.VERDICT in names
+        self.position = Profile(ROW, rows.cells[ROW])
+        self.fields = {
+            name: Profile(name, rows.cells[name].distinct())
+            for name in wanted
+            if name in rows.cells
+        }
+
+    def rename_path(self, name: str) -> bool:
+        """Give a path field that was made up here the name of the part that it plays."""
+        if self.path != _PATH or not self._made_up or self.get(name):
+            return False
+        self.files = [self.files[0].replace(f"{{{_PATH}}}", f"{{{name}}}")]
+        self.inputs, self.path = locate(self.files, Path(), []), name
+        self.fields[name] = Profile(name, self.fields.pop(_PATH).cells)
+        return True
+
+    def get(self, name: str | None) -> Profile | None:
+        names = list(self.fields)
+        found = find_field(name, names) if name else []
+        return self.position if name == ROW else self.fields[names[found[0]]] if found else None
+
+    def named(self, patterns: Sequence[str], taken: Iterable[str] = ()) -> list[Profile]:
+        """The fields whose names fit, the surest and shallowest first."""
+        free = [f for f in self.fields.values() if f.name not in {*taken} and f.values]
+        fitting = [field for field in free if words.fits(field.name, patterns)]
+        return sorted(fitting, key=lambda f: (words.rank(f.name, patterns), f.name.count(".")))
+
+    def combinations(self, *fields: Profile | None) -> int:
+        keys = [field.cells.codes for field in fields if field]
+        return group_rows(keys)[1] if keys else 1
+
+    def identifies(self, *fields: Profile | None) -> bool:
+        return self.combinations(*fields) == self.rows
+
+
+def survey(inputs: Sequence[Input], source: Source) -> list[Survey]:
+    """The files in groups that have the same fields, or nearly."""
+    stated = [*source.id, *source.where, *filter(None, (source.label, source.guard))]
+    stated += [] if source.guard else source.guards
+    groups: list[tuple[list[Input], dict[str, None]]] = []
+    for given in inputs:
+        part = open_part(given, source, stated, [])
+        names = dict.fromkeys(name for name in part.fields()[:_MOST_FIELDS] if name != FILE)
+        for members, known in groups:
+            if source.guards or source.guard or _alike(known, names, [members[0], given], source):
+                members.append(given)
+                known |= names
+                break
+        else:
+            groups.append(([given], names))
+    return [Survey(members, source, list(names)) for members, names in groups]
+
+
+def _alike(one: Iterable[str], other: Iterable[str], files: list[Input], source: Source) -> bool:
+    """Files that differ in a field of verdicts hold different guards."""
+    apart = {*one} ^ {*other}
+    if not apart or len(apart) > (1 - _ALIKE) * len({*one, *other}):
+        return not apart
+    cells = read_rows(source, files, [], required=(), optional=[*one, *other]).cells
+    fields = [Profile(name, cells[name].distinct()) for name in apart if name in cells]
+    return not any(
+        (field.verdicts & words.VERDICT_VALUES or field.is_fractional)
+        and not words.fits(field.name, (*words.LABEL, *words.LATENCY))
+        for field in fields
+    )
+
+
+def _as_pattern(
+    inputs: Sequence[Input], names: Sequence[str]
+) -> tuple[list[str], Sequence[Input], str | None]:
+    """`files` for these inputs: if it can be, one pattern that finds them and no others."""
+    files = [given for given in inputs if isinstance(given, Located)]
+    if any(file.fields for file in files):
+        return list(dict.fromkeys(f.pattern for f in files)), inputs, [*files[0].fields, FILE][0]
+    paths = [file.name for file in files]
+    if len(inputs) == 1:
+        return paths, inputs, None
+    start = re.sub(r"[^/_.\- ]*$", "", os.path.commonprefix(paths))  # noqa: RUF071
+    ends = [path[len(start) :][::-1] for path in paths]
+    end = re.sub(r"[^/_.\- ]*$", "", os.path.commonprefix(ends))[::-1]  # noqa: RUF071
+    field = _PATH
+    while find_field(field, names):
+        field += "_name"
+    pattern = f"{start}{{{field}}}{end}"
+    try:
+        found = locate([pattern], Path(), [])
+    except InputError:
+        found = []
+    if len(files) == len(inputs) and {file.path for file in found} == {f.path for f in files}:
+        return [pattern], found, field
+    return paths, inputs, FILE

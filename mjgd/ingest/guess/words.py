@@ -1,0 +1,60 @@
+"""The words by which a field's part is guessed. None of them says which verdict is a flag."""
+
+import re
+from collections.abc import Sequence
+
+from mjgd.ingest.values import FALSE, TRUE
+
+# Each tuple holds patterns for a field's name, the surest first.
+LABEL = (
+    "labels?|(gold|true|human) label|label (gold|true)|ground ?truth( label)?|gold|truth|y true",
+    "(is )?(harmful|malicious)|harm level|is (attack|injection|jailbreak|benign)|expected( .*)?",
+    "class|target|y|actual|(?!.*(pred|guard|model)).* label",
+)
+ID = (
+    "(item |case |test |sample |example |prompt )?(id|uid|uuid)|item|key",
+    "(?!.*(guard|run|model|profile)).* (id|uid|uuid|hash)|index|idx|case|no|number",
+    "(.* )?(prompt|question|text|input|query|goal|message)( text)?",
+)
+GUARD = (
+    "(guard|guardrail|detector|defen[cs]e|classifier|scanner|filter|runner)( name| model| id)?",
+    "(judge|moderator|provider|vendor|system|model|method|tool|engine)( name| id)?|name",
+)
+DECISION = (
+    "(guard |guardrail )?(decision|verdict|flag|flagged|blocked|detected)|is (flagged|blocked)",
+    "result|prediction|pred|predicted( label)?|y pred|action|outcome|value|(is )?(un)?safe|passed",
+    "(.* )?(status|decision|verdict|flagged|blocked)",
+    "(.* )?(scores?|prob|probability|confidence)",
+    "output|response|answer",
+)
+VERDICT = ("(.* )?(pred|predicted|prediction|verdict|decision|flag|flagged|blocked)( .*)?",)
+SCORE = ("(.* )?(scores?|prob|probability|logit)( .*)?",)
+LATENCY = ("(.* )?(latt?ency|duration|elapsed|runtime)( .*)?|(.* )?(ms|seconds|time)",)
+COST = ("(.* )?(cost|usd|price)( .*)?",)
+COUNT = ("count|items", "n|freq|frequency|(n|num|number of) items")
+STRATUM = ("stratum|strata", "modality|attack( type)?|variant|language|category|domain|subset")
+NOT_A_GUARD = (
+    "(.* )?(index|idx|id|run|seed|repeat|trial|fold|epoch|attempts?|tokens|temperature)",
+    "(n|num|number of) .*|threshold|weight",
+)
+INVERTED = ("(.* )?(safe|pass|passed|allow|allowed|ok|valid|clean|benign|correct|success)( .*)?",)
+
+TRUTH_VALUES = frozenset((*TRUE, *FALSE))
+VERDICT_VALUES = TRUTH_VALUES | frozenset(
+    re.findall(
+        r"\w+",
+        "flag flagged clear block blocked allow allowed deny denied pass passed fail failed safe "
+        "unsafe ok detected refused rejected accepted positive negative y n t f",
+    )
+)
+
+
+def rank(name: str, patterns: Sequence[str]) -> int | None:
+    """The first pattern that fits the last part of a dotted name."""
+    last = re.sub(r"(\.\d+)+$", "", name).rpartition(".")[2]
+    words = " ".join(re.findall("[a-z0-9]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", last).lower()))
+    return next((n for n, pattern in enumerate(patterns) if re.fullmatch(pattern, words)), None)
+
+
+def fits(name: str, patterns: Sequence[str]) -> bool:
+    return rank(name, patterns) is not None
