@@ -9,16 +9,19 @@ from typing import TYPE_CHECKING
 from mjgd.model.version import TOOL_VERSION as __version__  # noqa: F401
 
 if TYPE_CHECKING:
+    from mjgd.api.bounds import bounds
     from mjgd.api.build import build
     from mjgd.api.derive import derive
     from mjgd.api.reference import explain, schema
     from mjgd.api.validate import validate
+    from mjgd.model.bounds import Bounds
     from mjgd.model.errors import InputError, MjgdError
     from mjgd.model.findings import Finding, InvalidPacketError, Validation
     from mjgd.model.ranges import Range
     from mjgd.model.results import Results
 
 __all__ = [
+    "Bounds",
     "Finding",
     "InputError",
     "InvalidPacketError",
@@ -26,6 +29,7 @@ __all__ = [
     "Range",
     "Results",
     "Validation",
+    "bounds",
     "build",
     "derive",
     "explain",
@@ -35,6 +39,7 @@ __all__ = [
 
 # Each name is imported on first use, so that `mjgd --help` loads no heavy library.
 _HOMES = {
+    "Bounds": "model.bounds",
     "Finding": "model.findings",
     "InputError": "model.errors",
     "InvalidPacketError": "model.findings",

@@ -3,6 +3,11 @@
 from functools import cache
 from itertools import combinations_with_replacement, product
 
+from mjgd.model.counts import StaticClaims
+from mjgd.model.ranges import Range
+
+CLAIMED = ("flagged", "leave_one_out", "prefix_union")
+KNOWN, WITH_UNKNOWN = (False, True), (False, True, None)
 KINDS = ("flagged", "leave_one_out", "exclusive", "prefix_union", "residual")
 
 
@@ -43,12 +48,12 @@ def table_ends(rows, guards):
     }
 
 
-def all_tables(items, guards, cells=(False, True)):
+def all_tables(items, guards, cells=KNOWN):
     return combinations_with_replacement(list(product(cells, repeat=guards)), items)
 
 
 @cache
-def all_ends(items, guards, cells=(False, True)):
+def all_ends(items, guards, cells=KNOWN):
     return [table_ends(rows, guards) for rows in all_tables(items, guards, cells)]
 
 
@@ -63,3 +68,19 @@ def ends_of(counts):
     """A StaticCounts in the same shape."""
     ranges = {(kind, g): r for kind in KINDS for g, r in enumerate(getattr(counts, kind))}
     return {name: (r.low, r.high) for name, r in {("union", 0): counts.union, **ranges}.items()}
+
+
+def claims_of(items, guards, stated):
+    said = {name: Range(*ends) for name, ends in stated.items()}
+    per_guard = (tuple(said.get((kind, g)) for g in range(guards)) for kind in CLAIMED)
+    return StaticClaims(items, said.get(("union", 0)), *per_guard)
+
+
+def reported(table):
+    return {name: ends for name, ends in table.items() if name[0] in ("union", *CLAIMED)}
+
+
+def nudged(stated, rng):
+    name = rng.choice(sorted(stated))
+    low, high = rng.choice([(1, 0), (0, 1), (1, 1), (-1, 0), (0, -1), (-1, -1)])
+    return stated | {name: (stated[name][0] + low, stated[name][1] + high)}

@@ -48,6 +48,7 @@ def static_counts(audit: Audit) -> Iterator[Finding]:
     guard_ids = audit.disclosure.guard_ids
     released = audit.evidence.tally.groups()
     complete = audit.evidence.complete("static")
+    to_explain = audit.request.limits.repeats  # later clashes are counted, and never shown
     for index, entry in enumerate(audit.disclosure.reported.static):
         here = f"/reported/static/{index}"
         seen = released.pop((entry.label, entry.stratum), None) or StaticCounts.empty(
@@ -56,7 +57,9 @@ def static_counts(audit: Audit) -> Iterator[Finding]:
         if complete or entry.items <= seen.items:
             yield from _recount(here, entry, seen, guard_ids)
         else:
-            yield from _feasible(here, entry, seen, guard_ids)
+            for found in _feasible(here, entry, seen, guard_ids, to_explain > 0):
+                to_explain -= found.code == "reported-counts-impossible"
+                yield found
     for key, counts in released.items():
         message = (
             f"the rows hold {counts.items:,} items of {group_name(*key)}, and none is reported"
@@ -77,14 +80,14 @@ def _recount(
 
 
 def _feasible(
-    here: str, entry: ReportedStatic, seen: StaticCounts, guard_ids: list[str]
+    here: str, entry: ReportedStatic, seen: StaticCounts, guard_ids: list[str], minimal: bool
 ) -> Iterator[Finding]:
     from mjgd.derivation.solver.withheld import clash
 
     if entry.union and entry.all_miss:
         missed = entry.union.complement(entry.items)
         yield from mismatch(f"{here}/all_miss", entry.all_miss, missed, "items less the union is")
-    if claims := clash(withheld_part(claims_of(entry, guard_ids), seen)):
+    if claims := clash(withheld_part(claims_of(entry, guard_ids), seen), minimal=minimal):
         named = [claim.partition("/") for claim in claims]
         numbers = [f"{name}/{guard_ids[int(guard)]}" if guard else name for name, _, guard in named]
         beside = f" beside the {seen.items:,} released rows" if seen.items else ""

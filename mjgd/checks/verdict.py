@@ -54,7 +54,7 @@ class Outcome:
         return Validation(
             path=path,
             verdict=self.verdict,
-            basis=results.basis if results else None,
+            basis=results.basis if results and _headline(results) else None,
             signature=self.signature,
             findings=tuple(map(self.document.locate, findings) if self.document else findings),
             repeats_not_shown={code: n - cap for code, n in self.codes.items() if n > cap},

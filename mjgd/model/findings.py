@@ -74,6 +74,7 @@ class Validation(Record):
     headline: tuple[Mapping[str, Any], ...]
     digest: str | None  # the SHA-256 of disclosure.json, which commits to every tensor
     results: Results | None = field(default=None, metadata=PRIVATE, repr=False)
+    state: str | None = field(default=None, metadata=OPTIONAL)  # of an `mjgd/v1` single file
 
     @property
     def exit_code(self) -> int:

@@ -16,6 +16,7 @@ MAX_SOLVER_ITEMS = 10**8
 SOLVER_SECONDS = 60
 # Counts for arbitrary subsets need a cell for every pattern of the guards that they name.
 MAX_SUBSET_GUARDS = 12
+MAX_PRINTED_ROWS = 1000
 
 
 def _limit(default: int, what: str) -> int:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from mjgd.model.findings import Finding, Validation
+from mjgd.model.version import SINGLE_FILE_VERSION
 from mjgd.render.sentences import static_headline
 from mjgd.render.terminal import Page
 
@@ -20,8 +21,11 @@ def show_validation(page: Page, validation: Validation) -> None:
     if validation.results:
         for sentence in static_headline(validation.results):
             page.headline(sentence)
+        if validation.state:
+            page.say(f"{SINGLE_FILE_VERSION} state: {validation.state}")
         page.say(
-            f"estimands: {', '.join(validation.estimands) or 'none'}; basis: {validation.basis}; "
+            f"estimands: {', '.join(validation.estimands) or 'none'}; "
+            f"basis: {validation.basis or 'none'}; "
             f"signature: {validation.signature}; unknown cells: {validation.unknown_cells:,}"
         )
     else:

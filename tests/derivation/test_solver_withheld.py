@@ -7,29 +7,21 @@ from mjgd.derivation.solver.budget import Budget
 from mjgd.derivation.solver.facts import Quantity
 from mjgd.derivation.solver.search import Search
 from mjgd.derivation.solver.withheld import clash, tighten
-from mjgd.model.counts import StaticClaims, StaticCounts
+from mjgd.model.counts import StaticCounts
 from mjgd.model.errors import LimitError
 from mjgd.model.ranges import Range
-from tests.enumeration import all_ends, ends_of, hull, names, table_ends
-
-CLAIMED = ("flagged", "leave_one_out", "prefix_union")
-KNOWN, WITH_UNKNOWN = (False, True), (False, True, None)
-
-
-def claims_of(items, guards, stated):
-    said = {name: Range(*ends) for name, ends in stated.items()}
-    per_guard = (tuple(said.get((kind, g)) for g in range(guards)) for kind in CLAIMED)
-    return StaticClaims(items, said.get(("union", 0)), *per_guard)
-
-
-def reported(table):
-    return {name: ends for name, ends in table.items() if name[0] in ("union", *CLAIMED)}
-
-
-def nudged(stated, rng):
-    name = rng.choice(sorted(stated))
-    low, high = rng.choice([(1, 0), (0, 1), (1, 1), (-1, 0), (0, -1), (-1, -1)])
-    return stated | {name: (stated[name][0] + low, stated[name][1] + high)}
+from tests.enumeration import (
+    KNOWN,
+    WITH_UNKNOWN,
+    all_ends,
+    claims_of,
+    ends_of,
+    hull,
+    names,
+    nudged,
+    reported,
+    table_ends,
+)
 
 
 def matching(items, guards, stated):
@@ -87,6 +79,7 @@ def test_the_closed_form_for_a_full_report_agrees_with_the_flow():
 def test_each_end_is_possible_and_no_table_is():
     stated = {("flagged", 0): (1, 1), ("flagged", 1): (1, 1), ("union", 0): (1, 2)}
     assert clash(claims_of(2, 2, stated)) == ("union", "flagged/0", "flagged/1")
+    assert clash(claims_of(2, 2, stated), minimal=False)[:2] == ("items", "union")
 
 
 def test_counts_that_pass_every_pairwise_check_clash():

@@ -56,15 +56,15 @@ class Program:
     def any_solution(self) -> Vector | None:
         return self._solve(np.zeros(self._variables, dtype=np.int64))
 
-    def minimise(self, cost: Vector, known: int | None = None) -> Vector | None:
-        """A cheapest solution of a program that has one; None if none costs less than `known`."""
+    def minimise(self, cost: Vector, known: int | None = None) -> tuple[int, Vector | None]:
+        """The least cost of a program that has solutions, and one unless it costs `known`."""
         relaxed = self._run(cost, whole=False, presolve=False)
         if relaxed.status == _OPTIMAL and known is not None and known < relaxed.fun + _PROVEN_GAP:
-            return None
+            return known, None
         solution = self._solve(cost, relaxed)
         if solution is None or (known is not None and cost @ solution > known):
             raise _failure("it lost a solution that it had found")
-        return solution
+        return int(cost @ solution), solution
 
     def _solve(self, cost: Vector, relaxed: Any = None) -> Vector | None:
         if relaxed is None:

@@ -56,6 +56,30 @@ class Tables:
             return self.outer(), True
         return self._search(self._items).tighten(self.outer())
 
+    def span(self, quantity: Quantity) -> Range:
+        """The tight range of one quantity."""
+        quantity = simplest(quantity, self._guards)
+        if quantity.kind not in SUBSETS:
+            known = range_of(self.outer(), quantity)
+            if self._closed or known.exact:
+                return known
+        search = self._search(self._items, quantity)
+        return Range(search.least(quantity), -search.least(None, quantity))
+
+    def least_gain(self) -> int:
+        """The fewest items that the stack can flag beyond the count of its best guard."""
+        counts = self.outer()
+        floors = sorted(
+            (max(0, counts.union.low - c.high), g) for g, c in enumerate(counts.flagged)
+        )
+        if self._closed:
+            return floors[0][0]
+        search, least = self._search(self._items), self._items
+        for floor, g in floors:
+            if floor < least:
+                least = min(least, search.least(UNION, Quantity("flagged", g)))
+        return least
+
     def outer(self) -> StaticCounts:
         """Ranges that hold, found without the solver."""
         if self._outer is None:
@@ -103,11 +127,12 @@ class Tables:
         self._closed = False
         return _narrowed(counts, self._stated)
 
-    def _search(self, items: int) -> "Search":
+    def _search(self, items: int, asked: Quantity = UNION) -> "Search":
         from mjgd.derivation.solver.search import Search
 
-        _require_few_guards(self._stated)
-        return Search(items, self._guards, self._stated, self._budget)
+        stated = {asked: Range(0, items), **self._stated}
+        _require_few_guards(stated)
+        return Search(items, self._guards, stated, self._budget)
 
 
 def _require_few_guards(quantities: Iterable[Quantity]) -> None:

@@ -51,6 +51,14 @@ class Search:
         flow = self._program.any_solution()
         return None if flow is None else self._network.patterns(flow.tolist())
 
+    def least(self, plus: Quantity | None, minus: Quantity | None = None) -> int:
+        """The least value of one count less another, for tables without unknown cells."""
+        cost = np.zeros(self._network.size, dtype=np.int64)
+        for quantity, sign in ((plus, 1), (minus, -1)):
+            if quantity is not None:
+                cost[self._network.counting(quantity)] += sign
+        return self._program.minimise(cost)[0]
+
     def tighten(self, outer: StaticCounts) -> tuple[StaticCounts, bool]:
         """Narrow ranges that are known to hold, and say whether there was time for them all."""
         quantities = static_quantities(self._guards)
@@ -79,7 +87,7 @@ class Search:
         def aim(chosen: Vector, known: int | None = None) -> None:
             weights = np.zeros(len(ends), dtype=np.int64)
             weights[chosen] = 1
-            flow = self._program.minimise(weights @ costs, known)
+            _, flow = self._program.minimise(weights @ costs, known)
             if flow is not None:
                 np.minimum(reached, costs @ flow, out=reached)
 

@@ -21,10 +21,11 @@ _REMEMBERED = 1024
 
 
 @lru_cache(_REMEMBERED)
-def clash(claims: StaticClaims) -> tuple[str, ...]:
+def clash(claims: StaticClaims, *, minimal: bool = True) -> tuple[str, ...]:
     """A minimal set of claims that no table gives; empty when one table gives them all.
 
     Claims are named `items`, `union`, or by quantity and guard position, as `flagged/2`.
+    Narrowing a clash takes the solver; without `minimal`, every claim is named.
     """
     if _is_full(claims) and _from_full(claims):
         return ()
@@ -35,7 +36,9 @@ def clash(claims: StaticClaims) -> tuple[str, ...]:
 
     if not _is_full(claims) and possible(claims.items, facts):
         return ()
-    needs_items, culprits, _ = minimal_clash(claims.items, guards, facts, possible)
+    needs_items, culprits = True, list(range(len(facts)))
+    if minimal:
+        needs_items, culprits, _ = minimal_clash(claims.items, guards, facts, possible)
     quantities = (facts[i].quantity for i in culprits)
     names = (q.kind if q == UNION else f"{q.kind}/{q.of}" for q in quantities)
     return ("items",) * needs_items + tuple(names)

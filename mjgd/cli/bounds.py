@@ -1,0 +1,100 @@
+"""`mjgd bounds`."""
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from mjgd.cli.options import Command, format_option, print_json, print_notes
+
+_PAIRS = ("flagged", "missed", "without", "any", "all", "claim")
+_SINGLES = ("items", "union", "all_miss")
+_TYPED_ORDER = "mjgd.bounds.order"
+
+
+class _KeepsOrder(click.Command):
+    """Click gathers each option's values apart, and the guards' order runs across two options."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        *_, typed = self.make_parser(ctx).parse_args(list(args))
+        ctx.meta[_TYPED_ORDER] = [p.name for p in typed if p.name in ("flagged", "missed")]
+        return super().parse_args(ctx, args)
+
+
+def _number(option: str, metavar: str, meaning: str) -> Callable[[Command], Command]:
+    return click.option(option, metavar=metavar, multiple=True, help=meaning)
+
+
+@click.command("bounds", cls=_KeepsOrder)
+@click.argument("table", required=False)
+@_number("--items", "N", "How many items the numbers are about.")
+@_number("--flagged", "G=V", "The items that guard G flags. Give one for each guard.")
+@_number("--missed", "G=V", "The items that guard G does not flag.")
+@_number("--union", "V", "The items that at least one guard flags.")
+@_number("--all-miss", "V", "The items that no guard flags.")
+@_number("--without", "G=V", "The union of every guard but G.")
+@_number("--any", "A,B=V", "The items that at least one of these guards flags.")
+@_number("--all", "A,B=V", "The items that all of these guards flag.")
+@_number("--claim", "Q=V", "Judge a claim about all_miss, union or, say, exclusive.G.")
+@click.option(
+    "--label",
+    type=click.Choice(["harmful", "benign"], case_sensitive=False),
+    default="harmful",
+    help="What the items are. Harmful by default.",
+)
+@click.option(
+    "--rounding",
+    type=click.Choice(["nearest", "any"]),
+    default="nearest",
+    help="With `any`, a rate may also have been truncated or rounded up.",
+)
+@click.option("--witness", is_flag=True, help="Add a table that attains each end of all-miss.")
+@click.option("--time-limit", type=float, metavar="SECONDS", help="For the solver; 60 by default.")
+@format_option("csv")
+@click.pass_context
+def command(ctx: click.Context, /, output_format: str, **options: Any) -> None:
+    """Say what a printed table establishes, or why it is impossible.
+
+    V is a count (70), a range (68..72), or a rate as printed (85.4% or 0.854), which stands for
+    every count that rounds to it. TABLE is a CSV file with the columns `guard` and `flagged`, in
+    place of those options. `--format csv` prints the witness alone.
+
+    \b
+    Example:
+      mjgd bounds --items 82 --flagged lakera=52 --flagged nemo=85.4%
+
+    \b
+    Exit codes: 0 possible, and any claim is established; 1 impossible;
+    2 wrong call; 3 a claim is not established.
+    """
+    from mjgd.api.bounds import bounds
+    from mjgd.ingest.printed_numbers import given_twice
+    from mjgd.render.bounds import bounds_page, witness_csv
+
+    for name in _SINGLES:
+        if len(options[name]) > 1:
+            raise given_twice(f"--{name.replace('_', '-')}")
+        options[name] = next(iter(options[name]), None)
+    for name in _PAIRS:
+        values: dict[str, str] = {}
+        for text in options[name]:
+            about, equals, value = text.rpartition("=")  # a name may hold `=`; a value cannot
+            if not equals:
+                raise click.BadParameter(f"{text!r} is not NAME=VALUE", param_hint=f"--{name}")
+            if about in values:
+                raise given_twice(f"--{name} {about}")
+            values[about] = value
+        options[name] = values
+    names = {name: iter(options[name]) for name in ("flagged", "missed")}
+    order = [] if options["table"] else [next(names[name]) for name in ctx.meta[_TYPED_ORDER]]
+    options["witness"] |= output_format == "csv"
+
+    answer = bounds(guards=order, **options)
+    if output_format == "json":
+        print_json(answer.to_dict())
+    elif output_format == "csv" and answer.witness:
+        click.echo(witness_csv(answer), nl=False)
+    else:
+        bounds_page(answer, stderr=output_format == "csv").show()
+    print_notes(answer.notes)
+    ctx.exit(answer.exit_code)

@@ -1,0 +1,174 @@
+"""The numbers of a printed table, from text to facts about named guards."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from mjgd.derivation.solver.facts import SUBSETS, Fact, Quantity
+from mjgd.model.bounds import Number, Rounding
+from mjgd.model.errors import InputError, LimitError
+from mjgd.model.limits import MAX_GUARDS, MAX_NAME_LENGTH
+from mjgd.model.names import GuardName, did_you_mean, find_guard, name_guards
+from mjgd.model.printed_values import Rate, read_items, read_value
+from mjgd.model.ranges import Range
+from mjgd.model.vocabulary import PER_GUARD
+
+# The numbers that count the items which their quantity leaves.
+COMPLEMENTS = {"missed": "flagged", "all_miss": "union"}
+_QUANTITIES = {"without": "leave_one_out", **COMPLEMENTS}
+_WHOLE_STACK = ("all_miss", "union")
+_OWN_COUNTS = ("flagged", "missed")
+
+
+class Entry(NamedTuple):
+    """One number as typed. `about` is a guard's name, or several, or a claim's quantity."""
+
+    name: str
+    about: str | tuple[str, ...] | None
+    value: str
+    cell: str | None = None  # where it stands in a file
+
+    @property
+    def place(self) -> str:
+        about = ",".join(self.about) if isinstance(self.about, tuple) else self.about
+        return self.cell or f"--{self.name.replace('_', '-')} {(about or '')[:80]}".strip()
+
+
+@dataclass(frozen=True)
+class Statement:
+    """A number with its meaning."""
+
+    number: Number
+    quantity: Quantity
+    rate: Rate | None
+
+    def fact(self, items: int) -> Fact:
+        count = self.number.count or Range(1, 0)
+        count = count.complement(items) if self.number.name in COMPLEMENTS else count
+        return Fact(self.quantity, count.low, count.high)
+
+
+@dataclass(frozen=True)
+class PrintedNumbers:
+    items: int
+    guards: tuple[GuardName, ...]
+    statements: tuple[Statement, ...]
+    claims: tuple[Statement, ...]
+
+    @property
+    def denominator(self) -> Number:
+        return Number("items", (), str(self.items), Range.of(self.items))
+
+    @property
+    def facts(self) -> list[Fact]:
+        return [statement.fact(self.items) for statement in self.statements]
+
+
+def read_numbers(
+    entries: Sequence[Entry], order: Sequence[str], rounding: Rounding
+) -> PrintedNumbers:
+    """Guards run in `order`, then in the order of their own counts."""
+    items, guards = _items(entries), _guards(entries, order)
+    statements: dict[tuple[bool, str, Quantity], Statement] = {}
+    for entry in entries:
+        if entry.name == "items":
+            continue
+        claimed = entry.name == "claim"
+        name, about = _claimed(entry) if claimed else (entry.name, entry.about)
+        positions = _positions(name, about, guards, entry.place)
+        of = sum(1 << g for g in positions) if name in SUBSETS else sum(positions)
+        quantity = Quantity(_QUANTITIES.get(name, name), of)
+        if (claimed, name, quantity) in statements:
+            raise given_twice(entry.place)
+        value = read_value(entry.value, items, rounding, entry.place, exact_limits=claimed)
+        rate, count = (
+            (value, value.counts(items, rounding)) if isinstance(value, Rate) else (None, value)
+        )
+        number = Number(name, tuple(guards[g].name for g in positions), entry.value, count, claimed)
+        statements[claimed, name, quantity] = Statement(number, quantity, rate)
+    given = tuple(s for s in statements.values() if not s.number.claimed)
+    claims = tuple(s for s in statements.values() if s.number.claimed)
+    return PrintedNumbers(items, guards, given, claims)
+
+
+def given_twice(place: str) -> InputError:
+    return InputError("this number is given twice", place=place, fix="Keep one of the two.")
+
+
+def _items(entries: Sequence[Entry]) -> int:
+    stated = {read_items(e.value, e.place): e.place for e in entries if e.name == "items"}
+    if not stated:
+        fix = "Add --items N, where N is the denominator of the table's rates."
+        raise InputError("the number of items is not given", fix=fix)
+    items, *others = stated
+    if others:
+        raise InputError(
+            f"{others[0]:,} items here, but {items:,} at {stated[items]}",
+            place=stated[others[0]],
+            fix="Give only numbers that are about the same items.",
+        )
+    return items
+
+
+def _guards(entries: Sequence[Entry], order: Sequence[str]) -> tuple[GuardName, ...]:
+    places = {name.strip(): "guards" for name in order}
+    for entry in entries:
+        if entry.name in _OWN_COUNTS:
+            places[str(entry.about).strip()] = entry.place
+    for name, place in places.items():
+        if not 0 < len(name) <= MAX_NAME_LENGTH:
+            problem = f"a guard's name must have 1 to {MAX_NAME_LENGTH} characters"
+            raise InputError(problem, place=place, fix="Write it as in --flagged nemo=70.")
+    if not places:
+        fix = "Give each guard's count, as in --flagged nemo=70, or a CSV file of the table."
+        raise InputError("no guard is given", fix=fix)
+    if len(places) > MAX_GUARDS:
+        raise LimitError(f"{len(places)} guards, and the limit is {MAX_GUARDS}")
+    return name_guards(places)
+
+
+def _claimed(entry: Entry) -> tuple[str, str | None]:
+    quantity, _, guard = str(entry.about).partition(".")
+    quantity = quantity.strip().lower().replace("-", "_")
+    if quantity in (PER_GUARD if guard else _WHOLE_STACK):
+        return quantity, guard or None
+    forms = [*_WHOLE_STACK, *(f"{name}.GUARD" for name in PER_GUARD)]
+    raise InputError(
+        f"{entry.about!r} is not a quantity that can be claimed",
+        place="--claim",
+        fix=f"{did_you_mean(quantity, forms)}Claim one of {', '.join(forms)}. "
+        "For 'at most 3', write all_miss=0..3.",
+    )
+
+
+def _positions(
+    name: str, about: str | tuple[str, ...] | None, guards: Sequence[GuardName], place: str
+) -> list[int]:
+    if about is None:
+        return []
+    if name not in SUBSETS:
+        return [find_guard(str(about).strip(), guards, place)]
+    names = about if isinstance(about, tuple) else split_names(about, guards, place)
+    positions = [find_guard(each.strip(), guards, place) for each in names]
+    if not positions or len(set(positions)) < len(positions):
+        fix = f"Name each guard of the subset once, as in --{name} a,b=40."
+        raise InputError("the subset is empty, or names a guard twice", place=place, fix=fix)
+    return positions
+
+
+def split_names(text: str, guards: Sequence[GuardName], place: str) -> list[str]:
+    """Names joined by commas, where a name may itself hold commas."""
+    parts = text.split(",")
+    widths = {guard.name.count(",") + 1 for guard in guards} | {1}
+    known = {spelling.casefold() for guard in guards for spelling in (guard.name, guard.id)}
+    readings: list[list[list[str]]] = [[[]]]  # up to two for each number of parts
+    for stop in range(1, min(len(parts), MAX_GUARDS * max(widths)) + 1):
+        last = ((w, ",".join(parts[stop - w : stop]).strip()) for w in widths if w <= stop)
+        found = [[*r, n] for w, n in last if n.casefold() in known for r in readings[stop - w]]
+        readings.append(found[:2])
+    whole = readings[-1] if len(readings) > len(parts) else []
+    if len(whole) > 1:
+        ids = ", ".join(f"{g.id} for {g.name!r}" for g in guards if "," in g.name)
+        fix = f"Use the id of a guard whose name holds a comma: {ids}."
+        raise InputError(f"{text!r} can be split into guards in two ways", place=place, fix=fix)
+    return whole[0] if whole else parts

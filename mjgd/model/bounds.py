@@ -1,0 +1,90 @@
+"""What `bounds` returns. `to_dict()` is what `--format json` prints."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from mjgd.model.errors import Exit
+from mjgd.model.ranges import Range
+from mjgd.model.results import OPTIONAL, Results
+
+Rounding = Literal["nearest", "any"]
+ClaimStatus = Literal["established", "not_established", "impossible"]
+
+# The columns of a witness that are not guards.
+WITNESS_COLUMNS = ("end", "label", "count")
+
+
+@dataclass(frozen=True)
+class Number:
+    """One number as it was given, under the name of its option."""
+
+    name: str
+    guards: tuple[str, ...]  # their names
+    value: str
+    count: Range | None  # what the value stands for; None for a rate that no count gives
+    claimed: bool = False
+
+    def __str__(self) -> str:
+        """The option that gives it."""
+        guards = ",".join(self.guards)
+        if self.claimed:
+            return f"--claim {self.name}{'.' * bool(guards)}{guards}={self.value}"
+        return f"--{self.name.replace('_', '-')} {guards}{'=' * bool(guards)}{self.value}"
+
+
+@dataclass(frozen=True)
+class UnreachableRate:
+    """A rate that no count of the items gives."""
+
+    number: Number
+    nearest: Mapping[str, int]  # the counts on either side, by the rate that each would print
+    denominators: tuple[int, ...]  # nearby numbers of items for which some count gives it
+
+
+@dataclass(frozen=True)
+class Claim:
+    """What the numbers make of a claim."""
+
+    number: Number
+    status: ClaimStatus
+    allowed: Range  # what the numbers allow for the claimed quantity
+
+
+@dataclass(frozen=True)
+class OpenQuestion:
+    """A quantity that the numbers leave open, and the exact counts that together would fix it."""
+
+    quantity: str
+    guard: str | None
+    allowed: Range
+    publish: tuple[str, ...]  # as options of `bounds`
+
+
+@dataclass(frozen=True)
+class Bounds(Results):
+    """What some printed numbers establish. `static` is empty when they cannot all be true."""
+
+    given: tuple[Number, ...] = ()
+    tight: bool = True  # False when time ran out: the ranges hold, but may be too wide
+    conflict: tuple[Number, ...] = ()  # numbers that clash, none of which can be left out
+    reason: str | None = None  # why they clash
+    unreachable_rates: tuple[UnreachableRate, ...] = ()
+    claims: tuple[Claim, ...] = ()
+    established: tuple[str, ...] = ()
+    not_established: tuple[str, ...] = ()
+    open_questions: tuple[OpenQuestion, ...] = ()
+    # Two pattern tables, told apart by `end`: one for each end of all-miss.
+    witness: tuple[Mapping[str, str | int], ...] | None = field(default=None, metadata=OPTIONAL)
+
+    @property
+    def exit_code(self) -> int:
+        """What `mjgd bounds` exits with."""
+        if self.conflict:
+            return int(Exit.INVALID)
+        unproved = any(claim.status != "established" for claim in self.claims)
+        return int(Exit.HOLD if unproved else Exit.OK)
+
+
+def witness_column(guard_id: str) -> str:
+    return f"{guard_id}__decision" if guard_id in WITNESS_COLUMNS else guard_id

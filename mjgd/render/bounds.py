@@ -1,0 +1,115 @@
+"""The answer of `bounds` as text, and its witness as CSV."""
+
+import csv
+import io
+from itertools import groupby
+
+from mjgd.model.bounds import Bounds, Claim, OpenQuestion, witness_column
+from mjgd.model.results import StaticResult
+from mjgd.model.vocabulary import BENIGN
+from mjgd.render.bounds_words import some
+from mjgd.render.terminal import Page, cell, listed, percent, share
+
+
+def bounds_page(bounds: Bounds, *, stderr: bool = False) -> Page:
+    page = Page(stderr=stderr)
+    for result in bounds.static:
+        _ranges(page, bounds, result)
+        _list(page, "Established", bounds.established)
+        _list(page, "Not established", bounds.not_established)
+        _list(page, "What would settle it", _settling(bounds.open_questions))
+        _witness(page, bounds)
+    for claim in bounds.claims:
+        page.gap()
+        page.say(_verdict(claim), style="bold")
+    if bounds.conflict:
+        page.gap()
+        page.say("Impossible: these numbers cannot all be true.", style="bold red")
+        for number in bounds.conflict:
+            read = number.count and number.value != cell(number.count).replace(",", "")
+            page.say(f"{number}  ({number.count})" if read else str(number), indent=2, hang=2)
+        page.gap()
+        page.say(bounds.reason or "")
+    return page
+
+
+def witness_csv(bounds: Bounds) -> str:
+    """Its columns are ids, and its cells are fixed words and counts: none can be a formula."""
+    rows = bounds.witness or ()
+    text = io.StringIO()
+    writer = csv.DictWriter(text, list(rows[0]), lineterminator="\n")
+    writer.writeheader()
+    writer.writerows(rows)
+    return text.getvalue()
+
+
+def _ranges(page: Page, bounds: Bounds, result: StaticResult) -> None:
+    items = result.items
+    page.say(f"Static, {items:,} {result.label} items, {result.basis}", style="bold")
+    if not bounds.tight:
+        page.say("Not tight: the ranges hold, but some may be wider than the numbers allow.")
+    for title, key in (("Union", "union"), ("All-miss", "all_miss")):
+        count = getattr(result, key)
+        line = f"{title:<9}{count} ({share(count, items)})"
+        headline = (key == "union") == (result.label == BENIGN)
+        if headline and (interval := result.intervals.get(key)):
+            ends = f"{percent(interval.low)} to {percent(interval.high)}"
+            line += f"; {100 * interval.level:g}% interval {ends}, if sampled at random"
+        page.say(line, indent=2, hang=9)
+    page.gap()
+    columns = ("flagged", "exclusive", "leave_one_out", "prefix_union", "residual")
+    page.table(
+        ["Guard", "Flagged", "Exclusive", "Leave-\none-out", "Prefix\nunion", "Residual"],
+        ([g.name, *(cell(getattr(result, c)[g.id]) for c in columns)] for g in bounds.guards),
+    )
+
+
+def _list(page: Page, title: str, sentences: tuple[str, ...]) -> None:
+    if sentences:
+        page.gap()
+        page.say(title, style="bold")
+    for sentence in sentences:
+        page.say(f"- {sentence}", indent=2, hang=2)
+
+
+def _settling(questions: tuple[OpenQuestion, ...]) -> tuple[str, ...]:
+    sentences = []
+    for quantity, alike in groupby(questions, lambda question: question.quantity):
+        first, *others = group = list(alike)
+        if quantity in ("all_miss", "union"):
+            sentences.append(
+                "The exact number of items that at least one guard flags (--union) fixes "
+                "all-miss and the union."
+            )
+        elif quantity == "exclusive" and others:
+            union = ", with the union," if "--union" in first.publish else ""
+            sentences.append(
+                f"The exact union without a guard (--without){union} fixes what that guard alone "
+                f"flags. This is open for {some([question.guard or '' for question in group])}."
+            )
+        else:
+            sentences += [
+                f"An exact count for {listed(q.publish)} fixes {q.quantity}.{q.guard}."
+                for q in group
+            ]
+    return tuple(dict.fromkeys(sentences))
+
+
+def _verdict(claim: Claim) -> str:
+    number = claim.number
+    text = str(number).removeprefix("--claim ")
+    if number.count and not number.value.isdigit():
+        text += f" (read as {number.count})"
+    status = claim.status.replace("_", " ")
+    return f"The claim {text} is {status}: the numbers allow {claim.allowed}."
+
+
+def _witness(page: Page, bounds: Bounds) -> None:
+    for end, rows in groupby(bounds.witness or (), lambda row: row["end"]):
+        page.gap()
+        page.say(f"A table with all-miss at its {end} end", style="bold")
+        body = []
+        for row in rows:
+            names = [g.name for g in bounds.guards if row[witness_column(g.id)] == "flag"]
+            body.append([", ".join(names) or "(no guard)", f"{row['count']:,}"])
+        page.table(["Flagged by", "Items"], body)

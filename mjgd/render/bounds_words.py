@@ -1,0 +1,151 @@
+"""What printed numbers establish, and why some clash, in sentences."""
+
+from collections.abc import Sequence
+from functools import reduce
+from operator import or_
+
+from mjgd.derivation.solver.facts import UNION, Fact, Quantity, members, simplest
+from mjgd.model.bounds import Number, UnreachableRate
+from mjgd.model.counts import StaticCounts
+from mjgd.model.ranges import Range
+from mjgd.model.vocabulary import BENIGN
+from mjgd.render.terminal import listed, share
+
+_NAMED = 6
+
+
+def some(names: Sequence[str]) -> str:
+    """A list short enough for a sentence."""
+    if len(names) <= _NAMED:
+        return listed(names)
+    return listed([*names[: _NAMED - 1], f"{len(names) - _NAMED + 1} others"])
+
+
+def established(
+    counts: StaticCounts, names: Sequence[str], label: str, gain: int | None
+) -> list[str]:
+    """`gain` is the least that the stack flags beyond its best guard, if that was worked out."""
+    subject, count = (
+        ("At least one guard flags", counts.union)
+        if label == BENIGN
+        else ("Every guard misses", counts.all_miss)
+    )
+    amount = f"exactly {count}" if count.exact else f"from {count}"
+    said = [f"{subject} {amount} of the {counts.items:,} items ({share(count, counts.items)})."]
+    if len(names) == 1:
+        return said
+    guard = "its noisiest guard" if label == BENIGN else "its best guard"
+    if gain:
+        said.append(f"The stack flags at least {gain:,} more than {guard}.")
+    elif counts.union.high == max(count.low for count in counts.flagged):
+        said.append(f"The stack flags nothing beyond {guard}.")
+    elif label == BENIGN:
+        said.append(f"The stack's burden is never below that of {guard}.")
+    else:
+        unshown = "; no gain is shown" if gain == 0 else ""
+        said.append(f"The stack is never worse than {guard}{unshown}.")
+    alone = list(zip(names, counts.exclusive, strict=True))
+    if adding := [f"{name} ({count})" for name, count in alone if count.low]:
+        said.append(f"Some items are flagged by one guard alone: {some(adding)}.")
+    if idle := [name for name, count in alone if not count.high]:
+        which = idle[0] if len(idle) == 1 else f"each of {some(idle)}"
+        said.append(f"The other guards flag everything that {which} flags.")
+    return said
+
+
+def not_established(
+    counts: StaticCounts, names: Sequence[str], label: str, gain: int | None
+) -> list[str]:
+    unsaid = []
+    if not counts.union.exact and len(names) > 1:
+        unsaid.append(
+            "Where in that range the count lies. Multiplying the guards' rates picks one point "
+            "of it without evidence."
+        )
+    if gain == 0 and len(names) > 1 and counts.union.high > max(c.low for c in counts.flagged):
+        unsaid.append("That the stack flags any more than one of its guards does alone.")
+    alone = zip(names, counts.exclusive, strict=True)
+    if doubtful := [name for name, count in alone if not count.low and count.high]:
+        which = doubtful[0] if len(doubtful) == 1 else f"each of {some(doubtful)}"
+        unsaid.append(f"For {which}: that it flags an item which no other guard does.")
+    other = "catches" if label == BENIGN else "does to benign items"
+    return [*unsaid, f"What the stack {other}, or what gets through it when run or attacked."]
+
+
+def why_unreachable(
+    rates: Sequence[UnreachableRate], items: int, for_all: Sequence[int], truncated: bool
+) -> str:
+    """`for_all` are denominators that fit every rate; `truncated`, that looser rounding fits."""
+    said = []
+    for rate in rates[:_NAMED]:
+        nearest = listed(f"{count:,} gives {text}" for text, count in rate.nearest.items())
+        said.append(f"No count out of {items:,} rounds to {rate.number.value}: {nearest}.")
+    if fitting := for_all or rates[0].denominators:
+        which = "every rate given" if for_all else rates[0].number.value
+        said.append(f"Nearby denominators that fit {which}: {listed(f'{n:,}' for n in fitting)}.")
+    if truncated:
+        said.append("If the rates were truncated or rounded up, add --rounding any.")
+    return " ".join(said)
+
+
+def why_plainly(
+    numbers: Sequence[Number], facts: Sequence[Fact], items: int, names: Sequence[str]
+) -> str | None:
+    """The reason for a minimal clash, if it is of a kind that a sentence or two proves."""
+    if len(facts) == 1 and numbers[0].count and numbers[0].count.low > items:
+        return f"{numbers[0].count.low:,} is more than the {items:,} items."
+    masks = [members(fact.quantity, len(names)) for fact in facts]
+    if None in masks:
+        return None
+    *parts, (whole, outer) = sorted(
+        zip((mask or 0 for mask in masks), facts, strict=True),
+        key=lambda entry: (entry[0].bit_count(), -entry[1].low),
+    )
+    if not parts:
+        return "Without its only guard, the stack flags nothing."
+    covered = reduce(or_, (mask for mask, _ in parts))
+    if len(parts) == 1 and not covered & ~whole and (inner := parts[0][1].low) > outer.high:
+        return (
+            f"At least {inner:,} items are flagged by {_who(covered, names)}. Each is among those "
+            f"flagged by {_who(whole, names)}, of which there are at most {outer.high:,}."
+        )
+    if not whole & ~covered and (total := sum(fact.high for _, fact in parts)) < outer.low:
+        return (
+            f"At least {outer.low:,} items are flagged by {_who(whole, names)}. Even with no "
+            f"overlap, the other numbers reach only {total:,}."
+        )
+    return _why_too_few_flags(facts, len(names))
+
+
+def _who(mask: int, names: Sequence[str]) -> str:
+    inside = [name for g, name in enumerate(names) if mask >> g & 1]
+    outside = [name for name in names if name not in inside]
+    if len(inside) == 1:
+        return inside[0]
+    if len(outside) < 2:
+        return f"the stack without {outside[0]}" if outside else "the stack"
+    return f"one or more of {some(inside)}"
+
+
+def _why_too_few_flags(facts: Sequence[Fact], guards: int) -> str | None:
+    exact = {simplest(f.quantity, guards): f.low for f in facts if f.low == f.high}
+    try:
+        union = exact[UNION]
+        alone = sum(union - exact[Quantity("leave_one_out", g)] for g in range(guards))
+        flags = sum(exact[Quantity("flagged", g)] for g in range(guards))
+    except KeyError:
+        return None
+    if not 0 <= alone <= union or flags >= 2 * union - alone:
+        return None
+    return (
+        f"The leave-one-out unions say that {alone:,} items have one flag each. The other "
+        f"{union - alone:,} in the union need two each, which makes {2 * union - alone:,} flags, "
+        f"and the guards have {flags:,}."
+    )
+
+
+def why_by_the_others(number: Number, allowed: Range) -> str:
+    stated = number.count
+    if stated and stated.low <= allowed.high and allowed.low <= stated.high:
+        return f"The others allow counts on either side of {number}, but no table gives it."
+    return f"In place of {number}, the others allow only {allowed}."
