@@ -11,6 +11,7 @@ from mjgd.model.version import TOOL_VERSION as __version__  # noqa: F401
 if TYPE_CHECKING:
     from mjgd.api.bounds import bounds
     from mjgd.api.build import build
+    from mjgd.api.conformance import conformance
     from mjgd.api.derive import derive
     from mjgd.api.reference import explain, schema
     from mjgd.api.validate import validate
@@ -31,6 +32,7 @@ __all__ = [
     "Validation",
     "bounds",
     "build",
+    "conformance",
     "derive",
     "explain",
     "schema",

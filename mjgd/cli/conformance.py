@@ -1,0 +1,52 @@
+from typing import Any
+
+import click
+
+from mjgd.cli import options
+from mjgd.model.errors import Exit
+
+
+@click.command()
+@click.option("--command", metavar="'VALIDATOR {}'", help="Test this validator instead of mjgd.")
+@click.option(
+    "--level",
+    type=click.Choice(["json", "tensors", "signed", "full"]),
+    default="full",
+    help="The part of the suite to run: all of it by default.",
+)
+@click.option("--only", metavar="PREFIX", multiple=True, help="Run only the cases that start so.")
+@click.option("--record", metavar="FILE", help="Write a statement of the run, to publish.")
+@click.option("--implementation", metavar="NAME", help="The name and version for the record.")
+@click.option("--reject", metavar="REASON", help="Record that you reject the schema, and why.")
+@options.force_option
+@options.format_option()
+def command(output_format: str, **given: Any) -> None:
+    """Run the conformance suite on mjgd or another validator.
+
+    The other validator is given a packet and the case's flags, and prints the JSON that
+    `mjgd validate --format json` does. A failed suite exits 1.
+
+    \b
+    Example:
+      mjgd conformance --level json --command 'their-validator {}' --record run.json
+    """
+    from mjgd.api.conformance import conformance
+    from mjgd.render.terminal import Page
+
+    run = conformance(**given)
+    if output_format == "json":
+        options.print_json(run.to_dict())
+    else:
+        page = Page()
+        for case in (case for case in run.cases if not case.passed):
+            page.say(f"failed: {case.id}", style="red")
+            for fault in case.faults[:5]:
+                page.say(fault, indent=2, hang=2)
+        page.gap()
+        page.say(run.implementation, style="bold")
+        counted = sum(case.counts_checked for case in run.cases)
+        page.say(f"{run.reason} Derived counts were checked in {counted}.")
+        page.verbatim(f"suite {run.suite_sha256}", indent=0)
+        page.show()
+    if not run.passed:
+        raise click.exceptions.Exit(Exit.INVALID)
