@@ -2,8 +2,6 @@
 
 import datetime
 import os
-import re
-import zipfile
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -13,17 +11,15 @@ from mjgd.checks.audit import Request, Requirement
 from mjgd.derivation.rows import RowsInMemory
 from mjgd.derivation.study import Study, count_all
 from mjgd.model.errors import InputError, LimitError
-from mjgd.model.findings import DISCLOSURE_FILE, InvalidPacketError
+from mjgd.model.findings import InvalidPacketError
 from mjgd.model.limits import Limits
 from mjgd.model.names import did_you_mean
 from mjgd.model.recipe import Recipe
 from mjgd.model.tensors import Tensors
-from mjgd.packet.files import FOLDERS, MANIFEST_FILE, PacketFiles
+from mjgd.packet.files import PacketFiles
+from mjgd.packet.find import is_packet
 
 PathLike = str | os.PathLike[str]
-
-_MARKED_AS_PACKET = re.compile(rb'"mjgd"\s*:\s*"|"schema_version"\s*:\s*"mjgd\\?/')
-_BYTES_SNIFFED = 2**20
 
 
 def listed(value: Any) -> list[Any]:
@@ -78,25 +74,6 @@ def _controlled(folder: Path, limits: Limits) -> PacketFiles:
         if path.is_file():
             files.add(f"controlled/{path.name}", path.stat().st_size, path.read_bytes)
     return files
-
-
-def is_packet(path: Path) -> bool:
-    """Whether this is meant as a packet, sound or not, rather than as a file of results."""
-    if path.is_dir():
-        return any(
-            os.path.lexists(path / name) for name in (DISCLOSURE_FILE, MANIFEST_FILE, *FOLDERS)
-        )
-    if not path.is_file():
-        return False
-    if path.name == DISCLOSURE_FILE or path.suffix.lower() == ".zip":
-        return True
-    if zipfile.is_zipfile(path):
-        return False  # a workbook
-    with path.open("rb") as file:
-        head = file.read(_BYTES_SNIFFED)
-        file.seek(max(len(head), path.stat().st_size - _BYTES_SNIFFED))
-        text = (head + file.read()).replace(b"\0", b"")  # UTF-16 too
-    return path.suffix.lower() == ".json" and bool(_MARKED_AS_PACKET.search(text))
 
 
 def packet_study(path: PathLike, request: Request) -> Study:

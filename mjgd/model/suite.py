@@ -52,7 +52,7 @@ class Case(Part):
 class Index(Part):
     """The cases of the MJGD conformance suite."""
 
-    mjgd: Literal["1.0"] = stated("The version of the format that the suite tests.", ...)
+    format: Literal["1.0"] = stated("The version of the format that the suite tests.", ...)
     cases: list[Case] = stated("The cases.", ...)
 
 

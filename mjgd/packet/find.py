@@ -1,0 +1,72 @@
+"""Telling packets from other files, and finding those under a folder."""
+
+import os
+import re
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from mjgd.model.errors import InputError
+from mjgd.model.findings import DISCLOSURE_FILE
+from mjgd.packet.files import FOLDERS, MANIFEST_FILE, is_litter
+
+_MARKED_AS_PACKET = re.compile(rb'"mjgd"\s*:\s*"\d|"schema_version"\s*:\s*"mjgd\\?/')
+_BYTES_SNIFFED = 2**20
+_NOT_THE_USERS = re.compile(r"\.git|node_modules|\.mjgd-.*\.draft")
+
+
+def is_packet(path: Path) -> bool:
+    """Whether this is meant as a packet, sound or not, rather than as a file of results."""
+    if path.is_dir():
+        return _holds_any(path, DISCLOSURE_FILE, MANIFEST_FILE, *FOLDERS)
+    if not path.is_file():
+        return False
+    if path.name == DISCLOSURE_FILE or path.suffix.lower() == ".zip":
+        return True
+    if path.suffix.lower() != ".json":
+        return False
+    with path.open("rb") as file:
+        head = file.read(_BYTES_SNIFFED)
+        file.seek(max(len(head), path.stat().st_size - _BYTES_SNIFFED))
+        text = (head + file.read()).replace(b"\0", b"")  # UTF-16 too
+    return bool(_MARKED_AS_PACKET.search(text))
+
+
+def _holds_any(folder: Path, *names: str) -> bool:
+    return any(os.path.lexists(folder / name) for name in names)
+
+
+def find_packets(path: str) -> list[str]:
+    """The path itself, or the packets under it if it is a folder and not a packet."""
+    folder = Path(path)
+    if not folder.is_dir() or _holds_any(folder, DISCLOSURE_FILE, MANIFEST_FILE):
+        return [path]
+    if found := [str(packet) for packet in _under(folder)]:
+        return found
+    if is_packet(folder):
+        return [path]
+    fix = f"A packet is a folder or zip with a {DISCLOSURE_FILE}. `mjgd build` writes one."
+    raise InputError("there is no packet under this folder", place=path, fix=fix)
+
+
+def _under(folder: Path) -> Iterator[Path]:
+    for path in sorted(folder.iterdir()):
+        if is_litter(path.name) or _NOT_THE_USERS.fullmatch(path.name):
+            continue
+        if not path.is_dir():
+            if is_packet(path) and not _is_other_zip(path):
+                yield path
+        elif _holds_any(path, DISCLOSURE_FILE, MANIFEST_FILE):
+            yield path
+        # An environment with mjgd in it holds the suite's invalid packets.
+        elif not path.is_symlink() and not _holds_any(path, "pyvenv.cfg"):
+            yield from _under(path)
+
+
+def _is_other_zip(path: Path) -> bool:
+    """A zip that cannot be read may be a damaged packet, so it is never passed over."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return not any(name.endswith(DISCLOSURE_FILE) for name in archive.namelist())
+    except (zipfile.BadZipFile, ValueError, NotImplementedError, OSError):
+        return False

@@ -1,0 +1,138 @@
+"""Findings for CI: SARIF, JUnit XML and GitHub's annotations."""
+
+import json
+import os
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+from xml.etree import ElementTree
+
+from mjgd.model.catalogue import catalogue
+from mjgd.model.findings import DISCLOSURE_FILE, Finding, Validation
+from mjgd.model.version import TOOL_VERSION
+from mjgd.packet.files import is_zip
+from mjgd.render.terminal import printable
+
+_NOT_IN_XML = re.compile("[\ufffe\uffff]")
+
+
+def _level(found: Finding) -> str:
+    """A hold fails the job, so it is shown as an error."""
+    return "warning" if found.severity == "warning" else "error"
+
+
+def _text(found: Finding) -> str:
+    place = f" ({found.place})" if found.place else ""
+    return printable(f"{found.severity}: {found.message}{place}. Fix: {found.fix}")
+
+
+def _location(validation: Validation, found: Finding) -> tuple[Path, int | None, int | None]:
+    """The file on disk with its line and column. A line within a zip is none of the zip's."""
+    root = Path(validation.path)
+    if root.is_absolute() and root.is_relative_to(Path.cwd()):
+        root = root.relative_to(Path.cwd())
+    if root.is_file() and is_zip(root):
+        return root, None, None
+    folder = root.parent if root.name == DISCLOSURE_FILE else root
+    return folder / (found.file or "") if folder.is_dir() else root, found.line, found.column
+
+
+def _capped(validation: Validation) -> Iterator[str]:
+    for code, hidden in validation.repeats_not_shown.items():
+        yield printable(f"{validation.path}: {hidden:,} more of {code} are not shown")
+
+
+def sarif(validations: Sequence[Validation]) -> str:
+    codes = sorted({found.code for validation in validations for found in validation.findings})
+    rules = [
+        {
+            "id": code,
+            "shortDescription": {"text": catalogue()[code].meaning},
+            "help": {"text": catalogue()[code].fix},
+        }
+        for code in codes
+    ]
+    notices = [{"level": "note", "message": _message(n)} for v in validations for n in _capped(v)]
+    run = {
+        "tool": {"driver": {"name": "mjgd", "version": TOOL_VERSION, "rules": rules}},
+        "invocations": [{"executionSuccessful": True, "toolExecutionNotifications": notices}],
+        "columnKind": "unicodeCodePoints",
+        "results": [_result(v, found) for v in validations for found in v.findings],
+    }
+    schema = "https://json.schemastore.org/sarif-2.1.0.json"
+    return json.dumps({"$schema": schema, "version": "2.1.0", "runs": [run]}, indent=2)
+
+
+def _message(text: str) -> dict[str, str]:
+    """In SARIF, square brackets make a link and braces a placeholder."""
+    return {"text": re.sub(r"[\\\[\]]", r"\\\g<0>", re.sub("[{}]", r"\g<0>\g<0>", text))}
+
+
+def _result(validation: Validation, found: Finding) -> dict[str, Any]:
+    path, line, column = _location(validation, found)
+    uri = path.as_uri() if path.is_absolute() else quote(os.fsencode(path.as_posix()))
+    region = {"region": {"startLine": line, "startColumn": column}} if line else {}
+    return {
+        "ruleId": found.code,
+        "level": _level(found),
+        "message": _message(_text(found)),
+        "locations": [{"physicalLocation": {"artifactLocation": {"uri": uri}, **region}}],
+        "properties": {"severity": found.severity, "verdict": validation.verdict},
+    }
+
+
+def junit(validations: Sequence[Validation]) -> str:
+    verdicts = [validation.verdict for validation in validations]
+    totals = {
+        "name": "mjgd",
+        "tests": str(len(verdicts)),
+        "failures": str(verdicts.count("invalid") + verdicts.count("hold")),
+        "errors": str(verdicts.count(None)),
+    }
+    suites = ElementTree.Element("testsuites", totals)
+    suite = ElementTree.SubElement(suites, "testsuite", totals)
+    for validation in validations:
+        name = printable(validation.path)
+        case = ElementTree.SubElement(suite, "testcase", classname="mjgd.validate", name=name)
+        lines = [f"{found.code}: {_text(found)}" for found in validation.findings]
+        if validation.verdict == "valid":
+            detail = ElementTree.SubElement(case, "system-out")
+        else:
+            first = validation.findings[0]
+            path, line, _ = _location(validation, first)
+            case.attrib |= {"file": printable(path.as_posix())} | (
+                {"line": str(line)} if line else {}
+            )
+            tag = "failure" if validation.verdict else "error"
+            detail = ElementTree.SubElement(case, tag, type=first.code, message=_text(first))
+        detail.text = "\n".join([*lines, *_capped(validation)])
+    ElementTree.indent(suites)
+    xml = _NOT_IN_XML.sub("\ufffd", ElementTree.tostring(suites, encoding="unicode"))
+    return (
+        '<?xml version="1.0" encoding="UTF-8"?>\n'
+        + xml.encode("ascii", "xmlcharrefreplace").decode()
+    )
+
+
+def github(validations: Sequence[Validation]) -> str:
+    lines = []
+    for validation in validations:
+        for found in validation.findings:
+            path, line, column = _location(validation, found)
+            places = {"file": path.as_posix(), "line": line, "col": column, "title": found.code}
+            properties = ",".join(f"{k}={_escaped(str(v), '%:,')}" for k, v in places.items() if v)
+            lines.append(f"::{_level(found)} {properties}::{_escaped(_text(found), '%')}")
+        summary = f"{validation.path}: {validation.verdict or 'not checked'}"
+        for notice in (*_capped(validation), summary):
+            lines.append(f"::notice title=mjgd::{_escaped(notice, '%')}")
+    return "\n".join(lines)
+
+
+def _escaped(text: str, special: str) -> str:
+    """No line break is left, so no text of a packet can start a workflow command."""
+    return "".join(f"%{ord(c):02X}" if c in special else c for c in printable(text))
+
+
+FORMATS = {"sarif": sarif, "junit": junit, "github": github}
