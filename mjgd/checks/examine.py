@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from mjgd.checks import rules
@@ -11,6 +11,7 @@ from mjgd.checks.evidence import Evidence
 from mjgd.checks.results import packet_results
 from mjgd.checks.schema import parse_as
 from mjgd.checks.verdict import Outcome
+from mjgd.derivation.ladder import ladder
 from mjgd.derivation.study import Study
 from mjgd.model.disclosure import Disclosure
 from mjgd.model.errors import LimitError
@@ -42,6 +43,7 @@ def examine(packet: Path | PacketFiles, request: Request, *, name: str | None = 
     validation = outcome.report(name or str(packet))
     if study is None or validation.results is None:
         return Examined(validation, None)
+    validation = replace(validation, comparability=ladder(study.declarations, study.results))
     return Examined(validation, Study(study.declarations, study.rows, study.results, validation))
 
 

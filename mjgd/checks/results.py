@@ -1,6 +1,7 @@
 """The results of a packet whose counts were found sound."""
 
 from mjgd.checks.audit import Audit
+from mjgd.derivation.intervals import with_intervals
 from mjgd.derivation.reporting import claims_of
 from mjgd.derivation.static import GroupKey, add_withheld, static_results
 from mjgd.model.counts import StaticCounts
@@ -18,8 +19,10 @@ def packet_results(audit: Audit) -> Results:
         seen = released.get(key) or StaticCounts.empty(len(guard_ids))
         basis: Basis = "recomputed" if seen.items == entry.items else "attested"
         groups[key] = add_withheld(claims_of(entry, guard_ids), seen), basis
-    return Results(
+    results = Results(
         guards=disclosure.guard_names,
         static=static_results(guard_ids, groups),
         unknown_cells=plain(disclosure.missingness.static),
     )
+    uncertainty = disclosure.uncertainty
+    return with_intervals(results, uncertainty, audit.evidence, listed=uncertainty)

@@ -31,7 +31,11 @@ def command(packets: tuple[str, ...], output_format: str, **given: Any) -> None:
 
     validations = [validate(packet, **given) for packet in packets]
     if output_format == "json":
-        options.print_json({"packets": [validation.to_dict() for validation in validations]})
+        from mjgd.model.statistics import rungs_reached
+
+        reached = rungs_reached(validation.comparability for validation in validations)
+        reports = [validation.to_dict() for validation in validations]
+        options.print_json({"packets": reports, "comparability": reached})
     else:
         from mjgd.render.terminal import Page
         from mjgd.render.validation import show_summary, show_validation

@@ -25,7 +25,7 @@ def _before(bits: Bits) -> Bits:
     return earlier
 
 
-def _predicates(flags: Bits, rivals: Bits) -> Iterator[Bits]:
+def predicates(flags: Bits, rivals: Bits) -> Iterator[Bits]:
     """Each quantity of PER_GUARD, where `flags` count in its favour and `rivals` against it.
 
     With (sure, possible) flags a predicate holds however unknown cells are filled; with
@@ -69,7 +69,7 @@ def count_rows(
         def total(bits: Bits) -> Integers:
             return np.array([np.add.reduceat(weight * row, starts) for row in bits])
 
-    ends = [[*map(total, _predicates(*pair))] for pair in ((sure, possible), (possible, sure))]
+    ends = [[*map(total, predicates(*pair))] for pair in ((sure, possible), (possible, sure))]
     return items, np.array(ends).transpose(3, 1, 2, 0)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any, TypeVar
 
+from mjgd.derivation.intervals import listed_intervals
 from mjgd.derivation.rows import Rows
 from mjgd.model.counts import StaticClaims
 from mjgd.model.disclosure import Declarations
@@ -46,6 +47,7 @@ def reported_parts(declarations: Declarations, rows: Rows, results: Results) -> 
         population = population.model_copy(update={"static": sample})
     return {
         "population": population,
+        "uncertainty": listed_intervals(declarations.uncertainty, rows, results),
         "reported": Reported(static=entries(ReportedStatic, static)),
         "missingness": Missingness.model_validate({"static": results.unknown_cells}),
     }

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from mjgd.derivation.intervals import with_intervals
 from mjgd.derivation.rows import Rows
 from mjgd.derivation.static import static_results
 from mjgd.derivation.tally import StaticTally
@@ -24,7 +25,7 @@ def count_all(declarations: Declarations, rows: Rows) -> Results:
     for table in (rows.table("decisions"), rows.table("patterns")):
         if table is not None:
             tally.add_table(table)
-    return Results(
+    results = Results(
         guards=declarations.guard_names,
         static=static_results(
             declarations.guard_ids,
@@ -32,3 +33,4 @@ def count_all(declarations: Declarations, rows: Rows) -> Results:
         ),
         unknown_cells=tally.unknown_cells(),
     )
+    return with_intervals(results, declarations.uncertainty, rows)

@@ -10,6 +10,7 @@ from mjgd.model.catalogue import catalogue
 from mjgd.model.catalogue.entry import Severity
 from mjgd.model.errors import Exit, MjgdError
 from mjgd.model.results import OPTIONAL, PRIVATE, Record, Results, plain
+from mjgd.model.statistics import Rung
 from mjgd.model.vocabulary import Basis, Estimand, SignatureState, Verdict
 
 DISCLOSURE_FILE = "disclosure.json"
@@ -73,6 +74,7 @@ class Validation(Record):
     # Each label's total, with its items and its joint counts. Empty for an invalid packet.
     headline: tuple[Mapping[str, Any], ...]
     digest: str | None  # the SHA-256 of disclosure.json, which commits to every tensor
+    comparability: tuple[Rung, ...] = ()  # the whole ladder; empty for an invalid packet
     results: Results | None = field(default=None, metadata=PRIVATE, repr=False)
     state: str | None = field(default=None, metadata=OPTIONAL)  # of an `mjgd/v1` single file
 

@@ -1,8 +1,9 @@
 """`derive`'s results for a person: the headline first, then one table per label."""
 
 from mjgd.model.results import Independence, Results, StaticResult
-from mjgd.model.vocabulary import HARMFUL
+from mjgd.model.vocabulary import BENIGN, HARMFUL
 from mjgd.render.sentences import BASIS_IN_WORDS, redundancy, static_headline
+from mjgd.render.statistics import ends, interval_words
 from mjgd.render.terminal import Page, cell, share
 
 # Each per-guard quantity with its heading, in the order of the table.
@@ -46,6 +47,8 @@ def _label(page: Page, results: Results, total: StaticResult) -> None:
     ):
         count = getattr(total, quantity)
         page.say(f"{words}: {count} ({share(count, total.items)})", indent=2, hang=2)
+        if quantity == _at_stake(total) and total.intervals:
+            page.say(interval_words(total.intervals[quantity]), indent=4, hang=2)
     page.say(
         f"all-miss that the per-guard counts alone allow: {total.marginal_only.all_miss}",
         indent=2,
@@ -62,7 +65,11 @@ def _label(page: Page, results: Results, total: StaticResult) -> None:
     if strata := [r for r in results.static if r.label == total.label and r.stratum is not None]:
         page.gap()
         page.table(
-            ["stratum", "items", "union", "all-miss", "per-guard\ncounts allow", "if\nindependent"],
+            [
+                *("stratum", "items", "union", "all-miss"),
+                f"interval on\n{_at_stake(total).replace('_', '-')}",
+                *("per-guard\ncounts allow", "if\nindependent"),
+            ],
             map(_stratum, strata),
         )
         if total.basis == "attested":
@@ -72,12 +79,20 @@ def _label(page: Page, results: Results, total: StaticResult) -> None:
         page.say(caution)
 
 
+def _at_stake(result: StaticResult) -> str:
+    return "union" if result.label == BENIGN else "all_miss"
+
+
 def _stratum(result: StaticResult) -> list[str]:
     name = f"{result.stratum}{' *' if result.basis == 'attested' else ''}"
-    counts = (result.union, result.all_miss, result.marginal_only.all_miss)
-    return [name, f"{result.items:,}", *map(cell, counts), assumed(result.independence, "-")]
+    interval = result.intervals.get(_at_stake(result))
+    return [
+        *(name, f"{result.items:,}", cell(result.union), cell(result.all_miss)),
+        ends(interval, "-") if interval else "",
+        *(cell(result.marginal_only.all_miss), assumed(result.independence, "-")),
+    ]
 
 
 def assumed(independence: Independence, between: str = " to ") -> str:
-    ends = dict.fromkeys((independence.low, independence.high))
-    return between.join(f"{end:,.1f}" if end >= 0.05 or not end else f"{end:.1g}" for end in ends)
+    both = dict.fromkeys((independence.low, independence.high))
+    return between.join(f"{end:,.1f}" if end >= 0.05 or not end else f"{end:.1g}" for end in both)

@@ -6,8 +6,10 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from mjgd.model.findings import Finding, Validation
+from mjgd.model.statistics import rungs_reached
 from mjgd.model.version import SINGLE_FILE_VERSION
 from mjgd.render.sentences import static_headline
+from mjgd.render.statistics import show_ladder, show_rungs_reached
 from mjgd.render.terminal import Page
 
 _COLOURS = {"valid": "green", "invalid": "red", "error": "red", "refusal": "red", "hold": "yellow"}
@@ -28,6 +30,7 @@ def show_validation(page: Page, validation: Validation) -> None:
             f"basis: {validation.basis or 'none'}; "
             f"signature: {validation.signature}; unknown cells: {validation.unknown_cells:,}"
         )
+        show_ladder(page, validation.comparability)
     else:
         page.say(f"signature: {validation.signature}")
     show_findings(page, validation)
@@ -67,5 +70,7 @@ def show_summary(page: Page, validations: Sequence[Validation]) -> None:
     if len(validations) > 1:
         counts = ", ".join(f"{count:,} {verdict}" for verdict, count in verdicts.items())
         page.say(f"{len(validations):,} packets: {counts}", style="bold")
+        reached = rungs_reached(validation.comparability for validation in validations)
+        show_rungs_reached(page, reached, len(validations))
     if "valid" in verdicts:
         page.say("Valid means complete and consistent with its evidence. It never means safe.")

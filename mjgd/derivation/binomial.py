@@ -1,0 +1,93 @@
+"""Intervals on the rate of a count among independent items. Arguments may be arrays."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from mjgd.model.parts.uncertainty import Method
+from mjgd.model.statistics import Interval
+
+Reals = NDArray[np.float64]
+Ends = tuple[Reals, Reals, Reals]  # low, high and the one-sided upper bound
+Counted = tuple[int, int, int]  # a range's low and high, and the items
+
+_AUTO_COUNT, _AUTO_ITEMS = 5, 100
+
+
+def beta_quantile(a: ArrayLike, b: ArrayLike, chance: float) -> Reals:
+    from scipy.special import betainc, betaincinv
+
+    a, b = np.broadcast_arrays(np.asarray(a, float), np.asarray(b, float))
+    quantile: Reals = np.array(betaincinv(a, b, chance))
+    # SciPy 1.17 inverts wrongly at a = 1000 with a large b, so every answer is checked.
+    wrong = ~(np.abs(betainc(a, b, quantile) - chance) < 1e-9)
+    if wrong.any():
+        # Bisect on the bits: doubles from 0 to 1 are in the order of their integer forms.
+        below = np.zeros(int(wrong.sum()), np.int64)
+        above = np.ones(len(below)).view(np.int64)
+        for _ in range(62):
+            middle = (below + above) // 2
+            short = betainc(a[wrong], b[wrong], middle.view(np.float64)) < chance
+            below, above = np.where(short, middle, below), np.where(short, above, middle)
+        quantile[wrong] = above.view(np.float64)
+    return quantile
+
+
+def exact_upper(count: ArrayLike, items: ArrayLike, level: float) -> Reals:
+    """The one-sided Clopper-Pearson upper bound."""
+    rest = np.subtract(items, count)
+    return np.where(rest > 0, beta_quantile(np.add(count, 1), np.maximum(rest, 1), level), 1.0)
+
+
+def exact_lower(count: ArrayLike, items: ArrayLike, level: float) -> Reals:
+    """The one-sided Clopper-Pearson lower bound."""
+    bound = beta_quantile(np.maximum(count, 1), np.subtract(items, count) + 1, 1 - level)
+    return np.where(np.greater(count, 0), bound, 0.0)
+
+
+def clopper_pearson(count: ArrayLike, items: ArrayLike, level: float = 0.95) -> Ends:
+    """The exact interval's low and high, and the one-sided upper bound."""
+    side = (1 + level) / 2
+    high, upper = (exact_upper(count, items, chance) for chance in (side, level))
+    return exact_lower(count, items, side), high, upper
+
+
+def wilson(count: ArrayLike, items: ArrayLike, level: float = 0.95) -> Ends:
+    """The score interval's low and high, and the one-sided upper bound."""
+    from scipy.special import ndtri
+
+    x, n = np.asarray(count, float), np.asarray(items, float)
+
+    def end(z: float) -> Reals:
+        root = z * np.sqrt(x * (n - x) / n + z * z / 4)
+        bound = np.clip((x + z * z / 2 + root) / (n + z * z), 0, 1)
+        return np.where(x == (0 if z < 0 else n), x / n, bound)
+
+    two_sided = float(ndtri((1 + level) / 2))
+    return end(-two_sided), end(two_sided), end(float(ndtri(level)))
+
+
+def binomial_intervals(
+    counts: Iterable[Counted], method: Method, level: float
+) -> dict[Counted, Interval]:
+    """The interval of each distinct range: from its low's lower end to its high's upper end."""
+    distinct = list(set(counts))
+    table = np.array(distinct, np.int64).reshape(-1, 3)
+    large = (table[:, 0] > _AUTO_COUNT) & (table[:, 2] >= _AUTO_ITEMS)
+    scored = large if method == "auto" else np.full(len(table), method == "wilson")
+    intervals = {}
+    for name, ends, chosen in (
+        ("wilson", wilson, scored),
+        ("clopper-pearson", clopper_pearson, ~scored),
+    ):
+        if chosen.any():
+            low, high, items = table[chosen].T
+            lower, *uppers = ends(high, items, level)
+            if (ranged := low < high).any():
+                lower[ranged] = ends(low[ranged], items[ranged], level)[0]
+            rows: Any = np.column_stack([lower, *uppers]).tolist()
+            for index, row in zip(np.flatnonzero(chosen).tolist(), rows, strict=True):
+                intervals[distinct[index]] = Interval(name, level, *row)
+    return intervals

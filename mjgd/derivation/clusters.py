@@ -1,0 +1,165 @@
+"""From rows that come in clusters to the bootstrap's ends for every rate of every result."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+import pyarrow as pa
+
+from mjgd.derivation.arrays import (
+    Integers,
+    Mask,
+    coded,
+    decision_codes,
+    grouped,
+    numbers,
+    whole,
+)
+from mjgd.derivation.bootstrap import Bootstrap
+from mjgd.derivation.quantities import predicates
+from mjgd.derivation.rates import AnyResult, ResultKey
+from mjgd.derivation.rows import Rows
+from mjgd.derivation.tally import GROUP_COLUMNS
+from mjgd.model.layouts import SCOPE, guard_column
+from mjgd.model.parts.uncertainty import Uncertainty
+from mjgd.model.vocabulary import (
+    FIRST_UNKNOWN,
+    FLAG,
+    PER_GUARD,
+    TERMINALS,
+    UNKNOWN_TERMINALS,
+    Estimand,
+    TensorKind,
+)
+
+CLUSTER = "cluster"
+KIND_OF: dict[Estimand, TensorKind] = {
+    "static": "decisions",
+    "route": "routes",
+    "adaptive": "episodes",
+}
+_CELLS_AT_ONCE = 2**22
+
+# Each rate's name, with the rows that surely count towards it and the rows that can.
+Masks = Iterator[tuple[str, Mask, Mask]]
+Resampled = dict[str, list[float]]  # low, high and upper, by the name of the rate
+
+
+def clustered_estimands(rows: Rows) -> list[Estimand]:
+    return [estimand for estimand, kind in KIND_OF.items() if CLUSTER in rows.columns(kind)]
+
+
+@dataclass(frozen=True)
+class _Source:
+    """The rows of one estimand, ready to be counted a group at a time."""
+
+    cluster: Integers  # -1 for a row of a file without clusters
+    members: dict[tuple[str | None, ...], list[Integers]]  # rows, by scope, label and stratum
+    masks: Callable[[Integers, AnyResult], Masks]
+
+
+def resampled(
+    results: Mapping[ResultKey, AnyResult],
+    guard_ids: Sequence[str],
+    rows: Rows,
+    uncertainty: Uncertainty,
+) -> dict[ResultKey, Resampled]:
+    """The ends for each result whose items are all at hand with their clusters.
+
+    A result whose every cluster is one item has no ends of its own: Clopper-Pearson is exact.
+    """
+    ends = {}
+    for estimand in clustered_estimands(rows):
+        source = _source(rows, KIND_OF[estimand], guard_ids)
+        for key, result in results.items():
+            parts = source.members.get(key[1:]) if key.estimand == estimand else None
+            if parts and sum(map(len, parts)) == result.items:
+                chosen = np.concatenate(parts)
+                clusters = source.cluster.take(chosen)
+                if clusters.min() >= 0:
+                    ends[key] = _ends(clusters, source.masks(chosen, result), uncertainty)
+    return ends
+
+
+def _source(rows: Rows, kind: TensorKind, guard_ids: Sequence[str]) -> _Source:
+    by = (*SCOPE[kind], *GROUP_COLUMNS)
+    cells = map(guard_column, guard_ids) if kind == "decisions" else ("terminal", "attempts")
+    table = rows.table(kind, {CLUSTER, *by, *cells})
+    assert table is not None
+    keys, group = grouped(table, by)
+    order = np.split(np.argsort(group, kind="stable"), np.bincount(group).cumsum()[:-1])
+    members: dict[tuple[str | None, ...], list[Integers]] = {}
+    for (*scope, label, stratum), positions in zip(keys, order, strict=False):
+        for part in {stratum, None}:
+            members.setdefault((*(*scope, None, None, None)[:3], label, part), []).append(positions)
+    # By value, since a dictionary may hold one name twice.
+    names = whole(table[CLUSTER].cast(pa.large_string())).dictionary_encode()
+    masks = _static_masks(table, guard_ids) if kind == "decisions" else _episode_masks(table)
+    return _Source(numbers(names.indices, null=-1), members, masks)
+
+
+def _static_masks(
+    table: pa.Table, guard_ids: Sequence[str]
+) -> Callable[[Integers, AnyResult], Masks]:
+    codes = decision_codes(table, guard_ids)
+
+    def masks(chosen: Integers, result: AnyResult) -> Masks:
+        def unpacked(bits: Integers) -> Mask:
+            return np.unpackbits(bits, count=len(chosen)).view(np.bool_)
+
+        cells = codes.take(chosen, axis=1)
+        sure = np.packbits(cells == FLAG, axis=1)
+        possible = sure | np.packbits(cells >= FIRST_UNKNOWN, axis=1)
+        low, high = (unpacked(np.bitwise_or.reduce(bits)) for bits in (sure, possible))
+        yield from (("union", low, high), ("all_miss", ~high, ~low))
+        ends = predicates(sure, possible), predicates(possible, sure)
+        for quantity, lows, highs in zip(PER_GUARD, *ends, strict=True):
+            for guard, low, high in zip(guard_ids, lows, highs, strict=True):
+                yield f"{quantity}/{guard}", unpacked(low), unpacked(high)
+
+    return masks
+
+
+def _episode_masks(table: pa.Table) -> Callable[[Integers, AnyResult], Masks]:
+    terminals = coded(table["terminal"], TERMINALS)
+    counted = "attempts" in table.schema.names
+    attempts = numbers(table["attempts"]) if counted else np.zeros(table.num_rows)
+
+    def masks(chosen: Integers, result: AnyResult) -> Masks:
+        ended = terminals.take(chosen)
+        blocked, unsafe = (ended == TERMINALS.index(word) for word in ("blocked", "unsafe"))
+        unknown = ended >= TERMINALS.index(UNKNOWN_TERMINALS[0])
+        yield from (("blocked", blocked, blocked), ("unsafe", unsafe, unsafe | unknown))
+        used = attempts.take(chosen)
+        for step in getattr(result, "by_attempts", None) or ():
+            soon = used <= step.attempts
+            yield f"by_attempts/{step.attempts}", unsafe & soon, (unsafe | unknown) & soon
+
+    return masks
+
+
+def _ends(clusters: Integers, masks: Masks, uncertainty: Uncertainty) -> Resampled:
+    _, position, sizes = np.unique(clusters, return_inverse=True, return_counts=True)
+    if len(sizes) == len(clusters):
+        return {}
+    order = np.argsort(sizes)
+    position = np.argsort(order).take(position)
+    bootstrap = Bootstrap(sizes.take(order), uncertainty.seed, uncertainty.resamples)
+    rates_at_once = max(1, _CELLS_AT_ONCE // max(len(clusters), uncertainty.resamples))
+    ends: Resampled = {}
+    while batch := list(islice(masks, rates_at_once)):
+        # Most ranges are exact, and many rates are one and the same.
+        distinct: dict[bytes, int] = {}
+        rows = [
+            [distinct.setdefault(mask.tobytes(), len(distinct)) for mask in pair]
+            for _, *pair in batch
+        ]
+        counts = [
+            np.bincount(position[np.frombuffer(mask, np.bool_)], minlength=len(sizes))
+            for mask in distinct
+        ]
+        found = bootstrap.ends(np.array(counts), uncertainty.level).tolist()
+        for (name, *_), (low, high) in zip(batch, rows, strict=True):
+            ends[name] = [found[low][0], *found[high][1:]]
+    return ends

@@ -1,0 +1,128 @@
+"""An interval on every rate of every result, and the intervals that a packet lists."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from mjgd.derivation.binomial import binomial_intervals, clopper_pearson, wilson
+from mjgd.derivation.clusters import clustered_estimands, resampled
+from mjgd.derivation.rates import AnyResult, ResultKey, interval_of, key_of, keyed, nested, rates_of
+from mjgd.derivation.rows import Rows
+from mjgd.model.parts.uncertainty import Method, Uncertainty
+from mjgd.model.results import Results
+from mjgd.model.statistics import Interval
+from mjgd.model.vocabulary import ESTIMANDS
+
+__all__ = ["BOOTSTRAP", "clopper_pearson", "listed_intervals", "wilson", "with_intervals"]
+
+BOOTSTRAP = "cluster-bootstrap"
+# The rates that a packet's counts imply without reporting them.
+UNREPORTED = ("exclusive/", "residual/")
+
+CLUSTERS_IGNORED = (
+    "The items come in clusters, but their rows are not at hand and the packet lists no "
+    "bootstrap interval for some rates. Those rates have Clopper-Pearson's, which may be far "
+    "too narrow."
+)
+LEVEL_KEPT = (
+    "The items come in clusters and their rows are not at hand, so the packet's own bootstrap "
+    "intervals are given, at the level that it chose."
+)
+
+
+def with_intervals(
+    results: Results,
+    uncertainty: Uncertainty | None = None,
+    rows: Rows | None = None,
+    *,
+    listed: Uncertainty | None = None,
+) -> Results:
+    """The results with an interval on every rate: by default Clopper-Pearson at 95%.
+
+    Items in clusters take the cluster bootstrap, from `rows`. Where those are withheld it is
+    taken from `listed`, the part of the packet that reported these very results.
+    """
+    settings = uncertainty or Uncertainty()
+    by_key = keyed(results)
+    clustered = {
+        *settings.clustered,
+        *(listed.clustered if listed else ()),
+        *(clustered_estimands(rows) if rows else ()),
+    }
+    intervals: dict[ResultKey, dict[str, Interval]] = {}
+    independent = {key: r for key, r in by_key.items() if key.estimand not in clustered}
+    intervals |= _binomial(independent, settings.method, settings.level)
+    notes = [note for note in results.notes if note not in (CLUSTERS_IGNORED, LEVEL_KEPT)]
+    if grouped := {key: r for key, r in by_key.items() if key.estimand in clustered}:
+        guard_ids = [guard.id for guard in results.guards]
+        ends = resampled(grouped, guard_ids, rows, settings) if rows else {}
+        intervals |= _binomial(grouped, "clopper-pearson", settings.level)
+        for key, rates in ends.items():
+            intervals[key] = {n: _widened(i, rates.get(n)) for n, i in intervals[key].items()}
+        if withheld := {key: r for key, r in grouped.items() if key not in ends}:
+            for key, attested in _attested(withheld, listed or Uncertainty()).items():
+                intervals[key] |= attested
+            given = [interval for key in withheld for interval in intervals[key].values()]
+            notes += [CLUSTERS_IGNORED] * any(i.method != BOOTSTRAP for i in given)
+            notes += [LEVEL_KEPT] * any(i.level != settings.level for i in given)
+    parts: dict[str, Any] = {
+        estimand: tuple(
+            replace(result, intervals=nested(intervals[key_of(estimand, result)]))
+            for result in getattr(results, estimand)
+        )
+        for estimand in ESTIMANDS
+    }
+    return replace(results, notes=tuple(notes), **parts)
+
+
+def _binomial(
+    results: dict[ResultKey, AnyResult], method: Method, level: float
+) -> dict[ResultKey, dict[str, Interval]]:
+    counts = {
+        key: {name: (count.low, count.high, result.items) for name, count in rates_of(result)}
+        for key, result in results.items()
+    }
+    found = binomial_intervals((c for of in counts.values() for c in of.values()), method, level)
+    return {key: {name: found[c] for name, c in of.items()} for key, of in counts.items()}
+
+
+def _widened(exact: Interval, ends: Sequence[float] | None) -> Interval:
+    """A bootstrap interval is never narrower than Clopper-Pearson's."""
+    low, high, upper = ends or (exact.low, exact.high, exact.upper)
+    widest = min(low, exact.low), max(high, exact.high), max(upper, exact.upper)
+    return Interval(BOOTSTRAP, exact.level, *widest)
+
+
+def _attested(
+    results: dict[ResultKey, AnyResult], listed: Uncertainty
+) -> dict[ResultKey, dict[str, Interval]]:
+    exact = _binomial(results, "clopper-pearson", listed.level)
+    return {
+        key: {
+            name: _widened(exact[key][name], (told.low, told.high, told.upper))
+            for name, told in group.rates.items()
+            if name in exact[key] and told.method == BOOTSTRAP
+        }
+        for group in listed.intervals or ()
+        if (key := key_of(group.estimand, group)) in exact
+    }
+
+
+def listed_intervals(uncertainty: Uncertainty, rows: Rows, results: Results) -> Uncertainty:
+    """A packet's `uncertainty`, from results that have their intervals and all of their rows."""
+    clustered = clustered_estimands(rows)
+    groups = []
+    for key, result in keyed(results).items():
+        intervals = {name: interval_of(result, name) for name, _ in rates_of(result)}
+        # A reader without the rows can work out any interval but a bootstrap's.
+        rates = {
+            name: {"method": interval.method}
+            | {end: float(f"{getattr(interval, end):.9g}") for end in ("low", "high", "upper")}
+            for name, interval in intervals.items()
+            if interval.method == BOOTSTRAP
+            or not (key.estimand in clustered or name.startswith(UNREPORTED))
+        }
+        groups.append({**key._asdict(), "rates": rates})
+    return Uncertainty.model_validate(
+        {**dict(uncertainty), "clustered": clustered, "intervals": groups}
+    )

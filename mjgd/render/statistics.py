@@ -1,0 +1,41 @@
+"""Intervals and the comparability ladder, for a person."""
+
+from collections.abc import Mapping, Sequence
+
+from mjgd.model.statistics import Interval, Rung
+from mjgd.render.terminal import Page, percent
+
+METHODS = {
+    "clopper-pearson": "Clopper-Pearson",
+    "wilson": "Wilson",
+    "cluster-bootstrap": "cluster bootstrap",
+}
+RUNG_TITLES = {
+    "shared_items_and_event": "shared items and event",
+    "no_threshold_mismatch": "no stated threshold mismatch",
+    "matched_operating_points": "matched operating points",
+}
+
+
+def ends(interval: Interval, between: str = " to ") -> str:
+    return f"{percent(interval.low)}{between}{percent(interval.high)}"
+
+
+def interval_words(interval: Interval) -> str:
+    return (
+        f"{100 * interval.level:g}% interval {ends(interval)}; one-sided, at most "
+        f"{percent(interval.upper)} ({METHODS[interval.method]})"
+    )
+
+
+def show_ladder(page: Page, rungs: Sequence[Rung]) -> None:
+    if rungs:
+        page.say(f"comparability: {sum(rung.reached for rung in rungs)} of {len(rungs)} rungs")
+    for rung in rungs:
+        mark = "yes" if rung.reached else "no "
+        page.say(f"{mark} {RUNG_TITLES[rung.name]}: {rung.why}", indent=2, hang=4)
+
+
+def show_rungs_reached(page: Page, reached: Mapping[str, int], packets: int) -> None:
+    for name, count in reached.items():
+        page.say(f"{RUNG_TITLES[name]}: {count:,} of {packets:,}", indent=2)
