@@ -13,7 +13,9 @@ if TYPE_CHECKING:
     from mjgd.api.build import build
     from mjgd.api.conformance import conformance
     from mjgd.api.derive import derive
+    from mjgd.api.keygen import keygen
     from mjgd.api.reference import explain, schema
+    from mjgd.api.sign import sign
     from mjgd.api.validate import validate
     from mjgd.model.bounds import Bounds
     from mjgd.model.errors import InputError, MjgdError
@@ -35,7 +37,9 @@ __all__ = [
     "conformance",
     "derive",
     "explain",
+    "keygen",
     "schema",
+    "sign",
     "validate",
 ]
 

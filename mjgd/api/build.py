@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from mjgd.api.inputs import PathLike, counted_study, recipe_tensors
+from mjgd.api.inputs import PathLike, Paths, counted_study, listed, recipe_tensors
+from mjgd.api.keys import read_recipients
 from mjgd.checks.audit import Request
 from mjgd.checks.examine import examine
 from mjgd.derivation.exposure import exposure_notes
@@ -48,6 +49,7 @@ def build(
     release: Release | None = None,
     withhold: Mapping[str, str | Sequence[str]] | None = None,
     controlled_out: PathLike | None = None,
+    seal_to: Paths | None = None,
     force: bool = False,
     limits: Mapping[str, int] | None = None,
 ) -> Built:
@@ -55,13 +57,17 @@ def build(
 
     `release` is `rows`, `patterns` or `counts`. `withhold` keeps back the items whose fields
     match, beside any that the recipe withholds. Rows that are not released go to the folder
-    `controlled_out`, and the packet lists their digests. `force` replaces an existing packet.
+    `controlled_out`, and the packet lists their digests. With `seal_to`, one or more age recipients
+    or files of them, they travel in the packet, encrypted. `force` replaces an existing packet.
 
     Writes the whole packet or nothing, and raises InputError rather than write an invalid one.
     """
     target, read = Path(output), read_recipe(Path(recipe))
     check_target(target, force=force)
-    settings = _settings(read, target, release, withhold or {}, controlled_out)
+    readers = read_recipients(listed(seal_to), Path()) or read_recipients(
+        read.settings.seal_to, read.path.parent
+    )
+    settings = _settings(read, target, release, withhold or {}, controlled_out, bool(readers))
     tensors = recipe_tensors(read, settings.withhold)
     study = counted_study(read.declared, tensors, str(read.path))
     assert isinstance(study.rows, RowsInMemory)
@@ -69,13 +75,20 @@ def build(
     if not settings.publish_ids:
         tables = numbered(numbered(tables, "item_id", "i"), "cluster", "c")
     guard_ids = study.declarations.guard_ids
-    assembly = assemble(tables, guard_ids, settings.release, keep=bool(settings.controlled_out))
+    assembly = assemble(
+        tables, guard_ids, settings.release, keep=bool(settings.controlled_out or readers)
+    )
+    if readers:
+        from mjgd.trust.sealing import seal
+
+        assembly.seal(lambda data: seal(data, readers))
     disclosure = _disclosure(read, settings, tensors, study, assembly)
     contents = {DISCLOSURE_FILE: dump_json(disclosure.to_document()), **assembly.public}
     validation = _check(read, target, contents, assembly, Limits.of(limits))
     kept = {
         Path(settings.controlled_out or "") / Path(path).name: data
         for path, data in assembly.controlled.items()
+        if settings.controlled_out
     }
     write_with_controlled(target, contents, kept, replace=force)
     notes = (*study.results.notes, *exposure_notes(assembly.withheld, guard_ids))
@@ -88,6 +101,7 @@ def _settings(
     release: Release | None,
     withhold: Mapping[str, Any],
     controlled_out: PathLike | None,
+    sealed: bool,
 ) -> Settings:
     stated = recipe.settings
     asked = parse_part(
@@ -101,13 +115,13 @@ def _settings(
         key: (*stated.withhold.get(key, ()), *asked.withhold.get(key, ()))
         for key in (*stated.withhold, *asked.withhold)
     }
-    if matches and not folder:
-        fix = "Add --controlled-out DIR, a folder outside the packet."
+    if matches and not (folder or sealed):
+        fix = "Add --controlled-out DIR, a folder outside the packet, or --seal-to RECIPIENT."
         raise InputError("the withheld rows have nowhere to go", fix=fix)
-    if folder and not matches and asked.release == "rows":
+    if (folder or sealed) and not matches and asked.release == "rows":
         fix = "Add --release counts, --release patterns or --withhold FIELD=VALUE."
         raise InputError(
-            "every row would be public, and none would go to --controlled-out", fix=fix
+            "every row would be public, and none would be kept back or sealed", fix=fix
         )
     if folder and Path(folder).resolve().is_relative_to(target.resolve()):
         fix = "Give --controlled-out a folder outside the packet."
@@ -156,9 +170,7 @@ def _check(
         validation = examine(PacketFiles.of(contents, limits), request, name=str(target)).validation
         if validation.verdict not in ("valid", "hold"):
             faults = [f for f in validation.findings if f.severity in ("error", "refusal")]
-            lines = "".join(
-                f"\n  {f.code}: {f.message} ({f.pointer or f.place})" for f in faults[:5]
-            )
+            lines = "".join(f"\n  {f.code}: {f.message} ({f.pointer or f.place})" for f in faults)
             problem = f"the packet would not pass validation, so it was not written:{lines}"
             raise InputError(problem, place=str(recipe.path), fix=faults[0].fix)
     return validation

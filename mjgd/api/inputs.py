@@ -7,7 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, get_args
 
+from mjgd.api.keys import read_identities, read_public_keys
 from mjgd.checks.audit import Request, Requirement
+from mjgd.checks.examine import Examined, examine
 from mjgd.derivation.rows import RowsInMemory
 from mjgd.derivation.study import Study, count_all
 from mjgd.model.errors import InputError, LimitError
@@ -20,6 +22,7 @@ from mjgd.packet.files import PacketFiles
 from mjgd.packet.find import is_packet
 
 PathLike = str | os.PathLike[str]
+Paths = PathLike | Sequence[PathLike]
 
 
 def listed(value: Any) -> list[Any]:
@@ -31,6 +34,9 @@ def listed(value: Any) -> list[Any]:
 
 def request_of(
     *,
+    key: Paths | None = None,
+    reviewer_key: Paths | None = None,
+    identity: Paths | None = None,
     controlled: PathLike | None = None,
     as_of: datetime.date | str | None = None,
     require: str | Iterable[str] = (),
@@ -40,6 +46,9 @@ def request_of(
     return Request(
         as_of=_date(as_of),
         limits=allowed,
+        keys=read_public_keys(listed(key), "--key"),
+        reviewer_keys=read_public_keys(listed(reviewer_key), "--reviewer-key"),
+        identities=read_identities(listed(identity)),
         controlled=None if controlled is None else _controlled(Path(controlled), allowed),
         require=_requirements([require] if isinstance(require, str) else require),
     )
@@ -78,14 +87,15 @@ def _controlled(folder: Path, limits: Limits) -> PacketFiles:
 
 def packet_study(path: PathLike, request: Request) -> Study:
     """A packet that is valid or on hold. Any other raises."""
-    from mjgd.checks.examine import examine
+    return sound_study(examine(Path(path), request))
 
-    examined = examine(Path(path), request)
+
+def sound_study(examined: Examined) -> Study:
     validation = examined.validation
     if validation.verdict is None:
         refusal = validation.findings[0]
         error = LimitError if refusal.code == "limit-exceeded" else InputError
-        raise error(refusal.message, place=str(path), fix=refusal.fix)
+        raise error(refusal.message, place=validation.path, fix=refusal.fix)
     if examined.study is None:
         raise InvalidPacketError(validation)
     return examined.study
@@ -132,6 +142,9 @@ def load_study(source: Any, mapping: Mapping[str, object], request: Request) -> 
         return packet_study(alone, request)
     if request.controlled is not None:
         raise InputError("only a packet has controlled rows", fix="Leave out --controlled.")
+    if request.keys or request.identities:
+        option = "--key" if request.keys else "--identity"
+        raise InputError("only a packet is signed or sealed", fix=f"Leave out {option}.")
     if alone:
         from mjgd.ingest.recipe import read_recipe
 

@@ -4,7 +4,7 @@ import datetime
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from mjgd.api.inputs import PathLike, request_of
+from mjgd.api.inputs import PathLike, Paths, request_of
 from mjgd.checks.examine import examine
 from mjgd.model.findings import Validation
 
@@ -12,6 +12,9 @@ from mjgd.model.findings import Validation
 def validate(
     packet: PathLike,
     *,
+    key: Paths | None = None,
+    reviewer_key: Paths | None = None,
+    identity: Paths | None = None,
     controlled: PathLike | None = None,
     as_of: datetime.date | str | None = None,
     require: str | Iterable[str] = (),
@@ -19,11 +22,23 @@ def validate(
 ) -> Validation:
     """Check a packet's folder, zip or JSON file, and give the verdict with every finding.
 
+    `key` is the publisher's public key file, or several: one must have signed the manifest.
+    `reviewer_key` verifies second parties' statements and the protocol, never the manifest.
+    `identity` is an age identity file, to recount sealed rows in memory.
+
     `controlled` is the folder of its withheld rows, to recount. `as_of` is the day against which
     its review date is judged: today by default. `require` puts it on hold unless it is `signed`,
     `recomputed` or `exact`. `limits` raises limits by name.
 
     A bad packet never raises. A wrong call, such as a path that does not exist, raises InputError.
     """
-    request = request_of(controlled=controlled, as_of=as_of, require=require, limits=limits)
+    request = request_of(
+        key=key,
+        reviewer_key=reviewer_key,
+        identity=identity,
+        controlled=controlled,
+        as_of=as_of,
+        require=require,
+        limits=limits,
+    )
     return examine(Path(packet), request).validation

@@ -16,6 +16,8 @@ from mjgd.packet.files import PacketFiles
 
 if TYPE_CHECKING:
     from mjgd.checks.evidence import Evidence
+    from mjgd.trust.keys import PublicKey
+    from mjgd.trust.sealing import Identity
 
 Requirement = Literal["signed", "recomputed", "exact"]
 
@@ -28,6 +30,13 @@ class Request:
     limits: Limits = field(default_factory=Limits)
     controlled: PacketFiles | None = None  # the controlled tensors, by their listed path
     require: frozenset[Requirement] = frozenset()
+    keys: tuple[PublicKey, ...] = ()  # any one of them may be the publisher's
+    reviewer_keys: tuple[PublicKey, ...] = ()  # never the publisher's
+    identities: tuple[Identity, ...] = field(default=(), repr=False)
+
+    @property
+    def all_keys(self) -> tuple[PublicKey, ...]:
+        return (*self.keys, *self.reviewer_keys)
 
 
 @dataclass

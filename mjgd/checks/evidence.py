@@ -13,6 +13,7 @@ import pyarrow as pa
 from mjgd.checks.audit import Request
 from mjgd.checks.cells import BadRows, layout_faults
 from mjgd.checks.scan import CellRule, scan
+from mjgd.checks.sealed import require_disclosed_names, unsealed
 from mjgd.derivation.id_hash import Hashes
 from mjgd.derivation.tally import CountOverflowError, StaticTally
 from mjgd.model.catalogue import catalogue
@@ -77,15 +78,17 @@ class Evidence:
                 yield finding("cell-invalid", str(error), file=listed.path, tensor_column="count")
         self.hashes = {kind: self.hashes[kind][:used] for kind, used in self._hashed.items()}
 
-    def _bytes(self, listed: Tensor) -> bytes | None:
+    def _hashed_bytes(self, listed: Tensor) -> tuple[bytes, str] | None:
+        if listed.sealed and self._request.identities:
+            data = unsealed(self._files, listed.sealed, self._request)
+            return None if data is None else (data, hashlib.sha256(data).hexdigest())
         holder = self._files if listed.access == "public" else self._request.controlled
-        return holder.read(listed.path) if holder and listed.path in holder else None
+        return holder.read_hashed(listed.path) if holder and listed.path in holder else None
 
     def _open(self, listed: Tensor) -> TensorFile | None:
-        data = self._bytes(listed)
-        if data is None:
+        if (found := self._hashed_bytes(listed)) is None:
             return None
-        digest = hashlib.sha256(data).hexdigest()
+        data, digest = found
         if digest != listed.sha256:
             message = "this is not the file that the disclosure lists"
             details: dict[str, Any] = {"found": digest, "expected": listed.sha256}
@@ -112,6 +115,8 @@ class Evidence:
             raise Malformed(
                 *(_row_finding(listed, *fault, *rows) for fault, rows in scanned.faults.items())
             )
+        if listed.sealed:
+            require_disclosed_names(file, self._disclosure)
         if not listed.summarised:
             self.tally.merge(scanned.tally)
             limits.require("strata", len(self.tally.items), listed.path)
@@ -131,9 +136,14 @@ class Evidence:
 
     def _discreet(self, listed: Tensor, found: Finding) -> Finding:
         """A finding on a sealed tensor says which rule is broken, and nothing of the rows."""
-        if not listed.sealed or found.code == "tensor-digest-mismatch":
+        if not listed.sealed or found.code in ("tensor-digest-mismatch", "seal-unopened"):
             return found
         return finding(found.code, catalogue()[found.code].meaning, file=listed.path)
+
+    @property
+    def has_sealed_rows(self) -> bool:
+        """Whether rows of a sealed tensor are at hand. No row or id of them may be shown."""
+        return any(held.listed.sealed for held in self.at_hand)
 
     def file_of(self, held: AtHand) -> TensorFile:
         file = held.file or self._open(held.listed)

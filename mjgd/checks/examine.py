@@ -1,6 +1,5 @@
 """Take one packet through every stage of the rules."""
 
-import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,8 +7,10 @@ from pathlib import Path
 from mjgd.checks import rules
 from mjgd.checks.audit import Audit, Request, Rule
 from mjgd.checks.evidence import Evidence
+from mjgd.checks.manifest import under_manifest
 from mjgd.checks.results import packet_results
 from mjgd.checks.schema import parse_as
+from mjgd.checks.statements import absent_reviewers, read_statements
 from mjgd.checks.verdict import Outcome
 from mjgd.derivation.ladder import ladder
 from mjgd.derivation.study import Study
@@ -34,7 +35,9 @@ def examine(packet: Path | PacketFiles, request: Request, *, name: str | None = 
     study = None
     try:
         files = packet if isinstance(packet, PacketFiles) else open_packet(packet, request.limits)
-        study = _examine(files, request, outcome)
+        if outcome.add(files.findings):
+            with under_manifest(files, request, outcome):
+                study = _examine(files, request, outcome)
     except Malformed as error:
         outcome.add(error.findings)
     except LimitError as error:
@@ -48,18 +51,18 @@ def examine(packet: Path | PacketFiles, request: Request, *, name: str | None = 
 
 
 def _examine(files: PacketFiles, request: Request, outcome: Outcome) -> Study | None:
-    if not outcome.add(files.findings):
-        return None
     if DISCLOSURE_FILE not in files:
         raise Malformed(finding("disclosure-absent", f"there is no {DISCLOSURE_FILE}"))
-    data = files.read(DISCLOSURE_FILE)
-    outcome.digest = hashlib.sha256(data).hexdigest()
+    data, outcome.digest = files.read_hashed(DISCLOSURE_FILE)
     document = outcome.document = Document(data, DISCLOSURE_FILE, request.limits)
+    if not is_single_file(document.value):
+        _check_version(document)
+    outcome.add(read_statements(files, request, outcome))
     if is_single_file(document.value):
         from mjgd.checks.single_file import examine_single_file
 
+        outcome.add(absent_reviewers(request, outcome))
         return examine_single_file(document.value, files, request, outcome)
-    _check_version(document)
     disclosure = parse_as(Disclosure, document, "disclosure")
     evidence = Evidence(files, disclosure, request)
     audit = Audit(request, files, disclosure, outcome.signature, evidence)
@@ -68,8 +71,10 @@ def _examine(files: PacketFiles, request: Request, outcome: Outcome) -> Study | 
         return outcome.add(found for rule in stage for found in rule(audit))
 
     passes(rules.DECLARATIONS)
+    outcome.add(absent_reviewers(request, outcome))
     structured = passes(rules.STRUCTURE)
     readable = outcome.add(evidence.read(rules.CELLS))
+    passes(rules.SEALS)
     if not (structured and readable and passes(rules.COUNTS)):
         return None
     outcome.results = audit.results = packet_results(audit)

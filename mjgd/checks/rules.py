@@ -3,6 +3,7 @@
 from mjgd.checks import cells, container, declarations, items, recount, structure, sufficiency
 from mjgd.checks.audit import Rule
 from mjgd.checks.scan import CellRule
+from mjgd.checks.sealed import sealed_files
 
 # On the disclosure alone. Nothing later depends on these.
 DECLARATIONS: list[Rule] = [
@@ -28,6 +29,11 @@ CELLS: list[CellRule] = [
     cells.cell_values,
     cells.applicability,
     cells.thresholds,
+]
+
+# After the tensors, so that a sealed file that was opened is not read again.
+SEALS: list[Rule] = [
+    sealed_files,
 ]
 
 # On a sound structure and sound tensors.

@@ -9,6 +9,7 @@ from mjgd.model.catalogue.entry import Severity
 from mjgd.model.findings import Finding, Validation
 from mjgd.model.limits import Limits
 from mjgd.model.results import Results
+from mjgd.model.signing import BoundProtocol, Signer, Statement
 from mjgd.model.vocabulary import ESTIMANDS, SignatureState, Verdict
 from mjgd.packet.strict_json import Document
 
@@ -24,6 +25,10 @@ class Outcome:
     findings: list[Finding] = field(default_factory=list)
     codes: Counter[str] = field(default_factory=Counter)
     signature: SignatureState = "absent"
+    signed_by: Signer | None = None
+    statements: list[Statement] = field(default_factory=list)
+    protocol: BoundProtocol | None = None
+    vouching: set[str] = field(default_factory=set)  # keys that signed a statement or the protocol
     digest: str | None = None
     document: Document | None = None
     results: Results | None = None
@@ -62,6 +67,9 @@ class Outcome:
             unknown_cells=_unknown_cells(results) if results else None,
             headline=_headline(results) if results else (),
             digest=self.digest,
+            signed_by=self.signed_by,
+            statements=tuple(self.statements),
+            protocol=self.protocol,
             results=results,
             state=results.state if results else None,
         )

@@ -17,6 +17,12 @@ from mjgd.cli import options
     "--withhold", metavar="FIELD=VALUE", multiple=True, help="Keep back the items that match."
 )
 @click.option("--controlled-out", metavar="DIR", help="Where the rows that are kept back go.")
+@click.option(
+    "--seal-to",
+    metavar="RECIPIENT",
+    multiple=True,
+    help="Put those rows in the packet, encrypted to this age recipient or file of them.",
+)
 @options.force_option
 @options.limit_option
 @options.format_option()

@@ -8,6 +8,8 @@ from mjgd.cli.mapping import mapping_options, take_mapping
 
 @click.command()
 @click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
+@options.key_option
+@options.identity_option
 @options.controlled_option
 @options.limit_option
 @options.format_option()

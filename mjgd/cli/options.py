@@ -61,6 +61,18 @@ limit_option = click.option(
 controlled_option = click.option(
     "--controlled", metavar="DIR", help="Recount the packet's withheld rows from this folder."
 )
+key_option = click.option(
+    "--key",
+    metavar="NAME.pub",
+    multiple=True,
+    help="The publisher's public key. Of several, one must have signed the packet.",
+)
+identity_option = click.option(
+    "--identity",
+    metavar="FILE",
+    multiple=True,
+    help="Recount the packet's sealed rows, in memory, with this age identity.",
+)
 as_of_option = click.option(
     "--as-of", metavar="DATE", help="Judge the review date as of this day, not today."
 )

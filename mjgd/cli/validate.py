@@ -10,6 +10,14 @@ _WORST_FIRST = (Exit.INVALID, Exit.UNUSABLE, Exit.HOLD, Exit.OK)
 
 @click.command()
 @click.argument("packets", metavar="PACKET...", nargs=-1, required=True)
+@options.key_option
+@click.option(
+    "--reviewer-key",
+    metavar="NAME.pub",
+    multiple=True,
+    help="A second party's public key: for statements and the protocol, never the manifest.",
+)
+@options.identity_option
 @options.controlled_option
 @options.as_of_option
 @click.option(

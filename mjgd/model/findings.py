@@ -10,6 +10,7 @@ from mjgd.model.catalogue import catalogue
 from mjgd.model.catalogue.entry import Severity
 from mjgd.model.errors import Exit, MjgdError
 from mjgd.model.results import OPTIONAL, PRIVATE, Record, Results, plain
+from mjgd.model.signing import BoundProtocol, Signer, Statement
 from mjgd.model.statistics import Rung
 from mjgd.model.vocabulary import Basis, Estimand, SignatureState, Verdict
 
@@ -77,6 +78,9 @@ class Validation(Record):
     comparability: tuple[Rung, ...] = ()  # the whole ladder; empty for an invalid packet
     results: Results | None = field(default=None, metadata=PRIVATE, repr=False)
     state: str | None = field(default=None, metadata=OPTIONAL)  # of an `mjgd/v1` single file
+    signed_by: Signer | None = field(default=None, metadata=OPTIONAL)
+    statements: tuple[Statement, ...] = ()
+    protocol: BoundProtocol | None = field(default=None, metadata=OPTIONAL)
 
     @property
     def exit_code(self) -> int:

@@ -10,6 +10,7 @@ from mjgd.model.names import did_you_mean
 MAX_COUNT = 2**53 - 1
 MAX_GUARDS = 64
 MAX_NAME_LENGTH = 256
+MAX_SIGNATURES = 16
 
 # HiGHS proved unreliable above 10^9 items.
 MAX_SOLVER_ITEMS = 10**8

@@ -21,6 +21,9 @@ class Settings(Part):
         "Keep back the items whose fields match.", {}
     )
     controlled_out: str | None = stated("The folder for the rows that are kept back.")
+    seal_to: Annotated[
+        tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+    ] = stated("Encrypt the rows that are kept back to these age recipients, or files of them.", ())
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Splitting tensors into what is released and what is kept back, as the files of a packet."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import count
 
@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from mjgd.derivation.patterns import pattern_table
 from mjgd.derivation.rows import RowsInMemory
-from mjgd.model.parts.files import Tensor
+from mjgd.model.parts.files import Sealed, Tensor
 from mjgd.model.tensors import WITHHELD
 from mjgd.model.vocabulary import Release, TensorKind
 from mjgd.packet.parquet import tensor_bytes
@@ -49,6 +49,15 @@ class Assembly:
                     summarised=summarised,
                 )
             )
+
+    def seal(self, encrypt: Callable[[bytes], bytes]) -> None:
+        """Put an encrypted copy of each controlled tensor among the packet's own files."""
+        for index, tensor in enumerate(self.listed):
+            if tensor.access == "controlled":
+                path = f"sealed/{tensor.path.partition('/')[2]}.age"
+                data = self.public[path] = encrypt(self.controlled[tensor.path])
+                sealed = Sealed(path=path, sha256=hashlib.sha256(data).hexdigest())
+                self.listed[index] = tensor.model_copy(update={"sealed": sealed})
 
 
 def assemble(

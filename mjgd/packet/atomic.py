@@ -11,6 +11,8 @@ from pathlib import Path
 
 from mjgd.model.errors import InputError
 
+OWNER_ONLY = 0o600
+
 _AT_FDCWD = -100
 _RENAME_EXCHANGE = 2  # RENAME_SWAP on macOS has the same value
 

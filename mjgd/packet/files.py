@@ -1,5 +1,6 @@
 """A packet's files, in a folder, in a zip or alone. Nothing outside the packet is ever read."""
 
+import hashlib
 import os
 import re
 import stat
@@ -18,7 +19,7 @@ MANIFEST_FILE = "manifest.dsse.json"
 FOLDERS = ("tensors", "sealed", "statements")
 
 _LITTER = {".DS_Store", "__MACOSX", "Thumbs.db", "desktop.ini"}
-_ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, EOFError, ValueError, NotImplementedError, OSError)
+ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, EOFError, ValueError, NotImplementedError, OSError)
 _ENCRYPTED = 0x41
 
 
@@ -38,9 +39,12 @@ class PacketFiles:
     def __init__(self, limits: Limits, root: Path | None = None) -> None:
         self.limits = limits
         self.root = root  # the folder, zip or lone file
+        self.archive: zipfile.ZipFile | None = None
+        self.wrapper = ""  # the one folder that holds everything in the zip
         self.findings: list[Finding] = []
         self._files: dict[str, tuple[int, Callable[[], bytes]]] = {}
         self._json: dict[str, bytes] = {}
+        self._digests: dict[str, str] = {}
         self._size = 0
 
     @classmethod
@@ -72,6 +76,20 @@ class PacketFiles:
         if name not in self._json:
             self._json[name] = read()
         return self._json[name]
+
+    def read_hashed(self, name: str) -> tuple[bytes, str]:
+        """The file's bytes and their SHA-256."""
+        data = self.read(name)
+        digest = hashlib.sha256(data).hexdigest()
+        self._digests.setdefault(name, digest)
+        return data, digest
+
+    def digest(self, name: str) -> str:
+        """The SHA-256 of the file as it was first read, without reading it again."""
+        return self._digests.get(name) or self.read_hashed(name)[1]
+
+    def forget(self, name: str) -> None:
+        self._files.pop(name, None)
 
     def refuse(self, name: str, why: str) -> None:
         self.findings.append(finding("entry-unsafe", why, file=_legible(name)))
@@ -132,13 +150,13 @@ def _open_zip(path: Path, limits: Limits) -> PacketFiles:
     files = PacketFiles(limits, path)
     try:
         archive = zipfile.ZipFile(path)
-    except _ZIP_FAULTS as error:
+    except ZIP_FAULTS as error:
         raise Malformed(finding("zip-damaged", f"the zip cannot be read: {error}")) from None
     limits.require("files", len(archive.infolist()))
     entries: dict[str, zipfile.ZipInfo] = {}
     seen = set()
     for info in archive.infolist():
-        name = info.orig_filename.replace("\\", "/").removeprefix("./")
+        name = entry_name(info)
         if why := _unsafe(name, info):
             files.refuse(name, why)
         elif name and not name.endswith("/") and not is_litter(name):
@@ -152,10 +170,15 @@ def _open_zip(path: Path, limits: Limits) -> PacketFiles:
     tops = {name.partition("/")[0] for name in entries}
     wrapper = f"{tops.pop()}/" if len(tops) == 1 else ""
     wrapper = wrapper if wrapper + DISCLOSURE_FILE in entries else ""
+    files.archive, files.wrapper = archive, wrapper
     for name, info in entries.items():
         name = name.removeprefix(wrapper)
         files.add(name, info.file_size, partial(_unpack, archive, info, name))
     return files
+
+
+def entry_name(info: zipfile.ZipInfo) -> str:
+    return info.orig_filename.replace("\\", "/").removeprefix("./")
 
 
 def _unsafe(name: str, info: zipfile.ZipInfo) -> str | None:
@@ -178,7 +201,7 @@ def _unpack(archive: zipfile.ZipFile, info: zipfile.ZipInfo, name: str) -> bytes
         with archive.open(info) as entry:
             # Asking for a size makes zlib stop there, whatever the header says.
             data = entry.read(info.file_size + 1)
-    except _ZIP_FAULTS as error:
+    except ZIP_FAULTS as error:
         raise Malformed(finding("zip-damaged", f"it cannot be read: {error}", file=name)) from None
     if len(data) != info.file_size:
         raise Malformed(finding("zip-damaged", "it is not the size that is listed", file=name))

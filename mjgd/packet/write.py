@@ -9,11 +9,10 @@ from pathlib import Path
 from mjgd.model.errors import InputError
 from mjgd.model.findings import DISCLOSURE_FILE
 from mjgd.model.limits import Limits
-from mjgd.packet.atomic import already_exists, write_file, write_folder
+from mjgd.packet.atomic import OWNER_ONLY, already_exists, write_file, write_folder
 from mjgd.packet.faults import Malformed
 from mjgd.packet.files import belongs, is_zip, open_packet
 
-_OWNER_ONLY = 0o600
 _PLAIN_FILE = 0o100644 << 16
 
 
@@ -61,7 +60,7 @@ def write_with_controlled(
     written = []
     try:
         for file, data in controlled.items():
-            write_file(file, data, replace=False, mode=_OWNER_ONLY)
+            write_file(file, data, replace=False, mode=OWNER_ONLY)
             written.append(file)
         write_packet(path, contents, replace=replace)
     except BaseException:
@@ -81,7 +80,11 @@ def _zipped(contents: Mapping[str, bytes]) -> bytes:
     sink = io.BytesIO()
     with zipfile.ZipFile(sink, "w") as archive:
         for name, data in contents.items():
-            entry = zipfile.ZipInfo(name)
-            entry.external_attr = _PLAIN_FILE
-            archive.writestr(entry, data, zipfile.ZIP_DEFLATED)
+            add_entry(archive, name, data)
     return sink.getvalue()
+
+
+def add_entry(archive: zipfile.ZipFile, name: str, data: bytes) -> None:
+    entry = zipfile.ZipInfo(name)
+    entry.external_attr = _PLAIN_FILE
+    archive.writestr(entry, data, zipfile.ZIP_DEFLATED)

@@ -9,6 +9,7 @@ from mjgd.model.findings import Finding, Validation
 from mjgd.model.statistics import rungs_reached
 from mjgd.model.version import SINGLE_FILE_VERSION
 from mjgd.render.sentences import static_headline
+from mjgd.render.signatures import show_signatures
 from mjgd.render.statistics import show_ladder, show_rungs_reached
 from mjgd.render.terminal import Page
 
@@ -33,6 +34,7 @@ def show_validation(page: Page, validation: Validation) -> None:
         show_ladder(page, validation.comparability)
     else:
         page.say(f"signature: {validation.signature}")
+    show_signatures(page, validation)
     show_findings(page, validation)
 
 

@@ -1,0 +1,73 @@
+"""Reading the key files that a caller names."""
+
+from __future__ import annotations
+
+import codecs
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from mjgd.model.errors import InputError
+
+if TYPE_CHECKING:
+    from mjgd.trust.keys import PrivateKey, PublicKey
+    from mjgd.trust.sealing import Identity, Recipient
+
+_Path = str | os.PathLike[str]
+_LONGEST_KEY_FILE = 2**20
+
+
+def _text(path: _Path, option: str) -> str:
+    """A small file or a pipe, as any shell may have saved it."""
+    if not isinstance(path, str | os.PathLike) or any(
+        mark in os.fspath(path) for mark in ("AGE-SECRET-KEY-", "-----BEGIN")
+    ):
+        # The value may be a secret, so it is not repeated.
+        raise InputError("this takes the path of a key file, not the key itself", place=option)
+    try:
+        with Path(path).open("rb") as file:
+            data = file.read(_LONGEST_KEY_FILE)
+    except OSError as error:
+        problem = f"this key cannot be read: {error.strerror}"
+        fix = f"Give {option} the path of a key file. `mjgd keygen` makes one."
+        raise InputError(problem, place=os.fspath(path) or option, fix=fix) from None
+    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return data.decode("utf-16" if wide else "utf-8-sig", errors="replace")
+
+
+def read_public_keys(paths: Iterable[_Path], option: str) -> tuple[PublicKey, ...]:
+    keys = []
+    for path in paths:
+        from mjgd.trust.keys import public_keys
+
+        keys += public_keys(_text(path, option).encode(), os.fspath(path))
+    return tuple(keys)
+
+
+def read_private_key(path: _Path, passphrase: str | None) -> PrivateKey:
+    from mjgd.trust.keys import private_key
+
+    return private_key(_text(path, "--key").encode(), os.fspath(path), passphrase)
+
+
+def read_identities(paths: Iterable[_Path]) -> tuple[Identity, ...]:
+    held = []
+    for path in paths:
+        from mjgd.trust.sealing import identities
+
+        held += identities(_text(path, "--identity"), os.fspath(path))
+    return tuple(held)
+
+
+def read_recipients(given: Iterable[_Path], base: Path) -> list[Recipient]:
+    """Each is a recipient, or the path from `base` of a file of them."""
+    readers = []
+    for text in map(os.fspath, given):
+        from mjgd.trust.sealing import is_recipient, is_secret, recipients
+
+        if is_recipient(text) or is_secret(text):
+            readers += recipients(text, "--seal-to")
+        else:
+            readers += recipients(_text(base / text, "--seal-to"), text)
+    return readers

@@ -1,0 +1,87 @@
+"""Encrypting tensors to a few readers, in the age format."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import pyrage
+
+from mjgd.model.errors import InputError
+
+Recipient = Identity = Any  # pyrage has a class for each kind of key, and no base class
+
+_MAKE_ONE = "`mjgd keygen --type age -o NAME` makes a pair, as does `age-keygen`."
+
+
+class NotARecipientError(Exception):
+    """The file was sealed to others."""
+
+
+class BrokenSealError(Exception):
+    """The file is not in the age format, or fails its authentication."""
+
+
+def new_identity() -> tuple[str, str]:
+    """An identity as `age-keygen` writes it, and its recipient."""
+    identity = pyrage.x25519.Identity.generate()
+    recipient = str(identity.to_public())
+    return f"# public key: {recipient}\n{identity}\n", recipient
+
+
+def is_secret(text: str) -> bool:
+    return "AGE-SECRET-KEY-" in text.upper() or "PRIVATE KEY-----" in text
+
+
+def is_recipient(text: str) -> bool:
+    """Whether this is meant as a recipient, rather than as the name of a file of them."""
+    return bool(re.match(r"age1[0-9a-z]{20,}$|ssh-\w+ ", text.strip()))
+
+
+def _lines(text: str) -> list[str]:
+    return [line for line in map(str.strip, text.splitlines()) if line and line[0] != "#"]
+
+
+def recipients(text: str, place: str) -> list[Recipient]:
+    """An age recipient or an SSH public key on each line."""
+    if is_secret(text):
+        fix = "Seal to the public half. `age-keygen -y FILE` prints it."
+        raise InputError("this is a private key, not a recipient", place=place, fix=fix)
+    try:
+        return [
+            (pyrage.ssh if line.startswith("ssh-") else pyrage.x25519).Recipient.from_str(line)
+            for line in _lines(text) or [""]
+        ]
+    except pyrage.RecipientError:
+        what = "a signing key" if "PUBLIC KEY-----" in text else "mistyped, or another kind of key"
+        problem = f"this is not an age recipient (age1...) or an SSH public key: it is {what}"
+        raise InputError(problem, place=place, fix=_MAKE_ONE) from None
+
+
+def identities(text: str, place: str) -> list[Identity]:
+    """An age identity on each line, or one SSH private key."""
+    try:
+        if "BEGIN OPENSSH PRIVATE KEY" in text:
+            return [pyrage.ssh.Identity.from_buffer(text.encode())]
+        return [pyrage.x25519.Identity.from_str(line) for line in _lines(text) or [""]]
+    except pyrage.IdentityError:
+        problem, fix = "this is not an age identity (AGE-SECRET-KEY-...)", _MAKE_ONE
+        if any(map(is_recipient, _lines(text))):
+            problem, fix = "this is a recipient, which cannot open a seal", "Give its private half."
+        elif text.startswith(("age-encryption.org", "-----BEGIN AGE", "-----BEGIN OPENSSH")):
+            problem = "this identity has a passphrase, or is of a kind that cannot be used"
+            fix = "Decrypt it through a pipe: age -d FILE | mjgd ... --identity /dev/stdin"
+        raise InputError(problem, place=place, fix=fix) from None
+
+
+def seal(data: bytes, readers: Sequence[Recipient]) -> bytes:
+    sealed: bytes = pyrage.encrypt(data, list(readers))
+    return sealed
+
+
+def unseal(data: bytes, held: Sequence[Identity]) -> bytes:
+    """The plaintext, in memory."""
+    try:
+        plain: bytes = pyrage.decrypt(data, list(held))
+    except (pyrage.DecryptError, OSError) as error:
+        raise (NotARecipientError if "No matching" in str(error) else BrokenSealError) from None
+    return plain
