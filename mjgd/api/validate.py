@@ -2,6 +2,7 @@
 
 import datetime
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from mjgd.api.inputs import PathLike, Paths, request_of
@@ -18,6 +19,7 @@ def validate(
     controlled: PathLike | None = None,
     as_of: datetime.date | str | None = None,
     require: str | Iterable[str] = (),
+    strict: bool = False,
     limits: Mapping[str, int] | None = None,
 ) -> Validation:
     """Check a packet's folder, zip or JSON file, and give the verdict with every finding.
@@ -28,7 +30,7 @@ def validate(
 
     `controlled` is the folder of its withheld rows, to recount. `as_of` is the day against which
     its review date is judged: today by default. `require` puts it on hold unless it is `signed`,
-    `recomputed` or `exact`. `limits` raises limits by name.
+    `recomputed` or `exact`. `strict` does so for any warning. `limits` raises limits by name.
 
     A bad packet never raises. A wrong call, such as a path that does not exist, raises InputError.
     """
@@ -41,4 +43,4 @@ def validate(
         require=require,
         limits=limits,
     )
-    return examine(Path(packet), request).validation
+    return examine(Path(packet), replace(request, strict=strict)).validation

@@ -30,6 +30,7 @@ class Request:
     limits: Limits = field(default_factory=Limits)
     controlled: PacketFiles | None = None  # the controlled tensors, by their listed path
     require: frozenset[Requirement] = frozenset()
+    strict: bool = False  # whether a warning puts the packet on hold
     keys: tuple[PublicKey, ...] = ()  # any one of them may be the publisher's
     reviewer_keys: tuple[PublicKey, ...] = ()  # never the publisher's
     identities: tuple[Identity, ...] = field(default=(), repr=False)

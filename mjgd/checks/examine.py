@@ -43,6 +43,8 @@ def examine(packet: Path | PacketFiles, request: Request, *, name: str | None = 
     except LimitError as error:
         message = f"{error.place}: {error.problem}" if error.place else error.problem
         outcome.add([finding("limit-exceeded", message, fix=error.fix)])
+    if request.strict and outcome.verdict == "valid" and outcome.findings:
+        outcome.add([finding("requirement-unmet", "it has warnings, and --strict allows none")])
     validation = outcome.report(name or str(packet))
     if study is None or validation.results is None:
         return Examined(validation, None)

@@ -26,24 +26,33 @@ _WORST_FIRST = (Exit.INVALID, Exit.UNUSABLE, Exit.HOLD, Exit.OK)
     multiple=True,
     help="Put a packet that lacks one of these on hold.",
 )
+@click.option("--strict", is_flag=True, help="Put a packet that has a warning on hold.")
 @options.limit_option
-@options.format_option()
+@options.format_option("sarif", "junit", "github")
 def command(packets: tuple[str, ...], output_format: str, **given: Any) -> None:
     """Check packets: valid (exit 0), invalid (1) or on hold (3).
+
+    A folder that is not itself a packet stands for all of the packets under it.
 
     \b
     Example:
       mjgd validate packet.zip --key vendor.pub
     """
     from mjgd.api.validate import validate
+    from mjgd.packet.find import find_packets
 
-    validations = [validate(packet, **given) for packet in packets]
+    paths = [path for packet in packets for path in find_packets(packet)]
+    validations = [validate(path, **given) for path in paths]
     if output_format == "json":
         from mjgd.model.statistics import rungs_reached
 
         reached = rungs_reached(validation.comparability for validation in validations)
         reports = [validation.to_dict() for validation in validations]
         options.print_json({"packets": reports, "comparability": reached})
+    elif output_format != "text":
+        from mjgd.render.lint import FORMATS
+
+        click.echo(FORMATS[output_format](validations))
     else:
         from mjgd.render.terminal import Page
         from mjgd.render.validation import show_summary, show_validation

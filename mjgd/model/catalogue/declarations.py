@@ -42,7 +42,7 @@ CODES = (
     Code(
         "requirement-unmet",
         "hold",
-        "The packet lacks something that --require asked for.",
+        "The packet lacks something that --require or --strict asked for.",
         "Ask the publisher for it, or drop the requirement.",
     ),
 )
