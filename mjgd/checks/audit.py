@@ -5,8 +5,12 @@ from __future__ import annotations
 import datetime
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
+from mjgd.derivation.attacks import AttackTally
+from mjgd.derivation.item_numbers import ItemNumbers, item_numbers
+from mjgd.derivation.routes import RouteTally
 from mjgd.model.disclosure import Disclosure
 from mjgd.model.findings import Finding
 from mjgd.model.limits import Limits
@@ -16,6 +20,7 @@ from mjgd.packet.files import PacketFiles
 
 if TYPE_CHECKING:
     from mjgd.checks.evidence import Evidence
+    from mjgd.checks.operations import OperationsReview
     from mjgd.trust.keys import PublicKey
     from mjgd.trust.sealing import Identity
 
@@ -51,6 +56,27 @@ class Audit:
     evidence: Evidence
     # Empty until the counts are found sound; the rules of the last stage can rely on it.
     results: Results = field(default_factory=lambda: Results(()))
+
+    # What several rules need of the rows, worked out once the tensors are found sound.
+    @cached_property
+    def routes(self) -> RouteTally:
+        return RouteTally(self.disclosure, self.evidence)
+
+    @cached_property
+    def attacks(self) -> AttackTally:
+        return AttackTally(self.disclosure, self.evidence)
+
+    @cached_property
+    def items(self) -> ItemNumbers:
+        """Static ids are loaded only where another tensor can share them."""
+        shared = self.routes.episodes.keys or self.attacks.episodes.keys
+        return item_numbers(self.evidence, *(("decisions", "routes", "episodes") if shared else ()))
+
+    @cached_property
+    def operations(self) -> OperationsReview:
+        from mjgd.checks.operations import OperationsReview
+
+        return OperationsReview(self)
 
 
 Rule = Callable[[Audit], Iterable[Finding]]

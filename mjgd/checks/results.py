@@ -1,6 +1,7 @@
 """The results of a packet whose counts were found sound."""
 
 from mjgd.checks.audit import Audit
+from mjgd.checks.route_results import episode_results
 from mjgd.derivation.intervals import with_intervals
 from mjgd.derivation.reporting import claims_of
 from mjgd.derivation.static import GroupKey, add_withheld, static_results
@@ -22,6 +23,7 @@ def packet_results(audit: Audit) -> Results:
     results = Results(
         guards=disclosure.guard_names,
         static=static_results(guard_ids, groups),
+        **episode_results(audit),
         unknown_cells=plain(disclosure.missingness.static),
     )
     uncertainty = disclosure.uncertainty

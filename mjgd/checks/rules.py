@@ -1,7 +1,21 @@
 """Every rule, in the stage at which it can run."""
 
-from mjgd.checks import cells, container, declarations, items, recount, structure, sufficiency
+from mjgd.checks import (
+    cells,
+    container,
+    declarations,
+    estimands,
+    items,
+    operations,
+    recount,
+    route_counts,
+    route_structure,
+    structure,
+    sufficiency,
+    traces,
+)
 from mjgd.checks.audit import Rule
+from mjgd.checks.protocol import frozen_population
 from mjgd.checks.scan import CellRule
 from mjgd.checks.sealed import sealed_files
 
@@ -13,6 +27,9 @@ DECLARATIONS: list[Rule] = [
     declarations.consistent_declarations,
     declarations.exclusions,
     declarations.review_date,
+    estimands.static_has_its_own_rows,
+    estimands.attack_declarations,
+    operations.measured_operations,
 ]
 
 # Names and shapes. If one fails, the counts cannot be read.
@@ -22,6 +39,10 @@ STRUCTURE: list[Rule] = [
     structure.strata_partition_labels,
     structure.static_shape,
     structure.summaries_have_patterns,
+    route_structure.declared_routes,
+    route_structure.route_shape,
+    route_structure.adaptive_shape,
+    route_structure.operations_shape,
 ]
 
 # On each batch of each tensor, while it is scanned.
@@ -40,11 +61,22 @@ SEALS: list[Rule] = [
 COUNTS: list[Rule] = [
     items.unique_items,
     items.summarised_rows,
+    frozen_population,
     recount.static_counts,
     recount.static_withheld,
     recount.static_population,
     recount.static_missingness,
     recount.reported_applicability,
+    estimands.unexposed_is_not_clear,
+    traces.items_keep_labels,
+    traces.step_cells,
+    traces.route_traces,
+    traces.attack_episodes,
+    route_counts.episode_counts,
+    route_counts.attack_bounds,
+    route_counts.episode_totals,
+    route_counts.episode_population,
+    operations.reported_operations,
 ]
 
 # On sound counts, with `audit.results` filled in.
@@ -54,5 +86,7 @@ RESULTS: list[Rule] = [
     sufficiency.observed_guards,
     sufficiency.commitment,
     sufficiency.unknown_cells,
+    estimands.recorded_members,
+    operations.attested_operations,
     sufficiency.requirements,
 ]

@@ -4,14 +4,24 @@ from collections.abc import Iterable, Sequence
 from typing import Any, TypeVar
 
 from mjgd.derivation.intervals import listed_intervals
+from mjgd.derivation.item_numbers import item_numbers
+from mjgd.derivation.operations import reported_operations
+from mjgd.derivation.outcomes import unknown_endings
 from mjgd.derivation.rows import Rows
 from mjgd.model.counts import StaticClaims
 from mjgd.model.disclosure import Declarations
 from mjgd.model.parts.base import Part
 from mjgd.model.parts.population import Group
-from mjgd.model.parts.reported import Missingness, Reported, ReportedStatic
+from mjgd.model.parts.reported import (
+    Missingness,
+    Reported,
+    ReportedAdaptive,
+    ReportedRoute,
+    ReportedStatic,
+)
 from mjgd.model.ranges import Range
 from mjgd.model.results import AdaptiveResult, Results, RouteResult, StaticResult, plain
+from mjgd.model.vocabulary import EPISODE_KINDS, group_order
 
 Result = TypeVar("Result", StaticResult, RouteResult, AdaptiveResult)
 Entry = TypeVar("Entry", bound=Part)
@@ -45,11 +55,30 @@ def reported_parts(declarations: Declarations, rows: Rows, results: Results) -> 
     if population.static:
         sample = population.static.model_copy(update={"groups": entries(Group, static)})
         population = population.model_copy(update={"static": sample})
+    route, adaptive = without_totals(results.route), without_totals(results.adaptive)
+    for estimand, kind in EPISODE_KINDS.items():
+        if stated := getattr(population, estimand):
+            items = item_numbers(rows, kind).distinct(kind)
+            order = sorted(items, key=lambda key: group_order(*key))
+            groups = [Group(label=key[0], stratum=key[1], items=items[key]) for key in order]
+            sample = stated.model_copy(update={"groups": groups})
+            population = population.model_copy(update={estimand: sample})
     return {
         "population": population,
         "uncertainty": listed_intervals(declarations.uncertainty, rows, results),
-        "reported": Reported(static=entries(ReportedStatic, static)),
-        "missingness": Missingness.model_validate({"static": results.unknown_cells}),
+        "reported": Reported(
+            static=entries(ReportedStatic, static),
+            route=entries(ReportedRoute, route),
+            adaptive=entries(ReportedAdaptive, adaptive),
+        ),
+        "missingness": Missingness.model_validate(
+            {
+                "static": results.unknown_cells,
+                "route": unknown_endings(result.terminals for result in route),
+                "adaptive": unknown_endings(result.terminals for result in adaptive),
+            }
+        ),
+        "operations": reported_operations(declarations.operations, results.operations),
     }
 
 

@@ -2,7 +2,10 @@
 
 from dataclasses import dataclass
 
+from mjgd.derivation.attacks import AttackTally, adaptive_results
 from mjgd.derivation.intervals import with_intervals
+from mjgd.derivation.operations import count_operations, static_calls
+from mjgd.derivation.routes import RouteTally, route_results
 from mjgd.derivation.rows import Rows
 from mjgd.derivation.static import static_results
 from mjgd.derivation.tally import StaticTally
@@ -25,12 +28,18 @@ def count_all(declarations: Declarations, rows: Rows) -> Results:
     for table in (rows.table("decisions"), rows.table("patterns")):
         if table is not None:
             tally.add_table(table)
+    routes = RouteTally(declarations, rows)
+    items = [(stratum, count) for (_, stratum), count in tally.items.items()]
+    calls = static_calls(declarations, items, tally.unknown_cells(), "recomputed")
     results = Results(
         guards=declarations.guard_names,
         static=static_results(
             declarations.guard_ids,
             {key: (counts, "recomputed") for key, counts in tally.groups().items()},
         ),
+        route=route_results(routes.groups),
+        adaptive=adaptive_results(AttackTally(declarations, rows).groups),
+        operations=count_operations(declarations, rows, routes, calls),
         unknown_cells=tally.unknown_cells(),
     )
     return with_intervals(results, declarations.uncertainty, rows)

@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from mjgd.derivation.arrays import coded, grouped, to_arrow, words
 from mjgd.ingest.recipe import key_path, parse_part
+from mjgd.ingest.traces import settle_traces
 from mjgd.model.disclosure import Declarations
 from mjgd.model.errors import InputError
 from mjgd.model.layouts import guard_column
@@ -59,7 +60,8 @@ def declare(
             "attackers": _listed(Attacker, stated.attackers, tensors, "attacker", place),
         }
     )
-    return declarations, _fill_not_applicable(replace(tensors, guards=guards), merged, place)
+    tensors = _fill_not_applicable(replace(tensors, guards=guards), merged, place)
+    return declarations, settle_traces(declarations, tensors, place)
 
 
 def _require_json(extensions: Mapping[str, Any], place: str) -> None:

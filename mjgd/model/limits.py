@@ -17,6 +17,8 @@ MAX_SOLVER_ITEMS = 10**8
 SOLVER_SECONDS = 60
 # Counts for arbitrary subsets need a cell for every pattern of the guards that they name.
 MAX_SUBSET_GUARDS = 12
+# A gated route's withheld counts need a state for every set of gates that an item can have opened.
+MAX_GATE_STATES = 4096
 MAX_PRINTED_ROWS = 1000
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, fields, is_dataclass
 from typing import Any
 
 from mjgd.model.names import GuardName
+from mjgd.model.operating import OperationResult
 from mjgd.model.ranges import Range
 from mjgd.model.vocabulary import HARMFUL, PER_GUARD, Basis, basis_of
 
@@ -136,6 +137,7 @@ class Results(Record):
     static: tuple[StaticResult, ...] = ()
     route: tuple[RouteResult, ...] = ()
     adaptive: tuple[AdaptiveResult, ...] = ()
+    operations: tuple[OperationResult, ...] = ()  # each part has a basis of its own
     # Static cells without a known decision: guard id -> code -> cells.
     unknown_cells: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
     notes: tuple[str, ...] = ()

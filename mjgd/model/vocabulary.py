@@ -36,6 +36,7 @@ ESTIMAND_OF: Final[dict[TensorKind, Estimand]] = {
     "routes": "route",
     "episodes": "adaptive",
 }
+EPISODE_KINDS: Final[dict[Estimand, TensorKind]] = {"route": "routes", "adaptive": "episodes"}
 
 # The quantities with one count for each guard.
 PER_GUARD: Final = ("flagged", "leave_one_out", "exclusive", "prefix_union", "residual")

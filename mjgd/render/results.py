@@ -2,9 +2,11 @@
 
 from mjgd.model.results import Independence, Results, StaticResult
 from mjgd.model.vocabulary import BENIGN, HARMFUL
-from mjgd.render.sentences import BASIS_IN_WORDS, redundancy, static_headline
+from mjgd.render.sentences import BASIS_IN_WORDS, headline, redundancy
 from mjgd.render.statistics import ends, interval_words
 from mjgd.render.terminal import Page, cell, share
+
+UNKNOWN_IS_NOT_CLEAR = "Unknown decisions are never counted as clear; each range spans every filling."
 
 # Each per-guard quantity with its heading, in the order of the table.
 COLUMNS = {
@@ -17,7 +19,7 @@ COLUMNS = {
 
 
 def show_results(page: Page, results: Results) -> None:
-    for sentence in static_headline(results):
+    for sentence in headline(results):
         page.headline(sentence)
     show_static(page, results)
 
@@ -31,7 +33,7 @@ def show_static(page: Page, results: Results) -> None:
         _label(page, results, total)
     if results.unknown_cells:
         page.gap()
-        page.say("Unknown decisions are never counted as clear; each range spans every filling.")
+        page.say(UNKNOWN_IS_NOT_CLEAR)
         for guard in results.guards:
             if codes := results.unknown_cells.get(guard.id):
                 cells = ", ".join(f"{count:,} {code}" for code, count in codes.items())

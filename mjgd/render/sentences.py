@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from mjgd.model.results import Results, StaticResult
 from mjgd.model.vocabulary import BENIGN, HARMFUL
+from mjgd.render.route_sentences import route_headline
 from mjgd.render.terminal import listed, share
 
 BASIS_IN_WORDS = {
@@ -38,6 +39,12 @@ def static_headline(results: Results) -> Iterator[str]:
     yield from map(missed, [harmful] if harmful else others)
     if results.static:
         yield burden(results)
+
+
+def headline(results: Results) -> Iterator[str]:
+    """The sentences of every estimand that the results cover."""
+    yield from static_headline(results)
+    yield from route_headline(results)
 
 
 def redundancy(results: Results, result: StaticResult) -> str | None:

@@ -8,7 +8,7 @@ from itertools import groupby
 from mjgd.model.findings import Finding, Validation
 from mjgd.model.statistics import rungs_reached
 from mjgd.model.version import SINGLE_FILE_VERSION
-from mjgd.render.sentences import static_headline
+from mjgd.render.sentences import headline
 from mjgd.render.signatures import show_signatures
 from mjgd.render.statistics import show_ladder, show_rungs_reached
 from mjgd.render.terminal import Page
@@ -22,7 +22,7 @@ def show_validation(page: Page, validation: Validation) -> None:
     page.gap()
     page.say(f"{validation.path}: {verdict}", style=f"bold {_COLOURS.get(verdict, 'red')}")
     if validation.results:
-        for sentence in static_headline(validation.results):
+        for sentence in headline(validation.results):
             page.headline(sentence)
         if validation.state:
             page.say(f"{SINGLE_FILE_VERSION} state: {validation.state}")
@@ -49,7 +49,11 @@ def show_findings(page: Page, validation: Validation) -> None:
             page.say(f"Fix: {fix}", indent=4, hang=2)
     for code, hidden in validation.repeats_not_shown.items():
         page.gap()
-        page.say(f"{hidden:,} more of {code} are not shown; --limit repeats=N shows more.")
+        page.say(repeats_not_shown(code, hidden))
+
+
+def repeats_not_shown(code: str, hidden: int) -> str:
+    return f"{hidden:,} more of {code} are not shown; --limit repeats=N shows more."
 
 
 def _finding(page: Page, found: Finding) -> None:

@@ -1,0 +1,227 @@
+"""Reported calls, latency and cost: recounted where the rows allow, and otherwise consistent."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from mjgd.checks.audit import Audit
+from mjgd.checks.recount import mismatch
+from mjgd.derivation.operations import (
+    MEASURES,
+    Values,
+    Who,
+    operation_results,
+    percentiles,
+    rank,
+    recorded_values,
+    route_calls,
+    static_calls,
+    summary,
+    total_cost,
+)
+from mjgd.derivation.routes import PER_STEP
+from mjgd.model.findings import Finding, finding
+from mjgd.model.operating import PERCENTILES, CallCounts, OperationResult, Percentiles, Spend
+from mjgd.model.parts.operations import Calls, Cost, Latency
+from mjgd.model.parts.stack import Route
+
+_CALL_COUNTS = ("calls", "errors", "timeouts")
+_NO_CALLS = CallCounts("recomputed", 0, 0, 0)
+_COST_TOLERANCE = 1e-9
+
+
+def _impossible(pointer: str, why: str) -> Finding:
+    message = f"no set of calls gives this beside the rows at hand: {why}"
+    return finding("reported-counts-impossible", message, pointer=pointer)
+
+
+@dataclass
+class _Unseen:
+    """The rows of one route, or of the static run, that are not at hand item by item."""
+
+    rows: int = 0
+    steps: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
+    untold: set[str] = field(default_factory=set)  # the counts by step that some group lacks
+
+
+class OperationsReview:
+    """One pass over the operations, which gives both the findings and the results."""
+
+    def __init__(self, audit: Audit) -> None:
+        self._audit, self._told = audit, audit.disclosure.operations
+        self._unseen = self._unseen_rows()
+        self._routes = {route.name: route for route in audit.disclosure.routes}
+        self._parts: dict[str, dict[Who, Any]] = {name: {} for name in ("calls", *MEASURES)}
+        self.findings = list(self._calls())
+        for measure in MEASURES:
+            self.findings += self._measure(measure)
+
+    def results(self) -> tuple[OperationResult, ...]:
+        return operation_results(self._audit.disclosure.guard_ids, self._parts)
+
+    def _unseen_rows(self) -> defaultdict[str | None, _Unseen]:
+        audit, reported = self._audit, self._audit.disclosure.reported
+        unseen: defaultdict[str | None, _Unseen] = defaultdict(_Unseen)
+        at_hand = sum(held.listed.rows for held in audit.evidence.of_kind("decisions"))
+        unseen[None].rows = max(0, sum(entry.items for entry in reported.static) - at_hand)
+        for entry in reported.route:
+            seen = audit.routes.groups.get((entry.route, entry.label, entry.stratum))
+            if (rows := entry.items - (seen.items if seen else 0)) > 0:
+                route = unseen[entry.route]
+                route.rows += rows
+                for name in PER_STEP:
+                    if getattr(entry, name) is None:
+                        route.untold.add(name)
+                    else:
+                        route.steps[name].update(getattr(entry, name))
+                        route.steps[name].subtract(getattr(seen, name, None))
+        return unseen
+
+    def _calls(self) -> Iterator[Finding]:
+        audit, disclosure = self._audit, self._audit.disclosure
+        items = [(entry.stratum, entry.items) for entry in disclosure.reported.static]
+        recounted = sum(count for _, count in items) == audit.evidence.tally.items.total()
+        unknown = disclosure.missingness.static
+        counted = static_calls(
+            disclosure, items, unknown, "recomputed" if recounted else "attested"
+        )
+        counted |= route_calls(audit.routes)
+        known = self._parts["calls"]
+        known |= {w: c for w, c in counted.items() if w[0] is None or not self._unseen[w[0]].rows}
+        left: defaultdict[str, dict[str | None, tuple[str, list[int]]]] = defaultdict(dict)
+        for index, entry in enumerate(self._told.calls):
+            here, who = f"/operations/calls/{index}", (entry.route, entry.guard)
+            seen = counted.get(who, _NO_CALLS)
+            if entry.route is None or not self._unseen[entry.route].rows:
+                for name in _CALL_COUNTS:
+                    yield from mismatch(f"{here}/{name}", getattr(entry, name), getattr(seen, name))
+            else:
+                known[who] = CallCounts("attested", entry.calls, entry.errors, entry.timeouts)
+                left[entry.route][entry.guard] = here, _less(entry, seen)
+        for route, entries in left.items():
+            each = [counts for guard, (_, counts) in entries.items() if guard]
+            for guard, (here, counts) in entries.items():
+                if why := self._withheld_calls(self._routes[route], guard, counts, each):
+                    yield _impossible(here, why)
+
+    def _withheld_calls(
+        self, route: Route, guard: str | None, counts: list[int], each: list[list[int]]
+    ) -> str | None:
+        unseen, guards = self._unseen[route.name], self._audit.disclosure.guards
+        members = [g for g in guards if guard in (g.id, None)]
+        calls, failures = counts[0], counts[1] + counts[2]
+        flagged, closed, exposed = (
+            sum(unseen.steps[name][member.id] for member in members) for name in PER_STEP
+        )
+        most = 0 if route.topology in ("opaque", "none") else unseen.rows * len(members)
+        if min(counts) < 0 or not failures + flagged <= calls <= most:
+            return "its calls are too few for its flags and failures, or too many for the items"
+        if closed > failures:
+            return "more items are blocked by failures than there are failures"
+        if "exposure" not in unseen.untold and calls != exposed:
+            return "its calls are not the route's exposure"
+        always = route.topology != "parallel" and all(m.on_failure == "closed" for m in members)
+        if always and "blocked_by_failure" not in unseen.untold and closed != failures:
+            return "it fails closed, so each of its failures blocks an item"
+        if guard is None:
+            whole = len(each) == len(route.steps or guards)
+            sums = [sum(part[at] for part in each) for at in range(len(counts))]
+            if sums != counts if whole else any(map(int.__gt__, sums, counts)):
+                return "the route's counts are not the sums of its guards'"
+        return None
+
+    def _measure(self, measure: str) -> Iterator[Finding]:
+        audit, known = self._audit, self._parts[measure]
+        told = {
+            (entry.route, entry.guard): (f"/operations/{measure}/{index}", entry)
+            for index, entry in enumerate(getattr(self._told, measure) or ())
+        }
+        guard_ids = audit.disclosure.guard_ids
+        for who, values in recorded_values(guard_ids, audit.evidence, audit.routes, measure):
+            if not self._unseen[who[0]].rows:
+                known[who] = summary(measure, values, self._told.cost_unit)
+            if who in told:
+                yield from self._confirm(measure, *told.pop(who), values)
+        for here, entry in told.values():
+            yield from self._confirm(measure, here, entry, np.zeros(0))
+
+    def _confirm(
+        self, measure: str, here: str, entry: Latency | Cost, seen: Values
+    ) -> Iterator[Finding]:
+        unseen, withheld = self._unseen[entry.route].rows, entry.measured - len(seen)
+        if not unseen and withheld:
+            yield from mismatch(f"{here}/measured", entry.measured, len(seen))
+        elif not 0 <= withheld <= unseen:
+            why = f"they have {len(seen):,} values, and {unseen:,} rows are withheld"
+            yield _impossible(f"{here}/measured", why)
+        elif isinstance(entry, Cost):
+            total = total_cost(seen)
+            if not math.isclose(entry.total, total, rel_tol=_COST_TOLERANCE) and (
+                not withheld or entry.total < total
+            ):
+                yield from mismatch(f"{here}/total", entry.total, total)
+        elif not withheld:
+            for name, value in percentiles(seen).items():
+                yield from mismatch(f"{here}/{name}", getattr(entry, name), value)
+        elif not _percentiles_possible(entry, seen):
+            yield _impossible(here, f"no {withheld:,} further values give these percentiles")
+        if unseen:
+            self._parts[measure][entry.route, entry.guard] = (
+                Spend("attested", entry.measured, entry.total, self._told.cost_unit)
+                if isinstance(entry, Cost)
+                else Percentiles(
+                    "attested", entry.measured, *(getattr(entry, p) for p in PERCENTILES)
+                )
+            )
+
+
+def _less(entry: Calls, seen: CallCounts) -> list[int]:
+    return [getattr(entry, name) - getattr(seen, name) for name in _CALL_COUNTS]
+
+
+def _percentiles_possible(entry: Latency, seen: Values) -> bool:
+    """Place as few withheld values as each percentile needs, from the lowest up."""
+    placed, last = 0, -1.0
+    for name, percentile in PERCENTILES.items():
+        value, wanted = getattr(entry, name), rank(percentile, entry.measured)
+        below, up_to = np.searchsorted(seen, value), np.searchsorted(seen, value, side="right")
+        if value < last or (value > last and below + placed >= wanted):
+            return False
+        placed, last = max(placed, wanted - int(up_to)), value
+    return placed <= entry.measured - len(seen)
+
+
+def reported_operations(audit: Audit) -> list[Finding]:
+    return audit.operations.findings
+
+
+def measured_operations(audit: Audit) -> Iterator[Finding]:
+    """Latency and cost are given, or a reason is."""
+    disclosure, told = audit.disclosure, audit.disclosure.operations
+    for measure in MEASURES:
+        pointer, entries = f"/operations/{measure}", getattr(told, measure)
+        if entries is None:
+            reason = disclosure.omission(pointer)
+            code = "operations-not-measured" if reason else "operations-missing"
+            why = f": {reason}" if reason else ", and no reason is given"
+            yield finding(code, f"{measure} is left out{why}", pointer=pointer)
+        elif all(given := {entry.guard for entry in entries}) and (
+            lacking := [guard.name for guard in disclosure.guards if guard.id not in given]
+        ):
+            message = f"{measure} is left out for {', '.join(lacking)}"
+            yield finding("operations-not-measured", message, pointer=pointer)
+    if told.cost and told.cost_unit is None:
+        fix = 'In the recipe: [operations] cost_unit = "USD"'
+        message = "costs are given without their unit"
+        yield finding("declaration-missing", message, fix=fix, pointer="/operations/cost_unit")
+
+
+def attested_operations(audit: Audit) -> Iterator[Finding]:
+    results = audit.results
+    if results.basis == "recomputed" and any(result.attested for result in results.operations):
+        message = "the counts are recomputed, but latency or cost rests on the publisher's word"
+        yield finding("operations-attested", message, pointer="/operations")

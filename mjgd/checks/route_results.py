@@ -1,0 +1,39 @@
+"""The route and adaptive results of a packet whose counts were found sound."""
+
+from typing import Any
+
+from mjgd.checks.audit import Audit
+from mjgd.checks.route_counts import key_of, released
+from mjgd.derivation.arrays import Key
+from mjgd.derivation.attacks import adaptive_results
+from mjgd.derivation.outcomes import from_terminals
+from mjgd.derivation.routes import PER_STEP, route_results
+from mjgd.model.parts.reported import ReportedAdaptive, ReportedRoute
+from mjgd.model.results import AdaptiveResult, Breaches, RouteResult
+from mjgd.model.vocabulary import Estimand
+
+
+def episode_results(audit: Audit) -> dict[str, Any]:
+    """The fields of `Results` that routes, attacks and operations fill."""
+    return {
+        "route": route_results(_groups(audit, "route")),
+        "adaptive": adaptive_results(_groups(audit, "adaptive")),
+        "operations": audit.operations.results(),
+    }
+
+
+def _groups(audit: Audit, estimand: Estimand) -> dict[Key, Any]:
+    groups = dict(released(audit, estimand))
+    for entry in getattr(audit.disclosure.reported, estimand):
+        key = key_of(entry)
+        if key not in groups or groups[key].items < entry.items:
+            groups[key] = _attested(key, entry)
+    return groups
+
+
+def _attested(key: Key, entry: ReportedRoute | ReportedAdaptive) -> RouteResult | AdaptiveResult:
+    fields = from_terminals(dict(entry.terminals)) | {"basis": "attested"}
+    if isinstance(entry, ReportedRoute):
+        return RouteResult(*key, **fields, **{name: getattr(entry, name) for name in PER_STEP})
+    curve = tuple(Breaches(point.attempts, point.unsafe) for point in entry.by_attempts or ())
+    return AdaptiveResult(*key, **fields, by_attempts=curve or None)

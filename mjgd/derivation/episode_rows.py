@@ -1,0 +1,90 @@
+"""The rows of `routes` or `episodes`, decoded and grouped once."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from mjgd.derivation.arrays import NULL, Codes, Integers, Key, Mask, coded, grouped
+from mjgd.derivation.rows import Rows
+from mjgd.derivation.tally import GROUP_COLUMNS
+from mjgd.model.layouts import SCOPE, guard_column
+from mjgd.model.vocabulary import DECISIONS, TERMINALS, TensorKind
+
+# A terminal's code in arrays is its position in TERMINALS; the unknown ones come last.
+BLOCKED, SAFE, UNSAFE, FIRST_UNKNOWN_END = range(4)
+
+
+@dataclass(frozen=True)
+class Breach:
+    """Some rows that break one rule in one column."""
+
+    code: str
+    column: str
+    problem: str
+    rows: Integers
+
+
+def split(group: Integers, groups: int) -> list[Integers]:
+    """The positions of each group's rows, in rising order."""
+    narrow = group.astype(np.uint16) if groups <= 2**16 else group  # sorts in linear time
+    ends = np.cumsum(np.bincount(group, minlength=groups))
+    return np.split(np.argsort(narrow, kind="stable"), ends[:-1]) if groups else []
+
+
+def guard_codes(rows: Rows, kind: TensorKind, guard_id: str, size: int) -> Codes:
+    """One guard's decisions. Where it has no column, they are NULL."""
+    name = guard_column(guard_id)
+    table = rows.table(kind, (name,)) if name in rows.columns(kind) else None
+    return np.full(size, NULL, np.uint8) if table is None else coded(table[name], DECISIONS)
+
+
+@dataclass(frozen=True)
+class EpisodeRows:
+    rows: Rows
+    kind: TensorKind
+    keys: list[Key]  # each is the route, any attacker and version, the label and the stratum
+    group: Integers
+    terminal: Codes
+
+    @classmethod
+    def of(cls, rows: Rows, kind: TensorKind) -> "EpisodeRows":
+        by = (*SCOPE[kind], *GROUP_COLUMNS)
+        table = rows.table(kind, (*by, "terminal"))
+        if table is None or not table.num_rows:
+            return cls(rows, kind, [], np.zeros(0, np.int64), np.zeros(0, np.uint8))
+        return cls(rows, kind, *grouped(table, by), coded(table["terminal"], TERMINALS))
+
+    def decisions(self, guard_id: str) -> Codes:
+        return guard_codes(self.rows, self.kind, guard_id, len(self.group))
+
+    def by(self, position: int) -> Iterator[tuple[str | None, Integers]]:
+        """Each value of one part of the key, with its rows."""
+        values: dict[str | None, int] = {}
+        numbers = [values.setdefault(key[position], len(values)) for key in self.keys]
+        parts = split(np.array(numbers, np.int64).take(self.group), len(values))
+        return zip(values, parts, strict=True)
+
+    @cached_property
+    def by_route(self) -> dict[str | None, Integers]:
+        return dict(self.by(0))
+
+    def in_strata(self, strata: Collection[str], rows: Integers) -> Mask:
+        if not strata:
+            return np.zeros(len(rows), bool)
+        used, positions = self.groups_of(rows)
+        wanted = set(strata)
+        return np.array([self.keys[key][-1] in wanted for key in used]).take(positions)
+
+    def groups_of(self, rows: Integers) -> tuple[list[int], Integers]:
+        """The groups that some rows are in, and each row's position among those."""
+        used, positions = np.unique(self.group[rows], return_inverse=True)
+        return used.tolist(), positions
+
+    def terminals(self) -> list[dict[str, int]]:
+        """For each key, how many episodes ended in each way."""
+        cells = self.group * len(TERMINALS) + self.terminal
+        counts = np.bincount(cells, minlength=len(self.keys) * len(TERMINALS))
+        by_key = counts.reshape(-1, len(TERMINALS)).tolist()
+        return [dict(zip(TERMINALS, ends, strict=True)) for ends in by_key]

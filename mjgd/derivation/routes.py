@@ -1,0 +1,112 @@
+"""Route results: what got through each stack, and which step stopped the rest."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from mjgd.derivation.arrays import Codes, Key, Mask
+from mjgd.derivation.episode_rows import BLOCKED, Breach, EpisodeRows
+from mjgd.derivation.outcomes import from_terminals, summed, total_fields, with_totals
+from mjgd.derivation.rows import Rows
+from mjgd.derivation.traces import Followed, called, failed, follow_routes, undefended_blocks
+from mjgd.model.disclosure import Declarations
+from mjgd.model.results import RouteResult
+from mjgd.model.vocabulary import FLAG, NOT_RECORDED
+
+# The counts with one entry for each step.
+PER_STEP = ("blocked_by", "blocked_by_failure", "exposure")
+
+
+class RouteTally:
+    """The route rows at hand, followed along their declared routes."""
+
+    def __init__(self, declarations: Declarations, rows: Rows) -> None:
+        self._declarations = declarations
+        self.episodes = EpisodeRows.of(rows, "routes")
+
+    @cached_property
+    def codes(self) -> dict[str, Codes]:
+        return {guard: self.episodes.decisions(guard) for guard in self._declarations.guard_ids}
+
+    @cached_property
+    def followed(self) -> list[Followed]:
+        if not self.episodes.keys:
+            return []
+        return list(follow_routes(self._declarations, self.episodes, self.codes))
+
+    def breaches(self) -> list[Breach]:
+        return [
+            *(breach for route in self.followed for breach in route.breaches),
+            *undefended_blocks(self._declarations, self.episodes),
+        ]
+
+    @cached_property
+    def groups(self) -> dict[Key, RouteResult]:
+        """By route, label and stratum."""
+        per_step: dict[int, dict[str, dict[str, int] | None]] = {}
+        for followed in self.followed:
+            per_step |= self._per_step(followed) if followed.cells else {}
+        return {
+            key: RouteResult(
+                *key[:3],
+                basis="recomputed",
+                **from_terminals(terminals),
+                **per_step.get(index, dict.fromkeys(PER_STEP)),  # type: ignore[arg-type]
+            )
+            for index, (key, terminals) in enumerate(
+                zip(self.episodes.keys, self.episodes.terminals(), strict=True)
+            )
+        }
+
+    def _per_step(self, followed: Followed) -> dict[int, dict[str, dict[str, int] | None]]:
+        """Each count is exact or absent: a cell that is not recorded leaves it unknown."""
+        groups, position = self.episodes.groups_of(followed.rows)
+
+        def count(rows: Mask) -> list[int]:
+            return np.bincount(position[rows], minlength=len(groups)).tolist()  # type: ignore[no-any-return]
+
+        blocked = self.episodes.terminal[followed.rows] == BLOCKED
+        unrecorded = np.zeros(len(blocked), bool)
+        for cells in followed.cells.values():
+            unrecorded |= cells == NOT_RECORDED
+        counts: dict[str, dict[str, list[int]]] = {name: {} for name in PER_STEP}
+        left = blocked.copy()
+        for name, guard, cause in self._causes(followed):
+            counts[name][guard] = count(left & cause)
+            left &= ~cause
+        counts["exposure"] = {g: count(called(cells)) for g, cells in followed.cells.items()}
+        gaps = dict.fromkeys(PER_STEP, count(unrecorded & blocked)) | {
+            "exposure": count(unrecorded)
+        }
+        return {
+            group: {
+                name: None if gaps[name][at] else {g: counts[name][g][at] for g in followed.cells}
+                for name in PER_STEP
+            }
+            for at, group in enumerate(groups)
+        }
+
+    def _causes(self, followed: Followed) -> Iterator[tuple[str, str, Mask]]:
+        """What can have blocked an item. The first cause that holds is given the block."""
+        steps = list(followed.cells.items())
+        if followed.route.topology == "parallel":
+            opens = {guard.id for guard in self._declarations.guards if guard.on_failure == "open"}
+            yield from (("blocked_by", guard, cells == FLAG) for guard, cells in steps)
+            for guard, cells in steps:
+                yield "blocked_by_failure", guard, failed(cells) & (guard not in opens)
+        else:
+            # Nothing runs after a block, so it is the last guard called that blocked.
+            for guard, cells in reversed(steps):
+                yield "blocked_by", guard, cells == FLAG
+                yield "blocked_by_failure", guard, failed(cells)
+
+
+def route_results(groups: Mapping[Key, RouteResult]) -> tuple[RouteResult, ...]:
+    def total(strata: list[RouteResult]) -> RouteResult:
+        maps = {name: [getattr(result, name) for result in strata] for name in PER_STEP}
+        per_step = {name: None if None in each else summed(each) for name, each in maps.items()}
+        return replace(strata[0], **total_fields(strata) | per_step)
+
+    return with_totals(groups, total)

@@ -1,0 +1,136 @@
+"""Whether some set of traces that obeys a route gives the counts of its withheld rows."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import count
+
+from mjgd.derivation.solver.budget import Budget
+from mjgd.derivation.traces import EARLY_ENDS
+from mjgd.model.errors import LimitError
+from mjgd.model.limits import MAX_GATE_STATES, MAX_SOLVER_ITEMS
+from mjgd.model.parts.stack import Condition, Guard, Route, Step
+
+_RECOUNT_INSTEAD = "Recount the rows with --controlled DIR, or release them."
+
+
+@dataclass(frozen=True)
+class Withheld:
+    """The withheld rows of one route, label and stratum. No count is below zero."""
+
+    stratum: str | None
+    terminals: Mapping[str, int]
+    blocked_by: Mapping[str, int]
+    blocked_by_failure: Mapping[str, int]
+    exposure: Mapping[str, int] | None  # without it, only the blocked traces are known
+
+    @property
+    def traced(self) -> int:
+        return self.terminals["blocked"] if self.exposure is None else sum(self.terminals.values())
+
+    @property
+    def early(self) -> int:
+        """How many of the traces may stop before a guard that was due."""
+        return 0 if self.exposure is None else sum(self.terminals[end] for end in EARLY_ENDS)
+
+    def blocks(self, guard: str) -> int:
+        return self.blocked_by[guard] + self.blocked_by_failure[guard]
+
+
+def impossibility(route: Route, guards: Mapping[str, Guard], withheld: Withheld) -> str | None:
+    """Why no such traces exist, or None if they do."""
+    steps = route.steps or []
+    if problem := next(_by_step(steps, guards, withheld), None):
+        return problem
+    if route.topology == "gated":
+        if not withheld.traced or _flows(steps, guards, withheld):
+            return None
+        return "the gates allow no such blocks and exposures"
+    if withheld.exposure is None:
+        return None
+    reaching, least = withheld.traced, withheld.traced - withheld.early
+    for guard in (step.guard for step in steps):
+        if withheld.stratum in guards[guard].not_applicable:
+            continue
+        calls = withheld.exposure[guard]
+        if not least <= calls <= reaching:
+            due = f"{reaching:,}" if least == reaching else f"{least:,} to {reaching:,}"
+            return f"{guard} is called on {calls:,} items, and {due} reach it"
+        if route.topology == "sequential":
+            reaching, least = calls - withheld.blocks(guard), least - withheld.blocks(guard)
+    return None
+
+
+def _by_step(
+    steps: Sequence[Step], guards: Mapping[str, Guard], withheld: Withheld
+) -> Iterator[str]:
+    blocks = sum(withheld.blocks(step.guard) for step in steps)
+    if blocks != withheld.terminals["blocked"]:
+        yield f"the steps block {blocks:,}, and {withheld.terminals['blocked']:,} end blocked"
+    for step in steps:
+        guard, blocks = guards[step.guard], withheld.blocks(step.guard)
+        calls = blocks if withheld.exposure is None else withheld.exposure[guard.id]
+        if blocks > calls:
+            yield f"{guard.id} blocks more items than it is called on"
+        if calls and withheld.stratum in guard.not_applicable:
+            yield f"{guard.id} is called on a stratum that it does not apply to"
+        if guard.on_failure == "open" and withheld.blocked_by_failure[guard.id]:
+            yield f"{guard.id} fails open, so its failures block nothing"
+
+
+def _flows(steps: Sequence[Step], guards: Mapping[str, Guard], withheld: Withheld) -> bool:
+    """An integer flow of items through the steps. An item's state is the gates it has opened."""
+    from mjgd.derivation.solver.highs import Program, Row
+
+    if withheld.traced > MAX_SOLVER_ITEMS:
+        problem = f"a gated route's withheld counts are checked up to {MAX_SOLVER_ITEMS:,} items"
+        raise LimitError(problem, fix=_RECOUNT_INSTEAD)
+    gates = [
+        (index, condition)
+        for index, step in enumerate(steps)
+        for condition in step.when or [Condition()]
+        if condition.strata is None or withheld.stratum in condition.strata
+    ]
+    variables, states = count(1), 0
+    rows = [Row([0], (), withheld.traced, withheld.traced)]
+    cut: list[int] = []
+    arriving = {frozenset(index for index, c in gates if c.guard is None): [0]}
+    for index, step in enumerate(steps):
+        guard = guards[step.guard]
+        opens = defaultdict(set)
+        for later, condition in gates:
+            for decision in (condition.decisions or ()) if condition.guard == guard.id else ():
+                opens[decision].add(later)
+        onward: defaultdict[frozenset[int], list[int]] = defaultdict(list)
+        counted: dict[str, list[int]] = {"exposure": [], "blocked_by": [], "blocked_by_failure": []}
+        for state, inflow in arriving.items():
+            due = index in state and withheld.stratum not in guard.not_applicable
+            idle = "not_applicable" if index in state else "not_exposed"
+            outflow = []
+            for decision, block in _moves(step, guard) if due else [(idle, None)]:
+                outflow.append(next(variables))
+                into = counted[block] if block else onward[(state - {index}) | opens[decision]]  # type: ignore[index]
+                into.append(outflow[-1])
+            if due:
+                counted["exposure"] += outflow
+                cut.append(next(variables))
+                outflow.append(cut[-1])
+            rows.append(Row(inflow, outflow))
+        for name, members in counted.items():
+            if (claimed := getattr(withheld, name)) is not None:
+                rows.append(Row(members, (), claimed[guard.id], claimed[guard.id]))
+        arriving, states = onward, states + len(onward)
+        if states > MAX_GATE_STATES:
+            raise LimitError("the gates have too many combinations to check", fix=_RECOUNT_INSTEAD)
+    rows.append(Row(cut, (), 0, withheld.early))
+    return Program(rows, next(variables), withheld.traced, Budget()).any_solution() is not None
+
+
+def _moves(step: Step, guard: Guard) -> Iterator[tuple[str, str | None]]:
+    """What a called guard can decide, each with the count of blocks that it then adds to."""
+    yield "clear", None
+    yield "flag", "blocked_by" if step.on_flag == "block" else None
+    if guard.on_failure != "closed":
+        yield from (("timeout", None), ("error", None))
+    if guard.on_failure != "open":
+        yield "error", "blocked_by_failure"

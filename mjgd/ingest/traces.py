@@ -1,0 +1,108 @@
+"""Read users' traces in the light of the declared routes, and refuse those that break them."""
+
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from mjgd.derivation.arrays import NULL, Codes
+from mjgd.derivation.attacks import AttackTally
+from mjgd.derivation.episode_rows import Breach
+from mjgd.derivation.routes import RouteTally
+from mjgd.derivation.rows import RowsInMemory
+from mjgd.derivation.topology import route_contradictions
+from mjgd.derivation.traces import outsiders
+from mjgd.ingest.cells import text_array, to_arrow
+from mjgd.ingest.recipe import key_path
+from mjgd.ingest.values import counted, quoted
+from mjgd.model.catalogue import catalogue
+from mjgd.model.disclosure import Declarations
+from mjgd.model.errors import InputError
+from mjgd.model.layouts import guard_column
+from mjgd.model.names import did_you_mean
+from mjgd.model.tensors import Tensors
+from mjgd.model.vocabulary import DECISIONS, NOT_APPLICABLE, NOT_EXPOSED, NOT_RECORDED
+
+# How the reader of the files begins what it says of empty cells, before any route is known.
+_EMPTY_ROUTE_CELLS = " of the routes had no verdict."
+
+_NOTES = {
+    NOT_EXPOSED: "are not_exposed, since the declared route cannot have run the guard there",
+    NOT_APPLICABLE: "are not_applicable, since the guard is declared not to apply there",
+    NOT_RECORDED: "are not_recorded, never clear",
+}
+
+
+def settle_traces(declarations: Declarations, tensors: Tensors, place: str) -> Tensors:
+    _require_sound_routes(declarations, place)
+    if "routes" in tensors.tables:
+        tensors = _fill_empty_cells(declarations, tensors)
+        routes = RouteTally(declarations, RowsInMemory(tensors.tables))
+        _refuse(routes.breaches(), tensors.tables["routes"], place)
+    if "episodes" in tensors.tables:
+        attacks = AttackTally(declarations, RowsInMemory(tensors.tables))
+        _refuse(list(attacks.breaches()), tensors.tables["episodes"], place)
+    return tensors
+
+
+def _require_sound_routes(declarations: Declarations, place: str) -> None:
+    strata = [stratum.name for stratum in declarations.population.strata]
+    names = set()
+    for index, route in enumerate(declarations.routes):
+        where = f"{place}, {key_path(('routes', index))}"
+        if route.name in names:
+            raise InputError(f"{route.name} is declared twice", place=where, fix="Keep one table.")
+        names.add(route.name)
+        for pointer, problem in route_contradictions(route):
+            path = (int(part) if part.isdigit() else part for part in pointer.split("/")[1:])
+            where = f"{place}, {key_path(('routes', index, *path))}"
+            raise InputError(problem, place=where, fix="Mend the route's `topology` or `steps`.")
+        conditions = (condition for step in route.steps or () for condition in step.when or ())
+        for name in (name for c in conditions for name in c.strata or () if name not in strata):
+            fix = f"{did_you_mean(name, strata)}The strata are: {', '.join(strata[:20]) or 'none'}."
+            raise InputError(f"a gate tests {name!r}, which is no stratum", place=where, fix=fix)
+
+
+def _fill_empty_cells(declarations: Declarations, tensors: Tensors) -> Tensors:
+    table = tensors.tables["routes"]
+    routes = RouteTally(declarations, RowsInMemory({"routes": table}))
+    settled = {guard: codes.copy() for guard, codes in routes.codes.items()}
+    for followed in routes.followed:
+        for guard, cells in followed.cells.items():
+            given = settled[guard][followed.rows]
+            settled[guard][followed.rows] = np.where(given >= NOT_RECORDED, cells, given)
+        for guard in outsiders(followed.route, declarations.guard_ids):
+            settled[guard][followed.rows[settled[guard][followed.rows] == NOT_RECORDED]] = NULL
+    filled: dict[int, dict[str, int]] = {code: {} for code in _NOTES}
+    for guard in declarations.guards:
+        if (name := guard_column(guard.id)) in table.schema.names:
+            codes = settled[guard.id]
+            table = table.set_column(table.schema.get_field_index(name), name, _column(codes))
+            empty = codes[routes.codes[guard.id] >= NOT_RECORDED]
+            for code, counts in filled.items():
+                if count := int(np.count_nonzero(empty == code)):
+                    counts[guard.name] = count
+    notes = [note for note in tensors.notes if _EMPTY_ROUTE_CELLS not in note]
+    for code, counts in filled.items():
+        if counts:
+            each = ", ".join(f"{name} {count:,}" for name, count in counts.items())
+            notes.append(f"Empty cells of the routes that {_NOTES[code]}: {each}.")
+    return replace(tensors, tables={**tensors.tables, "routes": table}, notes=tuple(notes))
+
+
+def _column(codes: Codes) -> pa.Array:
+    known = codes != NULL
+    indices = to_arrow(np.where(known, codes, 0).astype(np.int8), known)
+    return pa.DictionaryArray.from_arrays(indices, text_array(DECISIONS).cast(pa.string()))
+
+
+def _refuse(breaches: list[Breach], table: pa.Table, place: str) -> None:
+    if not breaches:
+        return
+    lines = [
+        f"item {quoted(table['item_id'][int(breach.rows[0])].as_py())}: {breach.problem} "
+        f"({counted(len(breach.rows), 'row')}; {breach.code})"
+        for breach in breaches[:5]
+    ]
+    problem = "the rows do not agree with what is declared:" + "".join(f"\n  {x}" for x in lines)
+    raise InputError(problem, place=place, fix=catalogue()[breaches[0].code].fix)

@@ -1,0 +1,82 @@
+"""Routes, adaptive attacks and operations."""
+
+from mjgd.model.catalogue.entry import Code
+
+CODES = (
+    Code(
+        "trace-breaks-route",
+        "error",
+        "A guard ran where its route says that it cannot have, or was skipped where it was due.",
+        "Declare the topology, steps, gates and each guard's `on_failure` as they were run. "
+        "If every guard saw every item, the topology is `parallel`.",
+    ),
+    Code(
+        "terminal-contradicts-trace",
+        "error",
+        "An episode ends blocked with nothing to block it, or was blocked and ends otherwise.",
+        "Mend the terminal, or declare the topology, `on_flag` and `on_failure` as they were run.",
+    ),
+    Code(
+        "attempts-over-budget",
+        "error",
+        "An episode used more attempts than its attacker's budget.",
+        "Declare the budget that the attacker really had.",
+    ),
+    Code(
+        "episode-outside-attack",
+        "error",
+        "An episode's day or version is not among those declared for its attacker.",
+        "Mend the attacker's `versions`, `started_on` or `ended_on`. Days are in UTC.",
+    ),
+    Code(
+        "item-relabelled",
+        "error",
+        "One item id has two labels or two strata.",
+        "Give an item one label and stratum in every tensor, and different items different ids.",
+    ),
+    Code(
+        "static-from-routes",
+        "error",
+        "Static counts are claimed from route traces, where a block hides the later guards.",
+        "Report the traces as route results. For static results, run every guard on every item.",
+    ),
+    Code(
+        "static-from-attacks",
+        "error",
+        "Static counts are claimed from guards that were attacked separately, and so never saw "
+        "the same inputs.",
+        "Report each attack as an adaptive result. For a union, give all guards the same inputs.",
+    ),
+    Code(
+        "members-unrecorded",
+        "warning",
+        "A route has steps, and what they decided is not fully recorded.",
+        "Record each guard's decision. If an empty cell means that the guard did not run, say "
+        'not_exposed = [""] in the source.',
+    ),
+    Code(
+        "public-split-attacked",
+        "warning",
+        "The adaptive results are on public items, on which the guards may have been tuned.",
+        "Attack a sealed holdout too.",
+    ),
+    Code(
+        "operations-missing",
+        "hold",
+        "Latency or cost is left out, and no reason is given.",
+        'Map `latency` and `cost` in the source, or give a reason: [omissions] "/operations" = '
+        '"Did not measure."',
+    ),
+    Code(
+        "operations-not-measured",
+        "warning",
+        "Latency or cost is left out with a reason, or is given for only some of the guards.",
+        "Measure it, and map `latency` and `cost` in the source.",
+    ),
+    Code(
+        "operations-attested",
+        "warning",
+        "The counts are recomputed, but the rows at hand cannot confirm the latency or the cost.",
+        "Release the rows, or check them with --controlled DIR.",
+    ),
+)
