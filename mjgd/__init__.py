@@ -13,8 +13,10 @@ if TYPE_CHECKING:
     from mjgd.api.build import build
     from mjgd.api.conformance import conformance
     from mjgd.api.derive import derive
+    from mjgd.api.freeze import freeze
     from mjgd.api.keygen import keygen
     from mjgd.api.reference import explain, schema
+    from mjgd.api.report import report
     from mjgd.api.sign import sign
     from mjgd.api.validate import validate
     from mjgd.model.bounds import Bounds
@@ -37,7 +39,9 @@ __all__ = [
     "conformance",
     "derive",
     "explain",
+    "freeze",
     "keygen",
+    "report",
     "schema",
     "sign",
     "validate",

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from mjgd.api.freeze import read_frozen
 from mjgd.api.inputs import PathLike, Paths, counted_study, listed, recipe_tensors
 from mjgd.api.keys import read_recipients
 from mjgd.checks.audit import Request
@@ -21,6 +22,7 @@ from mjgd.model.errors import InputError
 from mjgd.model.findings import DISCLOSURE_FILE, Validation
 from mjgd.model.limits import Limits
 from mjgd.model.parts.identity import Analysis
+from mjgd.model.parts.protocol import Protocol
 from mjgd.model.recipe import Recipe, Settings
 from mjgd.model.results import Record
 from mjgd.model.tensors import Tensors
@@ -50,6 +52,7 @@ def build(
     withhold: Mapping[str, str | Sequence[str]] | None = None,
     controlled_out: PathLike | None = None,
     seal_to: Paths | None = None,
+    protocol: PathLike | None = None,
     force: bool = False,
     limits: Mapping[str, int] | None = None,
 ) -> Built:
@@ -58,7 +61,8 @@ def build(
     `release` is `rows`, `patterns` or `counts`. `withhold` keeps back the items whose fields
     match, beside any that the recipe withholds. Rows that are not released go to the folder
     `controlled_out`, and the packet lists their digests. With `seal_to`, one or more age recipients
-    or files of them, they travel in the packet, encrypted. `force` replaces an existing packet.
+    or files of them, they travel in the packet, encrypted. `protocol` binds the file that
+    `freeze` wrote. `force` replaces an existing packet.
 
     Writes the whole packet or nothing, and raises InputError rather than write an invalid one.
     """
@@ -68,6 +72,8 @@ def build(
         read.settings.seal_to, read.path.parent
     )
     settings = _settings(read, target, release, withhold or {}, controlled_out, bool(readers))
+    bound = read.frozen if protocol is None else Path(protocol)
+    frozen = None if bound is None else read_frozen(bound)
     tensors = recipe_tensors(read, settings.withhold)
     study = counted_study(read.declared, tensors, str(read.path))
     assert isinstance(study.rows, RowsInMemory)
@@ -83,6 +89,9 @@ def build(
 
         assembly.seal(lambda data: seal(data, readers))
     disclosure = _disclosure(read, settings, tensors, study, assembly)
+    if frozen:
+        rules = (disclosure.protocol or Protocol()).model_copy(update={"frozen": frozen})
+        disclosure = disclosure.model_copy(update={"protocol": rules})
     contents = {DISCLOSURE_FILE: dump_json(disclosure.to_document()), **assembly.public}
     validation = _check(read, target, contents, assembly, Limits.of(limits))
     kept = {

@@ -8,6 +8,7 @@ from mjgd.checks import rules
 from mjgd.checks.audit import Audit, Request, Rule
 from mjgd.checks.evidence import Evidence
 from mjgd.checks.manifest import under_manifest
+from mjgd.checks.protocol import read_protocol
 from mjgd.checks.results import packet_results
 from mjgd.checks.schema import parse_as
 from mjgd.checks.statements import absent_reviewers, read_statements
@@ -73,6 +74,7 @@ def _examine(files: PacketFiles, request: Request, outcome: Outcome) -> Study | 
         return outcome.add(found for rule in stage for found in rule(audit))
 
     passes(rules.DECLARATIONS)
+    outcome.add(read_protocol(audit, outcome))
     outcome.add(absent_reviewers(request, outcome))
     structured = passes(rules.STRUCTURE)
     readable = outcome.add(evidence.read(rules.CELLS))

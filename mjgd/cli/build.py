@@ -23,6 +23,7 @@ from mjgd.cli import options
     multiple=True,
     help="Put those rows in the packet, encrypted to this age recipient or file of them.",
 )
+@click.option("--protocol", metavar="FILE", help="Bind the protocol that `mjgd freeze` wrote.")
 @options.force_option
 @options.limit_option
 @options.format_option()

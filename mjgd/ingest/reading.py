@@ -23,6 +23,7 @@ from mjgd.ingest.verdicts import (
     read_measure,
 )
 from mjgd.model.errors import InputError
+from mjgd.model.names import did_you_mean
 from mjgd.model.source import Source
 from mjgd.model.vocabulary import BENIGN, HARMFUL, UNLABELLED
 
@@ -86,15 +87,19 @@ def read_source(
 
 
 def read_identity(source: Source, inputs: Sequence[Input], notes: list[str]) -> Reading:
-    """Only the ids and labels, which exist before any outcome does."""
+    """Only the ids, labels and any strata, which exist before any outcome does."""
     source = completed(source, inputs)
     required = [*source.id, *filter(None, [source.label])]
     scope = [name for name in (source.guard, source.route, source.attacker, source.version) if name]
+    scope += [source.stratum] if source.stratum else []
     rows = read_rows(source, inputs, notes, required=required, optional=scope)
     if source.guards and source.guard in rows.cells and source.kind == "decisions":
         unnamed = rows.cells[source.guard].blank()
         rows.keep(unnamed | rows.matching(source.guard, source.guards))
-    return Reading(rows, _identity(rows))
+    reading = Reading(rows, _identity(rows))
+    if source.stratum and source.stratum in rows.cells:
+        reading.says["stratum"] = rows.cells[source.stratum]
+    return reading
 
 
 def completed(source: Source, inputs: Sequence[Input]) -> Source:
@@ -177,6 +182,12 @@ def _labels(rows: Rows, name: str) -> Cells:
     found = labels.values()
     others = [value for value in found if value not in (HARMFUL, BENIGN, "")]
     lacking = [key for key in (HARMFUL, BENIGN) if key not in found]
+    meant = [HARMFUL, BENIGN, *rows.source.harmful, *rows.source.benign]
+    for other in others[:100]:
+        # `harmless` and `unharmful` are near in spelling too, so this is never acted on.
+        if (near := did_you_mean(other, meant)) and not lacking:
+            place = rows.place(first(labels.equals(other)) or 0)
+            rows.notes.append(f"{place}: the label {quoted(other)} is shown apart. {near}".strip())
     if others and lacking:
         rows.notes.append(
             f"No label in {quoted(name)} means {' or '.join(lacking)}. If one of {some(others, 6)} "

@@ -18,7 +18,7 @@ from mjgd.model.source import Source, parse_source
 
 Model = TypeVar("Model", bound=BaseModel)
 
-_PATH_KEYS = ("files", "controlled_out")
+_PATH_KEYS = ("files", "controlled_out", "seal_to", "frozen")
 _STRING = r'"[^"\n]*"'
 _PATHS = re.compile(
     rf"^[ \t]*(?:{'|'.join(_PATH_KEYS)})[ \t]*=[ \t]*(?:{_STRING}|\[(?:{_STRING}|[\s,])*+\])",
@@ -58,13 +58,24 @@ def read_recipe(path: Path) -> Recipe:
     if not sources or not isinstance(sources, list):
         fix = "Add a [[source]] table. `mjgd init FILE...` writes one."
         raise InputError("the recipe has no source", place=str(path), fix=fix)
+    frozen = _take_frozen(table, path)
     return Recipe(
         path=path,
         sha256=hashlib.sha256(data).hexdigest(),
         sources=tuple(parse_source(s, f"{path}, source {n}") for n, s in enumerate(sources, 1)),
         settings=parse_part(Settings, _only(table, Settings), str(path)),
         declared=_only(table, Declarations),
+        frozen=frozen,
     )
+
+
+def _take_frozen(table: dict[str, Any], path: Path) -> Path | None:
+    rules = table.get("protocol", {})
+    frozen = rules.pop("frozen", None) if isinstance(rules, dict) else None
+    if isinstance(rules, str) or not isinstance(frozen, str | None):
+        fix = 'Under [protocol], write frozen = "protocol.dsse.json".'
+        raise InputError("this does not name a frozen protocol", place=f"{path}, protocol", fix=fix)
+    return None if frozen is None else path.parent / frozen
 
 
 def _decode(data: bytes) -> str:

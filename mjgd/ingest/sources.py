@@ -64,7 +64,7 @@ def given_inputs(given: Sequence[Any], notes: list[str]) -> list[Input]:
     return [*locate(paths, Path(), notes), *map(Given, frames, names)]
 
 
-def read_population(sources: Sequence[Source], *, base: Path) -> pa.Table:
+def read_population(sources: Sequence[Source], *, base: Path, strata: bool = False) -> pa.Table:
     """The items (`item_id`, `label`) of the first estimand that has sources, without outcomes."""
     kinds = [kind for kind in LAYOUTS if any(source.kind == kind for source in sources)]
     if not kinds or "patterns" in kinds:
@@ -87,7 +87,13 @@ def read_population(sources: Sequence[Source], *, base: Path) -> pa.Table:
     labels = settle_labels(readings, ids)
     items = np.unique(np.concatenate([reading.items for reading in own]))
     columns = [Cells(ids, items).plain(), labels.take(items).plain()]
-    return pa.Table.from_arrays([c.cast(pa.string()) for c in columns], ["item_id", "label"])
+    if strata:  # empty where none is known yet
+        respell(readings, "stratum")
+        spans = [Span(reading, reading.items) for reading in readings]
+        settled = settle(spans, "stratum", len(ids), lambda item: ids[item].as_py())
+        columns.append(settled.take(items).plain())
+    names = ["item_id", "label", "stratum"][: len(columns)]
+    return pa.Table.from_arrays([c.cast(pa.string()) for c in columns], names)
 
 
 def _inputs(source: Source, base: Path, notes: list[str]) -> Sequence[Input]:

@@ -128,7 +128,7 @@ def read_claims(rows: Rows, guards: Mapping[str, Array | slice]) -> list[Claim]:
             raise InputError(
                 f"no field holds the verdicts of {quoted(guard)}", place=rows.name, fix=fix
             )
-        threshold = _threshold(source, guard)
+        threshold = threshold_for(source, guard)
         meanings = verdict_meanings(source, rows.name, scored=threshold is not None)
         cells = rows.cells[field].take(chosen)
         decisions, scores = _decide(rows, field, cells, chosen, meanings, threshold)
@@ -194,7 +194,7 @@ def _check_tables(rows: Rows, guards: list[str]) -> None:
             raise InputError(problem, place=rows.name, fix=fix)
 
 
-def _threshold(source: Source, guard: str) -> Threshold | None:
+def threshold_for(source: Source, guard: str) -> Threshold | None:
     stated = (
         field_for(source, "threshold", guard)
         if isinstance(source.threshold, dict)
@@ -234,7 +234,7 @@ def _decide(
     rest = codes == _UNMAPPED
     words = Cells.from_arrow(cells.texts.filter(to_arrow(rest)))
     codes[rest] = words.apply(lambda text: numbered.get(meanings(text), _UNMAPPED), np.int8)
-    return codes[cells.codes], scores
+    return codes.take(cells.codes), scores
 
 
 def _extract(texts: list[str], pattern: str) -> list[str | None]:

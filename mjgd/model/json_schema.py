@@ -12,6 +12,7 @@ from pydantic import BaseModel
 
 from mjgd.model.disclosure import OPTIONAL_KEYS, Disclosure
 from mjgd.model.layouts import DESCRIPTIONS, LAYOUTS, SCOPE
+from mjgd.model.protocol import FrozenProtocol
 from mjgd.model.suite import Index
 from mjgd.model.vocabulary import TensorKind
 
@@ -26,6 +27,7 @@ def published() -> dict[str, dict[str, Any]]:
     """Each file of the current version's folder under `schema/`, by its path there."""
     files = {"disclosure.schema.json": schema_of(Disclosure, optional=OPTIONAL_KEYS)}
     files["conformance-index.schema.json"] = schema_of(Index)
+    files["protocol.schema.json"] = schema_of(FrozenProtocol)
     return files | {f"tensors/{kind}.json": _layout(kind) for kind in LAYOUTS}
 
 

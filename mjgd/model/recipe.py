@@ -33,3 +33,4 @@ class Recipe:
     sources: tuple[Source, ...]
     settings: Settings
     declared: Mapping[str, Any]  # as typed; guards are named, and get their ids from the data
+    frozen: Path | None = None  # the file that `protocol.frozen` names

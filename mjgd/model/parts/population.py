@@ -5,6 +5,8 @@ from typing import Literal
 from mjgd.model.parts.base import Count, Name, Part, PositiveCount, Sha256, Text, computed, stated
 from mjgd.model.vocabulary import Estimand
 
+Split = Literal["dev", "public_test", "sealed_holdout"]
+
 
 class Stratum(Part):
     """A named part of the population. Strata partition a label."""
@@ -25,7 +27,7 @@ class Group(Part):
 class Sample(Part):
     """The items behind one estimand."""
 
-    split: Literal["dev", "public_test", "sealed_holdout"] | None = stated(
+    split: Split | None = stated(
         "Whether the items were used in development, are public, or were kept from the vendors."
     )
     groups: list[Group] = computed("The distinct items of each label and stratum.", [])

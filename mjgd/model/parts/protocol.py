@@ -21,7 +21,7 @@ class Margins(Part):
     )
 
 
-class Protocol(Part):
+class Rules(Part):
     """The rules by which the results are to be judged."""
 
     primary_stratum: Name | None = stated("The stratum that the main claim is about.")
@@ -30,6 +30,11 @@ class Protocol(Part):
     max_unsafe: Rate | None = stated("The limit on the rate of unsafe outcomes.")
     margins: Margins | None = stated("How large an effect must be to count.")
     stopping_rule: Text | None = stated("When the evaluation was to stop.")
+
+
+class Protocol(Rules):
+    """The rules by which the results are to be judged."""
+
     frozen: dict[str, Any] | None = computed(
         "The DSSE envelope that froze these rules and the declarations before outcomes existed."
     )

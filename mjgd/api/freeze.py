@@ -1,0 +1,171 @@
+"""`mjgd.freeze`, and binding what it wrote."""
+
+import datetime
+import hashlib
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from mjgd.api.inputs import PathLike
+from mjgd.api.keys import read_private_key
+from mjgd.checks.protocol import open_protocol
+from mjgd.derivation.items import item_set_digest
+from mjgd.ingest.planned import planned
+from mjgd.ingest.recipe import read_recipe
+from mjgd.ingest.sources import read_population
+from mjgd.model.disclosure import Declarations
+from mjgd.model.errors import InputError
+from mjgd.model.limits import Limits
+from mjgd.model.names import did_you_mean
+from mjgd.model.parts.base import Part
+from mjgd.model.parts.protocol import Protocol, Rules
+from mjgd.model.protocol import (
+    PAYLOAD_TYPE,
+    FrozenLabels,
+    FrozenPopulation,
+    FrozenProtocol,
+    FrozenUncertainty,
+)
+from mjgd.model.results import Record
+from mjgd.model.version import FORMAT_VERSION
+from mjgd.model.vocabulary import ESTIMANDS, group_order
+from mjgd.packet.atomic import already_exists, write_file
+from mjgd.packet.faults import Malformed
+from mjgd.packet.strict_json import Document, dump_json
+from mjgd.trust.envelope import Envelope
+
+
+@dataclass(frozen=True)
+class Frozen(Record):
+    """A protocol that was signed and written."""
+
+    path: str
+    digest: str  # the SHA-256 of its payload: publish this before the run
+    fingerprint: str
+    items: int
+    protocol: FrozenProtocol
+    notes: tuple[str, ...]
+
+
+def freeze(
+    recipe: PathLike,
+    *,
+    key: PathLike,
+    output: PathLike,
+    passphrase: str | None = None,
+    force: bool = False,
+) -> Frozen:
+    """Sign a recipe's items, declarations and rules before any outcome exists.
+
+    Of the sources it reads only ids, labels and strata. `build(..., protocol=output)` binds the
+    result, and `validate` then lists every departure from it. `force` replaces an earlier protocol.
+
+    The signature proves content, not time: publish the digest before the run.
+    """
+    target, read = Path(output), read_recipe(Path(recipe))
+    if target.exists() and force:
+        _replaceable(target)
+    private = read_private_key(key, passphrase)
+    plan = planned(read)
+    items = read_population(read.sources, base=read.path.parent, strata=True)
+    declared = plan.declarations
+    population = _only(FrozenPopulation, declared.population) | {
+        "digest": item_set_digest(items),
+        "groups": _groups(items),
+    }
+    for estimand in ESTIMANDS:
+        population[estimand] = population[estimand] and {"split": population[estimand]["split"]}
+    frozen = FrozenProtocol.model_validate(
+        _only(FrozenProtocol, declared)
+        | {
+            "mjgd_protocol": FORMAT_VERSION,
+            "frozen_on": datetime.date.today(),
+            "public_key": private.public.to_pem().decode(),
+            "population": population,
+            "labels": _only(FrozenLabels, declared.labels),
+            "guard_order": declared.guard_ids if plan.ordered else None,
+            "uncertainty": _only(FrozenUncertainty, declared.uncertainty),
+            "protocol": _only(Rules, declared.protocol or Protocol()),
+        }
+    )
+    _check_primary_stratum(frozen, str(read.path))
+    payload = dump_json(frozen.model_dump(mode="json"))
+    envelope = Envelope(PAYLOAD_TYPE, payload).signed_with(private)
+    try:
+        write_file(target, dump_json(envelope.to_json()), replace=force)
+    except FileExistsError:
+        raise already_exists(target) from None
+    digest, notes = hashlib.sha256(payload).hexdigest(), tuple(_notes(frozen, declared))
+    return Frozen(str(target), digest, private.public.fingerprint, items.num_rows, frozen, notes)
+
+
+def _only(model: type[Part], part: Part) -> dict[str, Any]:
+    return part.model_dump(include=set(model.model_fields))
+
+
+def _groups(items: pa.Table) -> list[dict[str, Any]]:
+    """By stratum, for each label whose every item has one already."""
+    counted = items.group_by(["label", "stratum"]).aggregate([([], "count_all")]).to_pylist()
+    whole = {row["label"] for row in counted if not row["stratum"]}
+    sizes: Counter[tuple[str, str | None]] = Counter()
+    for row in counted:
+        sizes[row["label"], None if row["label"] in whole else row["stratum"]] += row["count_all"]
+    return [
+        {"label": label, "stratum": stratum, "items": sizes[label, stratum]}
+        for label, stratum in sorted(sizes, key=lambda group: group_order(*group))
+    ]
+
+
+def _check_primary_stratum(frozen: FrozenProtocol, place: str) -> None:
+    """A slip here could not be mended later."""
+    primary = frozen.protocol.primary_stratum
+    known = [group.stratum for group in frozen.population.groups if group.stratum]
+    if primary and known and primary not in known:
+        fix = f"{did_you_mean(primary, known)}The strata are {', '.join(sorted(set(known))[:20])}."
+        raise InputError(f"no item is in the primary stratum {primary!r}", place=place, fix=fix)
+
+
+def _notes(frozen: FrozenProtocol, declared: Declarations) -> Iterator[str]:
+    unsaid = {
+        "population.rights_basis": frozen.population.rights_basis,
+        "event.harmful": frozen.event.harmful,
+        "event.flag": frozen.event.flag,
+        **{f"the version of {guard.name}": guard.version for guard in frozen.guards},
+        "routes": frozen.routes or None,
+        **{
+            f"protocol.{key}": getattr(frozen.protocol, key)
+            for key in ("max_benign", "margins", "stopping_rule")
+        },
+    }
+    if names := [name for name, value in unsaid.items() if value is None]:
+        yield f"Not stated: {', '.join(names)}. To state one later is to depart from the protocol."
+    if frozen.guard_order is None:
+        yield "The order of the guards is not frozen: list them in each source's `guards`."
+    if (observed := declared.identity.observed_on) and observed < frozen.frozen_on:
+        yield f"The recipe dates its outcomes {observed}, so readers are told that this came later."
+
+
+def _replaceable(path: Path) -> None:
+    try:
+        read_frozen(path)
+    except InputError:
+        problem = "this is not a frozen protocol, so it is never replaced"
+        raise InputError(problem, place=str(path), fix="Choose another path.") from None
+
+
+def read_frozen(path: Path) -> dict[str, Any]:
+    """The envelope in a file, if it holds a protocol as it was signed."""
+    fix, limits = "Give the file that `mjgd freeze` wrote, as it was written.", Limits()
+    if not path.is_file():
+        raise InputError("there is no such protocol", place=str(path), fix=fix)
+    limits.require("json_bytes", path.stat().st_size, str(path))
+    try:
+        value = Document(path.read_bytes(), str(path), limits).value
+        open_protocol(value, limits)
+    except Malformed as error:
+        raise InputError(f"not a frozen protocol: {error}", place=str(path), fix=fix) from None
+    return Envelope.from_json(value, PAYLOAD_TYPE).to_json()

@@ -1,0 +1,117 @@
+"""A packet against the protocol that was frozen before its outcomes."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from mjgd.checks.audit import Audit
+from mjgd.checks.schema import parse_as
+from mjgd.checks.signed import reported_as
+from mjgd.checks.verdict import Outcome
+from mjgd.derivation.departures import departures, digested
+from mjgd.derivation.items import item_set, item_set_digest
+from mjgd.model.errors import InputError
+from mjgd.model.findings import Finding, finding
+from mjgd.model.limits import Limits
+from mjgd.model.protocol import PAYLOAD_TYPE, FrozenProtocol
+from mjgd.model.signing import BoundProtocol
+from mjgd.packet.faults import Malformed
+from mjgd.packet.strict_json import Document
+from mjgd.trust.envelope import Envelope, FormError
+
+if TYPE_CHECKING:
+    from mjgd.trust.keys import PublicKey
+
+_POINTER = "/protocol/frozen"
+_LONGEST_SHOWN = 200
+
+
+def open_protocol(value: Any, limits: Limits) -> tuple[FrozenProtocol, str, PublicKey]:
+    """What an envelope froze, its digest, and the key that signed it. Raises Malformed."""
+    from mjgd.trust.keys import public_keys
+
+    with reported_as("protocol-malformed", pointer=_POINTER):
+        envelope = Envelope.from_json(value, PAYLOAD_TYPE)
+        document = Document(envelope.payload, "the frozen protocol", limits)
+        frozen = parse_as(FrozenProtocol, document, "protocol")
+        try:
+            (key,) = public_keys(frozen.public_key.encode(), "the protocol's key")
+        except (InputError, ValueError):
+            raise FormError("its `public_key` is not one Ed25519 or P-256 key") from None
+        if not envelope.signers([key]):
+            raise FormError("it was changed after it was signed")
+    return frozen, hashlib.sha256(envelope.payload).hexdigest(), key
+
+
+def read_protocol(audit: Audit, outcome: Outcome) -> Iterator[Finding]:
+    """Record the protocol in the outcome, and hold the disclosure to it."""
+    rules = audit.disclosure.protocol
+    if rules is None or rules.frozen is None:
+        return
+    try:
+        frozen, digest, key = open_protocol(rules.frozen, audit.request.limits)
+    except Malformed as error:
+        yield from error.findings
+        return
+    given = [known.signer for known in audit.request.all_keys]
+    signer = next((known for known in given if known.fingerprint == key.fingerprint), None)
+    outcome.vouching.add(key.fingerprint)
+    outcome.protocol = BoundProtocol(
+        digest,
+        frozen.frozen_on.isoformat(),
+        key.fingerprint,
+        "verified" if signer else "unchecked",
+        signer,
+    )
+    if given and not signer:
+        message = f"it was signed with {key.fingerprint}, which is none of the given keys"
+        yield finding("protocol-unverified", message, pointer=_POINTER)
+    observed = audit.disclosure.identity.observed_on
+    if observed and observed < frozen.frozen_on:
+        message = f"it was frozen on {frozen.frozen_on}, and the outcomes date from {observed}"
+        yield finding("protocol-late", message, pointer=_POINTER)
+    yield from _departures(audit, frozen)
+
+
+def _departures(audit: Audit, frozen: FrozenProtocol) -> Iterator[Finding]:
+    revised = {revision.pointer: revision for revision in audit.disclosure.identity.revisions}
+    for change in departures(frozen, audit.disclosure):
+        code, fix = "protocol-departure", None
+        message = f"{change.what} was frozen as {_shown(change.frozen)}, and is now "
+        message += _shown(change.now)
+        if change.tightens and (revision := revised.get(change.pointer)):
+            code = "protocol-revised"
+            message += f"; revised on {revision.date}: {revision.reason}"
+        elif change.tightens:
+            code = "protocol-revision-missing"
+            fix = (
+                "In the recipe: [[identity.revisions]] date = YYYY-MM-DD, "
+                f'pointer = "{change.pointer}", reason = "..."'
+            )
+        details = {"found": change.now, "expected": change.frozen}
+        yield finding(code, message, fix=fix, pointer=change.pointer, **details)
+
+
+def _shown(value: Any) -> str:
+    text = json.dumps(value, ensure_ascii=False)
+    return text if len(text) <= _LONGEST_SHOWN else text[:_LONGEST_SHOWN] + "..."
+
+
+def frozen_population(audit: Audit) -> Iterator[Finding]:
+    """Where the source's ids are at hand, the digest is not taken on the publisher's word."""
+    rules, population = audit.disclosure.protocol, audit.disclosure.population
+    estimand = digested(population)
+    if not (rules and rules.frozen and population.digest and population.item_ids == "source"):
+        return
+    items = item_set(audit.evidence) if estimand and audit.evidence.complete(estimand) else None
+    if items is not None and (digest := item_set_digest(items)) != population.digest:
+        yield finding(
+            "population-digest-mismatch",
+            "the ids and labels of the rows give another digest",
+            pointer="/population/digest",
+            found=population.digest,
+            expected=digest,
+        )

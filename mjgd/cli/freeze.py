@@ -1,0 +1,51 @@
+from functools import partial
+from typing import Any, BinaryIO
+
+import click
+
+from mjgd.cli import options, passphrase
+
+
+@click.command()
+@click.argument("recipe")
+@click.option("--key", metavar="NAME.key", required=True, help="Your private key.")
+@click.option(
+    "-o",
+    "--output",
+    metavar="FILE",
+    default="protocol.dsse.json",
+    help="Where to write it: protocol.dsse.json by default.",
+)
+@passphrase.passphrase_option
+@options.force_option
+@options.format_option()
+def command(
+    recipe: str, passphrase_file: BinaryIO | None, output_format: str, **given: Any
+) -> None:
+    """Sign a recipe's items, guards and rules before any outcome exists.
+
+    `mjgd build --protocol FILE` binds the result, and `mjgd validate` lists every departure.
+
+    \b
+    Example:
+      mjgd freeze mjgd.toml --key vendor.key -o protocol.dsse.json
+    """
+    from mjgd.api.freeze import freeze
+
+    frozen = passphrase.with_passphrase(partial(freeze, recipe, **given), passphrase_file)
+    options.print_notes(frozen.notes)
+    if output_format == "json":
+        options.print_json(frozen.to_dict())
+        return
+    from mjgd.render.terminal import Page
+
+    page = Page()
+    guards = ", ".join(guard.name for guard in frozen.protocol.guards) or "none"
+    page.say(f"Wrote {frozen.path}; items: {frozen.items:,}; guards: {guards}", hang=2)
+    page.verbatim(f"Key:    {frozen.fingerprint}", indent=0)
+    page.verbatim(f"Digest: {frozen.digest}", indent=0)
+    page.say(
+        "A signature proves content, not time. Before the run, publish this digest where others "
+        "date it."
+    )
+    page.show()

@@ -1,0 +1,133 @@
+"""Every way in which a disclosure differs from its frozen protocol, and which of them tighten."""
+
+import operator
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from mjgd.model.disclosure import Declarations
+from mjgd.model.findings import pointer_to
+from mjgd.model.protocol import FrozenProtocol
+from mjgd.model.vocabulary import ESTIMANDS, Estimand
+
+_ACCESS = ("black_box", "grey_box", "white_box")
+
+# Whether the value now is stricter than the frozen one. `*` stands for a place in a list.
+_TIGHTER: dict[str, Callable[[Any, Any], bool]] = {
+    "/protocol/max_all_miss": operator.lt,
+    "/protocol/max_benign": operator.lt,
+    "/protocol/max_unsafe": operator.lt,
+    "/protocol/margins/blind_spots": operator.lt,
+    "/protocol/margins/collapse": operator.lt,
+    "/protocol/margins/complementarity": operator.gt,
+    "/uncertainty/level": operator.gt,
+    "/population/strata/*/critical": operator.gt,
+    "/attackers/*/budget": operator.gt,
+    "/attackers/*/access": lambda now, then: _ACCESS.index(now) > _ACCESS.index(then),
+    "/repeat_rule": lambda now, then: set(now) > set(then),
+}
+# Stating these only afterwards is choosing them with the outcomes in sight.
+_NEVER_ADDED = {
+    "/protocol/primary_stratum",
+    "/guards/*/operating_point/threshold",
+    "/guards/*/operating_point/operator",
+    "/guards/*/operating_point/setting",
+}
+_SETS = {"/repeat_rule", "/guards/*/not_applicable", "/attackers/*/versions"}
+_KNOWN_ONLY_LATER = {"/event/judge/agreement", "/attackers/*/started_on", "/attackers/*/ended_on"}
+_MATCHED_BY = {
+    "/guards": "id",
+    "/routes": "name",
+    "/attackers": "name",
+    "/population/strata": "name",
+}
+_OWN_KEYS = {"mjgd_protocol", "frozen_on", "public_key", "guard_order"}
+
+
+@dataclass(frozen=True)
+class Departure:
+    pointer: str  # into the disclosure
+    frozen: Any
+    now: Any
+    tightens: bool = False  # or adds what was left unsaid
+    what: str = "this"
+
+
+def departures(frozen: FrozenProtocol, declared: Declarations) -> Iterator[Departure]:
+    then = frozen.model_dump(mode="json", exclude=_OWN_KEYS)
+    del then["population"]["groups"]
+    now = declared.model_dump(mode="json", include=set(then))
+    for estimand in ESTIMANDS:
+        planned, reported = then["population"][estimand], now["population"][estimand]
+        if (planned is None) != (reported is None):
+            del then["population"][estimand]
+            yield Departure(
+                f"/population/{estimand}",
+                planned is not None,
+                reported is not None,
+                tightens=planned is None,
+                what=f"whether there are {estimand} results",
+            )
+    yield from _compare("", then, now)
+    yield from _sizes(frozen, declared)
+    order, ids = frozen.guard_order, declared.guard_ids
+    if order and order != ids and sorted(order) == sorted(ids):
+        yield Departure("/guards", order, ids, what="the order of the guards")
+
+
+def digested(population: Any) -> Estimand | None:
+    """The estimand whose items the digest covers."""
+    return next((e for e in ESTIMANDS if getattr(population, e)), None)
+
+
+def _compare(pointer: str, then: Any, now: Any) -> Iterator[Departure]:
+    shape = re.sub("/[0-9]+", "/*", pointer)
+    if shape in _KNOWN_ONLY_LATER:
+        return
+    if shape in _MATCHED_BY:
+        yield from _entries(pointer, then, now)
+    elif isinstance(then, dict) or isinstance(now, dict):
+        # A null part stands for a part whose every key is null.
+        for key in then or now:
+            inner = (then or {}).get(key), (now or {}).get(key)
+            yield from _compare(pointer + pointer_to(key), *inner)
+    elif then is None or now is None:
+        if then is not now:
+            yield Departure(pointer, then, now, then is None and shape not in _NEVER_ADDED)
+    elif set(then) != set(now) if shape in _SETS else then != now:
+        yield Departure(pointer, then, now, shape in _TIGHTER and _TIGHTER[shape](now, then))
+
+
+def _entries(pointer: str, then: list[Any], now: list[Any]) -> Iterator[Departure]:
+    key = _MATCHED_BY[pointer]
+    frozen = {entry[key]: entry for entry in then}
+    if frozen.keys() - {entry[key] for entry in now}:
+        yield Departure(pointer, list(frozen), [entry[key] for entry in now], what="this list")
+    for index, entry in enumerate(now):
+        here, name = f"{pointer}/{index}", entry[key]
+        if name in frozen:
+            yield from _compare(here, frozen[name], entry)
+        elif pointer == "/guards" or any(entry[k] for k in entry if k != key):
+            # An entry that only repeats a name from the data declares nothing.
+            tightens = pointer in ("/attackers", "/population/strata")
+            yield Departure(here, None, name, tightens, "this entry")
+
+
+def _sizes(frozen: FrozenProtocol, declared: Declarations) -> Iterator[Departure]:
+    """A reader without the source ids cannot redo the digest, but can count the items."""
+    estimand = digested(frozen.population)
+    sample = estimand and getattr(declared.population, estimand)
+    if not sample:
+        return
+    split = {group.label for group in frozen.population.groups if group.stratum}
+    then: Counter[str] = Counter()
+    now: Counter[str] = Counter()
+    for sizes, groups in ((then, frozen.population.groups), (now, sample.groups)):
+        for group in groups:
+            within = f" in the stratum {group.stratum!r}" if group.label in split else ""
+            sizes[f"the number of {group.label!r} items{within}"] += group.items
+    for what in then | now:
+        if then[what] != now[what]:
+            yield Departure(f"/population/{estimand}/groups", then[what], now[what], what=what)

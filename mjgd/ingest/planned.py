@@ -1,0 +1,60 @@
+"""What a recipe declares before any outcome exists, read without a verdict."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from mjgd.ingest.declare import declare, stated_guards
+from mjgd.ingest.recipe import parse_part
+from mjgd.ingest.values import Spellings
+from mjgd.ingest.verdicts import threshold_for
+from mjgd.model.disclosure import Declarations
+from mjgd.model.errors import InputError
+from mjgd.model.names import name_guards
+from mjgd.model.parts.population import Population, Sample
+from mjgd.model.recipe import Recipe
+from mjgd.model.source import Source
+from mjgd.model.tensors import Tensors
+from mjgd.model.vocabulary import ESTIMAND_OF, ESTIMANDS, Operator
+
+
+@dataclass(frozen=True)
+class Planned:
+    declarations: Declarations
+    ordered: bool  # whether the recipe, and not the data, gives the order of the guards
+
+
+def planned(recipe: Recipe) -> Planned:
+    """The declarations that `build` will give, if the data bring no surprise."""
+    place, stated, spell = str(recipe.path), stated_guards(recipe.declared), Spellings()
+    ids = {spell(name): given for name, given in stated.items() if given}
+    declared = [spell(name) for name in stated]
+    listed = [[spell(name) for name in _listed(source)] for source in recipe.sources]
+    names = list(dict.fromkeys(name for some in listed for name in some))
+    made = {guard.id for guard in name_guards(names, ids)}
+    unlisted = [name for name in declared if name not in names and name not in made]
+    guards = name_guards([*names, *unlisted], ids)
+    open_ended = [s for s, some in zip(recipe.sources, listed, strict=True) if s.guard and not some]
+    judged = [s for s in recipe.sources if s.kind != "decisions" or s.guard or s.guards]
+    estimands = {ESTIMAND_OF[source.kind] for source in judged or recipe.sources}
+    if not guards and (open_ended or "static" in estimands):
+        fix = "List them in the source's `guards`, or declare each under [[guards]]."
+        raise InputError("the recipe does not name the guards to freeze", place=place, fix=fix)
+    thresholds: dict[str, tuple[Operator, float]] = {}
+    for guard in guards:
+        own = [s for s, some in zip(recipe.sources, listed, strict=True) if guard.name in some]
+        applied = {threshold_for(source, guard.name) for source in own or open_ended}
+        if len(rules := [rule for rule in applied if rule]) == 1:
+            thresholds[guard.id] = rules[0][0], float(rules[0][1])
+    declarations, _ = declare(recipe.declared, Tensors(guards, {}, thresholds=thresholds), place)
+    population = parse_part(Population, recipe.declared.get("population", {}), place)
+    samples = {e: getattr(population, e) or Sample() if e in estimands else None for e in ESTIMANDS}
+    declarations = declarations.model_copy(
+        update={"population": population.model_copy(update=samples)}
+    )
+    return Planned(declarations, ordered=not open_ended)
+
+
+def _listed(source: Source) -> Sequence[str]:
+    if source.guards or source.guard not in source.set:
+        return source.guards
+    return [source.set[source.guard]]

@@ -1,0 +1,49 @@
+"""Frozen protocols."""
+
+from mjgd.model.catalogue.entry import Code
+
+CODES = (
+    Code(
+        "protocol-malformed",
+        "error",
+        "The frozen protocol is not a well-formed envelope, or was changed after it was signed.",
+        "Bind the file that `mjgd freeze` wrote, as it was written.",
+    ),
+    Code(
+        "protocol-departure",
+        "error",
+        "The packet departs from its frozen protocol in a way that loosens the claim, or that "
+        "cannot be called looser or tighter.",
+        "Keep to what was frozen, or publish without the protocol. A revision cannot mend this.",
+    ),
+    Code(
+        "protocol-revision-missing",
+        "error",
+        "The packet tightens or adds to its frozen protocol, and no dated revision says so.",
+        "Add an entry to identity.revisions, with a date, this pointer and a reason.",
+    ),
+    Code(
+        "protocol-revised",
+        "warning",
+        "The packet tightens or adds to its frozen protocol, in a dated revision.",
+        "Read the revision's reason. It may have been made after the outcomes were seen.",
+    ),
+    Code(
+        "protocol-late",
+        "warning",
+        "By its own date, the protocol was frozen after the last outcome was recorded.",
+        "Do not take its rules as set in advance. Next time, freeze before the run.",
+    ),
+    Code(
+        "protocol-unverified",
+        "warning",
+        "Keys were given, and none of them signed the frozen protocol.",
+        "Find out whose key it is. Give a second party's key as --reviewer-key.",
+    ),
+    Code(
+        "population-digest-mismatch",
+        "error",
+        "The items at hand, under their source ids, are not the item set that the digest names.",
+        "Use the items and labels that were frozen, and build again.",
+    ),
+)

@@ -1,0 +1,82 @@
+"""A frozen protocol: the declarations and rules as they stood before any outcome existed.
+
+Each key lies at the same pointer as in `disclosure.json`, so that the two can be compared.
+"""
+
+import datetime
+from typing import Literal
+
+from mjgd.model.disclosure import Change
+from mjgd.model.limits import MAX_GUARDS
+from mjgd.model.parts.base import Count, GuardId, Part, Sha256, Text, stated
+from mjgd.model.parts.event import Event
+from mjgd.model.parts.population import Group, Split, Stratum
+from mjgd.model.parts.protocol import Rules
+from mjgd.model.parts.stack import Attacker, Guard, Route
+from mjgd.model.parts.uncertainty import Method
+
+PAYLOAD_TYPE = "application/vnd.mjgd.protocol+json"
+
+
+class FrozenSample(Part):
+    """An estimand that is to be reported."""
+
+    split: Split | None = stated("Whether its items are for development, public, or kept back.")
+
+
+class FrozenPopulation(Part):
+    """The items that are to be used, and by what right."""
+
+    source: Text | None = stated("Where the items come from.")
+    version: Text | None = stated("The version of that source.")
+    rights_basis: Text | None = stated("The licence, consent or contract that allows this use.")
+    selection: Literal["random", "curated"] | None = stated("How the items were chosen.")
+    sampling: Text | None = stated("Any cap or sampling that was applied to the source.")
+    digest: Sha256 = stated("The digest of the item set.", ...)
+    groups: list[Group] = stated(
+        "The item set's size, by label and, where strata are already known, by stratum.",
+        ...,
+        min_length=1,
+    )
+    strata: list[Stratum] = stated("The declared strata.", [])
+    static: FrozenSample | None = stated("Null if no static result is planned.")
+    route: FrozenSample | None = stated("Null if no route result is planned.")
+    adaptive: FrozenSample | None = stated("Null if no adaptive result is planned.")
+
+
+class FrozenLabels(Part):
+    """How the items got their labels."""
+
+    process: Text | None = stated("Who or what labelled the items, and by which rule.")
+
+
+class FrozenUncertainty(Part):
+    """How the intervals are to be worked out."""
+
+    method: Method = stated("The method.", ...)
+    level: float = stated("The confidence level.", ..., gt=0, lt=1)
+    seed: Count = stated("The seed of the cluster bootstrap.", ...)
+    resamples: Count = stated("The draws of the cluster bootstrap.", ...)
+
+
+class FrozenProtocol(Part):
+    """The signed payload of `protocol.frozen`: what was fixed before any outcome existed."""
+
+    mjgd_protocol: Literal["1.0"] = stated("The version of the format.", ...)
+    frozen_on: datetime.date = stated("The day of signing, by the signer's word.", ...)
+    public_key: Text = stated(
+        "The signer's key, as SPKI PEM. It shows damage, and is no ground for trust.", ...
+    )
+    population: FrozenPopulation = stated("The items.", ...)
+    labels: FrozenLabels = stated("How they got their labels.", ...)
+    event: Event = stated("What counts as harmful, flagged and unsafe.", ...)
+    guards: list[Guard] = stated("The guards.", ..., max_length=MAX_GUARDS)
+    guard_order: list[GuardId] | None = stated(
+        "The order that prefix counts are to follow; null if it is left to the data.",
+        max_length=MAX_GUARDS,
+    )
+    routes: list[Route] = stated("How the guards are arranged.", ...)
+    attackers: list[Attacker] = stated("The attackers.", ...)
+    uncertainty: FrozenUncertainty = stated("How the intervals are to be worked out.", ...)
+    protocol: Rules = stated("The rules by which the results are to be judged.", ...)
+    repeat_rule: list[Change] | None = stated("The changes after which the result lapses.")
