@@ -36,6 +36,11 @@ def schema_of(model: type[BaseModel], *, optional: Collection[str] = ()) -> dict
     schema = _rewrite(model.model_json_schema(by_alias=True))
     schema["required"] = [key for key in schema["required"] if key not in optional]
     definitions = schema.pop("$defs", {})
+    for part in (schema, *definitions.values()):
+        for field in part.get("properties", {}).values():
+            # Pydantic drops a field's description where it is that of the field's type.
+            if "description" not in field and "$ref" in field:
+                field["description"] = definitions[field["$ref"].rpartition("/")[2]]["description"]
     return {"$schema": DIALECT, "title": model.__name__, **schema, "$defs": definitions}
 
 

@@ -32,10 +32,12 @@ def table_of(rows: Sequence[Row]) -> pa.Table:
     return pa.Table.from_pylist(list(rows), pa.schema((name, type_of(name)) for name in rows[0]))
 
 
-def parquet(table: pa.Table, *, salt: str | None = None, **options: Any) -> bytes:
+def parquet(
+    table: pa.Table, *, salt: str | None = None, row_group_size: int | None = None, **options: Any
+) -> bytes:
     sink = pa.BufferOutputStream()
     with pq.ParquetWriter(sink, table.schema, store_schema=False, **options) as writer:
-        writer.write_table(table)
+        writer.write_table(table, row_group_size)
         if salt:
             writer.add_key_value_metadata({"mjgd.salt": salt})
     return bytes(sink.getvalue().to_pybytes())
