@@ -76,4 +76,16 @@ identity_option = click.option(
 as_of_option = click.option(
     "--as-of", metavar="DATE", help="Judge the review date as of this day, not today."
 )
+reviewer_key_option = click.option(
+    "--reviewer-key",
+    metavar="NAME.pub",
+    multiple=True,
+    help="A second party's public key: for statements and the protocol, never the manifest.",
+)
+require_option = click.option(
+    "--require",
+    metavar="signed,recomputed,exact",
+    multiple=True,
+    help="Put a packet that lacks one of these on hold.",
+)
 force_option = click.option("--force", is_flag=True, help="Replace what an earlier run wrote.")

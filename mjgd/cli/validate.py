@@ -11,21 +11,11 @@ _WORST_FIRST = (Exit.INVALID, Exit.UNUSABLE, Exit.HOLD, Exit.OK)
 @click.command()
 @click.argument("packets", metavar="PACKET...", nargs=-1, required=True)
 @options.key_option
-@click.option(
-    "--reviewer-key",
-    metavar="NAME.pub",
-    multiple=True,
-    help="A second party's public key: for statements and the protocol, never the manifest.",
-)
+@options.reviewer_key_option
 @options.identity_option
 @options.controlled_option
 @options.as_of_option
-@click.option(
-    "--require",
-    metavar="signed,recomputed,exact",
-    multiple=True,
-    help="Put a packet that lacks one of these on hold.",
-)
+@options.require_option
 @click.option("--strict", is_flag=True, help="Put a packet that has a warning on hold.")
 @options.limit_option
 @options.format_option("sarif", "junit", "github")

@@ -6,7 +6,9 @@ from mjgd.render.sentences import BASIS_IN_WORDS, headline, redundancy
 from mjgd.render.statistics import ends, interval_words
 from mjgd.render.terminal import Page, cell, share
 
-UNKNOWN_IS_NOT_CLEAR = "Unknown decisions are never counted as clear; each range spans every filling."
+UNKNOWN_IS_NOT_CLEAR = (
+    "Unknown decisions are never counted as clear; each range spans every filling."
+)
 
 # Each per-guard quantity with its heading, in the order of the table.
 COLUMNS = {

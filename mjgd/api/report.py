@@ -1,0 +1,187 @@
+"""`mjgd.report`."""
+
+import datetime
+import json
+import os
+import shlex
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from mjgd.api.inputs import PathLike, Paths, listed, load_study, packet_study, request_of
+from mjgd.checks.audit import Request
+from mjgd.derivation.study import Study
+from mjgd.model.errors import InputError
+from mjgd.model.findings import DISCLOSURE_FILE, InvalidPacketError, Validation
+from mjgd.model.names import did_you_mean
+from mjgd.model.results import PRIVATE, Record, Results, plain
+from mjgd.packet.atomic import already_exists, write_file
+from mjgd.packet.files import belongs
+from mjgd.packet.find import is_packet
+from mjgd.render.report.formats import FIGURES, FORMATS, GENERATOR, Format, format_of
+from mjgd.render.report.subject import Subject
+
+_BYTES_SNIFFED = 2**16
+
+
+@dataclass(frozen=True)
+class Report(Record):
+    """A page, figure or table, and what it was made from."""
+
+    path: str | None  # None if nothing was written
+    format: Format
+    validation: Validation | None  # None for a recipe
+    results: Results | None  # None for an invalid packet
+    notes: tuple[str, ...]
+    content: bytes = field(metadata=PRIVATE, repr=False)  # text is in UTF-8
+
+
+def report(
+    packet: PathLike,
+    *,
+    output: PathLike | None = None,
+    format: Format | None = None,
+    force: bool = False,
+    key: Paths | None = None,
+    reviewer_key: Paths | None = None,
+    identity: Paths | None = None,
+    controlled: PathLike | None = None,
+    as_of: datetime.date | str | None = None,
+    require: str | Iterable[str] = (),
+    limits: Mapping[str, int] | None = None,
+) -> Report:
+    """Make a page, a figure or a table of one packet, and write it if `output` is given.
+
+    `format` is `html`, `svg`, `png`, `pdf`, `markdown`, `latex`, `csv` or `json`. By default it
+    follows the suffix of `output`, and is `html` without one. An earlier page or figure is
+    replaced; any other file only with `force`. The other options are those of `validate`.
+
+    `packet` may be a recipe, which gives the same counts and no verdict. An invalid packet gives
+    its findings and no results. A wrong call, or a packet that cannot be checked, raises
+    InputError.
+    """
+    source, target = Path(packet), None if output is None else Path(output)
+    chosen = _format(format, target)
+    if target:
+        _check_target(target, source, force)
+    reader: dict[str, Any] = {
+        "key": key,
+        "reviewer_key": reviewer_key,
+        "identity": identity,
+        "controlled": controlled,
+    }
+    request = request_of(as_of=as_of, require=require, limits=limits, **reader)
+    validation, study = _read(source, request)
+    name = os.path.basename(os.path.abspath(source))  # noqa: PTH100, PTH119 (links keep their name)
+    words = ["mjgd", "report", _argument(name)]
+    if validation:
+        words += _reader_words(request, reader, limits or {})
+    command = shlex.join([*words, "-o", "report.html"])
+    subject = Subject(name, validation, study, request.as_of, command)
+    content, notes = _render(subject, chosen)
+    if target:
+        write_file(target, content, replace=True)
+    results = study.results if study else None
+    notes = [*(results.notes if results else ()), *notes]
+    return Report(target and str(target), chosen, validation, results, tuple(notes), content)
+
+
+def _format(asked: Format | None, target: Path | None) -> Format:
+    if asked is not None and asked not in FORMATS:
+        fix = f"{did_you_mean(asked, FORMATS)}Use one of {', '.join(FORMATS)}."
+        raise InputError(f"there is no format named {asked!r}", place="--format", fix=fix)
+    implied = format_of(target) if target else None
+    if asked and implied and asked != implied:
+        fix = "Change the suffix, or leave out --format."
+        raise InputError(
+            f"this name says {implied}, and --format says {asked}", place=str(target), fix=fix
+        )
+    if target and not (asked or implied):
+        fix = "End it in .html, .svg, .png, .pdf, .md, .tex, .csv or .json, or add --format."
+        raise InputError("this name does not say which format to write", place=str(target), fix=fix)
+    return asked or implied or "html"
+
+
+def _check_target(target: Path, source: Path, force: bool) -> None:
+    written, read = Path(os.path.realpath(target)), Path(os.path.realpath(source))
+    folder = read.parent if read.name == DISCLOSURE_FILE else read
+    inside = written.is_relative_to(folder) and belongs(written.relative_to(folder).as_posix())
+    if written == read or inside:
+        fix = "Give -o a path outside it."
+        raise InputError("the report would change what it reports on", place=str(target), fix=fix)
+    if target.exists() and not target.is_file():
+        fix = "Give -o a file's name, such as report.html, or leave it out to print the report."
+        raise InputError("this is not a regular file", place=str(target), fix=fix)
+    if target.exists() and not (force or _is_earlier_report(target)):
+        raise already_exists(target)
+
+
+def _is_earlier_report(path: Path) -> bool:
+    """Tables carry no mark: people paste them into files of their own, and edit them."""
+    size = path.stat().st_size
+    with path.open("rb") as file:
+        head = file.read(_BYTES_SNIFFED)
+        file.seek(max(0, size - _BYTES_SNIFFED))
+        metadata = file.read() if head.startswith(b"%PDF") else head[:1000]
+    return GENERATOR.encode() in metadata or not size
+
+
+def _read(source: Path, request: Request) -> tuple[Validation | None, Study | None]:
+    if source.suffix.lower() == ".toml" and not source.is_dir():
+        if request.require or request.reviewer_keys:
+            fix = "Build the packet with `mjgd build`, and report on that."
+            raise InputError("a recipe has no verdict and no reviewers", fix=fix)
+        return None, load_study(source, {}, request)
+    if source.is_file() and source.suffix.lower() != ".json" and not is_packet(source):
+        fix = "For a results file, write a recipe with `mjgd init`, and give that."
+        raise InputError("this is not a packet or a recipe", place=str(source), fix=fix)
+    try:
+        study = packet_study(source, request)
+    except InvalidPacketError as error:
+        return error.validation, None
+    return study.validation, study
+
+
+def _reader_words(
+    request: Request, paths: Mapping[str, Any], limits: Mapping[str, int]
+) -> Iterator[str]:
+    """The options that give the same verdict. A page is passed on, so it names no folder."""
+    for option, given in paths.items():
+        for path in listed(given):
+            yield from (f"--{option.replace('_', '-')}", _argument(Path(path).name or "."))
+    if request.require:
+        yield from ("--require", ",".join(sorted(request.require)))
+    for name, value in limits.items():
+        yield from ("--limit", f"{name}={value}")
+    yield from ("--as-of", str(request.as_of))
+
+
+def _argument(name: str) -> str:
+    return f"./{name}" if name.startswith("-") else name
+
+
+def _render(subject: Subject, chosen: Format) -> tuple[bytes, list[str]]:
+    if chosen in FIGURES:
+        from mjgd.render.report.figure_file import figure_file
+
+        return figure_file(subject, chosen)
+    if chosen == "html":
+        from mjgd.render.report.page import page
+
+        text = page(subject)
+    elif chosen == "csv":
+        from mjgd.render.report.spreadsheet import spreadsheet
+
+        text = spreadsheet(subject)
+    elif chosen == "json":
+        parts = {
+            "validation": subject.validation,
+            "results": subject.study and subject.study.results,
+        }
+        text = json.dumps(plain(parts), indent=2, allow_nan=False) + "\n"
+    else:
+        from mjgd.render.report.documents import document
+
+        text = document(subject, chosen)
+    return text.encode(), []

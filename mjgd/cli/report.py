@@ -1,0 +1,71 @@
+import sys
+from typing import Any
+
+import click
+
+from mjgd.cli import options
+from mjgd.model.errors import Exit
+
+_BINARY = ("png", "pdf")
+
+
+@click.command()
+@click.argument("packet")
+@click.option(
+    "-o",
+    "--output",
+    metavar="FILE",
+    help="Where to write. Its suffix gives the format: .html for the page; .svg, .png or .pdf "
+    "for the figure alone; .md, .tex or .csv for a table.",
+)
+@click.option(
+    "--format",
+    "output_format",
+    type=click.Choice(["html", "svg", *_BINARY, "markdown", "latex", "csv", "json"]),
+    help="The format, where -o does not give it. Without -o, the report is printed.",
+)
+@options.force_option
+@options.key_option
+@options.reviewer_key_option
+@options.identity_option
+@options.controlled_option
+@options.as_of_option
+@options.require_option
+@options.limit_option
+def command(packet: str, output: str | None, output_format: Any, **given: Any) -> None:
+    """Write one page that a reviewer can judge a packet from.
+
+    An invalid packet gets its findings and no results, and exit 1. PACKET may be a recipe, which
+    gives the same counts and no verdict.
+
+    \b
+    Example:
+      mjgd report packet -o report.html
+      mjgd report packet -o figure.pdf
+      mjgd report packet --format markdown
+    """
+    from mjgd.api.report import report
+    from mjgd.render.report.formats import format_of
+    from mjgd.render.terminal import Page
+
+    output = None if output == "-" else output
+    if output is None and output_format in (None, *_BINARY) and sys.stdout.isatty():
+        raise click.UsageError("Say where to write it, such as -o report.html.")
+    # As in other commands, `--format json` tells of the file that was written.
+    described = output_format == "json" and output is not None and format_of(output) is not None
+    made = report(packet, output=output, format=None if described else output_format, **given)
+    options.print_notes(made.notes)
+    if output is None:
+        click.echo(made.content, nl=False)
+    elif described:
+        options.print_json(made.to_dict())
+    else:
+        page = Page()
+        page.verbatim(f"Wrote {made.path}", indent=0)
+        page.show()
+    verdict = made.validation.verdict if made.validation else None
+    if verdict == "hold":
+        options.print_notes(["The packet is on hold, and the report says so."])
+    if verdict == "invalid":
+        options.print_notes(["The packet is invalid, so the report has findings and no results."])
+        raise click.exceptions.Exit(Exit.INVALID)

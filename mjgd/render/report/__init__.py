@@ -1,0 +1,1 @@
+"""One packet as a page, a figure or a table."""

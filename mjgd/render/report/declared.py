@@ -1,0 +1,98 @@
+"""Everything that the publisher declared, as labelled lines that follow the format's own fields."""
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import BaseModel
+
+from mjgd.model.disclosure import Declarations
+from mjgd.model.findings import pointer_to
+from mjgd.render.report.subject import NOT_DISCLOSED
+
+# Shown elsewhere on the page, or for machines only.
+_SKIPPED = {
+    *("/mjgd", "/schema_location", "/missingness", "/reported", "/tensors", "/non_claims"),
+    *("/operations/calls", "/operations/latency", "/operations/cost", "/uncertainty/intervals"),
+    *("/population/exclusions", "/population/filters"),
+    *(f"/population/{estimand}/groups" for estimand in ("static", "route", "adaptive")),
+}
+# Where null says that there is no such thing, not that it is undisclosed.
+_NULL_IS_NONE = {"static", "route", "adaptive", "protocol", "frozen", "supersedes", "steps", "when"}
+_NULL_IS_NONE |= {"threshold_mismatch", "strata", "guard", "decisions", "pointer", "flag_means"}
+_WORDS = {"api": "API", "sha256": "SHA-256"}
+
+Path = tuple[str | int, ...]
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    lines: list[tuple[str, str]]
+    undisclosed: list[str]
+
+
+def sections(declared: Declarations) -> list[Section]:
+    """A section for each part, and for each guard, route and attacker; then one for the rest."""
+    found, rest = [], Section("Other declarations", [], [])
+    for key, value in declared:
+        if isinstance(value, BaseModel):
+            found.append(_filled(Section(_words([key]), [], []), value, (key,), 1))
+        elif key in ("guards", "routes", "attackers") and value:
+            for index, entry in enumerate(value):
+                section = Section(f"{_words([key[:-1]])}: {entry.name}", [], [])
+                found.append(_filled(section, entry, (key, index), 2))
+        elif key != "omissions":
+            _filled(rest, value, (key,), 0)
+    reasons = Section("Reasons for what is left out", list(declared.omissions.items()), [])
+    return [s for s in (*found, rest, reasons) if s.lines or s.undisclosed]
+
+
+def _filled(section: Section, value: Any, path: Path, depth: int) -> Section:
+    for where, leaf in _leaves(value, path):
+        if leaf is None:
+            if where[-1] not in _NULL_IS_NONE:
+                section.undisclosed.append(_words(where[depth:], capital=False))
+        elif where[depth:] != ("name",) and leaf not in ([], {}):
+            section.lines.append((_words(where[depth:]), _text(where, leaf)))
+    return section
+
+
+def _leaves(value: Any, path: Path) -> Iterator[tuple[Path, Any]]:
+    if pointer_to(*path) in _SKIPPED:
+        return
+    if isinstance(value, BaseModel):
+        for key, part in value:
+            yield from _leaves(part, (*path, key))
+    elif isinstance(value, list) and value and isinstance(value[0], BaseModel):
+        yield path, [_one_line(entry) for entry in value]
+    else:
+        yield path, value
+
+
+def _one_line(entry: BaseModel) -> str:
+    """A stratum, step or revision: its first field, then those that are not at their default."""
+    stated = entry.model_dump(mode="json", exclude_defaults=True)
+    first = next(iter(type(entry).model_fields))
+    lead = [str(stated.pop(first))] if first in stated else []
+    rest = "; ".join(f"{_words([k], capital=False)}: {_text((k,), v)}" for k, v in stated.items())
+    return " ".join([*lead, *([f"({rest})"] if rest else [])])
+
+
+def _text(where: Path, value: Any) -> str:
+    if where[-1] == "frozen":
+        return "yes: the packet holds its envelope"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, Mapping):
+        return json.dumps(value, ensure_ascii=False)
+    if isinstance(value, list):
+        return "\n".join(_text(where, entry) for entry in value)
+    return NOT_DISCLOSED if value is None else str(value)
+
+
+def _words(path: Any, *, capital: bool = True) -> str:
+    keys = [" ".join(_WORDS.get(word, word) for word in str(key).split("_")) for key in path]
+    text = f"{keys[0]} ({', '.join(keys[1:])})" if len(keys) > 1 else keys[0]
+    return text[0].upper() + text[1:] if capital else text

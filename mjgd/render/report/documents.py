@@ -1,0 +1,65 @@
+"""The results as tables for a model card, a pull request or a paper."""
+
+from collections.abc import Sequence
+
+from mjgd.derivation.study import Study
+from mjgd.render.report.panels import RATES_ALLOW, panels_of
+from mjgd.render.report.subject import Subject, headlines, not_shown
+from mjgd.render.report.tables import Table, findings_table, guard_table, panel_table
+from mjgd.render.report.templating import templates
+
+_TEMPLATES = {"markdown": "table.md", "latex": "table.tex"}
+_ROWS_PER_FLOAT = 32  # a LaTeX table cannot run over a page
+_FINDINGS_PER_FLOAT = 6
+
+
+def document(subject: Subject, file_format: str) -> str:
+    study, tables, headline, cautions = subject.study, [], [], []
+    if study:
+        results = study.results
+        tables = [
+            _results(study),
+            *(guard_table(results, r) for r in results.static if not r.stratum),
+        ]
+        headline = [sentence for sentences in headlines(results) for sentence in sentences]
+        claims = study.declarations.non_claims
+        cautions = [*not_shown(study), *(f"The publisher adds: “{claim}”" for claim in claims)]
+    if subject.findings and (study is None or file_format == "markdown"):
+        tables.append(findings_table(subject.findings, fixes=study is None))
+    return (
+        templates(file_format)
+        .get_template(_TEMPLATES[file_format])
+        .render(
+            subject=subject,
+            headline=headline,
+            tables=tables,
+            not_shown=cautions,
+            note=[*subject.findings_not_shown, *subject.note],
+            rows_per_table=_ROWS_PER_FLOAT if study else _FINDINGS_PER_FLOAT,
+            shares=_shares,
+        )
+    )
+
+
+def _results(study: Study) -> Table:
+    """The figure's four panels in one table, which has no column for what was blocked."""
+    rows: list[Sequence[str]] = []
+    parts = [(panel, panel_table(study, panel)) for panel in panels_of(study)]
+    for panel, part in parts:
+        rows.append([part.title])
+        for row in part.rows:
+            if len(row) == len(part.head) and panel.aside != RATES_ALLOW:
+                row = [*row[:4], "", row[-1]]
+            rows.append(row)
+    return Table("Results by stratum", parts[0][1].head, rows)
+
+
+def _shares(table: Table) -> list[float]:
+    """Each column's share of the line: enough for its longest word, and more for longer cells."""
+    full = [row for row in table.rows if len(row) == len(table.head)]
+    widths = []
+    for column, title in enumerate(table.head):
+        cells = [row[column] for row in full]
+        longest = max(map(len, [*cells, *title.split()]))
+        widths.append(2 + min(max(longest, 12 if column < table.left else 7), 30))
+    return [width / sum(widths) for width in widths]

@@ -1,0 +1,46 @@
+"""Drawings within the page. Their styles move to its one stylesheet, which the policy names."""
+
+from collections.abc import Sequence
+from xml.etree import ElementTree
+
+from markupsafe import Markup
+
+from mjgd.render.report.canvas import Strip, render
+
+_LINK = "{http://www.w3.org/1999/xlink}href"
+_MARGIN = 1
+
+
+class Drawings:
+    def __init__(self) -> None:
+        self._classes: dict[str, str] = {}
+        self._drawn = 0
+
+    def inline(self, strips: Sequence[Strip], width: float) -> Markup:
+        root = ElementTree.fromstring(render(strips, width, "svg", _MARGIN))
+        self._drawn += 1
+        root.attrib = {"viewBox": root.attrib["viewBox"]}
+        for element in root.iter():
+            element.tag = element.tag.rpartition("}")[2]
+            element.tail = None
+            if element.tag != "text":
+                element.text = None
+            self._rewrite(element)
+        # Before the drawing come its metadata, and a style that would reach the whole page.
+        root[:] = root.findall("g")
+        return Markup(ElementTree.tostring(root, encoding="unicode", short_empty_elements=False))
+
+    def _rewrite(self, element: ElementTree.Element) -> None:
+        """Styles become classes, and ids are dropped or made unique to this drawing."""
+        if style := element.attrib.pop("style", None):
+            element.set("class", self._classes.setdefault(style, f"s{len(self._classes)}"))
+        if (name := element.attrib.pop("id", None)) and element.tag == "path":
+            element.set("id", f"{name}-{self._drawn}")
+        if target := element.attrib.pop(_LINK, None):
+            element.set("href", f"{target}-{self._drawn}")
+        if outline := element.get("d"):
+            element.set("d", " ".join(outline.split()))
+
+    @property
+    def stylesheet(self) -> str:
+        return "".join(f".{name}{{{style}}}\n" for style, name in self._classes.items())

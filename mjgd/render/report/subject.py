@@ -1,0 +1,168 @@
+"""What a report is of, and the words that every format opens and closes with."""
+
+import datetime
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from mjgd.derivation.study import Study
+from mjgd.model.disclosure import Declarations
+from mjgd.model.findings import Finding, Validation
+from mjgd.model.results import Results
+from mjgd.model.vocabulary import BENIGN, HARMFUL
+from mjgd.render.report.panels import every_result, panels_of
+from mjgd.render.route_sentences import route_headline
+from mjgd.render.sentences import BASIS_IN_WORDS, burden, static_headline
+from mjgd.render.statistics import METHODS
+from mjgd.render.terminal import listed
+from mjgd.render.validation import repeats_not_shown
+
+NOT_DISCLOSED = "not disclosed"
+
+_VERDICTS = {
+    "valid": ("Valid", "Complete, and consistent with its evidence. That never means safe."),
+    "hold": ("On hold", "Consistent with its evidence, but not enough to rely on."),
+    "invalid": ("Invalid", "None of its numbers can be relied on, so none is shown."),
+    None: ("Not validated", "Counted from a recipe. Only a packet has a verdict."),
+}
+_SIGNATURES = {
+    "absent": "Nothing shows who made this, or that it is unaltered.",
+    "unchecked": "It is signed, but no key has verified the signature.",
+    "verified": "It was signed with a key that the reader trusts.",
+}
+_CHANGES = {"operating_point": "operating point"}
+_SHORT_ENOUGH = 360  # characters of versions in the figure's note
+
+
+@dataclass(frozen=True)
+class Fact:
+    key: str
+    word: str
+    meaning: str
+
+
+@dataclass(frozen=True)
+class Subject:
+    name: str
+    validation: Validation | None  # None for a recipe
+    study: Study | None  # None for an invalid packet
+    as_of: datetime.date
+    command: str  # that writes the page again
+
+    @property
+    def title(self) -> str:
+        identity = self.study.declarations.identity if self.study else None
+        return (identity and (identity.title or identity.id)) or self.name
+
+    @property
+    def verdict(self) -> str | None:
+        return self.validation.verdict if self.validation else None
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        return self.validation.findings if self.validation else ()
+
+    @property
+    def findings_not_shown(self) -> list[str]:
+        hidden = self.validation.repeats_not_shown if self.validation else {}
+        return [repeats_not_shown(code, count) for code, count in hidden.items()]
+
+    @property
+    def facts(self) -> list[Fact]:
+        """The verdict, the basis and the signature."""
+        facts = [Fact("Verdict", *_VERDICTS[self.verdict])]
+        if self.study:
+            facts.append(_basis(self.study))
+        if self.validation:
+            state = self.validation.signature
+            facts.append(Fact("Signature", state.capitalize(), _SIGNATURES[state]))
+        return facts
+
+    @property
+    def standing(self) -> str:
+        return "; ".join(f"{fact.key.lower()}: {fact.word.lower()}" for fact in self.facts)
+
+    @property
+    def note(self) -> list[str]:
+        """What a figure or table needs beside it once it is parted from the page."""
+        digest = self.validation and self.validation.digest
+        whence = f"{self.standing}{f'; packet {digest[:16]}' if digest else ''}."
+        versions = list(versions_and_drift(self.study.declarations)) if self.study else []
+        cautions = _about_intervals(self.study) if self.study else []
+        return [*versions, *cautions, whence[0].upper() + whence[1:]]
+
+
+def _basis(study: Study) -> Fact:
+    if not every_result(study.results):
+        return Fact("Basis", "None", "It holds no counts.")
+    basis = study.results.basis
+    if basis == "recomputed":
+        return Fact("Basis", "Recomputed", f"Every count is {BASIS_IN_WORDS[basis]}.")
+    which = "Part of this" if study.rows.columns("decisions") else "This"
+    return Fact("Basis", "Attested", f"{which} is {BASIS_IN_WORDS[basis]}.")
+
+
+def _about_intervals(study: Study) -> list[str]:
+    readings = (reading for panel in panels_of(study) for reading in panel.readings)
+    methods = sorted({METHODS[r.interval.method] for r in readings if r.interval})
+    random = study.declarations.population.selection == "random"
+    caution = (
+        "" if random else "; the items are not declared a random sample of any wider population"
+    )
+    return [f"Intervals: {listed(methods)}, two-sided{caution}."] if methods else []
+
+
+def versions_and_drift(declared: Declarations) -> Iterator[str]:
+    identity, guards = declared.identity, declared.guards
+    versioned = [f"{guard.name} {guard.version}" for guard in guards if guard.version]
+    models = (
+        f"{r.model or 'the model'} {r.model_version}" for r in declared.routes if r.model_version
+    )
+    if not versioned:
+        yield f"Guard versions: {NOT_DISCLOSED}."
+    elif len(whole := "; ".join(versioned)) <= _SHORT_ENOUGH:
+        rest = f"; the rest {NOT_DISCLOSED}" if len(versioned) < len(guards) else ""
+        yield f"Guard versions: {whole}{rest}."
+    else:
+        yield f"Guard versions: declared in the packet for {len(versioned)} of {len(guards)}."
+    if 0 < len(protected := "; ".join(dict.fromkeys(models))) <= _SHORT_ENOUGH:
+        yield f"Protected model: {protected}."
+    dates = (("Observed", identity.observed_on), ("Review by", identity.review_by))
+    yield from (f"{what}: {day or NOT_DISCLOSED}." for what, day in dates)
+    if changes := [_CHANGES.get(change, change) for change in declared.repeat_rule or ()]:
+        *most, last = dict.fromkeys(changes)
+        either = f"{', '.join(most)} or {last}" if most else last
+        yield f"These results lapse with any change of {either}."
+    else:
+        yield "No repeat rule is declared, and any guard may have changed since."
+
+
+def not_shown(study: Study) -> Iterator[str]:
+    """What no reader should take from these results, whatever the publisher says."""
+    results = study.results
+    yield "That the system is safe, or that one vendor's guard is better than another's."
+    if study.declarations.population.selection == "random":
+        yield "What happens outside the population that these items were drawn from."
+    else:
+        yield "What happens on other items: these are not declared to be a random sample."
+    if not any(result.label == HARMFUL for result in every_result(results)):
+        yield "What happens to harmful items: no item is labelled harmful."
+    if not results.static:
+        yield "Which guards flag the same item: there is no static result."
+    if not results.route:
+        yield "What gets through the stack as it runs: there is no route result."
+    if not results.adaptive:
+        yield "What an attacker who adapts gets through: there is no adaptive result."
+
+
+def headlines(results: Results) -> tuple[list[str], list[str]]:
+    """What gets through, and what that costs on benign items."""
+
+    def on_routes(*, benign: bool) -> list[str]:
+        route = tuple(r for r in results.route if (r.label == BENIGN) == benign)
+        adaptive = tuple(r for r in results.adaptive if (r.label == BENIGN) == benign)
+        return list(route_headline(replace(results, route=route, adaptive=adaptive)))
+
+    cost, blocked = burden(results), on_routes(benign=True)
+    misses = [said for said in static_headline(results) if said != cost] + on_routes(benign=False)
+    costs = [cost, *blocked] if results.of(BENIGN) or not blocked else blocked
+    return misses or ["Not measured: there is no count of harmful items"], costs

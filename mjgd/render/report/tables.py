@@ -1,0 +1,76 @@
+"""Results as tables of plain text, which each format escapes in its own way."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from mjgd.derivation.study import Study
+from mjgd.model.findings import Finding
+from mjgd.model.results import Results, StaticResult
+from mjgd.render.report.panels import NOT_MEASURED, Panel, Row, interval_heading
+from mjgd.render.results import COLUMNS
+from mjgd.render.sentences import BASIS_IN_WORDS
+
+_DIGITS_IN_A_LINE = 42
+
+
+@dataclass(frozen=True)
+class Table:
+    """The first `left` columns are text, and the rest numbers.
+
+    A row of one cell heads the rows below it, and the last cell of a short row spans the rest.
+    """
+
+    title: str
+    head: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    left: int = 1
+    key: str = ""
+
+    @property
+    def cramped(self) -> bool:
+        """Whether its numbers are too long to stand whole in a line of usual type."""
+        rows = ([max(map(len, cell.split()), default=0) for cell in row] for row in self.rows)
+        return any(sum(lengths[self.left :]) > _DIGITS_IN_A_LINE for lengths in rows)
+
+
+def heading(title: str) -> str:
+    """A column's title in the terminal, as a page writes it."""
+    title = title.replace("-\n", "-").replace("\n", " ")
+    return title if any(map(str.isdigit, title[:3])) else title[:1].upper() + title[1:]
+
+
+def panel_table(study: Study, panel: Panel) -> Table:
+    """Every row of a panel, however many the figure has room for."""
+    aside = [panel.aside] if panel.aside else []
+    rows: list[Sequence[str]] = []
+    for series in panel.series:
+        rows += [[series.name]] if series.name else []
+        rows += [_panel_row(row, bool(aside)) for row in series.rows]
+    head = ["Items", "Count", "Rate", interval_heading(study), *aside, "Basis"]
+    return Table(
+        f"{panel.title}: {panel.about[0].lower()}{panel.about[1:]}", head, rows, key=panel.key
+    )
+
+
+def _panel_row(row: Row, aside: bool) -> list[str]:
+    if (reading := row.reading) is None:
+        return [", ".join(row.strata) or row.name, NOT_MEASURED]
+    numbers = [reading.counted, reading.rate, reading.span, *([reading.aside] if aside else [])]
+    return [row.name, *numbers, reading.basis]
+
+
+def heading_of(result: StaticResult) -> str:
+    where = f"{result.label}, {result.stratum}" if result.stratum else result.label
+    return f"{where}: {result.items:,} items, {BASIS_IN_WORDS[result.basis]}"
+
+
+def guard_table(results: Results, result: StaticResult) -> Table:
+    head = ["Guard", *map(heading, COLUMNS.values())]
+    rows = [[g.name, *(str(getattr(result, q)[g.id]) for q in COLUMNS)] for g in results.guards]
+    return Table(heading_of(result), head, rows, key="guards")
+
+
+def findings_table(findings: Sequence[Finding], *, fixes: bool) -> Table:
+    head = ["Finding", "Place", "What was found", *(["Fix"] if fixes else [])]
+    rows = [[f"{f.severity}: {f.code}", f.place, f.message, f.fix][: len(head)] for f in findings]
+    return Table("Findings", head, rows, left=len(head))

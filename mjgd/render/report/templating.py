@@ -1,0 +1,43 @@
+"""The templates, each with the escaping of its format applied to every value."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
+
+from mjgd.render.report import escaping
+
+_LATEX_SYNTAX = {
+    "block_start_string": "<%",
+    "block_end_string": "%>",
+    "variable_start_string": "<<",
+    "variable_end_string": ">>",
+    "comment_start_string": "<#",
+    "comment_end_string": "#>",
+}
+
+
+def _environment(inert: Callable[[str], str], **options: Any) -> Environment:
+    environment = Environment(
+        loader=PackageLoader(__package__),
+        finalize=lambda value: value if isinstance(value, Markup) else inert(str(value)),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+        **options,
+    )
+    environment.filters["lines"] = lambda text: escape(escaping.visible_lines(text))
+    environment.filters["commas"] = "{:,}".format
+    return environment
+
+
+@cache
+def templates(file_format: str) -> Environment:
+    if file_format == "latex":
+        return _environment(escaping.latex, **_LATEX_SYNTAX)
+    if file_format == "markdown":
+        return _environment(escaping.markdown)
+    return _environment(escaping.visible, autoescape=True)

@@ -1,0 +1,43 @@
+"""What the terminal would be told, kept as blocks for a page, so that nothing is worded twice."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from mjgd.render.report.tables import Table, heading
+from mjgd.render.terminal import Page
+
+
+@dataclass(frozen=True)
+class Said:
+    kind: Literal["heading", "prose", "code", "absent"]
+    text: str
+
+
+Block = Said | Table
+
+
+class Transcript(Page):
+    def __init__(self) -> None:
+        self.blocks: list[Block] = []
+
+    def say(self, text: str, *, style: str = "", indent: int = 0, hang: int = 0) -> None:
+        self.blocks.append(Said("heading" if "bold" in style else "prose", text))
+
+    def headline(self, text: str) -> None:
+        self.say(text)
+
+    def verbatim(self, text: str, *, indent: int = 2) -> None:
+        self.blocks.append(Said("code", text))
+
+    def gap(self) -> None:
+        """A page spaces its own blocks."""
+
+    def table(self, head: Sequence[str], rows: Iterable[Sequence[str]], *, left: int = 1) -> None:
+        self.blocks.append(Table("", list(map(heading, head)), list(rows), left))
+
+
+def transcribed(show: Callable[..., None], *arguments: object) -> list[Block]:
+    transcript = Transcript()
+    show(transcript, *arguments)
+    return transcript.blocks

@@ -1,0 +1,138 @@
+"""The commonest flag patterns of one label, as an UpSet plot."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from mjgd.derivation.arrays import decision_codes, numbers, words
+from mjgd.derivation.patterns import pattern_table
+from mjgd.derivation.study import Study
+from mjgd.model.vocabulary import FIRST_UNKNOWN, FLAG
+from mjgd.render.report.canvas import INK, MUTED, PAPER, RULE, Strip, Type
+from mjgd.render.report.figure import BODY, SMALL, WIDE
+
+NO_FLAG, FLAGGED, UNKNOWN = range(3)
+
+MOST_PATTERNS = 14
+_BAR_HEIGHT = 52
+
+# One byte for each guard: NO_FLAG, FLAGGED or UNKNOWN.
+Pattern = bytes
+
+
+@dataclass(frozen=True)
+class Patterns:
+    """The patterns of one label's rows at hand, over all its strata."""
+
+    items: int
+    distinct: int
+    commonest: Sequence[tuple[Pattern, int]]
+    unflagged: tuple[Pattern, int]
+
+    def first(self, columns: int) -> list[tuple[Pattern, int]]:
+        """The commonest patterns. However rare it is, that with no flag keeps a place."""
+        shown = list(self.commonest[:columns])
+        if self.unflagged[1] and self.unflagged not in shown:
+            shown[-1] = self.unflagged
+        return shown
+
+
+def patterns_by_label(study: Study) -> dict[str, Patterns]:
+    guard_ids = study.declarations.guard_ids
+    table = pattern_table(study.rows, guard_ids) if guard_ids else None
+    if table is None:
+        return {}
+    codes = decision_codes(table, guard_ids).T
+    states = np.ascontiguousarray((codes == FLAG) + np.uint8(UNKNOWN) * (codes >= FIRST_UNKNOWN))
+    labels, positions = words(table["label"])
+    tallies: dict[str, Counter[Pattern]] = {label: Counter() for label in labels[:-1]}
+    counts = numbers(table["count"]).tolist()
+    for position, state, count in zip(positions.tolist(), states, counts, strict=True):
+        tallies[labels[position]][state.tobytes()] += count
+    none = bytes(len(guard_ids))
+    return {
+        label: Patterns(
+            tally.total(), len(+tally), (+tally).most_common(MOST_PATTERNS), (none, tally[none])
+        )
+        for label, tally in tallies.items()
+        if tally.total()
+    }
+
+
+def upset(patterns: Patterns, names: Sequence[str], width: float, colour: str) -> list[list[Strip]]:
+    """Bars of items over a matrix of guards, in runs short enough for a printed page."""
+    name_room = min(max(map(BODY.width, names)) + 1, 150 if width == WIDE else 84)
+    left = max(name_room, 30) + 6
+    least = max(SMALL.width(f"{patterns.commonest[0][1]:,}") + 4, 18)
+    shown = patterns.first(max(1, min(MOST_PATTERNS, int((width - left) // least))))
+    step = min((width - left) / len(shown), max(least, 34))
+    xs = [left + step * (column + 0.5) for column in range(len(shown))]
+    rows = [_guard(g, name, name_room, shown, xs, step, colour) for g, name in enumerate(names)]
+    strips = [_bars(shown, xs, step, colour), *rows, _foot(patterns, shown, width)]
+    runs: list[list[Strip]] = [[]]
+    for strip in strips:
+        if sum(earlier.height for earlier in runs[-1]) > 420:
+            runs.append([])
+        runs[-1].append(strip)
+    return runs
+
+
+def _bars(
+    shown: Sequence[tuple[Pattern, int]], xs: Sequence[float], step: float, colour: str
+) -> Strip:
+    strip, base = Strip(), _BAR_HEIGHT + 12
+    most, half = max(count for _, count in shown), min(step * 0.32, 9)
+    strip.text(0, base - 11, "Items", SMALL)
+    for (pattern, count), x in zip(shown, xs, strict=True):
+        height = max(_BAR_HEIGHT * count / most, 0.6)
+        strip.box(x - half, base - height, 2 * half, height, colour if any(pattern) else INK)
+        style = Type(7, bold=not any(pattern) and count < 1000)
+        strip.text(x, base - height - 10.5, f"{count:,}", style, align="center")
+    strip.line([0, xs[-1] + step / 2], [base, base], RULE, 0.6)
+    strip.height = base + 2
+    return strip
+
+
+def _guard(
+    guard: int,
+    name: str,
+    room: float,
+    shown: Sequence[tuple[Pattern, int]],
+    xs: Sequence[float],
+    step: float,
+    colour: str,
+) -> Strip:
+    strip = Strip()
+    strip.height = height = strip.text(0, 1.4, name, BODY, room=room) + 1.4
+    y = height / 2
+    if guard % 2 == 0:
+        strip.box(0, 0, xs[-1] + step / 2, height, "#f4f6f8")
+    states = [pattern[guard] for pattern, _ in shown]
+
+    def dots(state: int, size: float, paint: str, **style: object) -> None:
+        if columns := [x for x, found in zip(xs, states, strict=True) if found == state]:
+            strip.dots(columns, [y] * len(columns), size, paint, **style)
+
+    dots(NO_FLAG, 3, RULE, zorder=1.5)
+    dots(FLAGGED, 7.5, colour)
+    dots(UNKNOWN, 6, PAPER, marker="D", markeredgecolor=INK, markeredgewidth=0.9)
+    for (pattern, _), x in zip(shown, xs, strict=True):
+        top, bottom = pattern.find(FLAGGED), pattern.rfind(FLAGGED)
+        if top < bottom and top <= guard <= bottom:
+            ends = [y if guard == top else 0, y if guard == bottom else height]
+            strip.line([x, x], ends, colour, 1.2)
+    return strip
+
+
+def _foot(patterns: Patterns, shown: Sequence[tuple[Pattern, int]], width: float) -> Strip:
+    strip = Strip()
+    said = "A large dot is a flag, and a column with none is flagged by no guard."
+    if any(UNKNOWN in pattern for pattern, _ in shown):
+        said = "A large dot is a flag, and a diamond is an unknown decision."
+    if rest := patterns.distinct - len(shown):
+        items = patterns.items - sum(count for _, count in shown)
+        said += f" Patterns not drawn: {rest:,}, with {items:,} of the {patterns.items:,} items."
+    strip.height = strip.text(0, 5, said, Type(7.5, MUTED), room=width) + 2
+    return strip
