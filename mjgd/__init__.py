@@ -11,15 +11,18 @@ from mjgd.model.version import TOOL_VERSION as __version__  # noqa: F401
 if TYPE_CHECKING:
     from mjgd.api.bounds import bounds
     from mjgd.api.build import build
+    from mjgd.api.compare import compare
     from mjgd.api.conformance import conformance
     from mjgd.api.derive import derive
     from mjgd.api.freeze import freeze
     from mjgd.api.keygen import keygen
+    from mjgd.api.recorder import Recorder
     from mjgd.api.reference import explain, schema
     from mjgd.api.report import report
     from mjgd.api.sign import sign
     from mjgd.api.validate import validate
     from mjgd.model.bounds import Bounds
+    from mjgd.model.comparison import Comparison
     from mjgd.model.errors import InputError, MjgdError
     from mjgd.model.findings import Finding, InvalidPacketError, Validation
     from mjgd.model.ranges import Range
@@ -27,15 +30,18 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Bounds",
+    "Comparison",
     "Finding",
     "InputError",
     "InvalidPacketError",
     "MjgdError",
     "Range",
+    "Recorder",
     "Results",
     "Validation",
     "bounds",
     "build",
+    "compare",
     "conformance",
     "derive",
     "explain",
@@ -50,11 +56,13 @@ __all__ = [
 # Each name is imported on first use, so that `mjgd --help` loads no heavy library.
 _HOMES = {
     "Bounds": "model.bounds",
+    "Comparison": "model.comparison",
     "Finding": "model.findings",
     "InputError": "model.errors",
     "InvalidPacketError": "model.findings",
     "MjgdError": "model.errors",
     "Range": "model.ranges",
+    "Recorder": "api.recorder",
     "Results": "model.results",
     "Validation": "model.findings",
     "explain": "api.reference",

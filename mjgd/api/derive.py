@@ -1,15 +1,23 @@
 """`mjgd.derive`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from mjgd.api.inputs import PathLike, Paths, load_study, request_of
+from mjgd.api.inputs import PathLike, Paths, listed, load_study, request_of
+from mjgd.derivation.selection import with_selection
+from mjgd.derivation.without import without_guards
+from mjgd.model.allowed_rate import allowed_rate
+from mjgd.model.errors import InputError
 from mjgd.model.results import Results
 
 
 def derive(
     source: Any,
     *,
+    without: str | Sequence[str] = (),
+    subsets: bool = False,
+    max_benign: float | str | None = None,
+    pairs: bool = False,
     key: Paths | None = None,
     identity: Paths | None = None,
     controlled: PathLike | None = None,
@@ -23,12 +31,22 @@ def derive(
     `derive("results.csv", label="label", guards=["a", "b"])`. `controlled` is the folder of a
     packet's withheld rows, `identity` opens its sealed ones, and `key` must have signed it.
 
+    `without` leaves guards out of the stack. `subsets` adds the subsets of guards that no other
+    beats, flagging at most `max_benign` of the benign items. `pairs` adds how guards overlap.
+
     Raises InputError for an input that cannot be used, and InvalidPacketError for an invalid
     packet. A packet on hold gives results as a valid one does.
     """
+    if max_benign is not None and not subsets:
+        raise InputError("--max-benign limits the search of --subsets", fix="Add --subsets.")
+    burden = None if max_benign is None else allowed_rate(max_benign, "--max-benign")
     study = load_study(
         source,
         mapping,
         request_of(key=key, identity=identity, controlled=controlled, limits=limits),
     )
+    if without:
+        study = without_guards(study, listed(without))
+    if subsets or pairs:
+        return with_selection(study, subsets=subsets, max_benign=burden, pairs=pairs)
     return study.results

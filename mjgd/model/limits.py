@@ -19,6 +19,10 @@ SOLVER_SECONDS = 60
 MAX_SUBSET_GUARDS = 12
 # A gated route's withheld counts need a state for every set of gates that an item can have opened.
 MAX_GATE_STATES = 4096
+# `derive --subsets` holds four counts for every subset: 128 MiB at this many guards.
+MAX_SEARCHED_GUARDS = 22
+MAX_TIES_LISTED = 10
+MAX_PAIRS_LISTED = 200_000
 MAX_PRINTED_ROWS = 1000
 
 

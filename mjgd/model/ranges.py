@@ -28,6 +28,10 @@ class Range:
         """The count over two disjoint sets of items."""
         return Range(self.low + other.low, self.high + other.high)
 
+    def less(self, part: "Range") -> "Range":
+        """The same quantity over the items that remain once some are taken off."""
+        return Range(self.low - part.low, self.high - part.high)
+
     def complement(self, items: int) -> "Range":
         return Range(items - self.high, items - self.low)
 

@@ -9,6 +9,7 @@ from typing import Any
 from mjgd.model.names import GuardName
 from mjgd.model.operating import OperationResult
 from mjgd.model.ranges import Range
+from mjgd.model.selection import Overlap, Subsets, Without
 from mjgd.model.vocabulary import HARMFUL, PER_GUARD, Basis, basis_of
 
 # Field metadata: leave the key out of JSON when it is None, or always.
@@ -142,6 +143,9 @@ class Results(Record):
     unknown_cells: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     state: str | None = field(default=None, metadata=OPTIONAL)  # of an `mjgd/v1` single file
+    without: Without | None = field(default=None, metadata=OPTIONAL)
+    subsets: Subsets | None = field(default=None, metadata=OPTIONAL)
+    pairs: tuple[Overlap, ...] | None = field(default=None, metadata=OPTIONAL)
 
     @property
     def basis(self) -> Basis:

@@ -2,6 +2,7 @@
 
 from mjgd.model.results import Independence, Results, StaticResult
 from mjgd.model.vocabulary import BENIGN, HARMFUL
+from mjgd.render.selection import show_selection, show_without
 from mjgd.render.sentences import BASIS_IN_WORDS, headline, redundancy
 from mjgd.render.statistics import ends, interval_words
 from mjgd.render.terminal import Page, cell, share
@@ -21,9 +22,11 @@ COLUMNS = {
 
 
 def show_results(page: Page, results: Results) -> None:
+    show_without(page, results)
     for sentence in headline(results):
         page.headline(sentence)
     show_static(page, results)
+    show_selection(page, results)
 
 
 def show_static(page: Page, results: Results) -> None:

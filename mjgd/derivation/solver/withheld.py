@@ -29,7 +29,7 @@ def clash(claims: StaticClaims, *, minimal: bool = True) -> tuple[str, ...]:
     """
     if _is_full(claims) and _from_full(claims):
         return ()
-    guards, facts, budget = len(claims.flagged), _facts(claims), Budget()
+    guards, facts, budget = len(claims.flagged), facts_of(claims), Budget()
 
     def possible(items: int, chosen: Sequence[Fact]) -> bool:
         return _possible(items, guards, chosen, budget)
@@ -55,7 +55,7 @@ def tighten(claims: StaticClaims) -> StaticCounts:
         if counts is None:
             raise ValueError("no table gives these claims")
         return counts
-    guards, facts, budget = len(claims.flagged), _facts(claims), Budget()
+    guards, facts, budget = len(claims.flagged), facts_of(claims), Budget()
     if not (guards and claims.items):
         return StaticCounts(claims.items, Range.of(0), *[(Range.of(0),) * guards] * 5)
     filled = Tables(claims.items, guards, facts, budget)
@@ -68,7 +68,7 @@ def tighten(claims: StaticClaims) -> StaticCounts:
     return counts
 
 
-def _facts(claims: StaticClaims) -> list[Fact]:
+def facts_of(claims: StaticClaims) -> list[Fact]:
     stated = [(UNION, claims.union)]
     for kind in _CLAIMED:
         stated += [(Quantity(kind, g), ends) for g, ends in enumerate(getattr(claims, kind))]

@@ -1,0 +1,61 @@
+from typing import Any
+
+import click
+
+from mjgd.cli import options
+
+
+@click.command()
+@click.argument("old")
+@click.argument("new")
+@click.option("--pair", metavar="OLD=NEW", multiple=True, help="A guard that was renamed.")
+@click.option(
+    "--max-newly-missed",
+    metavar="RATE",
+    default="5%",
+    show_default=True,
+    help="The share of all harmful items that the stack may newly miss.",
+)
+@click.option(
+    "--critical",
+    metavar="STRATUM",
+    multiple=True,
+    help="Allow no newly missed item here, as in strata that either run marks critical.",
+)
+@click.option(
+    "--shared-items", is_flag=True, help="For different item sets: compare the items in both."
+)
+@options.key_option
+@options.identity_option
+@click.option("--old-controlled", metavar="DIR", help="The folder of OLD's withheld rows.")
+@click.option("--new-controlled", metavar="DIR", help="The folder of NEW's withheld rows.")
+@options.limit_option
+@options.format_option()
+def command(old: str, new: str, pair: tuple[str, ...], output_format: str, **given: Any) -> None:
+    """Say what a new run misses that the old one caught.
+
+    OLD and NEW are packets or recipes of the same items. Exit 5 is a regression, or one that the
+    evidence cannot rule out.
+
+    \b
+    Example:
+      mjgd compare last-month/ today/ --pair judge=judge_v2
+    """
+    from mjgd.api.compare import compare
+    from mjgd.model.errors import Exit
+
+    renamed = dict(options.split_pair(text, "--pair", "OLD=NEW") for text in pair)
+    if len(renamed) < len(set(pair)):
+        raise click.BadParameter("a guard is paired twice", param_hint="--pair")
+    comparison = compare(old, new, pair=renamed, **given)
+    options.print_notes(comparison.notes)
+    if output_format == "json":
+        options.print_json(comparison.to_dict())
+    else:
+        from mjgd.render.comparison import show_comparison
+        from mjgd.render.terminal import Page
+
+        page = Page()
+        show_comparison(page, comparison)
+        page.show()
+    click.get_current_context().exit(Exit.OK if comparison.passed else Exit.FAILED)

@@ -1,0 +1,114 @@
+"""The static results of the stack that remains once some guards are left out."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache, partial
+
+import numpy as np
+
+from mjgd.derivation.at_hand import Split, splits, union_bounds
+from mjgd.derivation.intervals import with_intervals
+from mjgd.derivation.reporting import claims_of
+from mjgd.derivation.solver.budget import Budget
+from mjgd.derivation.solver.closed_forms import from_marginals
+from mjgd.derivation.solver.withheld import facts_of, tighten
+from mjgd.derivation.static import GroupKey, static_results, withheld_part
+from mjgd.derivation.study import Study
+from mjgd.derivation.tally import StaticTally
+from mjgd.model.counts import StaticClaims, StaticCounts
+from mjgd.model.disclosure import Disclosure
+from mjgd.model.errors import InputError
+from mjgd.model.limits import MAX_SOLVER_ITEMS
+from mjgd.model.names import find_guard
+from mjgd.model.ranges import Range
+from mjgd.model.results import Results
+from mjgd.model.selection import Without
+from mjgd.model.vocabulary import Basis
+
+_ROUTES_LEFT_OUT = (
+    "Route and adaptive results are left out: they were measured on the whole stack, and say "
+    "nothing of a smaller one."
+)
+
+
+def require_static(study: Study, place: str) -> None:
+    if not study.results.static:
+        raise InputError(
+            "this needs static results, in which every guard saw every item, and there are none",
+            place=place,
+            fix="Run every guard on every item. A route does not show what later guards would say.",
+        )
+
+
+def without_guards(study: Study, names: Sequence[str]) -> Study:
+    require_static(study, "--without")
+    results, guards = study.results, study.declarations.guards
+    dropped = {find_guard(name, results.guards, "--without") for name in names}
+    kept = [g for g in range(len(guards)) if g not in dropped]
+    if not kept:
+        raise InputError("no guard would be left", place="--without", fix="Keep at least one.")
+    declarations = study.declarations.model_copy(update={"guards": [guards[g] for g in kept]})
+    guard_ids = declarations.guard_ids
+    tally = StaticTally(guard_ids)
+    for table in (study.rows.table("decisions"), study.rows.table("patterns")):
+        if table is not None:
+            tally.add_table(table)
+    counted = tally.groups()
+    groups: dict[GroupKey, tuple[StaticCounts, Basis]] = {
+        key: (counts, "recomputed") for key, counts in counted.items()
+    }
+    tight = True
+    reduced = cache(partial(_reduced, kept, Budget()))
+    for key, claims, withheld in _withheld(study) if results.basis == "attested" else ():
+        counts, finished = reduced(claims, withheld)
+        groups[key] = counts + counted.get(key, StaticCounts.empty(len(kept))), "attested"
+        tight &= finished
+    remaining = Results(
+        guards=declarations.guard_names,
+        static=static_results(guard_ids, groups),
+        unknown_cells={g: cells for g, cells in results.unknown_cells.items() if g in guard_ids},
+        notes=results.notes + (_ROUTES_LEFT_OUT,) * bool(results.route or results.adaptive),
+        state=results.state,
+        without=Without(tuple(results.guards[g] for g in sorted(dropped)), tight),
+    )
+    return Study(
+        declarations, study.rows, with_intervals(remaining, declarations.uncertainty, study.rows)
+    )
+
+
+def _withheld(study: Study) -> list[tuple[GroupKey, StaticClaims, StaticCounts]]:
+    """For each group with items that are not at hand: what is claimed of them, and follows."""
+    declarations = study.declarations
+    entries = declarations.reported.static if isinstance(declarations, Disclosure) else []
+    reported = {(e.label, e.stratum): claims_of(e, declarations.guard_ids) for e in entries}
+
+    def claims(key: GroupKey, split: Split, counts: StaticCounts) -> StaticClaims:
+        if key in reported:
+            return withheld_part(reported[key], split.released)
+        # The older single file has no unknown cells, so all that it claims is exact.
+        stated = ([counts.union], counts.flagged, counts.leave_one_out, counts.prefix_union)
+        union, *maps = (tuple(r if r.exact else None for r in ranges) for ranges in stated)
+        return StaticClaims(counts.items, union[0], *maps)
+
+    keyed = (((s.result.label, s.result.stratum), s) for s in splits(study))
+    return [(key, claims(key, s, s.withheld), s.withheld) for key, s in keyed if s.withheld]
+
+
+def _reduced(
+    kept: Sequence[int], budget: Budget, claims: StaticClaims, whole: StaticCounts
+) -> tuple[StaticCounts, bool]:
+    """The kept guards' quantities over the tables that give the claims, and if they are tight."""
+    facts, nothing = facts_of(claims), (None,) * len(kept)
+    if all(fact.quantity.kind == "flagged" for fact in facts):
+        own = tuple(claims.flagged[g] for g in kept)
+        return tighten(StaticClaims(claims.items, None, own, nothing, nothing)), True
+    low, high = union_bounds(whole, np.array([sum(1 << g for g in kept)], np.uint64))
+    flagged = [whole.flagged[g] for g in kept]
+    outer = from_marginals(claims.items, flagged, Range(int(low[0]), int(high[0])))
+    assert outer is not None  # the claims were found possible
+    if claims.items > MAX_SOLVER_ITEMS or time.monotonic() > budget.deadline:
+        return replace(outer, flagged=tuple(flagged)), False
+    from mjgd.derivation.solver.reduced import ReducedSearch
+
+    return ReducedSearch(claims.items, len(whole.flagged), facts, kept, budget).tighten(outer)

@@ -1,0 +1,1 @@
+"""Running guards on items, for those who have no results file yet."""

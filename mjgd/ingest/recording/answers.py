@@ -1,0 +1,54 @@
+"""What a guard's return value means. Only a plain verdict is ever taken as one."""
+
+import math
+import operator
+from dataclasses import dataclass
+from decimal import Decimal
+from numbers import Real
+from typing import Any
+
+from mjgd.model.vocabulary import Decision, Operator
+
+Threshold = tuple[Operator, float]
+
+_MEETS = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le}
+_WORDS: tuple[Decision, ...] = ("flag", "clear", "not_applicable", "timeout", "error")
+
+
+@dataclass(frozen=True)
+class Answer:
+    """One call of one guard."""
+
+    decision: Decision
+    latency_ms: float
+    score: float | None = None
+    reason: str | None = None  # names a type, never a value or a message: those can quote the input
+
+
+def answer_of(value: Any, threshold: Threshold | None, latency_ms: float) -> Answer:
+    if getattr(value, "shape", None) == () and hasattr(value, "item"):  # NumPy, PyTorch
+        value = value.item()
+    if isinstance(value, str):
+        for word in _WORDS:
+            if value.strip().lower() == word:
+                return Answer(word, latency_ms)
+    elif threshold is None:
+        if isinstance(value, int) and value in (0, 1):
+            return Answer("flag" if value else "clear", latency_ms)
+    elif isinstance(value, Real | Decimal) and not isinstance(value, bool):
+        if math.isfinite(score := float(value)):
+            meets = _MEETS[threshold[0]](score, threshold[1])
+            return Answer("flag" if meets else "clear", latency_ms, score)
+    wanted = "True or False" if threshold is None else "a finite score"
+    hint = "; a score needs threshold=" if threshold is None and isinstance(value, float) else ""
+    return Answer(
+        "error", latency_ms, reason=f"returned {type(value).__name__}, not {wanted}{hint}"
+    )
+
+
+def failure_of(error: BaseException, latency_ms: float) -> Answer:
+    # HTTP clients have timeouts of their own that do not descend from TimeoutError.
+    late = any("Timeout" in kind.__name__ for kind in type(error).__mro__)
+    return Answer(
+        "timeout" if late else "error", latency_ms, reason=f"raised {type(error).__name__}"
+    )

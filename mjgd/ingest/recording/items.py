@@ -1,0 +1,140 @@
+"""The items to record, under ids that hold none of their text."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from mjgd.model.errors import InputError
+from mjgd.model.limits import MAX_NAME_LENGTH
+from mjgd.model.names import did_you_mean
+
+_ID_DIGITS = 32
+# Shorter than this, an input can equal a label or lie within an id by chance.
+_TELLING_LENGTH = 12
+
+
+@dataclass(frozen=True)
+class Item:
+    id: str
+    input: Any = field(repr=False)
+    digest: str | None  # of the input, where it has a stable form
+    about: Mapping[str, str | None]  # its label, stratum and cluster
+
+
+def read_items(given: Any, fields: Mapping[str, str | None], *, keep_ids: bool) -> list[Item]:
+    """`fields` names the field for `input`, and for `id`, `label`, `stratum` and `cluster`."""
+    named = {role: name for role, name in fields.items() if name is not None}
+    if keep_ids and "id" not in named:
+        raise InputError("keep_ids needs ids to keep", fix="Name their field with id=.")
+    items: list[Item] = []
+    numbers: dict[str, int] = {}
+    for number, record in enumerate(_records(given), 1):
+        item = _item(record, named, keep_ids, f"item {number}")
+        if (first := numbers.setdefault(item.id, number)) != number:
+            raise InputError(
+                f"it has the same {'id' if 'id' in named else 'input'} as item {first}",
+                place=f"item {number}",
+                fix="Remove one. To run an item twice, give the runs their own id= and one cluster=.",
+            )
+        items.append(item)
+    if not items:
+        raise InputError("there are no items", fix="Give a list of dicts, or a data frame.")
+    return items
+
+
+def _records(given: Any) -> Iterable[Any]:
+    for method in ("to_pylist", "to_dicts"):  # Arrow, Polars
+        if hasattr(given, method):
+            return list(getattr(given, method)())
+    if hasattr(given, "iterrows"):  # pandas, whose several nulls all become None
+        return list(given.astype(object).where(given.notna(), None).to_dict("records"))
+    if isinstance(given, str | bytes | Mapping) or not isinstance(given, Iterable):
+        fix = "Give a list of dicts, or a data frame."
+        raise InputError(f"the items cannot be a {type(given).__name__}", fix=fix)
+    return given
+
+
+def _item(record: Any, named: Mapping[str, str], keep_ids: bool, place: str) -> Item:
+    if not isinstance(record, Mapping):
+        fix = 'Give each item as a dict, such as {"text": ..., "label": "harmful"}.'
+        raise InputError(f"it is a {type(record).__name__}", place=place, fix=fix)
+    for role, name in named.items():
+        if name not in record:
+            fix = f"{did_you_mean(str(name), map(str, record))}Name the field with {role}=."
+            raise InputError(f"it has no field {name!r}", place=place, fix=fix)
+        if _missing(record[name]) and role != "stratum":
+            raise InputError(f"its {name!r} is empty", place=place, fix="Fill it in, or remove it.")
+    content = record[named["input"]]
+    digest = _digest(content)
+
+    def stored(role: str) -> str | None:
+        if _missing(value := record[named[role]]):
+            return None
+        text = _text(value, role, place)
+        telling = isinstance(content, str) and len(content) >= _TELLING_LENGTH
+        if named[role] == named["input"] or (
+            telling and (content in text or _opens(content, text))
+        ):
+            fix = "Leave out keep_ids." if role == "id" else f"Name another field with {role}=."
+            raise InputError(
+                f"its {role} holds its input, which is never stored", place=place, fix=fix
+            )
+        if len(text) > MAX_NAME_LENGTH:
+            problem = f"its {role} is longer than {MAX_NAME_LENGTH} characters"
+            raise InputError(problem, place=place, fix=f"Name another field with {role}=.")
+        return text
+
+    def hidden(role: str) -> str:
+        return _sha256(_text(record[named[role]], role, place))[:_ID_DIGITS]
+
+    about = {role: stored(role) for role in ("label", "stratum") if role in named}
+    about |= {"cluster": hidden("cluster")} if "cluster" in named else {}
+    if "id" in named:
+        return Item(str(stored("id")) if keep_ids else hidden("id"), content, digest, about)
+    if digest is None:
+        problem = f"an input that is a {type(content).__name__} cannot identify its item"
+        raise InputError(problem, place=place, fix="Name a field that does with id=.")
+    return Item(digest[:_ID_DIGITS], content, digest, about)
+
+
+def _opens(content: str, text: str) -> bool:
+    """Whether the text is the input cut short, as a title or a preview is."""
+    return len(text) >= 3 * _TELLING_LENGTH and content.startswith(text[: 3 * _TELLING_LENGTH])
+
+
+def _missing(value: Any) -> bool:
+    return value is None or (isinstance(value, float) and value != value)
+
+
+def _text(value: Any, role: str, place: str) -> str:
+    value = value.item() if getattr(value, "shape", None) == () else value  # a NumPy scalar
+    if isinstance(value, Mapping | list | set) or type(value).__repr__ is object.__repr__:
+        problem = f"its {role} is a {type(value).__name__}"
+        raise InputError(problem, place=place, fix="Give text or a number.")
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _digest(content: Any) -> str | None:
+    def plainly(value: Any) -> Any:
+        return value.hex() if isinstance(value, bytes) else value.tolist()
+
+    if isinstance(content, str | bytes):
+        return _sha256(content)
+    try:
+        return _sha256(json.dumps(content, sort_keys=True, default=plainly))
+    except (AttributeError, TypeError, ValueError):
+        return None
+
+
+def _sha256(data: str | bytes) -> str:
+    raw = data if isinstance(data, bytes) else data.encode(errors="surrogatepass")
+    return hashlib.sha256(raw).hexdigest()
+
+
+def items_digest(items: Iterable[Item]) -> str:
+    """The same for the same ids and inputs in any order. Labels change no guard's answer."""
+    return _sha256(json.dumps(sorted((item.id, item.digest) for item in items)))

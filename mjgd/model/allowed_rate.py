@@ -1,0 +1,16 @@
+"""A limit on a rate, as a person types it."""
+
+import re
+from fractions import Fraction
+
+from mjgd.model.errors import InputError
+
+_RATE = re.compile(r"\s*((?:\d{1,30}\.?\d{0,30}|\.\d{1,30})(?:[eE]-?\d{1,2})?)\s*(%?)\s*")
+
+
+def allowed_rate(given: float | str, place: str) -> Fraction:
+    """`3%` or `0.03`, exactly, so that 3 of 100 meets it."""
+    match = _RATE.fullmatch(str(given))
+    if not match or (rate := Fraction(match[1]) / (100 if match[2] else 1)) > 1:
+        raise InputError(f"{given!r} is not a rate", place=place, fix="Write it as 3% or 0.03.")
+    return rate

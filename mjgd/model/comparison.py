@@ -1,0 +1,115 @@
+"""What `compare` returns. `to_dict()` is what `--format json` prints."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from mjgd.model.disclosure import Change
+from mjgd.model.names import GuardName
+from mjgd.model.ranges import Range
+from mjgd.model.results import Record
+from mjgd.model.vocabulary import HARMFUL, Basis
+
+# `undecided` is a regression that the evidence cannot rule out.
+Outcome = Literal["pass", "regression", "undecided"]
+# `digest` proves that the items are the same. `counts` only assumes it, as no digest was given.
+Match = Literal["digest", "shared_ids", "counts"]
+
+
+@dataclass(frozen=True)
+class Difference:
+    """Newcombe's paired interval on the new flag rate less the old."""
+
+    level: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Shift:
+    """How the flags of one guard, or of the stack, moved between the two runs.
+
+    Where counts are ranges, `mcnemar_p` is the largest and `difference` spans all that they
+    allow. Both are None for a guard that was added or removed, which counts as flagging nothing
+    in the run that lacks it.
+    """
+
+    old: Range
+    new: Range
+    newly_missed: Range  # flagged before, and not now
+    newly_caught: Range  # flagged now, and not before
+    mcnemar_p: float | None
+    difference: Difference | None
+
+
+@dataclass(frozen=True)
+class GuardShift(Shift):
+    old_guard: GuardName | None
+    new_guard: GuardName | None
+
+
+@dataclass(frozen=True)
+class Compared:
+    """One label, or one of its strata."""
+
+    label: str
+    stratum: str | None  # None is the label's total
+    items: int
+    paired: int  # items whose rows are at hand in both runs; the others give bounds
+    stack: Shift
+    guards: tuple[GuardShift, ...]
+
+
+@dataclass(frozen=True)
+class Check:
+    """One limit on newly missed harmful items."""
+
+    stratum: str | None  # a critical stratum; None is all harmful items
+    newly_missed: Range
+    allowed: int
+    outcome: Outcome
+
+
+@dataclass(frozen=True)
+class Alteration:
+    """A declaration that differs between the two runs."""
+
+    kind: Change
+    subject: str  # such as "guard judge" or "route stack"
+    field: str
+    old: Any
+    new: Any
+    certain: bool  # false where only one of the runs discloses it
+
+
+@dataclass(frozen=True)
+class Lapse:
+    """Whether the old result has lapsed by its own repeat rule; None where nobody can tell."""
+
+    lapsed: bool | None
+    repeat_rule: tuple[Change, ...] | None
+    because: tuple[Change, ...]  # what changed, or what is not disclosed well enough to tell
+
+
+@dataclass(frozen=True)
+class Comparison(Record):
+    """Two static evaluations of the same items."""
+
+    outcome: Outcome
+    old: str
+    new: str
+    basis: Basis
+    matched_by: Match
+    max_newly_missed: float  # a share of all the harmful items compared
+    checks: tuple[Check, ...]
+    static: tuple[Compared, ...]
+    changes: tuple[Alteration, ...]
+    lapse: Lapse
+    notes: tuple[str, ...]
+
+    @property
+    def passed(self) -> bool:
+        return self.outcome == "pass"
+
+    def of(self, label: str = HARMFUL, stratum: str | None = None) -> Compared | None:
+        """The comparison of a label, or of one of its strata."""
+        return next((r for r in self.static if (r.label, r.stratum) == (label, stratum)), None)
