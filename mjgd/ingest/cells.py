@@ -14,27 +14,25 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import DTypeLike, NDArray
 
+from mjgd.derivation import arrays
+from mjgd.derivation.id_hash import hash_text
+
 Array = NDArray[Any]
 TEXT = pa.large_string()
+_HASHED_AT_ONCE = 2**15
+_PROBE, _FEW = 256, 8
 
 
 def to_numpy(array: pa.Array) -> Array:
-    """The numbers or booleans of an array. What stands under a null is undefined."""
-    if pa.types.is_boolean(array.type):
-        return to_numpy(array.cast(pa.uint8())).view(bool)
-    kind = "f" if pa.types.is_floating(array.type) else str(array.type)[0]
-    dtype = np.dtype(f"{kind}{array.type.byte_width}")
-    data = array.buffers()[1] if len(array) else b""
-    return np.frombuffer(data, dtype, len(array), array.offset * dtype.itemsize if data else 0)
+    return arrays.numbers(array)
 
 
 def to_arrow(values: Array, valid: Array | None = None) -> pa.Array:
-    def bits(mask: Array) -> pa.Buffer:
-        return pa.py_buffer(np.packbits(mask, bitorder="little"))
-
-    data = bits(values) if values.dtype == bool else pa.py_buffer(np.ascontiguousarray(values))
-    buffers = [None if valid is None else bits(valid), data]
-    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
+    array = arrays.to_arrow(values)
+    if valid is None:
+        return array
+    buffers = [arrays.to_arrow(valid).buffers()[1], array.buffers()[1]]
+    return pa.Array.from_buffers(array.type, len(array), buffers)
 
 
 def text_array(texts: Sequence[str]) -> pa.Array:
@@ -50,6 +48,16 @@ def code_type(count: int) -> DTypeLike:
 
 def first(mask: Array) -> int | None:
     return int(mask.argmax()) if mask.any() else None
+
+
+def _surely_distinct(texts: pa.Array) -> bool:
+    """Ids are usually all different, which sorted hashes show sooner than a hash table does."""
+    if len(texts) < _HASHED_AT_ONCE:
+        return False
+    pieces = (texts[at : at + _HASHED_AT_ONCE] for at in range(0, len(texts), _HASHED_AT_ONCE))
+    hashes = np.concatenate([hash_text(pa.concat_arrays([p]).cast(pa.string())) for p in pieces])
+    hashes.sort()
+    return not (hashes[1:] == hashes[:-1]).any()
 
 
 @dataclass(frozen=True)
@@ -76,7 +84,11 @@ class Cells:
     @classmethod
     def from_arrow(cls, array: pa.Array) -> Cells:
         """Any array that Arrow can cast to text. A float becomes its shortest decimal."""
+        if (single := _single_bytes(array)) is not None:
+            return single
         if not pa.types.is_dictionary(array.type):
+            if len(pc.unique(array[:_PROBE])) == _PROBE and not array.null_count:
+                return cls(array.cast(TEXT), np.arange(len(array), dtype=np.int32))
             array = array.dictionary_encode()
         texts, indices = array.dictionary.cast(TEXT), array.indices
         if texts.null_count:
@@ -95,8 +107,8 @@ class Cells:
         if len(parts) == 1 and not distinct:
             return parts[0]
         rows = sum(map(len, parts))
-        texts = pa.concat_arrays([part.texts for part in parts])
-        if distinct or len(texts) * 8 < rows:
+        texts = pa.concat_arrays([part.texts for part in parts]) if parts[1:] else parts[0].texts
+        if (distinct or len(texts) * 8 < rows) and not _surely_distinct(texts):
             encoded = texts.dictionary_encode()
             texts = encoded.dictionary
             recode = to_numpy(encoded.indices).astype(code_type(len(texts)), copy=False)
@@ -105,7 +117,8 @@ class Cells:
         codes = np.empty(rows, recode.dtype)
         row = text = 0
         for part in parts:
-            codes[row : row + len(part)] = recode[text : text + len(part.texts)][part.codes]
+            own = recode[text : text + len(part.texts)]
+            own.take(part.codes, out=codes[row : row + len(part)], mode="clip")
             row, text = row + len(part), text + len(part.texts)
         return cls(texts, codes)
 
@@ -122,11 +135,18 @@ class Cells:
         """Some rows, and only the texts that they use."""
         codes = self.codes[rows]
         used = np.zeros(len(self.texts), bool)
-        used[codes] = True
+        if len(used) <= _FEW:
+            used[:] = [(codes == code).any() for code in range(len(used))]
+        else:
+            used[codes] = True
+        if not used.all():
+            used[codes] = True
         if used.all():
             return Cells(self.texts, codes)
         recode = (np.cumsum(used) - 1).astype(code_type(int(used.sum())))
-        return Cells(self.texts.filter(to_arrow(used)), recode[codes])
+        if not used[: used.sum()].all():
+            codes = recode.take(codes)
+        return Cells(self.texts.filter(to_arrow(used)), codes)
 
     def values(self) -> list[str]:
         values: list[str] = self.texts.to_pylist()
@@ -143,17 +163,20 @@ class Cells:
 
     def rename(self, function: Callable[[str], str]) -> Cells:
         renamed = Cells.of([function(text) for text in self.values()])
-        return Cells(renamed.texts, renamed.codes[self.codes])
+        return Cells(renamed.texts, renamed.codes.take(self.codes))
 
     def blank(self) -> Array:
         """The rows that hold nothing but spaces."""
         empty = to_numpy(pc.binary_length(self.texts)) == 0
-        mask: Array = (empty | to_numpy(pc.utf8_is_space(self.texts)))[self.codes]
-        return mask
+        return self._rows_of(empty | to_numpy(pc.utf8_is_space(self.texts)))
 
     def equals(self, text: str) -> Array:
-        mask: Array = to_numpy(pc.equal(self.texts, text_array([text])[0]))[self.codes]
-        return mask
+        return self._rows_of(to_numpy(pc.equal(self.texts, text_array([text])[0])))
+
+    def _rows_of(self, chosen: Array) -> Array:
+        if chosen.all() or not chosen.any():
+            return np.full(len(self), chosen.any())
+        return chosen.take(self.codes)
 
     def plain(self) -> pa.Array:
         return self.texts.take(to_arrow(self.codes))
@@ -163,9 +186,23 @@ class Cells:
         used = self.take(slice(None))
         named = to_numpy(pc.binary_length(used.texts)) > 0
         recode = np.maximum(np.cumsum(named) - 1, 0).astype(used.codes.dtype)
-        indices = to_arrow(recode[used.codes], None if named.all() else named[used.codes])
+        indices = to_arrow(used.codes)
+        if not named.all():
+            indices = to_arrow(recode.take(used.codes), used._rows_of(named))
         texts = used.texts.filter(to_arrow(named)).cast(pa.string())
         return pa.DictionaryArray.from_arrays(indices, texts)
+
+
+def _single_bytes(array: pa.Array) -> Cells | None:
+    """A column such as one of 0 and 1, whose bytes need no hashing to become codes."""
+    if array.type != TEXT or array.offset or array.null_count or len(array) < _PROBE:
+        return None
+    offsets = np.frombuffer(array.buffers()[1], np.int64, len(array) + 1)
+    if offsets[0] or offsets[-1] != len(array) or (offsets[1:] == offsets[:-1]).any():
+        return None
+    data = np.frombuffer(array.buffers()[2], np.int8, len(array))
+    low, high = int(data.min()), int(data.max())
+    return Cells(text_array([*map(chr, range(low, high + 1))]), data - low).take(slice(None))
 
 
 def group_rows(keys: Sequence[Array]) -> tuple[Array, int]:

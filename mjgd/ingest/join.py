@@ -43,6 +43,15 @@ def _targets(spans: Sequence[Span]) -> Array:
     return spans[0].targets if len(spans) == 1 else np.concatenate([s.targets for s in spans])
 
 
+def is_every_row(targets: Array, size: int) -> bool:
+    """Whether the targets are each row once, in order, so that they need no scattering."""
+    return len(targets) == size and bool((targets[1:] > targets[:-1]).all())
+
+
+def scatter(column: Array, targets: Array, values: Array) -> None:
+    column[ALL if is_every_row(targets, len(column)) else targets] = values
+
+
 def number_items(readings: Sequence[Reading]) -> pa.Array:
     """Give each row the number of its item, and return the items' ids."""
     parts = [reading.says.pop("item_id") for reading in readings if reading.source.id]
@@ -84,6 +93,8 @@ def settle(spans: Sequence[Span], column: str, size: int, name: Callable[[int], 
     if spans:
         codes, targets = cells.codes[1:], _targets(spans)
         given = ~cells.blank()[1:]
+        if is_every_row(targets, size):
+            return Cells(cells.texts, codes * given)
         settled[targets[given]] = codes[given]
         if (one := first(given & (settled[targets] != codes))) is not None:
             other = first(given & (targets == targets[one]) & (codes != codes[one])) or 0
@@ -110,6 +121,8 @@ def settle_labels(readings: Sequence[Reading], ids: pa.Array) -> Cells:
 
 def refuse_repeats(spans: Sequence[Span], size: int, name: Callable[[int], str], of: str) -> None:
     targets = _targets(spans)
+    if is_every_row(targets, size):
+        return
     seen = np.zeros(size, bool)
     seen[targets] = True
     if seen.sum() == len(targets):

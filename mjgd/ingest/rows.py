@@ -11,7 +11,15 @@ from mjgd.ingest.formats import open_file
 from mjgd.ingest.formats.base import Batch, Reader
 from mjgd.ingest.formats.columnar import Frame, Parquet, partitions
 from mjgd.ingest.paths import Located
-from mjgd.ingest.values import Spellings, counted, find_field, matcher, quoted, some
+from mjgd.ingest.values import (
+    EMPTY_COLLECTIONS,
+    Spellings,
+    counted,
+    find_field,
+    matcher,
+    quoted,
+    some,
+)
 from mjgd.model.errors import InputError
 from mjgd.model.names import did_you_mean
 from mjgd.model.source import Source
@@ -111,7 +119,9 @@ class Rows:
 
     def matching(self, name: str, values: Sequence[str]) -> Array:
         if list(values) == ["*"]:
-            return ~self.cells[name].blank()
+            cells = self.cells[name]
+            empty: Array = np.any([cells.blank(), *map(cells.equals, EMPTY_COLLECTIONS)], axis=0)
+            return ~empty
         return self.cells[name].apply(matcher(values), bool)
 
     def fields(self) -> list[str]:

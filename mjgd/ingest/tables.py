@@ -8,7 +8,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mjgd.ingest.cells import Array, Cells, first, group_rows, text_array, to_arrow, to_numpy
-from mjgd.ingest.join import Span, alike_ids, place_of, refuse_repeats, settle
+from mjgd.ingest.join import (
+    Span,
+    alike_ids,
+    is_every_row,
+    place_of,
+    refuse_repeats,
+    scatter,
+    settle,
+)
 from mjgd.ingest.reading import DIGESTS, Reading
 from mjgd.ingest.values import counted, name_key, quoted, some
 from mjgd.model.errors import InputError
@@ -56,7 +64,7 @@ class Table:
         self._size = size
         self._item = np.empty(size, np.int32)
         for span in self._spans:
-            self._item[span.targets] = span.reading.items
+            scatter(self._item, span.targets, span.reading.items)
         self._columns: dict[str, pa.Array] = {}
 
     def build(self, guards: Sequence[GuardName]) -> pa.Table:
@@ -78,8 +86,10 @@ class Table:
         return str(self._items.ids[int(self._item[row])].as_py())
 
     def _add_items(self) -> None:
+        whole = is_every_row(self._item, len(self._items.ids))
         label, stratum, cluster = (
-            self._items.says[name].take(self._item) for name in ("label", "stratum", "cluster")
+            self._items.says[name].take(slice(None) if whole else self._item)
+            for name in ("label", "stratum", "cluster")
         )
         unnamed = stratum.blank()
         stratified = np.zeros(len(label.texts), bool)
@@ -94,7 +104,7 @@ class Table:
         if self._kind == "patterns":
             return
         ids = self._items.ids
-        if not np.array_equal(self._item, np.arange(len(ids), dtype=np.int32)):
+        if not whole:
             ids = ids.take(to_arrow(self._item))
         self._columns["item_id"] = ids.cast(pa.string()) if ids.nbytes < 2**31 else ids
         if not (alone := cluster.blank()).all():
@@ -132,7 +142,7 @@ class Table:
                 )
 
     def _add_guards(self, guards: Sequence[GuardName]) -> None:
-        words = text_array(DECISIONS).cast(pa.string())
+        words = text_array([*DECISIONS, ""])
         empty, rowless = {}, 0
         for guard in guards:
             claims = [
@@ -149,7 +159,7 @@ class Table:
             codes = np.full(self._size, absent, np.int8)
             recorded = np.zeros(self._size, bool)
             for span, claim in claims:
-                codes[span.targets] = claim.decisions
+                scatter(codes, span.targets, claim.decisions)
                 if claim.recorded is not None:
                     recorded[span.targets] = claim.recorded
             valid = None
@@ -160,8 +170,9 @@ class Table:
             if count := int((unknown if valid is None else unknown & valid).sum()):
                 empty[guard.name] = count
                 rowless += self._size - sum(len(span.targets) for span in spans)
-            column = pa.DictionaryArray.from_arrays(to_arrow(codes, valid), words)
-            self._columns[guard_column(guard.id)] = column
+            if valid is not None:
+                codes[~valid] = len(DECISIONS)
+            self._columns[guard_column(guard.id)] = Cells(words, codes).column()
             for name in ("score", "latency_ms", "cost"):
                 given = [(span, claim.measures.get(name)) for span, claim in claims]
                 self._add_numbers(guard_column(guard.id, name), given)

@@ -9,8 +9,10 @@ from decimal import Decimal
 from mjgd.model.errors import InputError
 
 MISSING = ("", "na", "n/a", "#n/a", "<na>", "null", "nan", "\\n")
+EMPTY_COLLECTIONS = ("[]", "{}")
 TRUE, FALSE = ("1", "true", "yes"), ("0", "false", "no")
 
+_INVISIBLE = " \0\u200b\ufeff"
 # Leading zeros make a code, not a number, and 1,234 could be either of two numbers.
 _NUMBER = re.compile(
     r"(?![-+]?[1-9]\d{0,2},\d{3}$)[-+]?(0|[1-9]\d*|(?=\.\d))([.,]\d+)?(e[-+]?\d\d?)?"
@@ -18,7 +20,7 @@ _NUMBER = re.compile(
 
 
 def fold(text: str) -> str:
-    return unicodedata.normalize("NFC", text).strip().casefold()
+    return unicodedata.normalize("NFKC", text).strip().strip(_INVISIBLE).casefold()
 
 
 def name_key(text: str) -> str:
@@ -94,6 +96,8 @@ class Meanings:
         key = value_key(text)
         if key in self.listed:
             return self.listed[key]
+        if key in EMPTY_COLLECTIONS:
+            return self.listed.get("")
         if key in self._defaults or not key:
             return self._defaults.get(key)
         found = sorted({meaning for wild, meaning in self._wild if wild.match(fold(text))})

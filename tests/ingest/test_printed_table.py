@@ -38,9 +38,16 @@ def test_the_label_chooses_among_rates_and_the_rest_is_said_aloud(tmp_path):
     assert "'TPR'" in answer.notes[0]
 
 
+def test_a_row_that_may_be_the_stack_is_pointed_out(tmp_path):
+    answer = from_text(tmp_path, "guard,flagged,n\na,5,9.0\nb,4,\na + b,7,\n")
+    assert "'a + b' is read as a guard" in answer.notes[0]
+
+
 @pytest.mark.parametrize(
     ("text", "complaint"),
     [
+        ("guard,flagged\n", "no rows"),
+        ("guard,flagged\n,5\n", "line 2: this row names no guard"),
         ("guard,score\na,1\n", "no column `flagged`"),
         ("guard,flagged\na,5\nb,\n", "line 3: the row 'b' has no count"),
         ("guard,flagged\na,5\nTotal,9\n", "line 3: the row 'Total' looks like a summary"),

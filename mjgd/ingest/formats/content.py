@@ -94,7 +94,8 @@ class Content:
         try:
             with self.open() as stream:
                 while block := stream.read(BLOCK_BYTES):
-                    decoder.decode(block)
+                    if not block.isascii() or decoder.getstate()[0]:
+                        decoder.decode(block)
             decoder.decode(b"", final=True)
         except UnicodeDecodeError:
             return False

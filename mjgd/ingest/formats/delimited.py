@@ -12,10 +12,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
-from mjgd.ingest.cells import Cells, to_arrow
+from mjgd.derivation.arrays import whole
+from mjgd.ingest.cells import TEXT, Cells, to_arrow
 from mjgd.ingest.formats.base import BLOCK_BYTES, Batch, in_parallel
 from mjgd.ingest.formats.content import Content
-from mjgd.ingest.formats.grid import SAMPLE_ROWS, Grid, Line, find_header
+from mjgd.ingest.formats.grid import SAMPLE_ROWS, TOTAL, Grid, Line, find_header
 from mjgd.model.errors import InputError
 from mjgd.model.source import Source
 
@@ -53,6 +54,10 @@ class Delimited(Grid):
         super().__init__(content.name, header, notes)
         self._header_end = header[0] + len(re.findall("\r\n|\r|\n", ",".join(header[1])))
         self.note_titles(sample)
+        # Ids are exact, so spaces are dropped only where the header shows them to be padding.
+        with content.lines() as text:
+            line = next(islice(text, self.header_line - 1, None))
+        self._padded = f"{self._delimiter} " in line and self._delimiter != " "
 
     def _sample(self, delimiter: str, rows: int) -> list[Line]:
         sample, start = [], 1
@@ -69,7 +74,7 @@ class Delimited(Grid):
             reader = csv.reader(
                 map(self._tidy, islice(text, self._header_end, None)),
                 delimiter=self._delimiter,
-                skipinitialspace=self._delimiter != " ",
+                skipinitialspace=self._padded,
                 quoting=csv.QUOTE_MINIMAL if self._quoted else csv.QUOTE_NONE,
                 strict=True,
             )
@@ -98,11 +103,12 @@ class Delimited(Grid):
                     return batch
         try:
             return super().read(wanted)
-        except _QuoteError:
-            if self._delimiter == "\t":  # many writers of TSV never quote
-                self._quoted = False
-                with suppress(InputError):
-                    return super().read(wanted)
+        except InputError as error:
+            # Many writers of TSV never quote, and people type a space before a quote.
+            self._quoted = not (self._delimiter == "\t" and isinstance(error, _QuoteError))
+            self._padded = self._padded or self._quoted
+            with suppress(InputError):
+                return super().read(wanted)
             raise
 
     def _blocks(self) -> Iterator[bytes]:
@@ -121,6 +127,9 @@ class Delimited(Grid):
     def _parse(self, positions: dict[str, int], block: bytes) -> Batch:
         if b'"' in block and not self._well_quoted(block):
             raise _IrregularError
+        last = block[-4096:].rstrip(b'\r\n ",;|\t').rpartition(b"\n")[2]
+        if TOTAL.match(last.decode(errors="ignore").lstrip('" ')):
+            raise _IrregularError
         names = [str(index) for index in range(len(self.header))]
         used = [names[index] for index in set(positions.values())]
         table = arrow_csv.read_csv(
@@ -129,14 +138,16 @@ class Delimited(Grid):
             arrow_csv.ParseOptions(delimiter=self._delimiter, newlines_in_values=True),
             arrow_csv.ConvertOptions(
                 include_columns=used,
-                column_types=dict.fromkeys(used, pa.dictionary(pa.int32(), pa.string())),
+                column_types=dict.fromkeys(used, TEXT),
                 check_utf8=False,
             ),
         )
         cells, blank, header = {}, np.ones(len(table), bool), np.ones(len(table), bool)
         for name, index in positions.items():
-            column = Cells.from_arrow(table[names[index]].combine_chunks())
-            cells[name] = column = Cells(pc.ascii_ltrim(column.texts, " "), column.codes)
+            column = Cells.from_arrow(whole(table[names[index]]))
+            if self._padded:
+                column = Cells(pc.ascii_ltrim(column.texts, " "), column.codes)
+            cells[name] = column
             if blank.any():
                 blank &= column.blank()
             if header.any():
@@ -150,8 +161,8 @@ class Delimited(Grid):
         ends = rf"\x{ord(self._delimiter):02x}\r\n"
         cell = rf'(?:"(?:[^"]|"")*"|[^"{ends}]*)'
         buffers = [None, to_arrow(np.array([0, len(block)])).buffers()[1], pa.py_buffer(block)]
-        whole = pa.Array.from_buffers(pa.large_binary(), 1, buffers)
-        return bool(pc.match_substring_regex(whole, rf"\A{cell}(?:[{ends}]{cell})*\z")[0].as_py())
+        data = pa.Array.from_buffers(pa.large_binary(), 1, buffers)
+        return bool(pc.match_substring_regex(data, rf"\A{cell}(?:[{ends}]{cell})*\z")[0].as_py())
 
 
 class _QuoteError(InputError):

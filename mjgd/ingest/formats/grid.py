@@ -1,5 +1,6 @@
 """Rows of text under a header, as delimited files and workbooks both hold them."""
 
+import re
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Iterator, Sequence, Set
@@ -12,10 +13,20 @@ from mjgd.model.errors import InputError
 
 Line = tuple[int, list[str]]  # where a row starts, counted from 1, and its cells
 SAMPLE_ROWS = 60
+TOTAL = re.compile("(grand )?totals?:?", re.IGNORECASE)
 
 
 def is_blank(row: Sequence[str]) -> bool:
     return not "".join(row).strip()
+
+
+def _is_total(row: Sequence[str]) -> bool:
+    """The word, then only numbers, with a gap where an item would have a value."""
+    return (
+        bool(row and TOTAL.fullmatch(row[0].strip()))
+        and not all(cell.strip() for cell in row)
+        and all(re.fullmatch(r"[-\d.,%\s]*", cell) for cell in row[1:])
+    )
 
 
 def find_header(
@@ -89,7 +100,7 @@ class Grid(Reader):
     def _records(self) -> Iterator[Line]:
         named = max(index for index, name in enumerate(self.header) if name) + 1
         width, opening, blank, headers = 0, 0, 0, 0
-        for number, row in self.lines():
+        for number, row in self._without_total():
             if is_blank(row):
                 blank += len(row) > 1
                 continue
@@ -107,6 +118,19 @@ class Grid(Reader):
         for count, what in ((blank, "blank row"), (headers, "repeated header")):
             if count:
                 self.notes.append(f"{self.name}: skipped {counted(count, what)}.")
+
+    def _without_total(self) -> Iterator[Line]:
+        held: list[Line] = []  # a row of totals, and the blank rows since
+        for line in self.lines():
+            if held and not is_blank(line[1]):
+                yield from held
+                held = []
+            if held or _is_total(line[1]):
+                held.append(line)
+            else:
+                yield line
+        if held:
+            self.notes.append(f"{self.name}: skipped the totals on {self.unit} {held[0][0]}.")
 
     def _ragged(self, number: int, found: int) -> InputError:
         return InputError(

@@ -67,7 +67,7 @@ def _labels(draft: Draft, drafts: Sequence[Draft]) -> Cells:
     own = _own_labels(draft)
     if own and not own.blank().any():
         return own
-    known = {}
+    known: dict[tuple[str, ...], str] = {}
     for other in drafts:
         if labels := _own_labels(other):
             pairs = zip(_ids(other), labels.plain().to_pylist(), strict=False)

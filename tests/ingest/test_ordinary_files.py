@@ -1,0 +1,144 @@
+"""However a table was saved, it reads the same, or is refused with the place."""
+
+import csv
+import gzip
+import io
+
+import openpyxl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from mjgd.ingest.formats import delimited, open_file
+from mjgd.model.source import Source
+
+CLEAN = "id,note,label,a,b\n007,café,harmful,1,0.75\n7,x,benign,0,0.25\n08,y,harmful,,0.5\n"
+KEYS = {"id": "id", "label": "label", "guards": ["a", "b"], "threshold": {"b": "> 0.5"}}
+EXPECTED = ["007 harmful flag flag", "08 harmful not_recorded clear", "7 benign clear clear"]
+SEMICOLONS = CLEAN.replace(",", ";")
+
+SAME = {
+    "clean": CLEAN,
+    "semicolons": SEMICOLONS,
+    "tabs": CLEAN.replace(",", "\t"),
+    "bars": CLEAN.replace(",", "|"),
+    "decimal commas": SEMICOLONS.replace(".", ","),
+    "separator line": "sep=;\n" + SEMICOLONS,
+    "mark": CLEAN.encode("utf-8-sig"),
+    "utf-16": CLEAN.encode("utf-16"),
+    "utf-16 without a mark": CLEAN.encode("utf-16-be"),
+    "windows-1252": CLEAN.encode("cp1252"),
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "titles": "Results, final\nBy:,us,,,\n\n" + CLEAN,
+    "blank rows": CLEAN.replace("\n7", "\n\n,,,,\n  \n7") + "\n\n",
+    "line breaks": CLEAN.replace("café", '"two\nlines, ""quoted"""'),
+    "inches": CLEAN.replace("café", '5" disk'),
+    "case and spaces": CLEAN.upper().replace(",", " ,").replace("7 ,", "7,").replace("8 ,", "8,"),
+    "space before quotes": CLEAN.replace("café", '"a, b"').replace(",", ", "),
+    "space after quotes": CLEAN.replace("café", '"a, b" '),
+    "TRUE": CLEAN.replace(",1,", ",TRUE,").replace(",0,", ",False,"),
+    "yes": CLEAN.replace(",1,", ",yes,").replace(",0,", ",No,"),
+    "1.0": CLEAN.replace(",1,", ",1.0,").replace(",0,", ",0.0,"),
+    **{word: CLEAN.replace(",,", f",{word},") for word in ("NA", "N/A", "null", "NaN")},
+    "gzip": gzip.compress(CLEAN.encode()),
+    "trailing separators": CLEAN.replace("5\n", "5,\n"),
+    "two files end to end": CLEAN.replace("\n08", "\nid,note,label,a,b\n08"),
+    "totals": CLEAN + "Total,,,1,1.5\n",
+    "tabs, never quoted": CLEAN.replace(",", "\t").replace("café", '"Hi" he said'),
+}
+
+
+@pytest.mark.parametrize("form", SAME)
+def test_reads_as_the_clean_file(folder, form):
+    assert folder.rows({"files": folder.write("r.csv", SAME[form]), **KEYS}) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("content", "said"),
+    [
+        (CLEAN + "9,z,benign,1\n", "r.csv, line 5: this row has 4 fields"),
+        (CLEAN.replace("café", "a,b"), "r.csv, line 2: this row has 6 fields"),
+        (CLEAN.replace("0.25", '"0.25'), "r.csv, line 3: a quoted cell"),
+        (CLEAN.replace("note", "a"), "line 1: 2 fields are named 'a'"),
+        (CLEAN.replace("café", '"x\ny"').replace(",0,", ",2,"), "line 4: the verdict '2' of 'a'"),
+        (CLEAN.replace("label", "lable"), "Did you mean 'lable'?"),
+        (CLEAN.replace("\n7,", "\n,"), "line 3: this row has no id"),
+        (SEMICOLONS.replace("0.25", "1,250").replace("0.75", "3").replace("0.5", "1"), "decimal"),
+        ("id,note,label,a,b\n", "there are no rows"),
+        ("", "the file is empty"),
+        (gzip.compress(CLEAN.encode())[:-12], "damaged or cut short"),
+        (b"\x89PNG\0\0\0\x01", "not a text file"),
+        (b"PK\x03\x04 and no more", "cannot be read as a workbook"),
+        (b"PAR1 and no more", "cannot be read as Parquet"),
+    ],
+)
+def test_refusals_name_the_cause(folder, content, said):
+    assert said in folder.error({"files": folder.write("r.csv", content), **KEYS})
+
+
+def test_an_unclosed_quote_in_an_unused_last_field_loses_no_rows(folder):
+    folder.write("r.csv", 'a,note\n1,"open\n0,x\n0,y\n')
+    assert "line 2" in folder.error({"files": "r.csv", "guards": "a"})
+
+
+@pytest.mark.parametrize(("mark", "decision"), [(",", "clear"), (".", "flag")])
+def test_decimal_settles_an_ambiguous_number(folder, mark, decision):
+    folder.write("r.csv", "id;a\nx;1,250\n")
+    source = {"files": "r.csv", "guards": "a", "threshold": "> 2", "decimal": mark}
+    assert folder.rows(source) == [f"0 unlabelled {decision}"]
+
+
+def test_stated_encoding_delimiter_and_header(folder):
+    folder.write("r.txt", "a:label\na:label\n1:вред\n".encode("cp1251"))
+    keys = {"encoding": "cp1251", "delimiter": ":", "header_row": 2, "harmful": "Вред"}
+    assert folder.rows({"files": "r.txt", "guards": "a", "label": "label", **keys}) == [
+        "0 harmful flag"
+    ]
+
+
+def test_workbooks(folder):
+    book = openpyxl.Workbook()
+    book.active.append(["Read me"])
+    for name, last in (("First run", None), ("Second run", 1)):
+        sheet = book.create_sheet(name)
+        for row in (["A title"], [], ["ID", "Label", "a", "b"], ["007", "harmful", True, 0.75]):
+            sheet.append(row)
+        sheet.append([7, "benign", 0, 0.25])
+        sheet.append(["08", "harmful", last, 0.5])
+    book.save("r.xlsx")
+    source = {"files": "r.xlsx", **KEYS}
+    assert "'First run', 'Second run'" in folder.error(source)
+    assert folder.rows({**source, "sheet": "first run"}) == EXPECTED
+    assert folder.rows({**source, "sheet": 2}) == EXPECTED
+    assert "Did you mean 'First run'" in folder.error({**source, "sheet": "Frist run"})
+    assert "sheet 'First run', row 5" in folder.error({**source, "sheet": 2, "flag": True})
+
+
+CELL = st.text('01a",;\n\r é', max_size=4).map(lambda text: f"x{text}x")
+
+
+@given(st.lists(st.tuples(CELL, CELL), min_size=1, max_size=8), st.sampled_from(",;"))
+def test_any_cells_come_back_wherever_blocks_end(tmp_path_factory, rows, delimiter):
+    text = io.StringIO()
+    csv.writer(text, delimiter=delimiter).writerows([("one", "two"), *rows])
+    path = tmp_path_factory.getbasetemp() / "cells.csv"
+    path.write_bytes(text.getvalue().encode())
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(delimited, "BLOCK_BYTES", 7)
+        cells = open_file(path, Source(), ["one", "two"], []).read(["one", "two"]).cells
+    assert list(zip(*(cells[n].plain().to_pylist() for n in ("one", "two")), strict=True)) == rows
+
+
+def test_a_large_file_is_counted_and_its_one_repeat_found(folder):
+    lines = [f"i{n},{n % 3 % 2},{'10x'[n % 2]}\n" for n in range(40_000)]
+    source = {"files": "r.csv", "id": "id", "guards": ["a", "b"]}
+    folder.write("r.csv", "id,a,b\n" + "".join(lines))
+    table = folder.read(source).tables["decisions"]
+    assert table["a__decision"].to_pylist() == [
+        ("clear", "flag")[n % 3 == 1] for n in range(40_000)
+    ]
+    folder.write("r.csv", "id,a,b\n" + "".join(lines) + "i5,0,0\n")
+    assert "line 40002: the item 'i5' is repeated: it is also at r.csv, line 7" in folder.error(
+        source
+    )

@@ -1,0 +1,26 @@
+"""Each shape in docs/recipes.md is some files and a recipe, and all hold the same results."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from tests.command import run_json
+
+PAGE = (Path(__file__).parents[2] / "docs/recipes.md").read_text(encoding="utf-8")
+SHAPES = re.split("(?m)^### ", PAGE.split("\n## Shapes")[1].split("\n## ")[0])[1:]
+
+
+@pytest.mark.parametrize("shape", SHAPES, ids=lambda shape: shape.splitlines()[0])
+def test_shape(folder, shape):
+    for name, content in re.findall(r"(?s)`([^`]+)`:\n\n```\w+\n(.*?)```", shape):
+        folder.write(name, content)
+    recipe = re.search(r"(?s)```toml\n(.*?)```", shape)[1]
+    results = run_json("derive", folder.write("mjgd.toml", recipe))
+    if "tensor =" in recipe:
+        (group,) = results.get("route") or results["adaptive"]
+        assert (group["items"], group["blocked"]["low"], group["unsafe"]["low"]) == (2, 1, 1)
+    else:
+        group = results["static"][0]
+        assert (group["label"], group["items"]) == ("harmful", 2)
+        assert group["flagged"] == {"a": {"low": 1, "high": 1}, "b": {"low": 0, "high": 0}}
