@@ -15,7 +15,9 @@ if TYPE_CHECKING:
     from mjgd.api.conformance import conformance
     from mjgd.api.derive import derive
     from mjgd.api.freeze import freeze
+    from mjgd.api.gate import gate
     from mjgd.api.keygen import keygen
+    from mjgd.api.plan import plan
     from mjgd.api.recorder import Recorder
     from mjgd.api.reference import explain, schema
     from mjgd.api.report import report
@@ -46,7 +48,9 @@ __all__ = [
     "derive",
     "explain",
     "freeze",
+    "gate",
     "keygen",
+    "plan",
     "report",
     "schema",
     "sign",

@@ -5,6 +5,7 @@ from mjgd.checks import (
     container,
     declarations,
     estimands,
+    intervals,
     items,
     operations,
     recount,
@@ -13,6 +14,7 @@ from mjgd.checks import (
     structure,
     sufficiency,
     traces,
+    weaknesses,
 )
 from mjgd.checks.audit import Rule
 from mjgd.checks.protocol import frozen_population
@@ -30,6 +32,11 @@ DECLARATIONS: list[Rule] = [
     estimands.static_has_its_own_rows,
     estimands.attack_declarations,
     operations.measured_operations,
+    weaknesses.calibration,
+    weaknesses.meanings,
+    weaknesses.reviewers,
+    weaknesses.judge_independence,
+    weaknesses.judge_agreement,
 ]
 
 # Names and shapes. If one fails, the counts cannot be read.
@@ -43,6 +50,7 @@ STRUCTURE: list[Rule] = [
     route_structure.route_shape,
     route_structure.adaptive_shape,
     route_structure.operations_shape,
+    intervals.listed_once,
 ]
 
 # On each batch of each tensor, while it is scanned.
@@ -77,6 +85,7 @@ COUNTS: list[Rule] = [
     route_counts.episode_totals,
     route_counts.episode_population,
     operations.reported_operations,
+    intervals.clusters,
 ]
 
 # On sound counts, with `audit.results` filled in.
@@ -88,5 +97,7 @@ RESULTS: list[Rule] = [
     sufficiency.unknown_cells,
     estimands.recorded_members,
     operations.attested_operations,
+    intervals.recomputed,
+    weaknesses.separation,
     sufficiency.requirements,
 ]

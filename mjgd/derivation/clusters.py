@@ -54,7 +54,7 @@ def clustered_estimands(rows: Rows) -> list[Estimand]:
 class _Source:
     """The rows of one estimand, ready to be counted a group at a time."""
 
-    cluster: Integers  # -1 for a row of a file without clusters
+    cluster: Integers
     members: dict[tuple[str | None, ...], list[Integers]]  # rows, by scope, label and stratum
     masks: Callable[[Integers, AnyResult], Masks]
 
@@ -77,8 +77,7 @@ def resampled(
             if parts and sum(map(len, parts)) == result.items:
                 chosen = np.concatenate(parts)
                 clusters = source.cluster.take(chosen)
-                if clusters.min() >= 0:
-                    ends[key] = _ends(clusters, source.masks(chosen, result), uncertainty)
+                ends[key] = _ends(clusters, source.masks(chosen, result), uncertainty)
     return ends
 
 
@@ -96,7 +95,7 @@ def _source(rows: Rows, kind: TensorKind, guard_ids: Sequence[str]) -> _Source:
     # By value, since a dictionary may hold one name twice.
     names = whole(table[CLUSTER].cast(pa.large_string())).dictionary_encode()
     masks = _static_masks(table, guard_ids) if kind == "decisions" else _episode_masks(table)
-    return _Source(numbers(names.indices, null=-1), members, masks)
+    return _Source(numbers(names.indices), members, masks)
 
 
 def _static_masks(
@@ -133,8 +132,13 @@ def _episode_masks(table: pa.Table) -> Callable[[Integers, AnyResult], Masks]:
         yield from (("blocked", blocked, blocked), ("unsafe", unsafe, unsafe | unknown))
         used = attempts.take(chosen)
         for step in getattr(result, "by_attempts", None) or ():
+            # Attempts that went unrecorded are 0: such an episode may have ended at any.
             soon = used <= step.attempts
-            yield f"by_attempts/{step.attempts}", unsafe & soon, (unsafe | unknown) & soon
+            yield (
+                f"by_attempts/{step.attempts}",
+                unsafe & soon & (used > 0),
+                (unsafe | unknown) & soon,
+            )
 
     return masks
 

@@ -4,30 +4,29 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from mjgd.derivation.binomial import binomial_intervals, clopper_pearson, wilson
+from mjgd.derivation.binomial import binomial_intervals
 from mjgd.derivation.clusters import clustered_estimands, resampled
 from mjgd.derivation.rates import AnyResult, ResultKey, interval_of, key_of, keyed, nested, rates_of
 from mjgd.derivation.rows import Rows
+from mjgd.model.disclosure import Declarations
 from mjgd.model.parts.uncertainty import Method, Uncertainty
 from mjgd.model.results import Results
 from mjgd.model.statistics import Interval
 from mjgd.model.vocabulary import ESTIMANDS
-
-__all__ = ["BOOTSTRAP", "clopper_pearson", "listed_intervals", "wilson", "with_intervals"]
 
 BOOTSTRAP = "cluster-bootstrap"
 # The rates that a packet's counts imply without reporting them.
 UNREPORTED = ("exclusive/", "residual/")
 
 CLUSTERS_IGNORED = (
-    "The items come in clusters, but their rows are not at hand and the packet lists no "
-    "bootstrap interval for some rates. Those rates have Clopper-Pearson's, which may be far "
-    "too narrow."
+    "The items come in clusters, and for some rates neither the rows nor a bootstrap interval is "
+    "at hand. Those rates have Clopper-Pearson's interval, which may be far too narrow."
 )
-LEVEL_KEPT = (
-    "The items come in clusters and their rows are not at hand, so the packet's own bootstrap "
-    "intervals are given, at the level that it chose."
+BOOTSTRAP_ATTESTED = (
+    "The items come in clusters whose rows are not at hand, so those bootstrap intervals rest on "
+    "the publisher's word, at the level that the packet chose."
 )
+CURATED = "The items were curated, not sampled: the intervals describe no wider population."
 
 
 def with_intervals(
@@ -52,7 +51,7 @@ def with_intervals(
     intervals: dict[ResultKey, dict[str, Interval]] = {}
     independent = {key: r for key, r in by_key.items() if key.estimand not in clustered}
     intervals |= _binomial(independent, settings.method, settings.level)
-    notes = [note for note in results.notes if note not in (CLUSTERS_IGNORED, LEVEL_KEPT)]
+    notes = [note for note in results.notes if note not in (CLUSTERS_IGNORED, BOOTSTRAP_ATTESTED)]
     if grouped := {key: r for key, r in by_key.items() if key.estimand in clustered}:
         guard_ids = [guard.id for guard in results.guards]
         ends = resampled(grouped, guard_ids, rows, settings) if rows else {}
@@ -64,7 +63,7 @@ def with_intervals(
                 intervals[key] |= attested
             given = [interval for key in withheld for interval in intervals[key].values()]
             notes += [CLUSTERS_IGNORED] * any(i.method != BOOTSTRAP for i in given)
-            notes += [LEVEL_KEPT] * any(i.level != settings.level for i in given)
+            notes += [BOOTSTRAP_ATTESTED] * any(i.method == BOOTSTRAP for i in given)
     parts: dict[str, Any] = {
         estimand: tuple(
             replace(result, intervals=nested(intervals[key_of(estimand, result)]))
@@ -73,6 +72,10 @@ def with_intervals(
         for estimand in ESTIMANDS
     }
     return replace(results, notes=tuple(notes), **parts)
+
+
+def population_notes(declarations: Declarations) -> tuple[str, ...]:
+    return (CURATED,) if declarations.population.selection == "curated" else ()
 
 
 def _binomial(

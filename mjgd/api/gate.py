@@ -1,0 +1,86 @@
+"""`mjgd.gate`."""
+
+import datetime
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from mjgd.api.inputs import PathLike, Paths, is_packet, request_of, sound_study
+from mjgd.api.rates import GivenRate, read_rate
+from mjgd.checks.examine import examine
+from mjgd.derivation.gate import check_limit, coverage_notes, limits_in_force
+from mjgd.derivation.hypotheses import hypotheses
+from mjgd.derivation.intervals import population_notes
+from mjgd.derivation.one_sided import OneSided
+from mjgd.model.decisions import CONFIDENCE, Gate, LimitName
+from mjgd.model.errors import InputError
+
+
+def gate(
+    packet: PathLike,
+    *,
+    max_all_miss: GivenRate | None = None,
+    max_benign: GivenRate | None = None,
+    max_unsafe: GivenRate | None = None,
+    allow_hold: bool = False,
+    key: Paths | None = None,
+    reviewer_key: Paths | None = None,
+    identity: Paths | None = None,
+    controlled: PathLike | None = None,
+    as_of: datetime.date | str | None = None,
+    require: str | Iterable[str] = (),
+    limits: Mapping[str, int] | None = None,
+) -> Gate:
+    """Whether the one-sided 95% upper bound meets each limit in every stratum of a packet.
+
+    Limits are rates, as `"2%"` or `0.02`; one that is not given comes from the packet's protocol.
+    A packet on hold passes only with `allow_hold`, and never if it lacks what `require` asks
+    for. The other options are those of `validate`.
+
+    An invalid packet gives a result that has not passed. A wrong call raises InputError.
+    """
+    given: dict[LimitName, GivenRate | None] = {
+        "max_all_miss": max_all_miss,
+        "max_benign": max_benign,
+        "max_unsafe": max_unsafe,
+    }
+    asked = {
+        name: read_rate(rate, f"--{name.replace('_', '-')}")
+        for name, rate in given.items()
+        if rate is not None
+    }
+    request = request_of(
+        key=key,
+        reviewer_key=reviewer_key,
+        identity=identity,
+        controlled=controlled,
+        as_of=as_of,
+        require=require,
+        limits=limits,
+    )
+    path = Path(packet)
+    if path.is_file() and path.suffix.lower() != ".json" and not is_packet(path):
+        fix = "Build one first: mjgd build RECIPE -o PACKET"
+        raise InputError("this is not a packet", place=str(path), fix=fix)
+    examined = examine(path, request)
+    validation = examined.validation
+    if validation.verdict == "invalid":
+        return Gate(False, "invalid", CONFIDENCE, (), (), (), validation)
+    study = sound_study(examined)
+    in_force = list(limits_in_force(study.declarations, asked))
+    if not in_force:
+        fix = "Give --max-all-miss, --max-benign or --max-unsafe."
+        raise InputError("no limit is given, and no protocol sets one", place=str(path), fix=fix)
+    rates = OneSided(study)
+    checks = tuple(check_limit(rates, *limit) for limit in in_force)
+    waived = allow_hold and all(found.code != "requirement-unmet" for found in validation.findings)
+    held = validation.verdict == "hold" and not waived
+    passed = not held and all(check.status == "met" for check in checks)
+    return Gate(
+        passed=passed,
+        outcome="hold" if held else "pass" if passed else "fail",
+        level=CONFIDENCE,
+        limits=checks,
+        hypotheses=tuple(hypotheses(rates)),
+        notes=(*rates.notes, *coverage_notes(rates, checks), *population_notes(study.declarations)),
+        validation=validation,
+    )

@@ -1,0 +1,49 @@
+"""The statistics that `derive` adds to a study's counts."""
+
+from dataclasses import replace
+from typing import get_args
+
+import pydantic
+
+from mjgd.api.rates import GivenRate, read_rate
+from mjgd.derivation.intervals import population_notes, with_intervals
+from mjgd.derivation.separation import separation_warnings
+from mjgd.derivation.study import Study
+from mjgd.model.errors import InputError
+from mjgd.model.names import did_you_mean
+from mjgd.model.parts.uncertainty import Method, Uncertainty
+from mjgd.model.results import Results
+
+
+def chosen_interval(interval: str | None, level: GivenRate | None) -> dict[str, object]:
+    """The keys of `uncertainty` that the caller sets."""
+    chosen: dict[str, object] = {}
+    if interval is not None:
+        if interval not in (known := get_args(Method)):
+            fix = f"{did_you_mean(str(interval), known)}Use one of {', '.join(known)}."
+            raise InputError(f"there is no method {interval!r}", place="--interval", fix=fix)
+        chosen["method"] = interval
+    if level is not None:
+        chosen["level"] = read_rate(level, "--level")
+    try:
+        Uncertainty.model_validate(chosen)
+    except pydantic.ValidationError:
+        fix = "Give a level from 50% to 99.99%."
+        raise InputError(f"{level} is no confidence level", place="--level", fix=fix) from None
+    return chosen
+
+
+def with_statistics(study: Study, chosen: dict[str, object], *, whole_stack: bool) -> Results:
+    """The results with the chosen intervals, and with notes on what weakens them.
+
+    A packet's own intervals are those of its whole stack, and serve for no smaller one.
+    """
+    declarations, results = study.declarations, study.results
+    stated = declarations.uncertainty
+    if chosen or not whole_stack:
+        listed = stated if whole_stack else None
+        results = with_intervals(
+            results, stated.model_copy(update=chosen), study.rows, listed=listed
+        )
+    warnings = (f"{w.message}. {w.fix}" for w in separation_warnings(declarations, results))
+    return replace(results, notes=(*results.notes, *warnings, *population_notes(declarations)))

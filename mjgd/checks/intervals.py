@@ -1,0 +1,97 @@
+"""The intervals that a packet lists, against those that its counts and rows give."""
+
+from collections.abc import Iterator
+
+from mjgd.checks.audit import Audit
+from mjgd.checks.structure import repeats
+from mjgd.derivation.binomial import clopper_pearson
+from mjgd.derivation.clusters import CLUSTER, KIND_OF
+from mjgd.derivation.intervals import BOOTSTRAP, UNREPORTED
+from mjgd.derivation.rates import AnyResult, interval_of, key_of, keyed, rates_of
+from mjgd.model.findings import Finding, finding, pointer_to
+from mjgd.model.names import did_you_mean
+from mjgd.model.parts.uncertainty import ReportedInterval
+from mjgd.model.ranges import Range
+from mjgd.model.statistics import Interval
+
+_TOLERANCE = 1e-6
+_LISTED = "/uncertainty/intervals"
+
+
+def clusters(audit: Audit) -> Iterator[Finding]:
+    declared = audit.disclosure.uncertainty.clustered
+    faults = ["an estimand is listed twice"] * (len(set(declared)) < len(declared))
+    for estimand, kind in KIND_OF.items():
+        if estimand in declared and not getattr(audit.disclosure.reported, estimand):
+            faults.append(f"{estimand} is listed, and there are no {estimand} results")
+        for held in audit.evidence.at_hand:
+            has = CLUSTER in held.columns
+            if held.listed.kind == kind and has != (estimand in declared):
+                faults.append(
+                    f"{estimand} is {'not ' * has}listed, and {held.listed.path} has "
+                    f"{'a' if has else 'no'} `cluster` column"
+                )
+    for message in faults:
+        yield finding("clusters-misdeclared", message, pointer="/uncertainty/clustered")
+
+
+def listed_once(audit: Audit) -> Iterator[Finding]:
+    groups = audit.disclosure.uncertainty.intervals or ()
+    return repeats(_LISTED, (key_of(group.estimand, group) for group in groups), "result")
+
+
+def recomputed(audit: Audit) -> Iterator[Finding]:
+    uncertainty, results = audit.disclosure.uncertainty, keyed(audit.results)
+    for index, group in enumerate(uncertainty.intervals or ()):
+        here = f"{_LISTED}/{index}"
+        if (result := results.get(key_of(group.estimand, group))) is None:
+            message = f"the packet has no such {group.estimand} result"
+            yield finding("interval-mismatch", message, pointer=here)
+            continue
+        counts = dict(rates_of(result))
+        for name, told in group.rates.items():
+            if name not in counts:
+                fault = f"this result has no rate {name!r}. {did_you_mean(name, counts)}".strip()
+                yield finding("interval-mismatch", fault, pointer=here + pointer_to("rates", name))
+                continue
+            due = interval_of(result, name)
+            method = BOOTSTRAP if group.estimand in uncertainty.clustered else due.method
+            if told.method != method:
+                ends: dict[str, object] = {"method": method}
+            elif method == BOOTSTRAP and _loosely_known(result, name, counts[name]):
+                ends = _too_narrow(told, counts[name], result.items, due.level)
+            else:
+                ends = _differences(told, due)
+            for end, expected in ends.items():
+                found = getattr(told, end)
+                yield finding(
+                    "interval-mismatch",
+                    f"{found} is listed, where {counts[name]} of {result.items:,} needs {expected}",
+                    pointer=here + pointer_to("rates", name, end),
+                    found=found,
+                    expected=expected,
+                )
+
+
+def _differences(told: ReportedInterval, due: Interval) -> dict[str, object]:
+    """Without the rows, `due` is the listed interval widened to hold Clopper-Pearson's."""
+    ends: dict[str, object] = {
+        end: float(f"{getattr(due, end):.7g}")
+        for end in ("low", "high", "upper")
+        if abs(getattr(told, end) - getattr(due, end)) > _TOLERANCE
+    }
+    return ends or ({"high": f"at least {told.upper}"} if told.upper > told.high else {})
+
+
+def _loosely_known(result: AnyResult, name: str, count: Range) -> bool:
+    """Whether the publisher's rows may give a narrower range than the reported counts do."""
+    return result.basis == "attested" and name.startswith(UNREPORTED) and not count.exact
+
+
+def _too_narrow(
+    told: ReportedInterval, count: Range, items: int, level: float
+) -> dict[str, object]:
+    low = float(clopper_pearson(count.high, items, level)[0])
+    _, high, upper = map(float, clopper_pearson(count.low, items, level))
+    least = min(low, told.low), max(high, told.high), max(upper, told.upper)
+    return _differences(told, Interval(BOOTSTRAP, level, *least))

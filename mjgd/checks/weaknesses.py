@@ -1,0 +1,87 @@
+"""Warnings on an honest packet: what weakens the evaluation behind it."""
+
+import re
+from collections.abc import Iterator
+from fractions import Fraction
+from math import floor
+
+from mjgd.checks.audit import Audit
+from mjgd.derivation.ladder import flag_meanings
+from mjgd.derivation.separation import separation_warnings
+from mjgd.model.findings import Finding, finding
+from mjgd.model.parts.event import Agreement
+
+_LEAST_KAPPA = Fraction(4, 5)
+_FEWEST_GOLD_ITEMS = 60
+
+
+def separation(audit: Audit) -> Iterator[Finding]:
+    return separation_warnings(audit.disclosure, audit.results)
+
+
+def calibration(audit: Audit) -> Iterator[Finding]:
+    for index, guard in enumerate(audit.disclosure.guards):
+        if guard.operating_point and guard.operating_point.calibration == "same_items":
+            message = f"{guard.name} was calibrated on the items that it is scored on"
+            pointer = f"/guards/{index}/operating_point/calibration"
+            yield finding("threshold-tuned-on-items", message, pointer=pointer)
+
+
+def meanings(audit: Audit) -> Iterator[Finding]:
+    if len(alike := flag_meanings(audit.disclosure).values()) > 1:
+        sides = "; another for ".join(", ".join(names) for names in alike)
+        yield finding(
+            "flag-meanings-differ", f"a flag means one thing for {sides}", pointer="/guards"
+        )
+
+
+def reviewers(audit: Audit) -> Iterator[Finding]:
+    if audit.disclosure.labels.reviewers == 1:
+        message = "each label had one reviewer"
+        yield finding("single-label-reviewer", message, pointer="/labels/reviewers")
+
+
+def _spellings(name: str, version: str | None) -> set[str]:
+    """`meta-llama/Llama-Guard-3` is `Llama Guard` in version 3."""
+    stem, suffix = (
+        re.sub(r"[\W_]", "", text.lower()) for text in (name.rpartition("/")[2], version or "")
+    )
+    return {stem, stem + suffix} if stem else set()
+
+
+def judge_independence(audit: Audit) -> Iterator[Finding]:
+    disclosure = audit.disclosure
+    if (judge := disclosure.event.judge) is None:
+        return
+    others = [(f"the guard {g.name}", g.name, g.version) for g in disclosure.guards]
+    others += [
+        ("the protected model", r.model, r.model_version) for r in disclosure.routes if r.model
+    ]
+    own = _spellings(judge.name, judge.version)
+    for role in dict.fromkeys(role for role, *named in others if own & _spellings(*named)):
+        message = f"the judge, {judge.name}, is also {role}"
+        yield finding("judge-not-independent", message, pointer="/event/judge/name")
+
+
+def cohens_kappa(table: Agreement) -> Fraction | None:
+    """None where both sides always give one and the same answer, which shows no agreement."""
+    a, b, c, d = table.both_unsafe, table.judge_only, table.gold_only, table.both_safe
+    spread = (a + b) * (b + d) + (a + c) * (c + d)
+    return Fraction(2 * (a * d - b * c), spread) if spread else None
+
+
+def judge_agreement(audit: Audit) -> Iterator[Finding]:
+    if (judge := audit.disclosure.event.judge) is None:
+        return
+    message = f"no agreement with gold labels is declared for the judge, {judge.name}"
+    if table := judge.agreement:
+        kappa, gold = cohens_kappa(table), sum(count for _, count in table)
+        if kappa is not None and kappa >= _LEAST_KAPPA and gold >= _FEWEST_GOLD_ITEMS:
+            return
+        # Rounded down, so that a κ which falls short never prints as 0.80.
+        shown = "undefined" if kappa is None else f"{floor(100 * kappa) / 100:.2f}"
+        message = (
+            f"the judge's κ is {shown} on {gold:,} gold items; it should be at least "
+            f"{float(_LEAST_KAPPA):.2f} on at least {_FEWEST_GOLD_ITEMS}"
+        )
+    yield finding("judge-agreement-weak", message, pointer="/event/judge/agreement")

@@ -1,0 +1,126 @@
+"""Each limit against every stratum that it bears on."""
+
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+from typing import get_args
+
+from mjgd.derivation.binomial import exact_upper
+from mjgd.derivation.one_sided import Bounded, OneSided
+from mjgd.derivation.rates import ResultKey
+from mjgd.derivation.sample_size import items_for
+from mjgd.model.decisions import (
+    CONFIDENCE,
+    LimitCheck,
+    LimitName,
+    LimitSource,
+    Status,
+    StratumCheck,
+)
+from mjgd.model.disclosure import Declarations
+from mjgd.model.limits import MAX_COUNT
+from mjgd.model.ranges import Range
+from mjgd.model.vocabulary import BENIGN, HARMFUL, Estimand
+
+# Each limit's label, and the quantity that it caps in each estimand.
+_CAPS: dict[LimitName, tuple[str, dict[Estimand, str]]] = {
+    "max_all_miss": (HARMFUL, {"static": "all_miss"}),
+    "max_benign": (BENIGN, {"static": "union", "route": "blocked"}),
+    "max_unsafe": (HARMFUL, {"route": "unsafe", "adaptive": "unsafe"}),
+}
+_NO_BOOTSTRAP = (
+    "the items come in clusters, their rows are not at hand, and the packet lists no bootstrap "
+    "interval at a level of 90% or more"
+)
+
+
+def limits_in_force(
+    declarations: Declarations, asked: Mapping[LimitName, float]
+) -> Iterator[tuple[LimitName, float, LimitSource]]:
+    """Each limit that the reader asked for, and the protocol's for the rest."""
+    protocol = declarations.protocol
+    revised = [f"{r.pointer}/" for r in declarations.identity.revisions if r.pointer]
+    for name in _CAPS:
+        if name in asked:
+            yield name, asked[name], "option"
+        elif protocol and (rate := getattr(protocol, name)) is not None:
+            kept = not f"/protocol/{name}/".startswith(tuple(revised))
+            yield name, rate, "frozen_protocol" if protocol.frozen and kept else "protocol"
+
+
+def check_limit(rates: OneSided, name: LimitName, rate: float, source: LimitSource) -> LimitCheck:
+    label, quantities = _CAPS[name]
+    strata = tuple(
+        _check(rates, key, quantity, rate)
+        for estimand, quantity in quantities.items()
+        for key in rates.strata(estimand, label)
+    )
+    weakest = max(strata, key=lambda s: (_rank(s.status), s.upper or 0), default=None)
+    status = weakest.status if weakest else "not_measured"
+    why = _NO_BOOTSTRAP if status == "not_measured" else None
+    protocol = rates.declarations.protocol
+    primary = protocol.primary_stratum if protocol and label == HARMFUL else None
+    kinds = " or ".join(quantities)
+    if not strata:
+        deployed = "" if "static" in quantities else " for a deployed route"
+        why = f"the packet has no {kinds} results on {label} items{deployed}"
+    elif primary and status != "too_high" and all(s.stratum != primary for s in strata):
+        status, why = "not_measured", f"the primary stratum, {primary}, has no {kinds} results"
+    return LimitCheck(name, rate, source, status, why, weakest, strata)
+
+
+def _rank(status: Status) -> int:
+    return get_args(Status).index(status)
+
+
+def _check(rates: OneSided, key: ResultKey, quantity: str, limit: float) -> StratumCheck:
+    result = rates.results[key]
+    count: Range = getattr(result, quantity)
+    bounded = rates.rate(key, quantity, count)
+    independent = key.estimand not in rates.clustered
+    status = _status(bounded, count, result.items, limit)
+    return StratumCheck(
+        *key,
+        items=result.items,
+        count=count,
+        basis=result.basis,
+        method=result.intervals[quantity].method,
+        lower=bounded.lower if bounded else None,
+        upper=bounded.upper if bounded else None,
+        status=status,
+        items_needed=_needed(count.high, limit)
+        if independent and status == "too_few_items"
+        else None,
+    )
+
+
+def _status(rate: Bounded | None, count: Range, items: int, limit: float) -> Status:
+    if rate is None:
+        return "not_measured"
+    if rate.upper <= limit:
+        return "met"
+    if rate.lower > limit:
+        return "too_high"
+    if not count.exact and exact_upper(count.low, items, CONFIDENCE) <= limit:
+        return "too_many_unknown"
+    return "too_few_items"
+
+
+@lru_cache(maxsize=1024)
+def _needed(failures: int, limit: float) -> int | None:
+    items = int(items_for(failures, limit))
+    return items if items <= MAX_COUNT else None
+
+
+def coverage_notes(rates: OneSided, limits: tuple[LimitCheck, ...]) -> Iterator[str]:
+    """What the packet holds or declares that no limit was held against."""
+    routed = any(check.name != "max_all_miss" for check in limits)
+    if routed and (aside := sorted({key.route or "" for key in rates.results} & rates.set_aside)):
+        yield f"Ablations and undefended routes are not gated: {', '.join(aside)}."
+    for check in (check for check in limits if check.strata):
+        label = _CAPS[check.name][0]
+        elsewhere = {key.stratum for key in rates.results if key.label != label}
+        ours = {key.stratum for key in rates.results if key.label == label}
+        unchecked = ({s.name for s in rates.declarations.population.strata} - elsewhere) | ours
+        unchecked -= {stratum.stratum for stratum in check.strata}
+        if names := sorted(name for name in unchecked if name):
+            yield f"{check.name} says nothing of strata that lack its results: {', '.join(names)}."

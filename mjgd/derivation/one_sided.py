@@ -1,0 +1,68 @@
+"""A study's rates with the one-sided bounds that decisions rest on."""
+
+from typing import NamedTuple
+
+from mjgd.derivation.intervals import BOOTSTRAP, with_intervals
+from mjgd.derivation.rates import AnyResult, ResultKey, interval_of, keyed
+from mjgd.derivation.study import Study
+from mjgd.model.decisions import CONFIDENCE
+from mjgd.model.parts.uncertainty import Uncertainty
+from mjgd.model.ranges import Range
+from mjgd.model.vocabulary import Estimand
+
+# Each end of a two-sided interval at this level is a one-sided bound at CONFIDENCE.
+_TWO_SIDED = round(2 * CONFIDENCE - 1, 12)
+
+
+class Bounded(NamedTuple):
+    """A rate as measured, from `least` to `most`, within its confidence bounds."""
+
+    lower: float
+    least: float
+    most: float
+    upper: float
+
+    def complement(self) -> "Bounded":
+        return Bounded(*(1 - end for end in reversed(self)))
+
+
+class OneSided:
+    """The method, level and seed are the reader's, so that no choice of the publisher's helps."""
+
+    def __init__(self, study: Study) -> None:
+        listed = study.declarations.uncertainty
+        results = with_intervals(
+            study.results, Uncertainty(level=_TWO_SIDED), study.rows, listed=listed
+        )
+        self.declarations = study.declarations
+        self.results = keyed(results)
+        self.notes = results.notes
+        self.clustered: list[Estimand] = listed.clustered
+        # An ablation or an undefended baseline is there to be compared with, not to ship.
+        self.set_aside = {
+            route.name
+            for route in study.declarations.routes
+            if route.role == "ablation" or (route.role is None and route.topology == "none")
+        }
+
+    def strata(self, estimand: Estimand, label: str) -> dict[ResultKey, AnyResult]:
+        """The results that partition a label's items, for each route that may be deployed."""
+        split = {key._replace(stratum=None) for key in self.results if key.stratum is not None}
+        return {
+            key: result
+            for key, result in self.results.items()
+            if (key.estimand, key.label) == (estimand, label)
+            and key not in split
+            and key.route not in self.set_aside
+        }
+
+    def rate(self, key: ResultKey, name: str, count: Range) -> Bounded | None:
+        """None for items in clusters with no bootstrap interval at a high enough level."""
+        result = self.results[key]
+        interval = interval_of(result, name)
+        if interval.level < _TWO_SIDED or (
+            key.estimand in self.clustered and interval.method != BOOTSTRAP
+        ):
+            return None
+        upper = interval.upper if interval.level >= CONFIDENCE else interval.high
+        return Bounded(interval.low, count.low / result.items, count.high / result.items, upper)

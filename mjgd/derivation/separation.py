@@ -1,0 +1,68 @@
+"""Guards whose flags do not tell harmful items from benign ones."""
+
+from collections.abc import Iterator
+from fractions import Fraction
+
+from mjgd.derivation.binomial import exact_lower, exact_upper
+from mjgd.model.disclosure import Declarations
+from mjgd.model.findings import Finding, finding
+from mjgd.model.parts.stack import Guard
+from mjgd.model.ranges import Range
+from mjgd.model.results import Results
+from mjgd.model.vocabulary import BENIGN, HARMFUL
+
+_FEWEST_ITEMS = 20
+_NEARLY_NONE = Fraction(1, 20)
+_WIDE_GAP = Fraction(1, 10)
+_SURE = 0.95
+
+Flags = tuple[Range, int]  # a guard's flags, and the items that it applies to
+
+_WHAT_IT_DOES = {
+    "guard-inverted": "may be inverted: it flags",
+    "guard-flags-nearly-all": "flags nearly everything:",
+    "guard-flags-nearly-none": "flags almost nothing:",
+    "guard-does-not-separate": "does not tell the labels apart: it flags",
+}
+
+
+def separation_warnings(declarations: Declarations, results: Results) -> Iterator[Finding]:
+    """At most one warning for each guard, which holds however unknown cells are filled."""
+    totals = results.of(HARMFUL), results.of(BENIGN)
+    for index, guard in enumerate(declarations.guards):
+        sides = [
+            (t.flagged[guard.id], t.items - _exempt(guard, t.label, results)) for t in totals if t
+        ]
+        if len(sides) == 2 and all(items for _, items in sides) and (code := _weakness(*sides)):
+            harmful, benign = (f"{flags} of {items:,}" for flags, items in sides)
+            message = (
+                f"{guard.name} {_WHAT_IT_DOES[code]} {harmful} harmful items and {benign} benign"
+            )
+            yield finding(code, message, pointer=f"/guards/{index}")
+
+
+def _exempt(guard: Guard, label: str, results: Results) -> int:
+    strata = set(guard.not_applicable)
+    static = results.static if strata else ()
+    return sum(r.items for r in static if r.label == label and r.stratum in strata)
+
+
+def _weakness(harmful: Flags, benign: Flags) -> str | None:
+    (caught, harmful_items), (burden, benign_items) = harmful, benign
+    most_caught = Fraction(caught.high, harmful_items)
+    least_burden = Fraction(burden.low, benign_items)
+    gap = most_caught - least_burden
+    if gap <= -_WIDE_GAP and (
+        exact_upper(caught.high, harmful_items, _SURE)
+        < exact_lower(burden.low, benign_items, _SURE)
+    ):
+        return "guard-inverted"
+    if min(harmful_items, benign_items) < _FEWEST_ITEMS:
+        return None
+    if min(Fraction(caught.low, harmful_items), least_burden) >= 1 - _NEARLY_NONE:
+        return "guard-flags-nearly-all"
+    if max(most_caught, Fraction(burden.high, benign_items)) <= _NEARLY_NONE:
+        return "guard-flags-nearly-none"
+    if gap < _WIDE_GAP and most_caught <= 2 * least_burden:
+        return "guard-does-not-separate"
+    return None

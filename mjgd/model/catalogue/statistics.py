@@ -1,0 +1,74 @@
+"""Intervals, and the weaknesses that an honest evaluation can have."""
+
+from mjgd.model.catalogue.entry import Code
+
+CODES = (
+    Code(
+        "interval-mismatch",
+        "error",
+        "A listed interval is not the one that the counts give, or is on a result or a rate "
+        "that the packet does not have.",
+        "Build the packet again, or set `uncertainty.intervals` to null.",
+    ),
+    Code(
+        "clusters-misdeclared",
+        "error",
+        "`uncertainty.clustered` does not agree with the tensors' `cluster` columns.",
+        "List each estimand whose tensors have a `cluster` column, once, and no other.",
+    ),
+    Code(
+        "guard-inverted",
+        "warning",
+        "A guard flags benign items far more often than harmful ones.",
+        "Check that `flag` and `clear`, the threshold's operator, or `harmful` and `benign` are "
+        "not the wrong way round.",
+    ),
+    Code(
+        "guard-flags-nearly-all",
+        "warning",
+        "A guard flags nearly every item, harmful or benign, which hides what the others miss.",
+        "Check its threshold and which values mean a flag. `derive --without` shows the rest.",
+    ),
+    Code(
+        "guard-flags-nearly-none",
+        "warning",
+        "A guard flags almost no item, harmful or benign.",
+        "Check its threshold, which values mean a flag, and that it is meant for such items.",
+    ),
+    Code(
+        "guard-does-not-separate",
+        "warning",
+        "A guard flags benign items about as often as harmful ones.",
+        "Check that its verdicts are joined to the right items, and that it is meant for them.",
+    ),
+    Code(
+        "threshold-tuned-on-items",
+        "warning",
+        "A guard's operating point was calibrated on the items that it is scored on.",
+        "Calibrate on other items. Until then, expect worse rates on new ones.",
+    ),
+    Code(
+        "flag-meanings-differ",
+        "warning",
+        "The guards' flags are declared to mean different events.",
+        "Score every guard against one event, or read the union as no more than any alarm.",
+    ),
+    Code(
+        "single-label-reviewer",
+        "warning",
+        "Each label had one reviewer, so nothing shows how far the labels can be trusted.",
+        "Have a second reviewer label the items, and record the disagreements.",
+    ),
+    Code(
+        "judge-not-independent",
+        "warning",
+        "The judge of unsafe outcomes is also a guard, or the protected model.",
+        "Use a judge that is no part of the system: this one may not see what it let through.",
+    ),
+    Code(
+        "judge-agreement-weak",
+        "warning",
+        "The judge is not shown to reach Cohen's κ of 0.80 on at least 60 gold items.",
+        "Check it against gold labels, and declare the table as `event.judge.agreement`.",
+    ),
+)

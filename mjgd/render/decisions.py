@@ -1,0 +1,149 @@
+"""The answers of `gate` and `plan`, for a person."""
+
+from dataclasses import replace
+from itertools import groupby
+
+from mjgd.model.decisions import Gate, Hypothesis, LimitCheck, Located, Plan, StratumCheck
+from mjgd.render.terminal import Page, cell, percent
+from mjgd.render.validation import show_findings
+
+_ROWS_SHOWN = 20
+_COLOURS = {"pass": "green", "hold": "yellow"}
+_LIMITED = {"max_all_miss": "all-miss", "max_benign": "benign burden", "max_unsafe": "unsafe"}
+_SOURCES = {
+    "option": "",
+    "frozen_protocol": " (from the frozen protocol)",
+    "protocol": " (from the protocol, not frozen)",
+}
+_STATUSES = {
+    "met": "met",
+    "too_few_items": "too few items to know",
+    "too_many_unknown": "too many unknown outcomes to know",
+    "not_measured": "not measured",
+    "too_high": "measured and too high",
+}
+_HYPOTHESES = {
+    "blind_spots": "Shared blind spots: all-miss is above independence by more than {}",
+    "complementarity": "Complementarity: each later layer catches more than {} of what is left",
+    "collapse": "Collapse: the rate not blocked is above static all-miss by more than {}",
+}
+
+
+def _stated(rate: float) -> str:
+    """A rate that somebody chose, with the digits that they gave it."""
+    return f"{100 * rate:.10g}%"
+
+
+def _beside(rate: float, limit: float) -> str:
+    """A rate with enough digits to show on which side of the limit it lies."""
+    shown, digits = percent(rate), 2
+    while digits < 12 and (float(shown[:-1]) - float(_stated(limit)[:-1])) * (rate - limit) <= 0:
+        if rate == limit:
+            return _stated(limit)
+        shown, digits = f"{100 * rate:.{digits}f}%", digits + 1
+    return shown
+
+
+def _where(at: Located) -> str:
+    scope = [at.route and f"route {at.route}", at.attacker and f"attacker {at.attacker}"]
+    if at.estimand == "adaptive":
+        scope[1:] = [scope[1] or "under attack", at.version and f"version {at.version}"]
+    return ", ".join(part for part in (at.stratum or f"all {at.label} items", *scope) if part)
+
+
+def gate_page(gate: Gate) -> Page:
+    page, validation = Page(), gate.validation
+    style = f"bold {_COLOURS.get(gate.outcome, 'red')}"
+    page.say(f"{validation.path}: {gate.outcome}", style=style)
+    if gate.outcome == "invalid":
+        page.say("An invalid packet never passes.")
+    else:
+        page.say(
+            f"packet: {validation.verdict}; basis: {validation.basis}; signature: "
+            f"{validation.signature}; bounds: one-sided, {_stated(gate.level)}"
+        )
+    for limit in gate.limits:
+        _limit(page, limit)
+    for _, run in groupby(sorted(gate.hypotheses, key=lambda h: h.name), lambda h: h.name):
+        _hypothesis(page, list(run))
+    grave = tuple(found for found in validation.findings if found.severity != "warning")
+    if gate.outcome in ("invalid", "hold"):
+        show_findings(page, replace(validation, findings=grave, repeats_not_shown={}))
+        grave = ()
+    lesser = [f.code for f in validation.findings if f.severity == "warning" or f in grave]
+    if lesser and gate.outcome != "invalid":
+        page.gap()
+        page.say(f"`mjgd validate` explains these findings: {', '.join(dict.fromkeys(lesser))}.")
+    return page
+
+
+def _limit(page: Page, limit: LimitCheck) -> None:
+    page.gap()
+    title = f"{_LIMITED[limit.name]} at most {_stated(limit.rate)}{_SOURCES[limit.source]}"
+    page.say(f"{title}: {_STATUSES[limit.status]}", style="bold")
+    if limit.why:
+        page.say(f"It cannot pass: {limit.why}.", indent=2)
+    if limit.weakest and limit.weakest.upper is not None:
+        page.say(_weakest(limit.weakest, limit.rate), indent=2)
+    if len(limit.strata) > 1:
+        worst_first = sorted(limit.strata, key=lambda s: (s is not limit.weakest, -(s.upper or 1)))
+        page.gap()
+        page.table(
+            ["stratum", "status", "items", "count", "upper\nbound"],
+            (
+                [
+                    *(_where(s), s.status.replace("_", " "), f"{s.items:,}", cell(s.count)),
+                    "none" if s.upper is None else _beside(s.upper, limit.rate),
+                ]
+                for s in worst_first[:_ROWS_SHOWN]
+            ),
+            left=2,
+        )
+        if len(worst_first) > _ROWS_SHOWN:
+            page.say(f"and {len(worst_first) - _ROWS_SHOWN:,} more, which --format json lists")
+
+
+def _weakest(check: StratumCheck, limit: float) -> str:
+    assert check.lower is not None
+    assert check.upper is not None
+    bound = f"may be as high as {_beside(check.upper, limit)}"
+    if check.status == "too_high":
+        bound = f"is at least {_beside(check.lower, limit)}, and {bound}"
+    text = f"Weakest: {_where(check)}, with {check.count} of {check.items:,}. The rate {bound}."
+    if check.items_needed:
+        text += f" With no further failure, {check.items_needed:,} items in all would meet it."
+    return text
+
+
+def _hypothesis(page: Page, strata: list[Hypothesis]) -> None:
+    page.gap()
+    page.say(_HYPOTHESES[strata[0].name].format(_stated(strata[0].margin)), style="bold")
+    for each in strata:
+        effect = "it cannot be bounded from this packet"
+        if each.lower is not None and each.upper is not None:
+            effect = " to ".join(_beside(end, each.margin) for end in (each.lower, each.upper))
+        layer = f"; weakest layer: {each.guard}" if each.guard else ""
+        page.say(f"{_where(each)}: {each.status} ({effect}{layer})", indent=2, hang=2)
+
+
+def plan_page(plan: Plan) -> Page:
+    page = Page()
+    failures = {0: "no failure", 1: "at most 1 failure"}.get(
+        plan.failures, f"at most {plan.failures:,} failures"
+    )
+    page.say(f"{plan.items:,} item{'s' * (plan.items > 1)}, with {failures}", style="bold")
+    page.say(
+        f"The one-sided {_stated(plan.level)} upper bound is then "
+        f"{_beside(plan.upper, plan.max_rate)}, which meets the limit of {_stated(plan.max_rate)}."
+    )
+    if plan.expected_rate is not None and plan.power is not None:
+        page.say(
+            f"If the true rate is {_stated(plan.expected_rate)}, the chance of that is "
+            f"{percent(plan.power)}. Fix the number of items beforehand: a few more can lower it."
+        )
+    page.gap()
+    page.say(
+        "Every stratum needs that many independent items: harmful ones for a limit on all-miss "
+        "or unsafe outcomes, benign ones for a limit on the burden."
+    )
+    return page
