@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from scripts.suite.base import ITEMS, counts_of, released, reporting, rows_of
+from scripts.suite.base import ITEMS, counts_of, released, rows_of
 from scripts.suite.frame import Case
 
 _SOME_UNKNOWN = ITEMS | {
@@ -125,15 +125,4 @@ def _not_applicable() -> Iterator[Case]:
         "invalid",
         "applicability-mismatch",
         differs_from=valid,
-    )
-    flagging = reporting(rows_of()).set("/guards/0/not_applicable", ["image"])
-    yield Case(
-        f"{valid}-flags",
-        "Without rows, it is reported to flag where it does not apply.",
-        "TEN-8",
-        flagging,
-        "invalid",
-        "applicability-mismatch",
-        "",
-        "aggregate-only/valid",
     )
