@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from mjgd.api.inputs import PathLike, Paths, listed, load_study, request_of
+from mjgd.api.statistics import chosen_interval, with_statistics
 from mjgd.derivation.selection import with_selection
 from mjgd.derivation.without import without_guards
 from mjgd.model.allowed_rate import allowed_rate
@@ -18,6 +19,8 @@ def derive(
     subsets: bool = False,
     max_benign: float | str | None = None,
     pairs: bool = False,
+    interval: str | None = None,
+    level: float | str | None = None,
     key: Paths | None = None,
     identity: Paths | None = None,
     controlled: PathLike | None = None,
@@ -34,12 +37,16 @@ def derive(
     `without` leaves guards out of the stack. `subsets` adds the subsets of guards that no other
     beats, flagging at most `max_benign` of the benign items. `pairs` adds how guards overlap.
 
+    `interval` is `clopper-pearson`, `wilson` or `auto`, at the confidence `level`. By default both
+    are as the packet or recipe declares, or else Clopper-Pearson at 95%.
+
     Raises InputError for an input that cannot be used, and InvalidPacketError for an invalid
     packet. A packet on hold gives results as a valid one does.
     """
     if max_benign is not None and not subsets:
         raise InputError("--max-benign limits the search of --subsets", fix="Add --subsets.")
     burden = None if max_benign is None else allowed_rate(max_benign, "--max-benign")
+    chosen = chosen_interval(interval, level)
     study = load_study(
         source,
         mapping,
@@ -47,6 +54,7 @@ def derive(
     )
     if without:
         study = without_guards(study, listed(without))
+    study = with_statistics(study, chosen)
     if subsets or pairs:
         return with_selection(study, subsets=subsets, max_benign=burden, pairs=pairs)
     return study.results

@@ -4,7 +4,7 @@ import datetime
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from mjgd.api.inputs import PathLike, Paths, is_packet, request_of, sound_study
+from mjgd.api.inputs import PathLike, Paths, request_of, sound_study
 from mjgd.api.rates import GivenRate, read_rate
 from mjgd.checks.examine import examine
 from mjgd.derivation.gate import check_limit, coverage_notes, limits_in_force
@@ -13,6 +13,7 @@ from mjgd.derivation.intervals import population_notes
 from mjgd.derivation.one_sided import OneSided
 from mjgd.model.decisions import CONFIDENCE, Gate, LimitName
 from mjgd.model.errors import InputError
+from mjgd.packet.find import is_packet
 
 
 def gate(

@@ -12,7 +12,6 @@ from mjgd.derivation.study import Study
 from mjgd.model.errors import InputError
 from mjgd.model.names import did_you_mean
 from mjgd.model.parts.uncertainty import Method, Uncertainty
-from mjgd.model.results import Results
 
 
 def chosen_interval(interval: str | None, level: GivenRate | None) -> dict[str, object]:
@@ -33,17 +32,16 @@ def chosen_interval(interval: str | None, level: GivenRate | None) -> dict[str, 
     return chosen
 
 
-def with_statistics(study: Study, chosen: dict[str, object], *, whole_stack: bool) -> Results:
-    """The results with the chosen intervals, and with notes on what weakens them.
-
-    A packet's own intervals are those of its whole stack, and serve for no smaller one.
-    """
+def with_statistics(study: Study, chosen: dict[str, object]) -> Study:
+    """The study with the chosen intervals, and with notes on what weakens its results."""
     declarations, results = study.declarations, study.results
     stated = declarations.uncertainty
-    if chosen or not whole_stack:
-        listed = stated if whole_stack else None
+    if chosen:
+        # A packet's own intervals are those of its whole stack, and serve for no smaller one.
+        listed = None if results.without else stated
         results = with_intervals(
             results, stated.model_copy(update=chosen), study.rows, listed=listed
         )
     warnings = (f"{w.message}. {w.fix}" for w in separation_warnings(declarations, results))
-    return replace(results, notes=(*results.notes, *warnings, *population_notes(declarations)))
+    notes = (*results.notes, *warnings, *population_notes(declarations))
+    return replace(study, results=replace(results, notes=notes))

@@ -13,6 +13,7 @@ from mjgd.checks.results import packet_results
 from mjgd.checks.schema import parse_as
 from mjgd.checks.statements import absent_reviewers, read_statements
 from mjgd.checks.verdict import Outcome
+from mjgd.derivation.intervals import with_intervals
 from mjgd.derivation.ladder import ladder
 from mjgd.derivation.study import Study
 from mjgd.model.disclosure import Disclosure
@@ -65,7 +66,10 @@ def _examine(files: PacketFiles, request: Request, outcome: Outcome) -> Study | 
         from mjgd.checks.single_file import examine_single_file
 
         outcome.add(absent_reviewers(request, outcome))
-        return examine_single_file(document.value, files, request, outcome)
+        if study := examine_single_file(document.value, files, request, outcome):
+            outcome.results = with_intervals(study.results)
+            study = replace(study, results=outcome.results)
+        return study
     disclosure = parse_as(Disclosure, document, "disclosure")
     evidence = Evidence(files, disclosure, request)
     audit = Audit(request, files, disclosure, outcome.signature, evidence)

@@ -58,7 +58,7 @@ def judge_independence(audit: Audit) -> Iterator[Finding]:
         ("the protected model", r.model, r.model_version) for r in disclosure.routes if r.model
     ]
     own = _spellings(judge.name, judge.version)
-    for role in dict.fromkeys(role for role, *named in others if own & _spellings(*named)):
+    for role in dict.fromkeys(role for role, name, v in others if own & _spellings(name, v)):
         message = f"the judge, {judge.name}, is also {role}"
         yield finding("judge-not-independent", message, pointer="/event/judge/name")
 

@@ -12,6 +12,8 @@ from mjgd.cli.mapping import mapping_options, take_mapping
 @click.option("--subsets", is_flag=True, help="Find the subsets of guards that no other beats.")
 @click.option("--max-benign", metavar="RATE", help="With --subsets: the most benign flags, as 3%.")
 @click.option("--pairs", is_flag=True, help="Show what each pair of guards misses together.")
+@click.option("--interval", metavar="METHOD", help="clopper-pearson (default), wilson or auto.")
+@click.option("--level", metavar="RATE", help="The intervals' confidence; 95% by default.")
 @options.key_option
 @options.identity_option
 @options.controlled_option

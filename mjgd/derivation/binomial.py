@@ -62,8 +62,9 @@ def wilson(count: ArrayLike, items: ArrayLike, level: float = 0.95) -> Ends:
 
     def end(z: float) -> Reals:
         root = z * np.sqrt(x * (n - x) / n + z * z / 4)
-        bound = np.clip((x + z * z / 2 + root) / (n + z * z), 0, 1)
-        return np.where(x == (0 if z < 0 else n), x / n, bound)
+        bound: Reals = np.clip((x + z * z / 2 + root) / (n + z * z), 0, 1)
+        # Rounding must not move an end that is exactly 0 or 1.
+        return np.where(x == 0, 0.0, bound) if z < 0 else np.where(x == n, 1.0, bound)
 
     two_sided = float(ndtri((1 + level) / 2))
     return end(-two_sided), end(two_sided), end(float(ndtri(level)))

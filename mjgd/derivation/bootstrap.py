@@ -23,7 +23,8 @@ def splitmix64(seed: int, start: int, count: int) -> NDArray[np.uint64]:
     z = steps * np.uint64(0x9E3779B97F4A7C15) + np.uint64(seed)
     z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return z ^ (z >> np.uint64(31))
+    outputs: NDArray[np.uint64] = z ^ (z >> np.uint64(31))
+    return outputs
 
 
 @lru_cache(maxsize=1)
@@ -52,7 +53,7 @@ class Bootstrap:
     def pooled(self, counts: Integers) -> Reals:
         """Rows of counts by cluster, as rows by pool. Neither names nor row order can matter."""
         offsets = self._sizes * (self._sizes[-1] + 1)
-        ordered = np.sort(counts + offsets, axis=1) - offsets
+        ordered: Integers = np.sort(counts + offsets, axis=1) - offsets
         if self._pool is None:
             return ordered.astype(float)
         return np.array([np.bincount(self._pool, row, POOLS) for row in ordered])
@@ -70,5 +71,5 @@ class Bootstrap:
 
 def _quantile(ordered: Reals, chance: float) -> Reals:
     index, part = divmod(chance * (ordered.shape[1] - 1), 1)
-    below, above = ordered[:, int(index)], ordered[:, int(index) + 1]
-    return below + part * (above - below)
+    between: Reals = ordered[:, int(index)] * (1 - part) + ordered[:, int(index) + 1] * part
+    return between

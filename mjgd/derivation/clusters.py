@@ -17,7 +17,7 @@ from mjgd.derivation.arrays import (
     whole,
 )
 from mjgd.derivation.bootstrap import Bootstrap
-from mjgd.derivation.quantities import predicates
+from mjgd.derivation.quantities import Bits, predicates
 from mjgd.derivation.rates import AnyResult, ResultKey
 from mjgd.derivation.rows import Rows
 from mjgd.derivation.tally import GROUP_COLUMNS
@@ -104,7 +104,7 @@ def _static_masks(
     codes = decision_codes(table, guard_ids)
 
     def masks(chosen: Integers, result: AnyResult) -> Masks:
-        def unpacked(bits: Integers) -> Mask:
+        def unpacked(bits: Bits) -> Mask:
             return np.unpackbits(bits, count=len(chosen)).view(np.bool_)
 
         cells = codes.take(chosen, axis=1)

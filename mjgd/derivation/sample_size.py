@@ -22,7 +22,8 @@ def chance_of_at_most(failures: ArrayLike, items: ArrayLike, rate: float) -> Rea
 def items_for(failures: ArrayLike, limit: float) -> Integers:
     """The fewest items among which these failures meet the limit; above MAX_COUNT if none do."""
     failures = np.asarray(failures, np.int64)
-    short, enough = failures, failures + 1
+    short: Integers = failures
+    enough: Integers = failures + 1
 
     def fails(items: Integers) -> Mask:
         return (chance_of_at_most(failures, items, limit) > 1 - CONFIDENCE) & (items <= MAX_COUNT)
