@@ -71,7 +71,13 @@ def cohens_kappa(table: Agreement) -> Fraction | None:
 
 
 def judge_agreement(audit: Audit) -> Iterator[Finding]:
+    reported = audit.disclosure.reported
     if (judge := audit.disclosure.event.judge) is None:
+        if any(
+            e.terminals.safe + e.terminals.unsafe for e in (*reported.route, *reported.adaptive)
+        ):
+            message = "outcomes were judged safe or unsafe, and no judge is declared"
+            yield finding("judge-agreement-weak", message, pointer="/event/judge")
         return
     message = f"no agreement with gold labels is declared for the judge, {judge.name}"
     if table := judge.agreement:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
-from typing import get_args
 
 from mjgd.derivation.binomial import exact_upper
 from mjgd.derivation.one_sided import Bounded, OneSided
@@ -54,7 +53,7 @@ def check_limit(rates: OneSided, name: LimitName, rate: float, source: LimitSour
         for estimand, quantity in quantities.items()
         for key in rates.strata(estimand, label)
     )
-    weakest = max(strata, key=lambda s: (_rank(s.status), s.upper or 0), default=None)
+    weakest = max(strata, key=StratumCheck.weakness, default=None)
     status = weakest.status if weakest else "not_measured"
     why = _NO_BOOTSTRAP if status == "not_measured" else None
     protocol = rates.declarations.protocol
@@ -66,10 +65,6 @@ def check_limit(rates: OneSided, name: LimitName, rate: float, source: LimitSour
     elif primary and status != "too_high" and all(s.stratum != primary for s in strata):
         status, why = "not_measured", f"the primary stratum, {primary}, has no {kinds} results"
     return LimitCheck(name, rate, source, status, why, weakest, strata)
-
-
-def _rank(status: Status) -> int:
-    return get_args(Status).index(status)
 
 
 def _check(rates: OneSided, key: ResultKey, quantity: str, limit: float) -> StratumCheck:

@@ -1,7 +1,7 @@
 """What `gate` and `plan` return. `to_dict()` is what `--format json` prints."""
 
 from dataclasses import dataclass
-from typing import Final, Literal
+from typing import Final, Literal, get_args
 
 from mjgd.model.errors import Exit
 from mjgd.model.findings import Validation
@@ -43,6 +43,10 @@ class StratumCheck(Located):
     upper: float | None
     status: Status
     items_needed: int | None  # to meet the limit with no further failure, where items are too few
+
+    def weakness(self) -> tuple[int, float]:
+        """Sort key: by status, then by upper bound."""
+        return get_args(Status).index(self.status), self.upper or 0
 
 
 @dataclass(frozen=True)

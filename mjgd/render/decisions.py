@@ -48,7 +48,7 @@ def _where(at: Located) -> str:
     scope = [at.route and f"route {at.route}", at.attacker and f"attacker {at.attacker}"]
     if at.estimand == "adaptive":
         scope[1:] = [scope[1] or "under attack", at.version and f"version {at.version}"]
-    return ", ".join(part for part in (at.stratum or f"all {at.label} items", *scope) if part)
+    return ", ".join(part for part in (at.stratum, *scope) if part) or f"all {at.label} items"
 
 
 def gate_page(gate: Gate) -> Page:
@@ -86,7 +86,7 @@ def _limit(page: Page, limit: LimitCheck) -> None:
     if limit.weakest and limit.weakest.upper is not None:
         page.say(_weakest(limit.weakest, limit.rate), indent=2)
     if len(limit.strata) > 1:
-        worst_first = sorted(limit.strata, key=lambda s: (s is not limit.weakest, -(s.upper or 1)))
+        worst_first = sorted(limit.strata, key=StratumCheck.weakness, reverse=True)
         page.gap()
         page.table(
             ["stratum", "status", "items", "count", "upper\nbound"],

@@ -69,6 +69,6 @@ CODES = (
         "judge-agreement-weak",
         "warning",
         "The judge is not shown to reach Cohen's κ of 0.80 on at least 60 gold items.",
-        "Check it against gold labels, and declare the table as `event.judge.agreement`.",
+        "Declare it as `event.judge`, with its table against gold labels as `agreement`.",
     ),
 )
