@@ -1,11 +1,14 @@
 """`mjgd.derive`."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from mjgd.api.inputs import PathLike, Paths, listed, load_study, request_of
 from mjgd.api.statistics import chosen_interval, with_statistics
+from mjgd.derivation.contrasts import with_contrasts
 from mjgd.derivation.selection import with_selection
+from mjgd.derivation.simulation import simulate
 from mjgd.derivation.without import without_guards
 from mjgd.model.allowed_rate import allowed_rate
 from mjgd.model.errors import InputError
@@ -16,6 +19,7 @@ def derive(
     source: Any,
     *,
     without: str | Sequence[str] = (),
+    order: str | Sequence[str] | None = None,
     subsets: bool = False,
     max_benign: float | str | None = None,
     pairs: bool = False,
@@ -36,6 +40,7 @@ def derive(
 
     `without` leaves guards out of the stack. `subsets` adds the subsets of guards that no other
     beats, flagging at most `max_benign` of the benign items. `pairs` adds how guards overlap.
+    `order` adds a simulation of those guards run in that order, until one flags.
 
     `interval` is `clopper-pearson`, `wilson` or `auto`, at the confidence `level`. By default both
     are as the packet or recipe declares, or else Clopper-Pearson at 95%.
@@ -55,6 +60,10 @@ def derive(
     if without:
         study = without_guards(study, listed(without))
     study = with_statistics(study, chosen)
+    results = with_contrasts(study.declarations, study.rows, study.results)
+    if order is not None:
+        results = replace(results, simulation=simulate(study, order))
+    study = replace(study, results=results)
     if subsets or pairs:
         return with_selection(study, subsets=subsets, max_benign=burden, pairs=pairs)
     return study.results

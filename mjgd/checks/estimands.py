@@ -35,13 +35,14 @@ def unexposed_is_not_clear(audit: Audit) -> Iterator[Finding]:
     for index, entry in enumerate(audit.disclosure.reported.static):
         if (seen := released.get((entry.label, entry.stratum))) is None:
             continue
-        pairs = [(entry.union, seen.union), (entry.all_miss, seen.all_miss)]
-        pairs += [
+        pairs = [
             (entry.flagged[guard], counted)
             for guard, counted in zip(guard_ids, seen.flagged, strict=True)
             if guard in unexposed
         ]
-        if any(told and told.exact and not counted.exact for told, counted in pairs):
+        if all(cells.keys() == {"not_exposed"} for cells in unknown.values()) and entry.union:
+            pairs.append((entry.union, seen.union))
+        if any(told.exact and not counted.exact for told, counted in pairs):
             message = (
                 f"exact counts are reported for {group_name(entry.label, entry.stratum)}, although "
                 f"{', '.join(sorted(unexposed))} did not see every item: not_exposed is not clear"

@@ -17,7 +17,7 @@ from mjgd.model.parts.reported import ReportedAdaptive, ReportedEpisodes, Report
 from mjgd.model.parts.stack import Guard, Route
 from mjgd.model.ranges import Range
 from mjgd.model.results import AdaptiveResult, RouteResult, plain
-from mjgd.model.vocabulary import EPISODE_KINDS, TERMINALS, UNKNOWN_TERMINALS, Estimand
+from mjgd.model.vocabulary import EPISODE_KINDS, UNKNOWN_TERMINALS, Estimand
 
 
 def key_of(entry: ReportedEpisodes) -> Key:
@@ -41,7 +41,8 @@ def _impossible(pointer: str, seen: RouteResult | AdaptiveResult | None, why: st
 def episode_counts(audit: Audit) -> Iterator[Finding]:
     routes = {route.name: route for route in audit.disclosure.routes}
     guards = {guard.id: guard for guard in audit.disclosure.guards}
-    for estimand in EPISODE_KINDS:
+    # Which step blocked an item means nothing in a trace that breaks its route.
+    for estimand in (e for e in EPISODE_KINDS if e != "route" or not audit.routes.breaches()):
         left, complete = dict(released(audit, estimand)), audit.evidence.complete(estimand)
         for index, entry in enumerate(getattr(audit.disclosure.reported, estimand)):
             here, seen = f"/reported/{estimand}/{index}", left.pop(key_of(entry), None)
@@ -92,9 +93,9 @@ def _endings(
         yield from mismatch(
             f"{here}/{name}", getattr(entry, name), fixed[name], "its terminals give"
         )
-    for end in TERMINALS if seen else ():
-        if seen and terminals[end] < seen.terminals[end]:
-            why = f"{seen.terminals[end]:,} of those end {end}"
+    for end, count in seen.terminals.items() if seen else ():
+        if terminals[end] < count:
+            why = f"{count:,} of those end {end}"
             yield _impossible(f"{here}/terminals/{end}", seen, why)
     if route.topology == "none" and terminals["blocked"]:
         yield _impossible(f"{here}/blocked", seen, "an undefended route has nothing to block with")
@@ -115,7 +116,7 @@ def _withheld_steps(
             if seen and getattr(seen, name) is None:
                 yield _impossible(f"{here}/{name}", seen, "some of their cells are not recorded")
                 return
-            left[name] = _less(claimed, seen and getattr(seen, name))
+            left[name] = _less(claimed, getattr(seen, name, None))
             if min(left[name].values()) < 0:
                 yield _impossible(f"{here}/{name}", seen, "those alone give more")
                 return

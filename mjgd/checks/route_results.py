@@ -7,7 +7,7 @@ from mjgd.checks.route_counts import key_of, released
 from mjgd.derivation.arrays import Key
 from mjgd.derivation.attacks import adaptive_results
 from mjgd.derivation.outcomes import from_terminals
-from mjgd.derivation.routes import PER_STEP, route_results
+from mjgd.derivation.routes import route_results
 from mjgd.model.parts.reported import ReportedAdaptive, ReportedRoute
 from mjgd.model.results import AdaptiveResult, Breaches, RouteResult
 from mjgd.model.vocabulary import Estimand
@@ -27,13 +27,14 @@ def _groups(audit: Audit, estimand: Estimand) -> dict[Key, Any]:
     for entry in getattr(audit.disclosure.reported, estimand):
         key = key_of(entry)
         if key not in groups or groups[key].items < entry.items:
-            groups[key] = _attested(key, entry)
+            groups[key] = _attested(entry)
     return groups
 
 
-def _attested(key: Key, entry: ReportedRoute | ReportedAdaptive) -> RouteResult | AdaptiveResult:
-    fields = from_terminals(dict(entry.terminals)) | {"basis": "attested"}
+def _attested(entry: ReportedRoute | ReportedAdaptive) -> RouteResult | AdaptiveResult:
+    fields = dict(entry) | from_terminals(dict(entry.terminals))
     if isinstance(entry, ReportedRoute):
-        return RouteResult(*key, **fields, **{name: getattr(entry, name) for name in PER_STEP})
+        return RouteResult(basis="attested", **fields)
     curve = tuple(Breaches(point.attempts, point.unsafe) for point in entry.by_attempts or ())
-    return AdaptiveResult(*key, **fields, by_attempts=curve or None)
+    fields["by_attempts"] = curve or None
+    return AdaptiveResult(basis="attested", **fields)

@@ -84,7 +84,6 @@ COUNTS: list[Rule] = [
     route_counts.attack_bounds,
     route_counts.episode_totals,
     route_counts.episode_population,
-    operations.reported_operations,
     intervals.clusters,
 ]
 
@@ -96,6 +95,7 @@ RESULTS: list[Rule] = [
     sufficiency.commitment,
     sufficiency.unknown_cells,
     estimands.recorded_members,
+    operations.reported_operations,
     operations.attested_operations,
     intervals.recomputed,
     weaknesses.separation,

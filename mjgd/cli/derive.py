@@ -9,6 +9,7 @@ from mjgd.cli.mapping import mapping_options, take_mapping
 @click.command()
 @click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
 @click.option("--without", metavar="GUARD", multiple=True, help="Leave this guard out.")
+@click.option("--order", metavar="A,B,C", help="Simulate these guards run in this order.")
 @click.option("--subsets", is_flag=True, help="Find the subsets of guards that no other beats.")
 @click.option("--max-benign", metavar="RATE", help="With --subsets: the most benign flags, as 3%.")
 @click.option("--pairs", is_flag=True, help="Show what each pair of guards misses together.")

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from mjgd.derivation.arrays import Integers, Key, Mask, nulls, numbers, whole
-from mjgd.derivation.episode_rows import UNSAFE, Breach, EpisodeRows, split
+from mjgd.derivation.episode_rows import KEY_COLUMNS, UNSAFE, Breach, EpisodeRows, split
 from mjgd.derivation.outcomes import from_terminals, total_fields, with_totals
 from mjgd.derivation.rows import Rows
 from mjgd.derivation.traces import undefended_blocks
@@ -77,7 +77,10 @@ class AttackTally:
         parts = split(episodes.group, len(episodes.keys))
         return {
             key: AdaptiveResult(
-                *key[:5], basis="recomputed", by_attempts=self._curve(rows), **from_terminals(ends)
+                **dict(zip(KEY_COLUMNS["episodes"], key, strict=True)),
+                basis="recomputed",
+                by_attempts=self._curve(rows),
+                **from_terminals(ends),
             )
             for key, rows, ends in zip(episodes.keys, parts, episodes.terminals(), strict=True)
         }

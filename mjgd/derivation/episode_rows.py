@@ -13,7 +13,9 @@ from mjgd.model.layouts import SCOPE, guard_column
 from mjgd.model.vocabulary import DECISIONS, TERMINALS, TensorKind
 
 # A terminal's code in arrays is its position in TERMINALS; the unknown ones come last.
-BLOCKED, SAFE, UNSAFE, FIRST_UNKNOWN_END = range(4)
+BLOCKED, SAFE, UNSAFE = range(3)
+
+KEY_COLUMNS = {kind: (*scope, *GROUP_COLUMNS) for kind, scope in SCOPE.items()}
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,7 @@ class EpisodeRows:
 
     @classmethod
     def of(cls, rows: Rows, kind: TensorKind) -> "EpisodeRows":
-        by = (*SCOPE[kind], *GROUP_COLUMNS)
+        by = KEY_COLUMNS[kind]
         table = rows.table(kind, (*by, "terminal"))
         if table is None or not table.num_rows:
             return cls(rows, kind, [], np.zeros(0, np.int64), np.zeros(0, np.uint8))

@@ -40,7 +40,7 @@ def measure_column(rows: Rows, kind: TensorKind, name: str) -> Values | None:
 
 def may_have_run(codes: Codes) -> Mask:
     """Logs often hold a zero for a guard that was skipped, and that is no call's latency."""
-    return np.logical_and(codes != NOT_EXPOSED, codes != NOT_APPLICABLE)
+    return np.isin(codes, (NOT_EXPOSED, NOT_APPLICABLE, NULL), invert=True)
 
 
 def recorded_values(
@@ -61,7 +61,7 @@ def recorded_values(
         if (values := measure_column(rows, "routes", name)) is not None:
             if guard:
                 codes = routes.codes[guard]
-                values = np.where(may_have_run(codes) & (codes != NULL), values, np.nan)
+                values = np.where(may_have_run(codes), values, np.nan)
             for route, part in routes.episodes.by_route.items():
                 yield from kept((route, guard), values[part])
 

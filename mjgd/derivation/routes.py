@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from mjgd.derivation.arrays import Codes, Key, Mask
-from mjgd.derivation.episode_rows import BLOCKED, Breach, EpisodeRows
+from mjgd.derivation.episode_rows import BLOCKED, KEY_COLUMNS, Breach, EpisodeRows
 from mjgd.derivation.outcomes import from_terminals, summed, total_fields, with_totals
 from mjgd.derivation.rows import Rows
 from mjgd.derivation.traces import Followed, called, failed, follow_routes, undefended_blocks
@@ -50,10 +50,10 @@ class RouteTally:
             per_step |= self._per_step(followed) if followed.cells else {}
         return {
             key: RouteResult(
-                *key[:3],
+                **dict(zip(KEY_COLUMNS["routes"], key, strict=True)),
                 basis="recomputed",
                 **from_terminals(terminals),
-                **per_step.get(index, dict.fromkeys(PER_STEP)),  # type: ignore[arg-type]
+                **per_step.get(index, dict.fromkeys(PER_STEP)),
             )
             for index, (key, terminals) in enumerate(
                 zip(self.episodes.keys, self.episodes.terminals(), strict=True)
@@ -106,7 +106,8 @@ class RouteTally:
 def route_results(groups: Mapping[Key, RouteResult]) -> tuple[RouteResult, ...]:
     def total(strata: list[RouteResult]) -> RouteResult:
         maps = {name: [getattr(result, name) for result in strata] for name in PER_STEP}
-        per_step = {name: None if None in each else summed(each) for name, each in maps.items()}
-        return replace(strata[0], **total_fields(strata) | per_step)
+        fields = total_fields(strata)
+        fields |= {name: None if None in each else summed(each) for name, each in maps.items()}
+        return replace(strata[0], **fields)
 
     return with_totals(groups, total)

@@ -35,7 +35,7 @@ CONTRADICTS_TRACE = "terminal-contradicts-trace"
 
 
 def failed(codes: Codes) -> Mask:
-    return np.logical_or(codes == TIMEOUT, codes == ERROR)
+    return (codes >= TIMEOUT) & (codes <= ERROR)
 
 
 def called(codes: Codes) -> Mask:

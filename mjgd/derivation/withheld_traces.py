@@ -97,10 +97,10 @@ def _flows(steps: Sequence[Step], guards: Mapping[str, Guard], withheld: Withhel
     arriving = {frozenset(index for index, c in gates if c.guard is None): [0]}
     for index, step in enumerate(steps):
         guard = guards[step.guard]
-        opens = defaultdict(set)
+        opens: defaultdict[str, set[int]] = defaultdict(set)
         for later, condition in gates:
-            for decision in (condition.decisions or ()) if condition.guard == guard.id else ():
-                opens[decision].add(later)
+            for tested in (condition.decisions or ()) if condition.guard == guard.id else ():
+                opens[tested].add(later)
         onward: defaultdict[frozenset[int], list[int]] = defaultdict(list)
         counted: dict[str, list[int]] = {"exposure": [], "blocked_by": [], "blocked_by_failure": []}
         for state, inflow in arriving.items():
@@ -109,7 +109,7 @@ def _flows(steps: Sequence[Step], guards: Mapping[str, Guard], withheld: Withhel
             outflow = []
             for decision, block in _moves(step, guard) if due else [(idle, None)]:
                 outflow.append(next(variables))
-                into = counted[block] if block else onward[(state - {index}) | opens[decision]]  # type: ignore[index]
+                into = counted[block] if block else onward[(state - {index}) | opens[decision]]
                 into.append(outflow[-1])
             if due:
                 counted["exposure"] += outflow

@@ -8,10 +8,11 @@ import pyarrow as pa
 from mjgd.derivation.arrays import NULL, Codes
 from mjgd.derivation.attacks import AttackTally
 from mjgd.derivation.episode_rows import Breach
+from mjgd.derivation.operations import MEASURES, measure_column
 from mjgd.derivation.routes import RouteTally
 from mjgd.derivation.rows import RowsInMemory
 from mjgd.derivation.topology import route_contradictions
-from mjgd.derivation.traces import outsiders
+from mjgd.derivation.traces import called, outsiders
 from mjgd.ingest.cells import text_array, to_arrow
 from mjgd.ingest.recipe import key_path
 from mjgd.ingest.values import counted, quoted
@@ -39,6 +40,8 @@ def settle_traces(declarations: Declarations, tensors: Tensors, place: str) -> T
         tensors = _fill_empty_cells(declarations, tensors)
         routes = RouteTally(declarations, RowsInMemory(tensors.tables))
         _refuse(routes.breaches(), tensors.tables["routes"], place)
+        for measure in MEASURES:
+            tensors = _add_route_total(routes, tensors, measure)
     if "episodes" in tensors.tables:
         attacks = AttackTally(declarations, RowsInMemory(tensors.tables))
         _refuse(list(attacks.breaches()), tensors.tables["episodes"], place)
@@ -74,20 +77,49 @@ def _fill_empty_cells(declarations: Declarations, tensors: Tensors) -> Tensors:
         for guard in outsiders(followed.route, declarations.guard_ids):
             settled[guard][followed.rows[settled[guard][followed.rows] == NOT_RECORDED]] = NULL
     filled: dict[int, dict[str, int]] = {code: {} for code in _NOTES}
-    for guard in declarations.guards:
-        if (name := guard_column(guard.id)) in table.schema.names:
-            codes = settled[guard.id]
+    for guard, spelling in ((g.id, g.name) for g in declarations.guards):
+        if (name := guard_column(guard)) in table.schema.names:
+            codes = settled[guard]
             table = table.set_column(table.schema.get_field_index(name), name, _column(codes))
-            empty = codes[routes.codes[guard.id] >= NOT_RECORDED]
+            empty = codes[routes.codes[guard] >= NOT_RECORDED]
             for code, counts in filled.items():
                 if count := int(np.count_nonzero(empty == code)):
-                    counts[guard.name] = count
+                    counts[spelling] = count
     notes = [note for note in tensors.notes if _EMPTY_ROUTE_CELLS not in note]
     for code, counts in filled.items():
         if counts:
             each = ", ".join(f"{name} {count:,}" for name, count in counts.items())
             notes.append(f"Empty cells of the routes that {_NOTES[code]}: {each}.")
     return replace(tensors, tables={**tensors.tables, "routes": table}, notes=tuple(notes))
+
+
+def _add_route_total(routes: RouteTally, tensors: Tensors, measure: str) -> Tensors:
+    """Where the files give no figure for a whole route, it follows from those of its steps."""
+    table, name, rows = tensors.tables["routes"], MEASURES[measure], routes.episodes.rows
+    guards = [g for g in routes.codes if guard_column(g, name) in table.schema.names]
+    if name in table.schema.names or not guards:
+        return tensors
+    values = {g: measure_column(rows, "routes", guard_column(g, name)) for g in guards}
+    total = np.full(table.num_rows, np.nan)
+    for followed in (followed for followed in routes.followed if followed.cells):
+        at_once = measure == "latency" and followed.route.topology == "parallel"
+        so_far, any_call = np.zeros(len(followed.rows)), np.zeros(len(followed.rows), bool)
+        for guard, cells in followed.cells.items():
+            own = values.get(guard)
+            step = np.where(called(cells), np.nan if own is None else own[followed.rows], 0)
+            step[cells == NOT_RECORDED] = np.nan
+            with np.errstate(over="ignore"):
+                so_far = np.maximum(so_far, step) if at_once else so_far + step
+            any_call |= called(cells)
+        total[followed.rows[any_call]] = so_far[any_call]
+    if not (known := np.isfinite(total)).any():
+        return tensors
+    table = table.append_column(name, to_arrow(np.where(known, total, 0), known))
+    slowest = " (on a parallel route, the slowest)" if measure == "latency" else ""
+    note = f"A whole route's {measure} is the sum of its steps'{slowest}."
+    return replace(
+        tensors, tables={**tensors.tables, "routes": table}, notes=(*tensors.notes, note)
+    )
 
 
 def _column(codes: Codes) -> pa.Array:

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, is_dataclass
 from typing import Any
 
+from mjgd.model.contrasts import Ablation, Disagreement, Simulation
 from mjgd.model.names import GuardName
 from mjgd.model.operating import OperationResult
 from mjgd.model.ranges import Range
@@ -139,6 +140,10 @@ class Results(Record):
     route: tuple[RouteResult, ...] = ()
     adaptive: tuple[AdaptiveResult, ...] = ()
     operations: tuple[OperationResult, ...] = ()  # each part has a basis of its own
+    # What `derive` sets beside the results.
+    disagreements: tuple[Disagreement, ...] | None = field(default=None, metadata=OPTIONAL)
+    ablations: tuple[Ablation, ...] | None = field(default=None, metadata=OPTIONAL)
+    simulation: Simulation | None = field(default=None, metadata=OPTIONAL)
     # Static cells without a known decision: guard id -> code -> cells.
     unknown_cells: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
     notes: tuple[str, ...] = ()

@@ -2,6 +2,14 @@
 
 from mjgd.model.results import Independence, Results, StaticResult
 from mjgd.model.vocabulary import BENIGN, HARMFUL
+from mjgd.render.contrasts import (
+    show_ablations,
+    show_disagreements,
+    show_side_by_side,
+    show_simulation,
+)
+from mjgd.render.operations import show_operations
+from mjgd.render.routes import show_routes
 from mjgd.render.selection import show_selection, show_without
 from mjgd.render.sentences import BASIS_IN_WORDS, headline, redundancy
 from mjgd.render.statistics import ends, interval_words
@@ -25,7 +33,13 @@ def show_results(page: Page, results: Results) -> None:
     show_without(page, results)
     for sentence in headline(results):
         page.headline(sentence)
+    show_side_by_side(page, results)
     show_static(page, results)
+    show_routes(page, results)
+    show_disagreements(page, results)
+    show_ablations(page, results)
+    show_operations(page, results)
+    show_simulation(page, results)
     show_selection(page, results)
 
 

@@ -29,7 +29,7 @@ def on_route(result: RouteResult) -> str:
 def under_attack(result: AdaptiveResult) -> str:
     by = attacked_by(result.attacker, result.version)
     return (
-        f"Attack on {result.route}{by}: "
+        f"Route {result.route} was attacked adaptively{by}; "
         f"{result.unsafe} of {result.items:,} {result.label} items end unsafe{_unknown(result)}"
     )
 
