@@ -73,7 +73,7 @@ def freeze(
     plan = planned(read)
     items = read_population(read.sources, base=read.path.parent, strata=True)
     declared = plan.declarations
-    population = _only(FrozenPopulation, declared.population) | {
+    population: dict[str, Any] = _only(FrozenPopulation, declared.population) | {
         "digest": item_set_digest(items),
         "groups": _groups(items),
     }
@@ -144,7 +144,7 @@ def _notes(frozen: FrozenProtocol, declared: Declarations) -> Iterator[str]:
     if names := [name for name, value in unsaid.items() if value is None]:
         yield f"Not stated: {', '.join(names)}. To state one later is to depart from the protocol."
     if frozen.guard_order is None:
-        yield "The order of the guards is not frozen: list them in each source's `guards`."
+        yield "The order of the guards is not frozen: list them all in the sources' `guards`."
     if (observed := declared.identity.observed_on) and observed < frozen.frozen_on:
         yield f"The recipe dates its outcomes {observed}, so readers are told that this came later."
 

@@ -74,6 +74,7 @@ def sign(
     assert files.root is not None
     if Path(key).resolve().is_relative_to(files.root.resolve()):
         notes.append(f"{key} is inside the packet. Move it out before you publish the folder.")
+    # The one hold that this signature lifts is not worth a note.
     signs = not review and validation.signature == "absent"
     if held := [
         found.code

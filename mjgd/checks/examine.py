@@ -21,7 +21,7 @@ from mjgd.model.errors import LimitError
 from mjgd.model.findings import DISCLOSURE_FILE, Validation, finding
 from mjgd.model.version import FORMAT_VERSION, is_single_file
 from mjgd.packet.faults import Malformed
-from mjgd.packet.files import PacketFiles, open_packet
+from mjgd.packet.files import MANIFEST_FILE, PacketFiles, open_packet
 from mjgd.packet.strict_json import Document
 
 
@@ -37,6 +37,7 @@ def examine(packet: Path | PacketFiles, request: Request, *, name: str | None = 
     study = None
     try:
         files = packet if isinstance(packet, PacketFiles) else open_packet(packet, request.limits)
+        outcome.signature = "unchecked" if MANIFEST_FILE in files else "absent"
         if outcome.add(files.findings):
             with under_manifest(files, request, outcome):
                 study = _examine(files, request, outcome)
@@ -78,11 +79,11 @@ def _examine(files: PacketFiles, request: Request, outcome: Outcome) -> Study | 
         return outcome.add(found for rule in stage for found in rule(audit))
 
     passes(rules.DECLARATIONS)
-    outcome.add(read_protocol(audit, outcome))
-    outcome.add(absent_reviewers(request, outcome))
     structured = passes(rules.STRUCTURE)
     readable = outcome.add(evidence.read(rules.CELLS))
     passes(rules.SEALS)
+    outcome.add(read_protocol(audit, outcome))
+    outcome.add(absent_reviewers(request, outcome))
     if not (structured and readable and passes(rules.COUNTS)):
         return None
     outcome.results = audit.results = packet_results(audit)

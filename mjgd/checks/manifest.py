@@ -30,7 +30,6 @@ def under_manifest(files: PacketFiles, request: Request, outcome: Outcome) -> It
     With a key, the disclosure is verified before the block may parse it. The other digests are
     compared afterwards, from the same bytes that the block read and counted.
     """
-    outcome.signature = "unchecked" if MANIFEST_FILE in files else "absent"
     signer = _verify(files, request) if request.keys else None
     if signer:
         outcome.signature = "verified"
@@ -94,7 +93,7 @@ def mismatches(signed: Mapping[str, str], files: PacketFiles) -> Iterator[Findin
     here = {name: files.digest(name) for name in signed_files(files)}
     extra = {digest: name for name, digest in here.items() if name not in signed}
     for name in sorted(signed.keys() - here.keys()):
-        message = "missing: the manifest lists this file, and it is not among the signed files here"
+        message = "missing: the manifest lists this file, and it is not here"
         if signed[name] in extra:
             message = f"missing: it was renamed to {extra[signed[name]]}"
         yield finding("manifest-mismatch", message, file=name[:300])

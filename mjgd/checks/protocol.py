@@ -43,6 +43,9 @@ def open_protocol(value: Any, limits: Limits) -> tuple[FrozenProtocol, str, Publ
             raise FormError("its `public_key` is not one Ed25519 or P-256 key") from None
         if not envelope.signers([key]):
             raise FormError("it was changed after it was signed")
+        for entries in (frozen.guards, frozen.routes, frozen.attackers, frozen.population.strata):
+            if len({getattr(entry, "id", entry.name) for entry in entries}) < len(entries):
+                raise FormError("it lists a guard, route, attacker or stratum twice")
     return frozen, hashlib.sha256(envelope.payload).hexdigest(), key
 
 
@@ -65,6 +68,7 @@ def read_protocol(audit: Audit, outcome: Outcome) -> Iterator[Finding]:
         key.fingerprint,
         "verified" if signer else "unchecked",
         signer,
+        "recomputed" if _has_source_ids(audit) else "attested",
     )
     if given and not signer:
         message = f"it was signed with {key.fingerprint}, which is none of the given keys"
@@ -100,13 +104,17 @@ def _shown(value: Any) -> str:
     return text if len(text) <= _LONGEST_SHOWN else text[:_LONGEST_SHOWN] + "..."
 
 
+def _has_source_ids(audit: Audit) -> bool:
+    population, evidence = audit.disclosure.population, audit.evidence
+    estimand = digested(population)
+    whole = estimand is not None and evidence.complete(estimand)
+    return whole and population.item_ids == "source" and not evidence.columns("patterns")
+
+
 def frozen_population(audit: Audit) -> Iterator[Finding]:
     """Where the source's ids are at hand, the digest is not taken on the publisher's word."""
     rules, population = audit.disclosure.protocol, audit.disclosure.population
-    estimand = digested(population)
-    if not (rules and rules.frozen and population.digest and population.item_ids == "source"):
-        return
-    items = item_set(audit.evidence) if estimand and audit.evidence.complete(estimand) else None
+    items = item_set(audit.evidence) if rules and rules.frozen and _has_source_ids(audit) else None
     if items is not None and (digest := item_set_digest(items)) != population.digest:
         yield finding(
             "population-digest-mismatch",

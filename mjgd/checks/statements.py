@@ -83,4 +83,5 @@ def absent_reviewers(request: Request, outcome: Outcome) -> Iterator[Finding]:
     for key in request.reviewer_keys:
         if key.fingerprint not in outcome.vouching:
             message = f"nothing here is signed with {key.name}: it was removed, altered or not made"
-            yield finding("reviewer-absent", message)
+            fix = "Ask the reviewer for their statement: anyone can take one out of a packet."
+            yield finding("requirement-unmet", message, fix=fix)

@@ -43,6 +43,9 @@ def planned(recipe: Recipe) -> Planned:
     for guard in guards:
         own = [s for s, some in zip(recipe.sources, listed, strict=True) if guard.name in some]
         applied = {threshold_for(source, guard.name) for source in own or open_ended}
+        if not own and len(applied) > 1:
+            problem = f"the sources' thresholds differ, and none of them lists {guard.name}"
+            raise InputError(problem, place=place, fix="List each source's guards in `guards`.")
         if len(rules := [rule for rule in applied if rule]) == 1:
             thresholds[guard.id] = rules[0][0], float(rules[0][1])
     declarations, _ = declare(recipe.declared, Tensors(guards, {}, thresholds=thresholds), place)
@@ -51,7 +54,7 @@ def planned(recipe: Recipe) -> Planned:
     declarations = declarations.model_copy(
         update={"population": population.model_copy(update=samples)}
     )
-    return Planned(declarations, ordered=not open_ended)
+    return Planned(declarations, ordered=not (open_ended or unlisted))
 
 
 def _listed(source: Source) -> Sequence[str]:

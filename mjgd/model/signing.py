@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from mjgd.model.results import Record
+from mjgd.model.vocabulary import Basis
 
 SecondParty = Literal["reviewer", "reproducer"]
 Role = Literal["publisher", SecondParty]
@@ -41,3 +42,4 @@ class BoundProtocol(Record):
     fingerprint: str  # of the key that signed it, whoever holds that key
     signature: Checked
     signed_by: Signer | None
+    population: Basis  # whether the item set's digest was worked out from the rows

@@ -18,6 +18,8 @@ def show_signatures(page: Page, validation: Validation) -> None:
             whose = f"verified with {protocol.signed_by.key}"
         page.say(f"protocol: frozen on {protocol.frozen_on}, by its signer's word; {whose}", hang=2)
         page.verbatim(f"digest {protocol.digest}")
+        if protocol.population == "attested" and validation.results:
+            page.say("that these are the frozen items rests on the publisher's word", indent=2)
     for statement in validation.statements:
         whose = "unchecked: anyone could have written it"
         if statement.signed_by:

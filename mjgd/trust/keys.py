@@ -103,7 +103,7 @@ def private_key(data: bytes, name: str, passphrase: str | None) -> PrivateKey:
         raise InputError("this is a public key, which cannot sign", place=name, fix=fix)
     locked = b"BEGIN ENCRYPTED PRIVATE KEY" in data or b"Proc-Type: 4,ENCRYPTED" in data
     if locked and not passphrase:
-        fix = "Set MJGD_PASSPHRASE, give --passphrase-file FILE, or run this at a terminal."
+        fix = "Use a terminal, MJGD_PASSPHRASE or --passphrase-file; in Python, `passphrase`."
         raise PassphraseNeededError("this key needs its passphrase", place=name, fix=fix)
     try:
         key = pem.load_pem_private_key(data, _secret(passphrase) if locked else None)

@@ -46,12 +46,6 @@ CODES = (
         "Read its reason, and verify who wrote it with --reviewer-key.",
     ),
     Code(
-        "reviewer-absent",
-        "hold",
-        "A reviewer's key was given, and it signed no statement or protocol in the packet.",
-        "Ask the reviewer for their statement: anyone can take one out of a packet.",
-    ),
-    Code(
         "seal-unopened",
         "refusal",
         "An identity was given, and a sealed tensor was not sealed to it.",
