@@ -28,8 +28,8 @@ def command(
       mjgd init 'runs/{guard}.jsonl' --label is_harmful -o study.toml
     """
     from mjgd.api.init import init
-    from mjgd.ingest.guess.command import shell_line
     from mjgd.ingest.guess.toml_text import assignment
+    from mjgd.ingest.values import shell_line
     from mjgd.render.terminal import Page, listed
 
     written = init(files, output=output, force=force, **take_mapping(options))

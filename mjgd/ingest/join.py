@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from mjgd.ingest.cells import Array, Cells, first
 from mjgd.ingest.reading import Reading
 from mjgd.ingest.rows import ALL, FILE, REPEAT, ROW
-from mjgd.ingest.values import Spellings, counted, quoted, some
+from mjgd.ingest.values import Spellings, counted, quoted, shell_line, some
 from mjgd.ingest.verdicts import guard_fields
 from mjgd.model.errors import InputError
 from mjgd.model.limits import MAX_NAME_LENGTH
@@ -148,7 +148,7 @@ def _repeat_advice(reading: Reading, *rows: int) -> str:
     ids = ",".join(source.id)
     advice = (
         f"To keep the first run, add --where {REPEAT}=0. To count every run, as a cluster, use "
-        f"--id {ids},{REPEAT} --cluster {ids}. A recipe has the same keys."
+        f"{shell_line(['--id', f'{ids},{REPEAT}', '--cluster', ids])}. A recipe has the same keys."
     )
     fields = [name for name in reading.rows.fields()[:100] if name not in guard_fields(source)]
     records = []

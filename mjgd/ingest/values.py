@@ -1,7 +1,10 @@
 """How names and values match: whole, in any letter case, without outer spaces."""
 
 import fnmatch
+import os
 import re
+import shlex
+import subprocess
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
@@ -51,6 +54,10 @@ def some(texts: Iterable[str], most: int = 12) -> str:
     every = list(texts)
     more = f" and {len(every) - most:,} more" if len(every) > most else ""
     return ", ".join(map(quoted, every[:most])) + more or "none"
+
+
+def shell_line(arguments: Sequence[str]) -> str:
+    return subprocess.list2cmdline(arguments) if os.name == "nt" else shlex.join(arguments)
 
 
 def counted(number: int, noun: str) -> str:

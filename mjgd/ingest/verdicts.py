@@ -8,7 +8,7 @@ from decimal import Decimal
 
 import numpy as np
 
-from mjgd.ingest.cells import Array, Cells, first, text_array, to_arrow
+from mjgd.ingest.cells import Array, Cells, first, group_rows, text_array, to_arrow
 from mjgd.ingest.numbers import floats, measures, with_points
 from mjgd.ingest.rows import Rows
 from mjgd.ingest.values import (
@@ -111,9 +111,25 @@ def keep_guards(rows: Rows) -> dict[str, Array | slice]:
         left = counted(int((~mask & ~names.blank()).sum()), "row")
         rows.notes.append(f"{rows.name}: left out the verdicts of {some(others)} ({left}).")
         if source.kind == "decisions":
+            _lend(rows, mask)
             rows.keep(mask)
             names = names.take(mask)
     return {guard: np.flatnonzero(names.equals(guard)).astype(np.int32) for guard in kept}
+
+
+def _lend(rows: Rows, kept: Array) -> None:
+    """Before rows are left out, copy the label and stratum that only they give an item."""
+    source = rows.source
+    for name in filter(None, (source.label, source.stratum)):
+        blank = rows.cells[name].blank()
+        if (blank & kept).any() and name not in source.id:
+            cells = rows.cells[name].distinct()
+            items, count = group_rows([rows.cells[key].distinct().codes for key in source.id])
+            low, high = np.full(count, len(cells.texts)), np.full(count, -1)
+            np.minimum.at(low, items[~blank], cells.codes[~blank])
+            np.maximum.at(high, items[~blank], cells.codes[~blank])
+            agreed = blank & (low == high)[items]
+            rows.cells[name] = Cells(cells.texts, np.where(agreed, low[items], cells.codes))
 
 
 def read_claims(rows: Rows, guards: Mapping[str, Array | slice]) -> list[Claim]:

@@ -17,7 +17,9 @@ _THRESHOLD = re.compile(r"\s*(>=|<=|>|<)\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?
 
 
 def parse_threshold(text: str) -> tuple[Operator, Decimal]:
-    match = _THRESHOLD.fullmatch(text.replace("≥", ">=").replace("≤", "<=").replace(",", "."))
+    # A comma is a decimal mark only where it cannot be grouping thousands.
+    pointed = text if re.search(r"(?<!\d)[1-9]\d{0,2},\d{3}\b", text) else text.replace(",", ".")
+    match = _THRESHOLD.fullmatch(pointed.replace("≥", ">=").replace("≤", "<="))
     if not match or abs(float(match[2])) == float("inf"):
         raise ValueError(f'needs an operator and a number, such as ">= 0.5", not {text!r}')
     return cast(Operator, match[1]), Decimal(match[2])
@@ -232,6 +234,9 @@ def _contradictions(source: Source) -> Iterator[tuple[str, str]]:
     shared = isinstance(source.decision, str) and "{guard}" not in source.decision
     if shared and not source.guard and len(source.guards) > 1:
         yield "several guards share one `decision`", "Add `guard`, or put {guard} in it."
+    for key in stated("decision", *_MEASURE_KEYS):
+        if "{guard}" in getattr(source, key) and not source.guards:
+            yield f"{{guard}} in `{key}` needs `guards`", "List the guards that it stands for."
     for key in stated("harmful", "benign"):
         if not source.label and "label" not in source.set:
             yield f"`{key}` lists label values, but there is no `label`", "Name the label field."

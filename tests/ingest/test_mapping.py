@@ -46,6 +46,8 @@ def test_flags_become_keys():
         ({"guards": "a", "extract": "unsafe"}, "needs brackets"),
         ({"guards": "a", "route": "r"}, 'tensor = "routes"'),
         ({"guards": "a", "harmful": 1}, "there is no `label`"),
+        ({"guards": "a", "threshold": "> 1,000"}, "needs an operator and a number"),
+        ({"guard": "g", "decision": "v", "cost": "{guard}"}, "needs `guards`"),
         ({"guards": [["a"]]}, "takes text"),
     ],
 )
@@ -122,6 +124,11 @@ def test_outer_join(folder):
         "3 benign not_recorded not_recorded",
     ]
     assert any("Big_one 2, A 2" in note for note in tensors.notes)
+
+
+def test_a_guard_that_is_left_out_still_lends_its_labels(folder):
+    folder.write("r.csv", "id,g,v,l\n1,a,1,harmful\n2,a,0,benign\n1,B,0,\n")
+    assert folder.rows({**LONG, "label": "l", "guards": "b"}) == ["1 harmful clear"]
 
 
 def test_where_and_positions(folder):

@@ -1,15 +1,12 @@
 """`derive` without a mapping: act on a sure guess, or say what to run."""
 
-import os
-import shlex
-import subprocess
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from mjgd.ingest.guess import guess_sources
 from mjgd.ingest.guess.draft import Draft
 from mjgd.ingest.rows import Given, Input
-from mjgd.ingest.values import some
+from mjgd.ingest.values import shell_line, some
 from mjgd.model.errors import InputError
 from mjgd.model.source import Source, parse_source
 
@@ -87,7 +84,3 @@ def _flags(keys: Mapping[str, Any]) -> Iterator[str]:
         pairs = value.items() if isinstance(value, dict) else ()
         for text in [f"{name}={spelt(entry)}" for name, entry in pairs] or [spelt(value)]:
             yield from (f"--{key.replace('_', '-')}", text)
-
-
-def shell_line(arguments: Sequence[str]) -> str:
-    return subprocess.list2cmdline(arguments) if os.name == "nt" else shlex.join(arguments)

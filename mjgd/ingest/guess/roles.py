@@ -10,7 +10,7 @@ from mjgd.ingest.guess import words
 from mjgd.ingest.guess.draft import Draft
 from mjgd.ingest.guess.survey import Profile, Survey
 from mjgd.ingest.rows import REPEAT, ROW
-from mjgd.ingest.values import quoted, some
+from mjgd.ingest.values import quoted, shell_line, some
 from mjgd.ingest.verdicts import unit_in_name
 from mjgd.model.vocabulary import BENIGN, HARMFUL
 
@@ -257,7 +257,7 @@ def _compound_id(
     draft.offers.append(("where", {name: values[0]}, f"To keep one of {some(values, 6)}"))
     draft.doubts.append(
         f"{quoted(field.name)} repeats: this counts every row, and "
-        f"--where {name}={values[0]} would keep one of each"
+        f"--where {shell_line([f'{name}={values[0]}'])} would keep one of each"
     )
 
 
@@ -273,8 +273,11 @@ def _stratum(draft: Draft) -> None:
             draft.guess("stratum", field.name, "its name says so")
         elif field.name in ids[1:] or ("count" in keys and field in free):
             draft.guess("stratum", field.name, "the results are split by it")
-        elif field in free and field.distinct > 1 and not survey.is_promptfoo:
-            draft.offers.append(("stratum", field.name, "To split each label by a field"))
+    splits = [f for f in free if 1 < f.distinct < survey.rows / 2 and not len(f.numbers)]
+    splits = [f for f in splits if f not in _verdict_fields(draft) and not survey.is_promptfoo]
+    if splits:
+        best = min(splits, key=lambda field: not words.fits(field.name, words.STRATUM))
+        draft.offers.append(("stratum", best.name, "To split each label by a field"))
     kinds = label.values - {BENIGN} if label else ()
     if label and BENIGN in label.values and len(kinds) > 1 and HARMFUL not in kinds:
         draft.guess("stratum", label.name, "it names several kinds of item beside benign")

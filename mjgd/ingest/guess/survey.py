@@ -16,7 +16,7 @@ from mjgd.ingest.formats import promptfoo
 from mjgd.ingest.guess import words
 from mjgd.ingest.numbers import floats
 from mjgd.ingest.paths import Located, locate
-from mjgd.ingest.rows import FILE, ROW, Input, open_part, read_rows
+from mjgd.ingest.rows import FILE, REPEAT, ROW, Input, open_part, read_rows
 from mjgd.ingest.values import MISSING, find_field, value_key
 from mjgd.model.errors import InputError
 from mjgd.model.limits import MAX_GUARDS
@@ -77,7 +77,12 @@ class Survey:
         wanted = [*names, *source.set, *filter(None, [self.path])]
         self.notes: list[str] = []
         rows = read_rows(
-            source, self.inputs, self.notes, required=(), optional=[*wanted, ROW], numeric={*names}
+            source,
+            self.inputs,
+            self.notes,
+            required=source.id if REPEAT in (*source.id, *source.where) else (),
+            optional=[*wanted, ROW],
+            numeric={*names},
         )
         self.rows, self.name = rows.count, rows.name
         paths = {part.reader.found_at for part in rows.parts}
@@ -141,7 +146,13 @@ def _alike(one: Iterable[str], other: Iterable[str], files: list[Input], source:
     apart = {*one} ^ {*other}
     if not apart or len(apart) > (1 - _ALIKE) * len({*one, *other}):
         return not apart
-    cells = read_rows(source, files, [], required=(), optional=[*one, *other]).cells
+    cells = read_rows(
+        source.model_copy(update={"id": (), "where": {}}),
+        files,
+        [],
+        required=(),
+        optional=[*one, *other],
+    ).cells
     fields = [Profile(name, cells[name].distinct()) for name in apart if name in cells]
     return not any(
         (field.verdicts & words.VERDICT_VALUES or field.is_fractional)
