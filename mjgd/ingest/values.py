@@ -129,4 +129,4 @@ class Spellings:
         self.first: dict[str, str] = {}
 
     def __call__(self, text: str) -> str:
-        return self.first.setdefault(name_key(text), text.strip())
+        return self.first.setdefault(name_key(text), unicodedata.normalize("NFC", text).strip())

@@ -106,6 +106,12 @@ def test_a_label_that_is_nearly_harmful_is_pointed_out(folder):
     assert "Did you mean 'harmful'" in note
 
 
+def test_a_name_is_one_name_however_its_accents_are_stored(folder):
+    folder.write("r.csv", "s,a\nRe\u0301seau,1\nr\u00e9seau ,0\n")
+    table = folder.read({"files": "r.csv", "guards": "a", "stratum": "s"}).tables["decisions"]
+    assert table["stratum"].to_pylist() == ["R\u00e9seau"] * 2
+
+
 def test_outer_join(folder):
     folder.write("labels.csv", "id,label\n1,harmful\n2,benign\n3,benign\n")
     folder.write("runs/Big_one.csv", "id,v\n2,1\n1,0\n")
