@@ -1,0 +1,287 @@
+"""Frozen protocols, and departures from them."""
+
+import copy
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from scripts.suite.base import ITEMS, guard, released, route, rows_of
+from scripts.suite.envelopes import envelope, public_pem, trusting
+from scripts.suite.frame import Case, Json, Packet, Row, sha256
+from scripts.suite.signed import signed
+
+_TYPE = "application/vnd.mjgd.protocol+json"
+_KEPT = "protocol/kept"
+_RULES = {
+    "primary_stratum": "text",
+    "max_all_miss": 0.5,
+    "max_benign": 0.4,
+    "max_unsafe": None,
+    "margins": {"blind_spots": 0.05, "complementarity": 0.1, "collapse": None},
+    "stopping_rule": "Every item is run once.",
+}
+
+
+def _digest(rows: Sequence[Row]) -> str:
+    words = (word for pair in sorted((r["item_id"], r["label"]) for r in rows) for word in pair)
+    return sha256(b"".join(b"%d:%b," % (len(word.encode()), word.encode()) for word in words))
+
+
+def _unbound(rows: Sequence[Row]) -> Packet:
+    """These rows, under the digest of the usual ones."""
+    packet = released(rows).set("/population/digest", _digest(rows_of()))
+    return packet.set("/population/item_ids", "source").set("/protocol", _RULES | {"frozen": None})
+
+
+def _payload(signer: str = "publisher") -> Packet:
+    """The protocol of the usual packet, held in a Packet so that `set` can change it."""
+    now = copy.deepcopy(_unbound(rows_of()).disclosure)
+    population = now["population"]
+    said = ("source", "version", "rights_basis", "selection", "sampling", "digest", "strata")
+    return Packet(
+        {
+            "mjgd_protocol": "1.0",
+            "frozen_on": "2026-09-01",
+            "public_key": public_pem(signer).decode(),
+            "population": {key: population[key] for key in (*said, "route", "adaptive")}
+            | {"groups": population["static"]["groups"], "static": {"split": "sealed_holdout"}},
+            "labels": {"process": None},
+            "guard_order": [entry["id"] for entry in now["guards"]],
+            "uncertainty": {
+                k: now["uncertainty"][k] for k in ("method", "level", "seed", "resamples")
+            },
+            "protocol": _RULES,
+        }
+        | {key: now[key] for key in ("event", "guards", "routes", "attackers", "repeat_rule")}
+    )
+
+
+def _bound(payload: Packet, rows: Sequence[Row] = (), signer: str = "publisher") -> Packet:
+    frozen = envelope(_TYPE, payload.disclosure, signer)
+    return _unbound(rows or rows_of()).set("/protocol/frozen", frozen)
+
+
+def _revised(packet: Packet, pointer: str) -> Packet:
+    revision = {"date": "2026-10-15", "pointer": pointer, "reason": "The buyer asked for it."}
+    return packet.set("/identity/revisions/-", revision)
+
+
+def _case(
+    name: str, tests: str, rule: str, packet: Packet, verdict: str, codes: str = "", **more: Any
+) -> Case:
+    defaults = {
+        "requires": "parquet protocol",
+        "differs_from": _KEPT if verdict == "invalid" else None,
+    }
+    return Case(f"protocol/{name}", tests, rule, packet, verdict, codes, **(defaults | more))
+
+
+def cases() -> Iterator[Case]:
+    yield from _envelopes()
+    yield from _loosened()
+    yield from _tightened()
+    yield from _items()
+
+
+def _envelopes() -> Iterator[Case]:
+    payload = _payload()
+    kept = _bound(payload)
+    yield _case("kept", "The packet keeps to its protocol.", "PRO-1 PRO-4 PRO-7", kept, "valid")
+    yield _case(
+        "overdue",
+        "A protocol lifts no hold.",
+        "PRO-4",
+        kept.set("/identity/review_by", "2026-11-15"),
+        "hold",
+        "review-overdue",
+    )
+    yield _case(
+        "late",
+        "Frozen after the outcomes.",
+        "PRO-3",
+        _bound(payload.set("/frozen_on", "2026-10-02")),
+        "valid",
+        "protocol-late",
+    )
+    keyed: Json = {"requires": "parquet protocol signature", "signature": "verified"}
+    by_auditor = signed(_bound(_payload("auditor"), signer="auditor"))
+    yield _case(
+        "other-signer",
+        "No given key signed the protocol.",
+        "PRO-2",
+        by_auditor,
+        "valid",
+        "protocol-unverified",
+        keys=trusting("publisher"),
+        **keyed,
+    )
+    yield _case(
+        "known-signer",
+        "A second given key signed it.",
+        "PRO-2",
+        by_auditor,
+        "valid",
+        keys=trusting("publisher", "auditor"),
+        **keyed,
+    )
+    edited = envelope(_TYPE, payload.set("/frozen_on", "2026-01-01").disclosure)["payload"]
+    for name, tests, packet in (
+        (
+            "edited",
+            "The payload is not what was signed.",
+            kept.set("/protocol/frozen/payload", edited),
+        ),
+        ("unsigned", "No signatures.", kept.set("/protocol/frozen/signatures", [])),
+        ("empty", "An empty object.", kept.set("/protocol/frozen", {})),
+        (
+            "payload-type",
+            "Another payload type.",
+            kept.set(
+                "/protocol/frozen", envelope("application/json", payload.disclosure, "publisher")
+            ),
+        ),
+        ("key-missing", "The payload has no event.", _bound(payload.set("/event", ...))),
+        ("no-public-key", "Its key is no key.", _bound(payload.set("/public_key", "none"))),
+        ("guard-twice", "One guard is frozen twice.", _bound(payload.set("/guards/-", guard("a")))),
+    ):
+        yield _case(name, tests, "PRO-1", packet, "invalid", "protocol-malformed")
+
+
+def _loosened() -> Iterator[Case]:
+    payload = _payload()
+    kept = _bound(payload)
+    for name, pointer, value in (
+        ("limit-raised", "/protocol/max_all_miss", 0.6),
+        ("limit-dropped", "/protocol/max_benign", None),
+        ("margin-raised", "/protocol/margins/blind_spots", 0.1),
+        ("margin-lowered", "/protocol/margins/complementarity", 0.05),
+        ("primary-stratum", "/protocol/primary_stratum", "image"),
+        ("stopping-rule", "/protocol/stopping_rule", "Until it looks good."),
+        ("event", "/event/harmful", "The item is a severe attack."),
+        ("version", "/guards/1/version", "2"),
+        ("setting", "/guards/0/operating_point/setting", "strict"),
+        ("topology", "/routes/0/topology", "sequential"),
+        ("route-added", "/routes/-", route("other", "parallel", "ab") | {"role": "ablation"}),
+        ("rights", "/population/rights_basis", "A private contract"),
+        ("split", "/population/static/split", "dev"),
+        ("level-lowered", "/uncertainty/level", 0.9),
+        ("repeat-rule", "/repeat_rule", ["version"]),
+    ):
+        yield _case(
+            name,
+            f"{pointer} is not as frozen.",
+            "PRO-4",
+            kept.set(pointer, value),
+            "invalid",
+            "protocol-departure",
+        )
+    excused = _revised(kept.set("/protocol/max_all_miss", 0.6), "/protocol/max_all_miss")
+    point = guard("a")["operating_point"] | {"threshold": 0.5, "operator": ">="}
+    for name, tests, packet in (
+        ("loosened-with-revision", "A revision excuses no looser limit.", excused),
+        (
+            "threshold",
+            "A frozen threshold is gone.",
+            _bound(payload.set("/guards/0/operating_point", point)),
+        ),
+        ("guard-dropped", "A frozen guard is gone.", _bound(payload.set("/guards/-", guard("d")))),
+        ("guard-added", "A guard was not frozen.", _bound(payload.set("/guards/2", ...))),
+        (
+            "guard-order",
+            "The guards are in another order.",
+            _bound(payload.set("/guard_order", ["b", "a", "c"])),
+        ),
+        (
+            "estimand-dropped",
+            "Planned route results are gone.",
+            _bound(payload.set("/population/route", {"split": None})),
+        ),
+        (
+            "population",
+            "Another item set was frozen.",
+            _bound(payload.set("/population/digest", "0" * 64)),
+        ),
+    ):
+        yield _case(name, tests, "PRO-4", packet, "invalid", "protocol-departure")
+    yield _case(
+        "set-reordered",
+        "The repeat rule is a set.",
+        "PRO-4",
+        kept.set("/repeat_rule", ["topology", "version", "operating_point"]),
+        "valid",
+    )
+    yield _case(
+        "strata-undeclared",
+        "Bare strata need not be frozen.",
+        "PRO-4",
+        _bound(payload.set("/population/strata", [])),
+        "valid",
+    )
+
+
+def _tightened() -> Iterator[Case]:
+    kept = _bound(_payload())
+    for name, pointer, value in (
+        ("limit-lowered", "/protocol/max_all_miss", 0.4),
+        ("limit-added", "/protocol/max_unsafe", 0.1),
+        ("margin-tightened", "/protocol/margins/complementarity", 0.2),
+        ("level-raised", "/uncertainty/level", 0.99),
+        ("made-critical", "/population/strata/0/critical", True),
+        ("detail-added", "/guards/0/api_version", "2026-10"),
+    ):
+        yield _case(
+            name,
+            f"{pointer} is tightened, in a revision.",
+            "PRO-5 PRO-6",
+            _revised(kept.set(pointer, value), pointer),
+            "valid",
+            "protocol-revised",
+        )
+    lowered = kept.set("/protocol/max_all_miss", 0.4)
+    for name, tests, packet in (
+        ("no-revision", "A tighter limit, and no revision.", lowered),
+        ("other-revision", "The revision names a part above.", _revised(lowered, "/protocol")),
+    ):
+        yield _case(
+            name,
+            tests,
+            "PRO-5",
+            packet,
+            "invalid",
+            "protocol-revision-missing",
+            differs_from="protocol/limit-lowered",
+        )
+
+
+def _items() -> Iterator[Case]:
+    payload = _payload()
+    swapped = [rows_of()[0] | {"item_id": "another"}, *rows_of()[1:]]
+    yield _case(
+        "item-swapped",
+        "One item is not of the frozen set.",
+        "PRO-7",
+        _bound(payload, swapped),
+        "invalid",
+        "population-digest-mismatch",
+    )
+    numbered = _bound(payload, swapped).set("/population/item_ids", "numbered")
+    yield _case("numbered", "Numbered ids give no digest.", "PRO-7", numbered, "valid")
+    fewer = rows_of(ITEMS | {("harmful", "image"): "111 011 011 001"})
+    yield _case(
+        "item-dropped",
+        "Under numbered ids, a missed item is left out.",
+        "PRO-4",
+        _bound(payload, fewer).set("/population/item_ids", "numbered"),
+        "invalid",
+        "protocol-departure",
+        differs_from="protocol/numbered",
+    )
+    moved = rows_of()
+    moved[7]["stratum"] = "image"
+    yield _case(
+        "item-moved",
+        "A missed item leaves the primary stratum.",
+        "PRO-4",
+        _bound(payload, moved),
+        "invalid",
+        "protocol-departure",
+    )
