@@ -9,15 +9,17 @@ from typing import Any, get_args
 from mjgd.api.inputs import PathLike, request_of, sound_study
 from mjgd.api.keys import read_private_key
 from mjgd.checks.audit import Request
-from mjgd.checks.examine import examine
+from mjgd.checks.examine import Examined, examine
 from mjgd.checks.manifest import signed_files
 from mjgd.checks.signed import envelope_in
 from mjgd.checks.statements import second_parties, statement_path
+from mjgd.model.disclosure import Disclosure
 from mjgd.model.errors import InputError
-from mjgd.model.findings import DISCLOSURE_FILE, InvalidPacketError, Validation
+from mjgd.model.findings import DISCLOSURE_FILE, InvalidPacketError
 from mjgd.model.limits import MAX_SIGNATURES
 from mjgd.model.results import Record
 from mjgd.model.signing import ReviewOutcome, Role
+from mjgd.model.vocabulary import ESTIMAND_OF
 from mjgd.packet.amend import put_file
 from mjgd.packet.faults import Malformed
 from mjgd.packet.files import MANIFEST_FILE, PacketFiles, open_packet
@@ -65,7 +67,7 @@ def sign(
     name = MANIFEST_FILE
     if review:
         name = statement_path(review.role, hashlib.sha256(fingerprint.encode()).hexdigest()[:12])
-    files, validation = _open(path, request, replacing=name if force else None)
+    files, examined = _open(path, request, replacing=name if force else None)
     notes: list[str] = []
     if review:
         envelope = _statement(files, name, private, review)
@@ -74,13 +76,7 @@ def sign(
     assert files.root is not None
     if Path(key).resolve().is_relative_to(files.root.resolve()):
         notes.append(f"{key} is inside the packet. Move it out before you publish the folder.")
-    # The one hold that this signature lifts is not worth a note.
-    signs = not review and validation.signature == "absent"
-    if held := [
-        found.code
-        for found in validation.findings
-        if found.severity == "hold" and not (signs and "mjgd sign" in found.fix)
-    ]:
+    if held := _holds(examined, signed=not review):
         notes.append(f"The packet is on hold: {', '.join(dict.fromkeys(held))}.")
     digest = files.digest(DISCLOSURE_FILE)
     put_file(files, name, dump_json(envelope.to_json()))
@@ -102,7 +98,7 @@ def _review(role: Role, outcome: Any, reason: str | None) -> Review | None:
     return Review(role, outcome, reason.encode(errors="replace").decode())
 
 
-def _open(path: Path, request: Request, replacing: str | None) -> tuple[PacketFiles, Validation]:
+def _open(path: Path, request: Request, replacing: str | None) -> tuple[PacketFiles, Examined]:
     """The files of a sound and whole packet, whose digests are of the bytes that were checked."""
     try:
         files = open_packet(path, request.limits)
@@ -124,7 +120,16 @@ def _open(path: Path, request: Request, replacing: str | None) -> tuple[PacketFi
         if found.code == "tensor-absent":
             problem = f"{found.file} is listed and is not here, so the packet is not signed"
             raise InputError(problem, place=str(path), fix="Put it back, or build again.")
-    return files, examined.validation
+    return files, examined
+
+
+def _holds(examined: Examined, *, signed: bool) -> list[str]:
+    """The holds that remain. A manifest commits to the attested counts of each listed tensor."""
+    declared = examined.study and examined.study.declarations
+    tensors = declared.tensors if signed and isinstance(declared, Disclosure) else []
+    lifted = {("attested-uncommitted", f"/reported/{ESTIMAND_OF[t.kind]}") for t in tensors}
+    held = (found for found in examined.validation.findings if found.severity == "hold")
+    return [found.code for found in held if (found.code, found.pointer) not in lifted]
 
 
 def _manifest(files: PacketFiles, key: PrivateKey, notes: list[str]) -> Envelope:
