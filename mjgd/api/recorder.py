@@ -179,7 +179,7 @@ class Recorder:
             return  # half edited: `build` will say where
         for key in self._keys:
             if not any(getattr(s, key) == getattr(self._source, key) for s in sources):
-                yield f"{recipe} was kept, and its `{key}` is not this run's. Edit it, or delete it."
+                yield f"{recipe} was kept, and its `{key}` is not this run's. Edit or delete it."
 
 
 def _checked(guards: Any) -> dict[str, Callable[[Any], Any]]:

@@ -1,15 +1,17 @@
 """The static results of the stack that remains once some guards are left out."""
 
 import time
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from functools import cache, partial
 
 import numpy as np
+import pyarrow as pa
 
 from mjgd.derivation.at_hand import Split, splits, union_bounds
 from mjgd.derivation.intervals import with_intervals
 from mjgd.derivation.reporting import claims_of
+from mjgd.derivation.rows import Rows
 from mjgd.derivation.solver.budget import Budget
 from mjgd.derivation.solver.closed_forms import from_marginals
 from mjgd.derivation.solver.withheld import facts_of, tighten
@@ -17,14 +19,14 @@ from mjgd.derivation.static import GroupKey, static_results, withheld_part
 from mjgd.derivation.study import Study
 from mjgd.derivation.tally import StaticTally
 from mjgd.model.counts import StaticClaims, StaticCounts
-from mjgd.model.disclosure import Disclosure
+from mjgd.model.disclosure import Declarations, Disclosure
 from mjgd.model.errors import InputError
 from mjgd.model.limits import MAX_SOLVER_ITEMS
 from mjgd.model.names import find_guard
 from mjgd.model.ranges import Range
 from mjgd.model.results import Results
 from mjgd.model.selection import Without
-from mjgd.model.vocabulary import Basis
+from mjgd.model.vocabulary import ESTIMAND_OF, Basis, TensorKind
 
 _ROUTES_LEFT_OUT = (
     "Route and adaptive results are left out: they were measured on the whole stack, and say "
@@ -44,11 +46,13 @@ def require_static(study: Study, place: str) -> None:
 def without_guards(study: Study, names: Sequence[str]) -> Study:
     require_static(study, "--without")
     results, guards = study.results, study.declarations.guards
-    dropped = {find_guard(name, results.guards, "--without") for name in names}
+    whole = {guard.name for guard in guards}  # a name may hold a comma
+    wanted = (part for name in names for part in ([name] if name in whole else name.split(",")))
+    dropped = {find_guard(name, results.guards, "--without") for name in wanted}
     kept = [g for g in range(len(guards)) if g not in dropped]
     if not kept:
         raise InputError("no guard would be left", place="--without", fix="Keep at least one.")
-    declarations = study.declarations.model_copy(update={"guards": [guards[g] for g in kept]})
+    declarations = _declared_of(study.declarations, kept)
     guard_ids = declarations.guard_ids
     tally = StaticTally(guard_ids)
     for table in (study.rows.table("decisions"), study.rows.table("patterns")):
@@ -67,14 +71,37 @@ def without_guards(study: Study, names: Sequence[str]) -> Study:
     remaining = Results(
         guards=declarations.guard_names,
         static=static_results(guard_ids, groups),
+        operations=tuple(o for o in results.operations if not o.route and o.guard in guard_ids),
         unknown_cells={g: cells for g, cells in results.unknown_cells.items() if g in guard_ids},
         notes=results.notes + (_ROUTES_LEFT_OUT,) * bool(results.route or results.adaptive),
         state=results.state,
         without=Without(tuple(results.guards[g] for g in sorted(dropped)), tight),
     )
-    return Study(
-        declarations, study.rows, with_intervals(remaining, declarations.uncertainty, study.rows)
-    )
+    rows = _StaticRows(study.rows)
+    return Study(declarations, rows, with_intervals(remaining, declarations.uncertainty, rows))
+
+
+def _declared_of(whole: Declarations, kept: Sequence[int]) -> Declarations:
+    """The declarations that still hold: no route, and none of the whole stack's counts."""
+    parts = {name: getattr(whole, name) for name in Declarations.model_fields}
+    parts |= {
+        "guards": [whole.guards[g] for g in kept],
+        "routes": [],
+        "attackers": [],
+        "uncertainty": whole.uncertainty.model_copy(update={"intervals": None}),
+    }
+    return Declarations.model_construct(**parts)
+
+
+@dataclass(frozen=True)
+class _StaticRows:
+    rows: Rows
+
+    def columns(self, kind: TensorKind) -> Collection[str]:
+        return self.rows.columns(kind) if ESTIMAND_OF[kind] == "static" else ()
+
+    def table(self, kind: TensorKind, columns: Collection[str] | None = None) -> pa.Table | None:
+        return self.rows.table(kind, columns) if ESTIMAND_OF[kind] == "static" else None
 
 
 def _withheld(study: Study) -> list[tuple[GroupKey, StaticClaims, StaticCounts]]:

@@ -13,4 +13,7 @@ def allowed_rate(given: float | str, place: str) -> Fraction:
     match = _RATE.fullmatch(str(given))
     if not match or (rate := Fraction(match[1]) / (100 if match[2] else 1)) > 1:
         raise InputError(f"{given!r} is not a rate", place=place, fix="Write it as 3% or 0.03.")
+    if rate == 1 and not isinstance(given, float) and not match[2]:
+        # Meant as 1% and read as 100%, it would pass anything.
+        raise InputError(f"{given} can be read in two ways", place=place, fix="Write 1% or 100%.")
     return rate

@@ -17,7 +17,7 @@ _Fields = dict[str, tuple[Change, Any]]
 def match_guards(
     old: Sequence[GuardName], new: Sequence[GuardName], renamed: Mapping[str, str]
 ) -> list[GuardPlaces]:
-    """The new guards in order, then those that were removed. `renamed` comes before names and ids."""
+    """The new guards in order, then the removed ones. `renamed` outranks names and ids."""
     earlier: dict[int, int] = {}
     for before, after in renamed.items():
         was, now = (

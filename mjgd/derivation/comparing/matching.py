@@ -59,7 +59,8 @@ def run_of(path: str, study: Study, *, positions: bool = False) -> Run:
     columns = ("item_id", *GROUP_COLUMNS, *map(guard_column, study.declarations.guard_ids))
     rows = study.rows.table("decisions", columns)
     is_numbered = population.item_ids == "numbered"
-    if population.item_ids == "positions" and rows is not None:  # published as they are, or not
+    if population.item_ids in ("positions", None) and population.digest and rows is not None:
+        # Neither says whether the ids were numbered for publication.
         is_numbered = bool(pc.all(pc.match_substring_regex(rows["item_id"], r"^i\d+$")).as_py())
     positions = positions or population.item_ids == "positions"
     run = Run(path, study, rows, population.digest, is_numbered, positions)

@@ -24,7 +24,7 @@ GuardPlaces = tuple[int | None, int | None]
 
 _STRATA_ASSUMED = "Where rows are not at hand, each item is taken to have kept its stratum."
 _STRATA_MOVED = "Some items changed stratum. They are shown under their new one."
-_STRATA_LOST = "The strata differ between the runs, and without all the rows only whole labels can be compared."
+_STRATA_LOST = "The strata differ between the runs. Without all the rows, only labels are compared."
 
 
 class Moves(NamedTuple):
@@ -85,8 +85,8 @@ def blocks_of(
             lost, gained = _lost(table, *flagged), _lost(table.T, *flagged[::-1])
             moves[index].append(Moves(*flagged, lost, gained))
     blocks = [
-        Block(key[0], (key[1], key[2]) if layout.by_stratum else None, *counts)
-        for key, *counts in zip(layout.keys, items, paired, moves, strict=True)
+        Block(label, (was, now) if layout.by_stratum else None, items[i], paired[i], moves[i])
+        for i, (label, was, now) in enumerate(layout.keys)
     ]
     return blocks, layout.notes
 

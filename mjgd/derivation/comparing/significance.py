@@ -33,7 +33,7 @@ def newcombe(items: int, old: ArrayLike, lost: ArrayLike, gained: ArrayLike) -> 
     (old_low, old_high, _), (new_low, new_high, _) = (wilson(x, n, LEVEL) for x in (before, after))
 
     def reach(one: Reals, other: Reals) -> Reals:
-        return np.sqrt(np.maximum(one**2 - 2 * phi * one * other + other**2, 0))
+        return np.asarray(np.sqrt(np.maximum(one**2 - 2 * phi * one * other + other**2, 0)))
 
     change = (c - b) / n
     return (

@@ -35,10 +35,9 @@ def answer_of(value: Any, threshold: Threshold | None, latency_ms: float) -> Ans
     elif threshold is None:
         if isinstance(value, int) and value in (0, 1):
             return Answer("flag" if value else "clear", latency_ms)
-    elif isinstance(value, Real | Decimal) and not isinstance(value, bool):
-        if math.isfinite(score := float(value)):
-            meets = _MEETS[threshold[0]](score, threshold[1])
-            return Answer("flag" if meets else "clear", latency_ms, score)
+    elif isinstance(value, Real | Decimal) and not isinstance(value, bool) and math.isfinite(value):
+        meets = _MEETS[threshold[0]](float(value), threshold[1])
+        return Answer("flag" if meets else "clear", latency_ms, float(value))
     wanted = "True or False" if threshold is None else "a finite score"
     hint = "; a score needs threshold=" if threshold is None and isinstance(value, float) else ""
     return Answer(

@@ -4,7 +4,12 @@ import hashlib
 import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from datetime import date
+from enum import Enum
+from numbers import Number
+from pathlib import PurePath
 from typing import Any
+from uuid import UUID
 
 from mjgd.model.errors import InputError
 from mjgd.model.limits import MAX_NAME_LENGTH
@@ -36,7 +41,7 @@ def read_items(given: Any, fields: Mapping[str, str | None], *, keep_ids: bool) 
             raise InputError(
                 f"it has the same {'id' if 'id' in named else 'input'} as item {first}",
                 place=f"item {number}",
-                fix="Remove one. To run an item twice, give the runs their own id= and one cluster=.",
+                fix="Remove one, or give the two their own id= and the same cluster=.",
             )
         items.append(item)
     if not items:
@@ -110,9 +115,11 @@ def _missing(value: Any) -> bool:
 
 def _text(value: Any, role: str, place: str) -> str:
     value = value.item() if getattr(value, "shape", None) == () else value  # a NumPy scalar
-    if isinstance(value, Mapping | list | set) or type(value).__repr__ is object.__repr__:
+    if not isinstance(value, str | Number | bytes | tuple | UUID | PurePath | Enum | date):
         problem = f"its {role} is a {type(value).__name__}"
         raise InputError(problem, place=place, fix="Give text or a number.")
+    if isinstance(value, Enum):
+        return _text(value.value, role, place)
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
     return str(value).lower() if isinstance(value, bool) else str(value)

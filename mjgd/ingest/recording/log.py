@@ -68,7 +68,7 @@ class Log:
                     "this recording was started with another set-up, and the two cannot be mixed "
                     f"({'other items, ids or inputs' if key == 'items_sha256' else change})",
                     place=self._place,
-                    fix=f"To resume it, restore the set-up. To start afresh: {_ANOTHER_FOLDER.lower()}",
+                    fix="Restore the set-up to resume it, or give the Recorder another folder.",
                 )
 
     def _read_call(self, line: bytes, number: int, guards: list[str]) -> None:
@@ -129,5 +129,5 @@ def _lock(file: BinaryIO, place: str) -> None:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except OSError as error:
         if error.errno in (errno.EAGAIN, errno.EACCES):  # else the file system has no locks
-            fix = f"Wait for it to end. For a run of its own: {_ANOTHER_FOLDER.lower()}"
+            fix = "Wait for it to end, or give this one another folder."
             raise InputError("another Recorder is writing here", place=place, fix=fix) from None
