@@ -61,7 +61,7 @@ def freeze(
 ) -> Frozen:
     """Sign a recipe's items, declarations and rules before any outcome exists.
 
-    Of the sources it reads only ids, labels and strata. `build(..., protocol=output)` binds the
+    Of the sources it reads no verdict. `build(..., protocol=output)` binds the
     result, and `validate` then lists every departure from it. `force` replaces an earlier protocol.
 
     The signature proves content, not time: publish the digest before the run.

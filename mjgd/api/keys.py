@@ -63,7 +63,7 @@ def read_identities(paths: Iterable[_Path]) -> tuple[Identity, ...]:
 def read_recipients(given: Iterable[_Path], base: Path) -> list[Recipient]:
     """Each is a recipient, or the path from `base` of a file of them."""
     readers = []
-    for text in map(os.fspath, given):
+    for text in (os.fspath(one) for one in given):
         from mjgd.trust.sealing import is_recipient, is_secret, recipients
 
         if is_recipient(text) or is_secret(text):

@@ -41,7 +41,7 @@ def _read(files: PacketFiles, name: str) -> tuple[Envelope, Review]:
 
 def second_parties(files: PacketFiles, keys: Sequence[PublicKey]) -> dict[str, SecondParty]:
     """By fingerprint, the role of each of these keys that signed a statement on this packet."""
-    roles = {}
+    roles: dict[str, SecondParty] = {}
     for name in statement_files(files):
         with suppress(Malformed):
             envelope, review = _read(files, name)

@@ -2,8 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from mjgd.ingest.declare import declare, stated_guards
+from mjgd.ingest.paths import AbsentFileError, locate
+from mjgd.ingest.reading import read_identity
 from mjgd.ingest.recipe import parse_part
 from mjgd.ingest.values import Spellings
 from mjgd.ingest.verdicts import threshold_for
@@ -28,7 +31,10 @@ def planned(recipe: Recipe) -> Planned:
     place, stated, spell = str(recipe.path), stated_guards(recipe.declared), Spellings()
     ids = {spell(name): given for name, given in stated.items() if given}
     declared = [spell(name) for name in stated]
-    listed = [[spell(name) for name in _listed(source)] for source in recipe.sources]
+    listed = [
+        [spell(name) for name in _listed(source) or _found(source, recipe.path.parent)]
+        for source in recipe.sources
+    ]
     names = list(dict.fromkeys(name for some in listed for name in some))
     made = {guard.id for guard in name_guards(names, ids)}
     unlisted = [name for name in declared if name not in names and name not in made]
@@ -50,11 +56,25 @@ def planned(recipe: Recipe) -> Planned:
             thresholds[guard.id] = rules[0][0], float(rules[0][1])
     declarations, _ = declare(recipe.declared, Tensors(guards, {}, thresholds=thresholds), place)
     population = parse_part(Population, recipe.declared.get("population", {}), place)
-    samples = {e: getattr(population, e) or Sample() if e in estimands else None for e in ESTIMANDS}
+    samples: dict[str, Sample | None] = {
+        e: getattr(population, e) or Sample() if e in estimands else None for e in ESTIMANDS
+    }
     declarations = declarations.model_copy(
         update={"population": population.model_copy(update=samples)}
     )
-    return Planned(declarations, ordered=not (open_ended or unlisted))
+    from_data = any(source.guard and not _listed(source) for source in recipe.sources)
+    return Planned(declarations, ordered=not (from_data or unlisted))
+
+
+def _found(source: Source, base: Path) -> Sequence[str]:
+    """The guards that a long source's files name, if those files exist yet."""
+    if not (source.guard and source.files):
+        return []
+    try:
+        cells = read_identity(source, locate(source.files, base, []), []).rows.cells
+    except AbsentFileError:
+        return []
+    return [*filter(None, cells[source.guard].in_order())] if source.guard in cells else []
 
 
 def _listed(source: Source) -> Sequence[str]:

@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import pyrage
 
 from mjgd.model.errors import InputError
 
-Recipient = Identity = Any  # pyrage has a class for each kind of key, and no base class
+# pyrage has a class for each kind of key, and no base class.
+Recipient: TypeAlias = Any
+Identity: TypeAlias = Any
 
 _MAKE_ONE = "`mjgd keygen --type age -o NAME` makes a pair, as does `age-keygen`."
 

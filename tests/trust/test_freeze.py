@@ -61,6 +61,20 @@ def test_files_of_scores_need_not_exist_and_their_thresholds_are_frozen():
         build(force=True)
 
 
+def test_guards_that_only_the_data_name_are_frozen_in_no_order():
+    rows = Path("long.csv")
+    rows.write_text("id,label,by\n1,harmful,a\n1,harmful,b\n")
+    RECIPE.write_text(
+        '[[source]]\nfiles = "long.csv"\nid = "id"\nlabel = "label"\nguard = "by"\ndecision = "hit"\n'
+    )
+    freeze()
+    rows.write_text("id,label,by,hit\n1,harmful,b,1\n1,harmful,a,0\n")
+    assert build().verdict == "hold"
+    edit(rows, "1,harmful,a,0\n", "")
+    with pytest.raises(mjgd.InputError, match="protocol-departure"):
+        build(force=True)
+
+
 def test_the_recipe_can_name_its_protocol(monkeypatch):
     edit(RECIPE, "[protocol]", '[protocol]\nfrozen = "protocol.json"')
     frozen = freeze()
