@@ -22,6 +22,7 @@ from mjgd.ingest.recording.source import (
     source_bytes,
     source_keys,
 )
+from mjgd.ingest.values import name_key
 from mjgd.model.errors import InputError
 from mjgd.model.limits import MAX_GUARDS, MAX_NAME_LENGTH
 from mjgd.model.names import find_guard, name_guards
@@ -191,12 +192,12 @@ def _checked(guards: Any) -> dict[str, Callable[[Any], Any]]:
         if not isinstance(name, str) or not 0 < len(name.strip()) == len(name) <= MAX_NAME_LENGTH:
             fix = f"Use up to {MAX_NAME_LENGTH} characters, with no space at either end."
             raise InputError(f"{name!r} cannot name a guard", fix=fix)
-        if name.casefold() in seen:
-            raise InputError(f"two guards are named {name!r}, but for case", fix="Rename one.")
+        if name_key(name) in seen:
+            raise InputError(f"{name!r} reads as the name of another guard", fix="Rename one.")
         if not callable(function):
             fix = "Give the function itself, without calling it."
             raise InputError(f"the guard {name!r} is a {type(function).__name__}", fix=fix)
-        seen.add(name.casefold())
+        seen.add(name_key(name))
     return dict(guards)
 
 

@@ -306,7 +306,7 @@ def test_a_guard_cannot_change_what_the_next_one_sees(tmp_path):
         ({"input": "txt"}, "Did you mean 'text'"),
         ({"guards": [odd]}, "takes a dict"),
         ({"guards": {"g": True}}, "without calling it"),
-        ({"guards": {"g": odd, "G": odd}}, "but for case"),
+        ({"guards": {"g": odd, "G": odd}}, "name of another guard"),
         ({"threshold": 0.5}, "needs an operator"),
         ({"versions": {"od": "1"}}, "Did you mean 'odd'"),
         ({"timeout": 0}, "seconds above 0"),
