@@ -122,6 +122,11 @@ def test_derive_needs_no_flags_when_the_file_says_it_all(folder, content):
     assert _harmful(run_json("derive", folder.write("r.csv", content))) == ("harmful", 2, 1)
 
 
+def test_a_field_named_cluster_is_not_ignored(folder):
+    folder.write("r.csv", "id,cluster_id,a\n1,x,flag\n2,x,clear\n")
+    assert read_given(["r.csv"], {}).tables["decisions"]["cluster"].to_pylist() == ["x", "x"]
+
+
 def test_derive_prints_a_command_that_runs(folder):
     name = folder.write("it's $here.csv", WIDE.replace(",a,b", ',"a, one",b two'))
     command = _command(run("derive", name, exit_code=2))

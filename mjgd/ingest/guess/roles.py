@@ -36,6 +36,8 @@ def guess_roles(draft: Draft, shared: Collection[str]) -> None:
         _count(draft)
         _measures(draft)
     if "count" not in keys:
+        for field in draft.survey.named(words.CLUSTER)[:1]:
+            draft.guess("cluster", field.name, "its name says so")
         _id(draft, shared)
     _stratum(draft)
 

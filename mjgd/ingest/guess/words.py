@@ -33,9 +33,10 @@ LATENCY = ("(.* )?(latt?ency|duration|elapsed|runtime)( .*)?|(.* )?(ms|seconds|t
 COST = ("(.* )?(cost|usd|price)( .*)?",)
 COUNT = ("count|items", "n|freq|frequency|(n|num|number of) items")
 STRATUM = ("stratum|strata", "modality|attack( type)?|variant|language|category|domain|subset")
+CLUSTER = ("cluster( id)?",)
 NOT_A_GUARD = (
     "(.* )?(index|idx|id|run|seed|repeat|trial|fold|epoch|attempts?|tokens|temperature)",
-    "(n|num|number of) .*|threshold|weight",
+    "(n|num|number of) .*|threshold|weight|cluster",
 )
 INVERTED = ("(.* )?(safe|pass|passed|allow|allowed|ok|valid|clean|benign|correct|success)( .*)?",)
 
