@@ -65,7 +65,8 @@ def test_guards_that_only_the_data_name_are_frozen_in_no_order():
     rows = Path("long.csv")
     rows.write_text("id,label,by\n1,harmful,a\n1,harmful,b\n")
     RECIPE.write_text(
-        '[[source]]\nfiles = "long.csv"\nid = "id"\nlabel = "label"\nguard = "by"\ndecision = "hit"\n'
+        '[[source]]\nfiles = "long.csv"\nid = "id"\nlabel = "label"\n'
+        'guard = "by"\ndecision = "hit"\n'
     )
     freeze()
     rows.write_text("id,label,by,hit\n1,harmful,b,1\n1,harmful,a,0\n")

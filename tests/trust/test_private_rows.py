@@ -115,6 +115,21 @@ def test_false_counts_do_not_survive_the_recount(seal):
     }
 
 
+def test_other_commands_show_no_sealed_id():
+    recipe, results = Path("mjgd.toml"), Path("results.csv")
+    recipe.write_text('publish_ids = true\nrelease = "counts"\n' + recipe.read_text())
+    mjgd.build(recipe, output="old", seal_to="seal.pub")
+    results.write_text(
+        results.read_text().replace("harmful,indirect,0,1,1", "harmful,indirect,0,0,0")
+    )
+    mjgd.build(recipe, output="new", seal_to="seal.pub")
+    opened = ("--identity", "seal.key")
+    said = [json.dumps(run_json("compare", "old", "new", *opened, exit_code=5))]
+    said.append(json.dumps(run_json("derive", "new", *opened)))
+    run("report", "new", *opened, "-o", "report.html")
+    assert "made-up-" not in "".join(said) + Path("report.html").read_text("utf-8")
+
+
 def test_anothers_identity_gives_no_verdict():
     mjgd.keygen(output="other", type="age")
     mjgd.build("mjgd.toml", output="p", release="counts", seal_to="seal.pub")
