@@ -11,6 +11,7 @@ from mjgd.derivation.attacks import rises_of
 from mjgd.derivation.outcomes import from_terminals, unknown_endings
 from mjgd.derivation.reporting import scope_of
 from mjgd.derivation.routes import PER_STEP
+from mjgd.derivation.topology import traced_steps
 from mjgd.derivation.withheld_traces import Withheld, impossibility
 from mjgd.model.findings import Finding, finding
 from mjgd.model.parts.reported import ReportedAdaptive, ReportedEpisodes, ReportedRoute
@@ -109,6 +110,9 @@ def _withheld_steps(
     guards: Mapping[str, Guard],
 ) -> Iterator[Finding]:
     if entry.blocked_by is None:
+        exempt = [entry.stratum in guards[s.guard].not_applicable for s in traced_steps(route)]
+        if exempt and all(exempt) and entry.terminals.blocked:
+            yield _impossible(f"{here}/blocked", seen, "no step applies to this stratum")
         return
     left: dict[str, Any] = {"exposure": None}
     for name in PER_STEP:
@@ -138,6 +142,9 @@ def _withheld_attempts(
     if (
         any(not 0 <= rise.low <= rise.high for rise in rises.values())
         or entry.by_attempts[-1].unsafe.high != entry.unsafe.high
+        or (
+            untimed == entry.items - (seen.items if seen else 0) and not (seen and seen.by_attempts)
+        )
         or not 0 <= untimed <= rises[1].high - rises[1].low
     ):
         why = f"success by attempts does not rise to the {entry.unsafe} that end unsafe"

@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 from itertools import groupby
 
 from mjgd.model.results import AdaptiveResult, Results, RouteResult
-from mjgd.model.vocabulary import UNKNOWN_TERMINALS
+from mjgd.model.vocabulary import BENIGN, UNKNOWN_TERMINALS
 from mjgd.render.route_sentences import attacked_by
+from mjgd.render.statistics import interval_words
 from mjgd.render.terminal import Page, cell, share
 
 ATTESTED = "* attested: it rests on the publisher's word"
@@ -64,8 +65,11 @@ def _outcomes(page: Page, title: str, results: Sequence[RouteResult | AdaptiveRe
     )
     if any(result.basis == "attested" for result in results):
         page.say(ATTESTED)
-    for total in results:
-        if total.stratum is None and not total.unsafe.exact:
+    for total in (result for result in results if result.stratum is None):
+        at_stake = "blocked" if total.label == BENIGN else "unsafe"
+        if interval := total.intervals.get(at_stake):
+            page.say(f"{total.label} {at_stake}: {interval_words(interval)}", hang=2)
+        if not total.unsafe.exact:
             ends = (f"{n:,} {end}" for end in UNKNOWN_TERMINALS if (n := total.terminals[end]))
             page.say(f"{total.label} unknown, so perhaps unsafe: {', '.join(ends)}", hang=2)
 
