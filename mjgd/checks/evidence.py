@@ -15,6 +15,7 @@ from mjgd.checks.cells import BadRows, layout_faults
 from mjgd.checks.scan import CellRule, scan
 from mjgd.checks.sealed import require_disclosed_names, unsealed
 from mjgd.derivation.id_hash import Hashes
+from mjgd.derivation.rows import RowsInMemory
 from mjgd.derivation.tally import CountOverflowError, StaticTally
 from mjgd.model.catalogue import catalogue
 from mjgd.model.disclosure import Disclosure
@@ -28,6 +29,8 @@ from mjgd.packet.parquet import TensorFile
 
 # Past this, a file's bytes are let go after its scan, and held to its digest again if needed.
 _BYTES_KEPT = 256 * 2**20
+# A table this small is decoded once, not again for each column that is asked for.
+_ROWS_KEPT = 2**14
 
 _IN_MEMORY = {
     "STRING": pa.dictionary(pa.int32(), pa.string()),
@@ -55,6 +58,7 @@ class Evidence:
         self._kept_bytes = self._unpacked_bytes = 0
         self._hashed: dict[TensorKind, int] = {}
         self.hashes: dict[TensorKind, Hashes] = {}
+        self._small_tables: dict[TensorKind, pa.Table] = {}
         self.at_hand: list[AtHand] = []
         self.tally = StaticTally(disclosure.guard_ids)
 
@@ -183,7 +187,12 @@ class Evidence:
         return dict.fromkeys(name for held in self.of_kind(kind) for name in held.columns)
 
     def table(self, kind: TensorKind, columns: Collection[str] | None = None) -> pa.Table | None:
-        return self.table_of(self.of_kind(kind), columns)
+        tensors = self.of_kind(kind)
+        if sum(held.listed.rows for held in tensors) > _ROWS_KEPT or not tensors:
+            return self.table_of(tensors, columns)
+        if kind not in self._small_tables:
+            self._small_tables[kind] = self.table_of(tensors, None)
+        return RowsInMemory(self._small_tables).table(kind, columns)
 
     def table_of(
         self, tensors: Sequence[AtHand], columns: Collection[str] | None

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 
-import pyarrow.compute as pc
-
 from mjgd.checks.audit import Audit, Request
 from mjgd.model.disclosure import Disclosure
 from mjgd.model.findings import Finding, finding
@@ -53,5 +51,5 @@ def require_disclosed_names(file: TensorFile, disclosure: Disclosure) -> None:
     public = {key: {getattr(e, key, None) for e in entries} | {None} for key in _NAMING_COLUMNS}
     for batch in file.batches(columns=_NAMING_COLUMNS):
         for key in batch.schema.names:
-            if not public[key].issuperset(pc.unique(batch[key]).to_pylist()):
+            if not public[key].issuperset(batch[key].unique().to_pylist()):
                 raise Malformed(finding("name-undeclared", f"a {key} is not reported"))

@@ -1,5 +1,6 @@
 """The `mjgd` command. Each subcommand imports the heavy libraries only when it runs."""
 
+import gc
 import os
 import sys
 from importlib import import_module
@@ -78,6 +79,8 @@ def main() -> None:
     Exit codes: 0 valid or done, 1 invalid, 2 wrong call or unusable input,
     3 on hold, 4 a fault in mjgd, 5 a sound packet that fails gate or compare.
     """
+    # Imports make many objects and no garbage; looking for it is a tenth of a short run.
+    gc.set_threshold(200_000)
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")

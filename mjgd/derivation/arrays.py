@@ -19,6 +19,7 @@ Key = tuple[Any, ...]
 NULL, FOREIGN = 254, 255
 
 _DENSE_KEYS = 2**16
+_FEW_WORDS, _MANY_ROWS = 8, 2**12
 
 
 def whole(column: pa.Array | pa.ChunkedArray) -> pa.Array:
@@ -84,7 +85,14 @@ def coded(column: pa.Array | pa.ChunkedArray, vocabulary: Sequence[str]) -> Code
     values, positions = words(column)
     code_of: dict[str | None, int] = {word: code for code, word in enumerate(vocabulary)}
     code_of[None] = NULL
-    return np.array([code_of.get(value, FOREIGN) for value in values], np.uint8).take(positions)
+    codes = np.array([code_of.get(value, FOREIGN) for value in values], np.uint8)
+    if len(codes) > _FEW_WORDS or len(positions) < _MANY_ROWS:
+        return codes.take(positions)
+    # A few passes over bytes are several times faster than one lookup.
+    narrow, result = positions.astype(np.uint8), np.zeros(len(positions), np.uint8)
+    for position in np.flatnonzero(codes).tolist():
+        result |= (narrow == position).view(np.uint8) * codes[position]
+    return result
 
 
 def decision_codes(table: pa.Table | pa.RecordBatch, guard_ids: Sequence[str]) -> Codes:
@@ -99,10 +107,12 @@ def decision_codes(table: pa.Table | pa.RecordBatch, guard_ids: Sequence[str]) -
 def grouped(table: pa.Table | pa.RecordBatch, by: Sequence[str]) -> tuple[list[Key], Integers]:
     """The distinct combinations of some columns, and each row's position among them."""
     keys: list[Key] = [()] if table.num_rows else []
-    group = np.zeros(table.num_rows, np.int64)
+    group: Integers = np.zeros(table.num_rows, np.int64)
     for name in by:
         values, positions = words(table[name])
-        pairs = group * len(values) + positions
+        pairs = group
+        pairs *= len(values)
+        pairs += positions
         if len(keys) * len(values) <= _DENSE_KEYS:
             used = np.flatnonzero(np.bincount(pairs))
             slots, size = used, len(keys) * len(values)

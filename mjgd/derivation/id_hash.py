@@ -18,27 +18,35 @@ _FIRST_BYTES = np.array([256**count - 1 for count in range(9)], np.uint64)
 
 def hash_text(array: pa.StringArray) -> Hashes:
     offsets = text_offsets(array)
-    starts, lengths = offsets[:-1].astype(np.intp), np.diff(offsets)
-    data = np.zeros(int(offsets[-1]) + 8, np.uint8)
+    lengths = np.diff(offsets)
+    shortest, longest = int(lengths.min()), int(lengths.max())
+    data = np.empty(int(offsets[-1]) + 8, np.uint8)
     data[:-8] = np.frombuffer(array.buffers()[2] or b"", np.uint8, int(offsets[-1]))
     # The eight bytes that start at every offset, as one number each.
     eights: Hashes = np.ndarray(len(data) - 7, "<u8", data, strides=(1,))
     hashes = (lengths.astype(np.uint64) + _SEED) * _MULTIPLIER
-    shortest = int(lengths.min())
-    rows: NDArray[np.intp] | slice = slice(None)
-    for done in range(0, int(lengths.max()), 8):
+    if shortest == longest:
+        for done in range(0, longest, 8):
+            word = eights[offsets[0] + done :: longest][: len(array)]
+            _mix(hashes, word & _FIRST_BYTES[min(longest - done, 8)])
+        return hashes
+    starts, rows = offsets[:-1].astype(np.intp), np.arange(len(array))
+    mixed = hashes.copy()
+    for done in range(0, longest, 8):
         if done >= shortest:
-            rows = (
-                np.flatnonzero(lengths > done)
-                if isinstance(rows, slice)
-                else rows[lengths[rows] > done]
-            )
-        word = eights[starts[rows] + done]
+            hashes[rows] = mixed
+            longer = np.flatnonzero(lengths > done)
+            rows, starts, lengths, mixed = (a.take(longer) for a in (rows, starts, lengths, mixed))
+        word = eights[done:][starts]
         if done + 8 > shortest:
-            word &= _FIRST_BYTES.take(np.minimum(lengths[rows] - done, 8))
-        word ^= hashes[rows]
-        word ^= word >> np.uint64(32)
-        word *= _MULTIPLIER
-        word ^= word >> np.uint64(29)
-        hashes[rows] = word
+            word &= _FIRST_BYTES.take(np.minimum(lengths - done, 8))
+        _mix(mixed, word)
+    hashes[rows] = mixed
     return hashes
+
+
+def _mix(hashes: Hashes, word: Hashes) -> None:
+    """Fold a word into each hash, in place. The words are used as scratch space."""
+    hashes ^= word
+    hashes ^= np.right_shift(hashes, np.uint64(32), out=word)
+    hashes *= _MULTIPLIER

@@ -40,7 +40,7 @@ def measure_column(rows: Rows, kind: TensorKind, name: str) -> Values | None:
 
 def may_have_run(codes: Codes) -> Mask:
     """Logs often hold a zero for a guard that was skipped, and that is no call's latency."""
-    return np.isin(codes, (NOT_EXPOSED, NOT_APPLICABLE, NULL), invert=True)
+    return np.logical_and(codes != NOT_EXPOSED, (codes != NOT_APPLICABLE) & (codes != NULL))
 
 
 def recorded_values(

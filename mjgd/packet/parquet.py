@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -15,6 +16,7 @@ from mjgd.packet.faults import Malformed
 
 SALT_KEY = "mjgd.salt"
 _SALT_BYTES = 32
+_LAST_ASCII = 127
 _ROW_GROUP_ROWS = 2**19
 _MOSTLY_DISTINCT = ("item_id", "cluster")
 
@@ -70,7 +72,6 @@ class TensorFile:
             for batch in (
                 file.iter_batches(BATCH_ROWS, groups, names, use_threads=False) if left else ()
             ):
-                batch.validate(full=True)
                 left -= batch.num_rows
                 yield pa.record_batch(
                     [*map(_plain, batch.columns, wanted)], names=batch.schema.names
@@ -98,11 +99,20 @@ def _plain(array: pa.Array, column: StoredColumn) -> pa.Array:
         array = array.storage
     if column.type == "STRING":
         if column.name == "item_id":
-            return array if array.type == pa.string() else array.cast(pa.string())
-        return array if pa.types.is_dictionary(array.type) else array.dictionary_encode()
+            return _utf8(array if array.type == pa.string() else array.cast(pa.string()))
+        array = array if pa.types.is_dictionary(array.type) else array.dictionary_encode()
+        array.dictionary.validate(full=True)
+        return array
     if pa.types.is_dictionary(array.type):
         array = array.dictionary_decode()
     return array.view(pa.int64()) if pa.types.is_duration(array.type) else array
+
+
+def _utf8(text: pa.StringArray) -> pa.StringArray:
+    """Parquet readers do not check this. ASCII, the common case, is quick to see."""
+    if np.frombuffer(text.buffers()[2] or b"", np.uint8).max(initial=0) > _LAST_ASCII:
+        text.validate(full=True)
+    return text
 
 
 def tensor_bytes(table: pa.Table, *, salted: bool = False) -> bytes:

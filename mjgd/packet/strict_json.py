@@ -21,6 +21,7 @@ _BETWEEN = re.compile(r"[ \t\r\n,:]*")
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _LONGEST_INTEGER = 300  # digits; a longer one is past what a double holds
+_SKIPPER = json.JSONDecoder(parse_int=len, parse_float=len)  # only finds where a value ends
 _LINE_WIDTH = 200
 
 
@@ -93,7 +94,7 @@ class Document:
                 key, end = self._decoder.raw_decode(self._text, offset)
                 offset = self._skip(end)
             yield key, offset
-            offset, index = self._skip(self._decoder.raw_decode(self._text, offset)[1]), index + 1
+            offset, index = self._skip(_SKIPPER.raw_decode(self._text, offset)[1]), index + 1
 
     @cached_property
     def _line_starts(self) -> list[int]:

@@ -8,7 +8,6 @@ from collections.abc import Iterable, Sequence
 from rich import box
 from rich.cells import cell_len
 from rich.console import Console, RenderableType
-from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
@@ -63,12 +62,16 @@ class Page:
         """A paragraph. `hang` indents its later lines further."""
         room = self._console.width - indent - hang
         text = printable(text)
-        if not style and cell_len(text) <= room + hang:
+        if not (style and self._console.is_terminal) and cell_len(text) <= room + hang:
             self._lines.append(" " * indent + text)
             return
         for number, line in enumerate(Text(text, style).wrap(self._console, room)):
             line.rstrip()
-            self._add(Padding(line, (0, 0, 0, indent + hang * bool(number)), expand=False))
+            margin = " " * (indent + hang * bool(number))
+            if style and self._console.is_terminal:
+                self._add(Text(margin) + line)
+            else:
+                self._lines.append(margin + line.plain)
 
     def headline(self, text: str) -> None:
         """A sentence to read first. One too long for a line breaks at its semicolons."""
