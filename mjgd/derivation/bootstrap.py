@@ -50,7 +50,7 @@ class Bootstrap:
         self._weights = _weights(seed, resamples)[: min(len(sizes), POOLS) + 1]
         self._unseen = float(np.square(sizes, dtype=float).sum() / sizes.sum())
 
-    def pooled(self, counts: Integers) -> Reals:
+    def _pooled(self, counts: Integers) -> Reals:
         """Rows of counts by cluster, as rows by pool. Neither names nor row order can matter."""
         offsets = self._sizes * (self._sizes[-1] + 1)
         ordered: Integers = np.sort(counts + offsets, axis=1) - offsets
@@ -60,9 +60,13 @@ class Bootstrap:
 
     def ends(self, counts: Integers, level: float) -> Reals:
         """For each row of counts by cluster: low, high and the one-sided upper bound."""
-        unseen, weights = self._unseen * self._weights[0], self._weights[1:]
-        items = self.pooled(self._sizes[None]) @ weights + unseen
-        counted = self.pooled(counts) @ weights
+        unseen, pooled = (
+            self._unseen * self._weights[0],
+            self._pooled(np.vstack([self._sizes, counts])),
+        )
+        # Not `@`: on a busy machine, waking BLAS's threads costs more than these small products.
+        sums = np.einsum("cp,pr->cr", pooled, self._weights[1:])
+        items, counted = sums[0] + unseen, sums[1:]
         without, including = np.sort(counted / items), np.sort((counted + unseen) / items)
         tail = (1 - level) / 2
         ends = _quantile(without, tail), _quantile(including, 1 - tail), _quantile(including, level)

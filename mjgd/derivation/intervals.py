@@ -17,6 +17,8 @@ from mjgd.model.vocabulary import ESTIMANDS
 BOOTSTRAP = "cluster-bootstrap"
 # The rates that a packet's counts imply without reporting them.
 UNREPORTED = ("exclusive/", "residual/")
+# A packet with more rates than this lists, for its strata, only those of the whole stack.
+MOST_LISTED = 100_000
 
 CLUSTERS_IGNORED = (
     "The items come in clusters, and for some rates neither the rows nor a bootstrap interval is "
@@ -114,9 +116,11 @@ def _attested(
 def listed_intervals(uncertainty: Uncertainty, rows: Rows, results: Results) -> Uncertainty:
     """A packet's `uncertainty`, from results that have their intervals and all of their rows."""
     clustered = clustered_estimands(rows)
-    groups = []
-    for key, result in keyed(results).items():
-        intervals = {name: interval_of(result, name) for name, _ in rates_of(result)}
+    by_key, groups = keyed(results), []
+    crowded = sum(1 for result in by_key.values() for _ in rates_of(result)) > MOST_LISTED
+    for key, result in by_key.items():
+        names = (n for n, _ in rates_of(result) if not (crowded and key.stratum and "/" in n))
+        intervals = {name: interval_of(result, name) for name in names}
         # A reader without the rows can work out any interval but a bootstrap's.
         rates = {
             name: {"method": interval.method}
