@@ -47,6 +47,8 @@ class Delimited(Grid):
             sample = self._sample(delimiter, SAMPLE_ROWS + (source.header_row or 0))
             if found := find_header(sample[bool(hinted) :], wanted, source.header_row):
                 options.append((*found, delimiter, sample[bool(hinted) :]))
+                if len(wanted) > 1 and found[0][0] == len(wanted):
+                    break
         if not options:
             fix = "Give a file with a header and a row for each item."
             raise InputError("the file has no header", place=content.name, fix=fix)
