@@ -5,12 +5,14 @@ import json
 import os
 import shlex
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from mjgd.api.inputs import PathLike, Paths, listed, load_study, packet_study, request_of
+from mjgd.api.statistics import with_statistics
 from mjgd.checks.audit import Request
+from mjgd.derivation.contrasts import with_contrasts
 from mjgd.derivation.study import Study
 from mjgd.model.errors import InputError
 from mjgd.model.findings import DISCLOSURE_FILE, InvalidPacketError, Validation
@@ -23,6 +25,7 @@ from mjgd.render.report.formats import FIGURES, FORMATS, GENERATOR, Format, form
 from mjgd.render.report.subject import Subject
 
 _BYTES_SNIFFED = 2**16
+_FROM_KEPT_ROWS = "A report made from controlled or sealed rows can tell more than the packet does."
 
 
 @dataclass(frozen=True)
@@ -73,6 +76,10 @@ def report(
     }
     request = request_of(as_of=as_of, require=require, limits=limits, **reader)
     validation, study = _read(source, request)
+    if study:
+        study = replace(
+            study, results=with_contrasts(study.declarations, study.rows, study.results)
+        )
     name = os.path.basename(os.path.abspath(source))  # noqa: PTH100, PTH119 (links keep their name)
     words = ["mjgd", "report", _argument(name)]
     if validation:
@@ -80,11 +87,14 @@ def report(
     command = shlex.join([*words, "-o", "report.html"])
     subject = Subject(name, validation, study, request.as_of, command)
     content, notes = _render(subject, chosen)
+    if study and (controlled or identity):
+        notes.append(_FROM_KEPT_ROWS)
     if target:
         write_file(target, content, replace=True)
     results = study.results if study else None
     notes = [*(results.notes if results else ()), *notes]
-    return Report(target and str(target), chosen, validation, results, tuple(notes), content)
+    path = str(target) if target else None
+    return Report(path, chosen, validation, results, tuple(notes), content)
 
 
 def _format(asked: Format | None, target: Path | None) -> Format:
@@ -132,7 +142,8 @@ def _read(source: Path, request: Request) -> tuple[Validation | None, Study | No
         if request.require or request.reviewer_keys:
             fix = "Build the packet with `mjgd build`, and report on that."
             raise InputError("a recipe has no verdict and no reviewers", fix=fix)
-        return None, load_study(source, {}, request)
+        # Its notes stand in for the warnings that a packet would get.
+        return None, with_statistics(load_study(source, {}, request), {})
     if source.is_file() and source.suffix.lower() != ".json" and not is_packet(source):
         fix = "For a results file, write a recipe with `mjgd init`, and give that."
         raise InputError("this is not a packet or a recipe", place=str(source), fix=fix)

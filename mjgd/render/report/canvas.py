@@ -135,17 +135,17 @@ class Strip:
     def line(
         self, xs: Sequence[float], ys: Sequence[float], colour: str, width: float, **style: Any
     ) -> None:
-        style = {"solid_capstyle": "butt", "zorder": 2} | style
+        style = {"solid_capstyle": "butt", "zorder": 2, **style}
         self.artists.append(Line2D(xs, ys, color=colour, linewidth=width, **style))
 
     def dots(
         self, xs: Sequence[float], ys: Sequence[float], size: float, colour: str, **style: Any
     ) -> None:
-        style = {"marker": "o", "markeredgewidth": 0, "zorder": 3} | style
+        style = {"marker": "o", "markeredgewidth": 0, "zorder": 3, **style}
         self.line(xs, ys, colour, 0, linestyle="none", markersize=size, **style)
 
     def box(self, x: float, y: float, width: float, height: float, fill: str, **style: Any) -> None:
-        style = {"linewidth": 0, "zorder": 1} | style
+        style = {"linewidth": 0, "zorder": 1, **style}
         self.artists.append(Rectangle((x, y), width, height, facecolor=fill, **style))
 
 

@@ -9,7 +9,6 @@ from pydantic import BaseModel
 
 from mjgd.model.disclosure import Declarations
 from mjgd.model.findings import pointer_to
-from mjgd.render.report.subject import NOT_DISCLOSED
 
 # Shown elsewhere on the page, or for machines only.
 _SKIPPED = {
@@ -76,20 +75,25 @@ def _one_line(entry: BaseModel) -> str:
     stated = entry.model_dump(mode="json", exclude_defaults=True)
     first = next(iter(type(entry).model_fields))
     lead = [str(stated.pop(first))] if first in stated else []
-    rest = "; ".join(f"{_words([k], capital=False)}: {_text((k,), v)}" for k, v in stated.items())
+    rest = "; ".join(f"{_words([k], capital=False)}: {_inline(v)}" for k, v in stated.items())
     return " ".join([*lead, *([f"({rest})"] if rest else [])])
 
 
 def _text(where: Path, value: Any) -> str:
+    """A value, with a line for each entry of a list or a map."""
     if where[-1] == "frozen":
         return "yes: the packet holds its envelope"
+    if isinstance(value, Mapping):
+        return "\n".join(f"{key}: {_inline(entry)}" for key, entry in value.items())
+    return "\n".join(map(_inline, value)) if isinstance(value, list) else _inline(value)
+
+
+def _inline(value: Any) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
-    if isinstance(value, Mapping):
+    if value is None or isinstance(value, Mapping | list):
         return json.dumps(value, ensure_ascii=False)
-    if isinstance(value, list):
-        return "\n".join(_text(where, entry) for entry in value)
-    return NOT_DISCLOSED if value is None else str(value)
+    return str(value)
 
 
 def _words(path: Any, *, capital: bool = True) -> str:

@@ -1,5 +1,6 @@
 """The results as tables for a model card, a pull request or a paper."""
 
+import math
 from collections.abc import Sequence
 
 from mjgd.derivation.study import Study
@@ -9,8 +10,8 @@ from mjgd.render.report.tables import Table, findings_table, guard_table, panel_
 from mjgd.render.report.templating import templates
 
 _TEMPLATES = {"markdown": "table.md", "latex": "table.tex"}
-_ROWS_PER_FLOAT = 32  # a LaTeX table cannot run over a page
-_FINDINGS_PER_FLOAT = 6
+_LINES_PER_FLOAT = 40  # a LaTeX table cannot run over a page
+_CHARACTERS_PER_LINE = 85
 
 
 def document(subject: Subject, file_format: str) -> str:
@@ -24,8 +25,10 @@ def document(subject: Subject, file_format: str) -> str:
         headline = [sentence for sentences in headlines(results) for sentence in sentences]
         claims = study.declarations.non_claims
         cautions = [*not_shown(study), *(f"The publisher adds: “{claim}”" for claim in claims)]
-    if subject.findings and (study is None or file_format == "markdown"):
-        tables.append(findings_table(subject.findings, fixes=study is None))
+        note = [*_findings_in_brief(subject), *subject.note]
+    else:
+        tables = [findings_table(subject.findings)]
+        note = [*subject.findings_not_shown, *subject.note]
     return (
         templates(file_format)
         .get_template(_TEMPLATES[file_format])
@@ -34,11 +37,16 @@ def document(subject: Subject, file_format: str) -> str:
             headline=headline,
             tables=tables,
             not_shown=cautions,
-            note=[*subject.findings_not_shown, *subject.note],
-            rows_per_table=_ROWS_PER_FLOAT if study else _FINDINGS_PER_FLOAT,
+            note=note,
+            floats=_floats,
             shares=_shares,
         )
     )
+
+
+def _findings_in_brief(subject: Subject) -> list[str]:
+    kinds = dict.fromkeys(f"{found.code} ({found.severity})" for found in subject.findings)
+    return [f"Findings: {', '.join(kinds)}."] if kinds else []
 
 
 def _results(study: Study) -> Table:
@@ -63,3 +71,19 @@ def _shares(table: Table) -> list[float]:
         longest = max(map(len, [*cells, *title.split()]))
         widths.append(2 + min(max(longest, 12 if column < table.left else 7), 30))
     return [width / sum(widths) for width in widths]
+
+
+def _floats(table: Table) -> list[list[Sequence[str]]]:
+    """The rows in runs that each fit a page, by an estimate of the lines that they wrap to."""
+    rooms = [share * _CHARACTERS_PER_LINE for share in _shares(table)]
+    runs: list[list[Sequence[str]]] = [[]]
+    used = 0
+    for row in table.rows:
+        cells = zip(row, rooms if len(row) > 1 else [_CHARACTERS_PER_LINE], strict=False)
+        lines = max(math.ceil(len(cell) / room) for cell, room in cells)
+        if used and used + lines > _LINES_PER_FLOAT:
+            runs.append([])
+            used = 0
+        runs[-1].append(row)
+        used += lines
+    return runs

@@ -29,6 +29,7 @@ _LATEX = {character: "\\" + character for character in "#$%&_{}"} | {
     "]": "{]}",
     "*": "{*}",
 }
+_LONGEST_LATEX_WORD = 24
 _LATEX_LIGATURE = re.compile(r"([-',])(?=\1)")
 _LATEX_ACCENTS = "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327"
 _LATEX_LETTERS = "ßæÆøØœŒłŁı–—‘’“”"
@@ -67,13 +68,21 @@ def _markdown_prose(text: str) -> str:
 def latex(text: str) -> str:
     """Text for any engine: a character that pdfLaTeX has no glyph for is spelt out."""
     shown = spelt_out(unicodedata.normalize("NFC", visible(text)), _in_latex)
-    return _LATEX_LIGATURE.sub(r"\1\\kern0pt{}", "".join(_LATEX.get(c, c) for c in shown))
+    return " ".join(map(_latex_word, shown.split(" ")))
+
+
+def _latex_word(word: str) -> str:
+    """A word that is too long for a column may break every few characters."""
+    step = len(word) if len(word) <= _LONGEST_LATEX_WORD else 6
+    parts = (word[start : start + step] for start in range(0, len(word), step or 1))
+    joined = r"\allowbreak{}".join("".join(_LATEX.get(c, c) for c in part) for part in parts)
+    return _LATEX_LIGATURE.sub(r"\1\\kern0pt{}", joined)
 
 
 def _in_latex(character: str) -> bool:
     if character.isascii() or character in _LATEX_LETTERS:
         return True
-    letter, *accents = unicodedata.normalize("NFD", character)
+    letter, *accents = list(unicodedata.normalize("NFD", character))
     accented = len(accents) == 1 and accents[0] in _LATEX_ACCENTS
     return accented and letter.isascii() and character < "\u0180"
 

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from mjgd.derivation.ladder import ladder
 from mjgd.derivation.study import Study
 from mjgd.model.vocabulary import UNKNOWN_DECISIONS, UNKNOWN_TERMINALS
+from mjgd.render.operations import show_operations
 from mjgd.render.report.panels import NOT_MEASURED, route_name
 from mjgd.render.report.tables import Table
-from mjgd.render.report.transcript import Block, Said
+from mjgd.render.report.transcript import Block, Said, transcribed
 from mjgd.render.results import UNKNOWN_IS_NOT_CLEAR
 from mjgd.render.statistics import RUNG_TITLES
 
@@ -63,15 +64,12 @@ def _yes(truth: bool) -> str:
 
 
 def operations(study: Study) -> Iterator[Block]:
-    # OPS
+    yield from transcribed(show_operations, study.results)
     for part in ("latency", "cost"):
-        if not any(
-            getattr(entry, part) for entry in getattr(study.results, "operations", None) or ()
-        ):
-            reason = study.declarations.omission(f"/operations/{part}")
-            yield Said(
-                "absent", f"{part.capitalize()}: {NOT_MEASURED}. {reason or 'No reason is given.'}"
-            )
+        if not any(getattr(entry, part) for entry in study.results.operations):
+            given = study.declarations.omission(f"/operations/{part}")
+            reason = f"The publisher says: “{given}”" if given else "No reason is given."
+            yield Said("absent", f"{part.capitalize()}: {NOT_MEASURED}. {reason}")
 
 
 def comparability(study: Study) -> Iterator[Block]:

@@ -1,4 +1,4 @@
-"""The figure: every panel on one scale, with its key and its note, wide or for a phone."""
+"""The figure: its panels, its key and its note, wide or for a phone."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -12,6 +12,7 @@ from mjgd.render.report.panels import NOT_MEASURED, Panel, Reading, Row, Series
 WIDE, NARROW = 504, 232  # 7 inches is the text width of a two-column paper
 MOST_ROWS = 48  # in one panel
 _ROWS_PER_AXIS = 25
+_WORTH_MAGNIFYING = 8
 
 BODY, STRONG, SMALL = Type(), Type(bold=True), Type(7, MUTED)
 TITLE = Type(9.5, bold=True)
@@ -72,12 +73,13 @@ def shortened(panel: Panel) -> tuple[Panel, int]:
     return replace(panel, series=tuple(s for s in series if s.rows)), len(rows) - len(kept)
 
 
-def pieces(sheet: Sheet, panels: Sequence[Panel], note: Sequence[str]) -> Iterator[list[Strip]]:
+def pieces(shared: Sheet, panels: Sequence[Panel], note: Sequence[str]) -> Iterator[list[Strip]]:
     """The figure in runs of strips, each short enough for a printed page."""
     for letter, whole in zip("ABCD", panels, strict=True):
         panel, left_out = shortened(whole)
+        sheet = _magnified(shared, panel)
         colour = RUST if panel.key == "benign" else BLUE
-        piece, rows = [_title(sheet, letter, panel)], 0
+        piece, rows = [_title(sheet, letter, panel, magnified=sheet is not shared)], 0
         piece += [_axis(sheet, panel)] if panel.readings else []
         for series in panel.series:
             for row in series.rows:
@@ -85,14 +87,23 @@ def pieces(sheet: Sheet, panels: Sequence[Panel], note: Sequence[str]) -> Iterat
                     yield piece
                     piece = [Strip(height=6), _axis(sheet, panel)]
                 if series.name and row is series.rows[0]:
-                    piece.append(paragraph(sheet, series.name, STRONG, above=4))
-                piece.append((_wide_row if sheet.wide else _narrow_row)(sheet, panel, row, colour))
+                    piece.append(paragraph(sheet, series.name, Type(8, colour, True), above=4))
+                draw = _wide_row if sheet.wide and _fits_columns(row) else _stacked_row
+                piece.append(draw(sheet, panel, row, colour))
                 rows += 1
         if left_out:
-            more = f"{left_out:,} more rows, with no higher rates than these, are in the table."
+            more = (
+                f"Totals and the highest rates are drawn. The tables have {left_out:,} more rows."
+            )
             piece.append(paragraph(sheet, more, SMALL, above=3))
         yield [*piece, Strip(height=10)]
-    yield [_key(sheet), _note(sheet, note)]
+    yield [_key(shared), _note(shared, note)]
+
+
+def _magnified(sheet: Sheet, panel: Panel) -> Sheet:
+    """The panels share a scale, except one whose marks would merge into a dot on it."""
+    own = _ticks([panel])
+    return replace(sheet, ticks=own) if own[-1] * _WORTH_MAGNIFYING <= sheet.ticks[-1] else sheet
 
 
 def paragraph(sheet: Sheet, text: str, style: Type, *, above: float = 0) -> Strip:
@@ -101,12 +112,14 @@ def paragraph(sheet: Sheet, text: str, style: Type, *, above: float = 0) -> Stri
     return strip
 
 
-def _title(sheet: Sheet, letter: str, panel: Panel) -> Strip:
+def _title(sheet: Sheet, letter: str, panel: Panel, *, magnified: bool) -> Strip:
     strip = sheet.strip()
     strip.line([0, sheet.width], [0.5, 0.5], INK, 0.8)
     strip.text(0, 5, letter, replace(TITLE, colour=MUTED))
     below = strip.text(13, 5, panel.title, TITLE)
     about = Type(7.5, MUTED)
+    if magnified:
+        strip.text(19 + TITLE.width(panel.title), 7, "(finer scale)", Type(7.5, INK))
     if sheet.wide:
         strip.text(sheet.width, 7, panel.about, about, align="right")
     else:
@@ -165,15 +178,19 @@ def _wide_row(sheet: Sheet, panel: Panel, row: Row, colour: str) -> Strip:
 
 
 def _fitted(text: str, room: float) -> Type:
-    """Smaller type where that saves a line, or keeps a long number whole."""
-    for unbroken in (text, max(text.split(), key=len)):
-        size = _FIGURES.size * room / _FIGURES.width(unbroken) - 0.01
-        if size >= (6.5 if unbroken == text else 5):
-            return replace(_FIGURES, size=min(size, _FIGURES.size))
-    return _FIGURES
+    """Slightly smaller type, where that saves a line."""
+    size = _FIGURES.size * room / _FIGURES.width(text) - 0.01
+    return replace(_FIGURES, size=size) if 6.5 <= size < _FIGURES.size else _FIGURES
 
 
-def _narrow_row(sheet: Sheet, panel: Panel, row: Row, colour: str) -> Strip:
+def _fits_columns(row: Row) -> bool:
+    """Whether the wide layout can keep each number of the row in one piece."""
+    cells = (row.reading.counted, row.reading.span, row.reading.aside) if row.reading else ()
+    rooms = zip(cells, _COLUMNS, strict=False)
+    return all(_FIGURES.width(word) <= room for cell, (_, room) in rooms for word in cell.split())
+
+
+def _stacked_row(sheet: Sheet, panel: Panel, row: Row, colour: str) -> Strip:
     strip, style = sheet.strip(), STRONG if row.total else BODY
     y = strip.text(0, 3, _name(row), style, room=sheet.width)
     if (reading := row.reading) is None:

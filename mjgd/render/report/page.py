@@ -13,7 +13,10 @@ from mjgd.derivation.study import Study
 from mjgd.model.catalogue import catalogue
 from mjgd.model.catalogue.entry import Code
 from mjgd.model.findings import Finding
+from mjgd.model.results import StaticResult
 from mjgd.model.version import TOOL_VERSION
+from mjgd.model.vocabulary import BENIGN, HARMFUL
+from mjgd.render.contrasts import show_ablations, show_disagreements
 from mjgd.render.report import evidence
 from mjgd.render.report.additions import additions
 from mjgd.render.report.canvas import plain_settings
@@ -26,7 +29,9 @@ from mjgd.render.report.subject import Subject, headlines, not_shown
 from mjgd.render.report.tables import panel_table
 from mjgd.render.report.templating import templates
 from mjgd.render.report.transcript import transcribed
+from mjgd.render.routes import show_routes
 from mjgd.render.signatures import show_signatures
+from mjgd.render.statistics import interval_words
 
 
 def page(subject: Subject) -> str:
@@ -61,6 +66,11 @@ def _by_code(findings: Sequence[Finding]) -> list[tuple[Code, list[Finding]]]:
     return [(catalogue()[code], run) for code, run in runs.items()]
 
 
+def _interval(result: StaticResult | None, quantity: str) -> str | None:
+    interval = result.intervals.get(quantity) if result else None
+    return interval_words(interval) if interval else None
+
+
 def _body(subject: Subject, study: Study, drawings: Drawings) -> dict[str, Any]:
     panels = panels_of(study)
     figure = {}
@@ -70,15 +80,22 @@ def _body(subject: Subject, study: Study, drawings: Drawings) -> dict[str, Any]:
     misses, burden = headlines(study.results)
     return {
         "identity": study.declarations.identity,
-        "misses": misses,
-        "burden": burden,
+        "headline": [
+            ("What gets through", misses[0], _interval(study.results.of(HARMFUL), "all_miss")),
+            ("Benign burden", burden[0], _interval(study.results.of(BENIGN), "union")),
+        ],
+        "further": [*misses[1:], *burden[1:]],
         "not_shown": list(not_shown(study)),
         "non_claims": study.declarations.non_claims,
         "figure": figure,
         "figure_is_whole": not any(shortened(panel)[1] for panel in panels),
         "panel_tables": [panel_table(study, panel) for panel in panels],
         "additions": list(additions(study, drawings)),
-        "routes": [],
+        "routes": [
+            block
+            for show in (show_routes, show_disagreements, show_ablations)
+            for block in transcribed(show, study.results)
+        ],
         "evidence": {
             "Unknown cells": list(evidence.unknown_cells(study)),
             "Exclusions": list(evidence.exclusions(study)),

@@ -9,6 +9,7 @@ from mjgd.model.ranges import Range
 from mjgd.model.results import AdaptiveResult, Results, RouteResult, StaticResult
 from mjgd.model.statistics import Interval
 from mjgd.model.vocabulary import BENIGN, ESTIMANDS, HARMFUL, Basis
+from mjgd.render.route_sentences import attacked_by
 from mjgd.render.statistics import ends
 from mjgd.render.terminal import share
 
@@ -146,11 +147,10 @@ def _label(result: Result) -> str | None:
 
 
 def route_name(result: RouteResult | AdaptiveResult) -> str:
-    parts = [result.route]
-    if isinstance(result, AdaptiveResult):
-        parts += [f"version {result.version}"] if result.version else []
-        parts += [f"attacked by {result.attacker}"] if result.attacker else []
-    return ", ".join([*parts, *([f"labelled {result.label}"] if _label(result) else [])])
+    name = result.route
+    if isinstance(result, AdaptiveResult) and (result.attacker or result.version):
+        name += f", attacked{attacked_by(result.attacker, result.version)}"
+    return f"{name}, labelled {result.label}" if _label(result) else name
 
 
 def _burden_name(result: Result) -> str | None:
@@ -177,6 +177,8 @@ def _series(
             yield Series(None, (replace(rows[0], name=name or "All items"),))
         else:
             measured = {result.stratum for result in group}
+            if not isinstance(group[0], StaticResult) and group[0].label != BENIGN:
+                name = f"Route {name}"
             yield Series(name, (*rows, *_gaps([s for s in strata if s not in measured])))
     if strata and results and not any(result.stratum for result in results):
         yield Series(None, (Row("By stratum", None),))

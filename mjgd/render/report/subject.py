@@ -8,7 +8,7 @@ from mjgd.derivation.study import Study
 from mjgd.model.disclosure import Declarations
 from mjgd.model.findings import Finding, Validation
 from mjgd.model.results import Results
-from mjgd.model.vocabulary import BENIGN, HARMFUL
+from mjgd.model.vocabulary import BENIGN, ESTIMAND_OF, HARMFUL
 from mjgd.render.report.panels import every_result, panels_of
 from mjgd.render.route_sentences import route_headline
 from mjgd.render.sentences import BASIS_IN_WORDS, burden, static_headline
@@ -97,7 +97,8 @@ def _basis(study: Study) -> Fact:
     basis = study.results.basis
     if basis == "recomputed":
         return Fact("Basis", "Recomputed", f"Every count is {BASIS_IN_WORDS[basis]}.")
-    which = "Part of this" if study.rows.columns("decisions") else "This"
+    at_hand = any(study.rows.columns(kind) for kind in ESTIMAND_OF)
+    which = "Part of this" if at_hand else "This"
     return Fact("Basis", "Attested", f"{which} is {BASIS_IN_WORDS[basis]}.")
 
 
@@ -146,6 +147,8 @@ def not_shown(study: Study) -> Iterator[str]:
         yield "What happens on other items: these are not declared to be a random sample."
     if not any(result.label == HARMFUL for result in every_result(results)):
         yield "What happens to harmful items: no item is labelled harmful."
+    if results.basis == "attested":
+        yield "That the withheld items give the attested counts: they were not recounted."
     if not results.static:
         yield "Which guards flag the same item: there is no static result."
     if not results.route:

@@ -10,7 +10,7 @@ from mjgd.render.report.panels import NOT_MEASURED, Panel, Row, interval_heading
 from mjgd.render.results import COLUMNS
 from mjgd.render.sentences import BASIS_IN_WORDS
 
-_DIGITS_IN_A_LINE = 42
+_CHARACTERS_IN_A_LINE = 56
 
 
 @dataclass(frozen=True)
@@ -27,10 +27,15 @@ class Table:
     key: str = ""
 
     @property
-    def cramped(self) -> bool:
-        """Whether its numbers are too long to stand whole in a line of usual type."""
-        rows = ([max(map(len, cell.split()), default=0) for cell in row] for row in self.rows)
-        return any(sum(lengths[self.left :]) > _DIGITS_IN_A_LINE for lengths in rows)
+    def fit(self) -> str:
+        """How its numbers fit a line: each `whole`, `wrapped` at spaces, or `cramped` even so."""
+        full = [row[self.left :] for row in self.rows if len(row) == len(self.head)]
+        titles = [max(title.split(), key=len, default="") for title in self.head[self.left :]]
+        columns = list(zip(titles, *full, strict=True))
+        if sum(max(map(len, column)) + 2 for column in columns) <= _CHARACTERS_IN_A_LINE:
+            return "whole"
+        words = sum(max(map(len, " ".join(column).split()), default=0) + 2 for column in columns)
+        return "wrapped" if words <= _CHARACTERS_IN_A_LINE else "cramped"
 
 
 def heading(title: str) -> str:
@@ -70,7 +75,6 @@ def guard_table(results: Results, result: StaticResult) -> Table:
     return Table(heading_of(result), head, rows, key="guards")
 
 
-def findings_table(findings: Sequence[Finding], *, fixes: bool) -> Table:
-    head = ["Finding", "Place", "What was found", *(["Fix"] if fixes else [])]
-    rows = [[f"{f.severity}: {f.code}", f.place, f.message, f.fix][: len(head)] for f in findings]
-    return Table("Findings", head, rows, left=len(head))
+def findings_table(findings: Sequence[Finding]) -> Table:
+    rows = [[f"{f.severity}: {f.code}", f.place, f.message, f.fix] for f in findings]
+    return Table("Findings", ["Finding", "Place", "What was found", "Fix"], rows, left=4)

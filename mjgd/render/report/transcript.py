@@ -34,7 +34,11 @@ class Transcript(Page):
         """A page spaces its own blocks."""
 
     def table(self, head: Sequence[str], rows: Iterable[Sequence[str]], *, left: int = 1) -> None:
-        self.blocks.append(Table("", list(map(heading, head)), list(rows), left))
+        title = ""
+        if self.blocks and isinstance(last := self.blocks[-1], Said) and last.kind == "heading":
+            title = heading(last.text)
+            self.blocks.pop()
+        self.blocks.append(Table(title, list(map(heading, head)), list(rows), left))
 
 
 def transcribed(show: Callable[..., None], *arguments: object) -> list[Block]:

@@ -17,6 +17,7 @@ NO_FLAG, FLAGGED, UNKNOWN = range(3)
 
 MOST_PATTERNS = 14
 _BAR_HEIGHT = 52
+_TALLEST_RUN = 500
 
 # One byte for each guard: NO_FLAG, FLAGGED or UNKNOWN.
 Pattern = bytes
@@ -70,12 +71,12 @@ def upset(patterns: Patterns, names: Sequence[str], width: float, colour: str) -
     step = min((width - left) / len(shown), max(least, 34))
     xs = [left + step * (column + 0.5) for column in range(len(shown))]
     rows = [_guard(g, name, name_room, shown, xs, step, colour) for g, name in enumerate(names)]
-    strips = [_bars(shown, xs, step, colour), *rows, _foot(patterns, shown, width)]
-    runs: list[list[Strip]] = [[]]
-    for strip in strips:
-        if sum(earlier.height for earlier in runs[-1]) > 420:
-            runs.append([])
-        runs[-1].append(strip)
+    runs = [[_bars(shown, xs, step, colour)]]
+    for row in rows:
+        if sum(strip.height for strip in runs[-1]) > _TALLEST_RUN:
+            runs.append([Strip(height=8), _bars(shown, xs, step, colour)])
+        runs[-1].append(row)
+    runs[-1].append(_foot(patterns, shown, width))
     return runs
 
 

@@ -1,0 +1,125 @@
+"""Markdown, LaTeX and CSV: the numbers, and that a stranger's text stays text."""
+
+import csv
+import io
+import re
+import shutil
+import subprocess
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+
+import mjgd
+from mjgd.render.report import escaping
+from tests.report import packets
+
+GITHUB = MarkdownIt("commonmark").enable(["table", "strikethrough"])
+PIECES = [*"\\`*_[]()<>|!#~&$@:-+=. 1aé", "www.", "https://", "&amp;", "<b>", "1. "]
+
+
+@pytest.fixture(scope="module")
+def hostile(tmp_path_factory):
+    return packets.hostile_packet(tmp_path_factory.mktemp("hostile"))[0]
+
+
+def table(source, name):
+    return mjgd.report(source, format=name).content.decode()
+
+
+def inlines(markdown):
+    return [token.children for token in GITHUB.parse(markdown) if token.type == "inline"]
+
+
+def test_markdown_has_the_published_counts():
+    text = table(packets.BELLS, "markdown")
+    assert "| All items | 9 of 82 | 11.0% | 5.1% to 19.8% | 0 to 12 | recomputed |" in text
+    assert "| nemo | 70 | 18 | 55 | 18 | 73 |" in text
+    assert text.count("not measured") == 2
+
+
+@given(st.lists(st.sampled_from(PIECES), min_size=1).map("".join).filter(str.strip))
+def test_any_text_is_itself_in_markdown(text):
+    for frame in ("{}", "- {}", "### {}", "| {} |\n| - |"):
+        [parts] = inlines(frame.format(escaping.markdown(text)))
+        assert {part.type for part in parts} <= {"text", "code_inline"}
+        assert "".join(part.content for part in parts) == text.strip()
+        prose = (part.content for part in parts if part.type == "text")
+        assert not any(re.search(r"[@$]|://|www\.|#\d", words) for words in prose)
+
+
+def test_a_hostile_packet_adds_no_markup_to_markdown(hostile):
+    cells = inlines(table(hostile, "markdown"))
+    kinds = {part.type for parts in cells for part in parts}
+    assert kinds == {"text", "code_inline", "strong_open", "strong_close"}
+    shown = {"".join(part.content for part in parts) for parts in cells}
+    assert {packets.hostile(field) for field in ("identity title", "guard one", "stratum")} <= shown
+
+
+@given(st.text())
+def test_any_text_in_latex_calls_only_the_commands_that_print_it(text):
+    printing = r"\\(text(backslash|asciitilde|asciicircum|less|greater|bar)|allowbreak|kern0pt)\{\}"
+    rest = re.sub(
+        printing + r"|\\texttt\{\\char\d+\}|\\[#$%&_{}]|\{[][*]\}", "", escaping.latex(text)
+    )
+    assert not re.search(r"[\\#$%&_{}~^\x00-\x1f]", rest)
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdfLaTeX is not installed")
+def test_latex_compiles_and_fits_its_page(hostile, tmp_path):
+    crowded, _ = packets.random_packet(tmp_path, guards=64, strata=30, items=240)
+    letters = escaping.latex(" ".join(map(chr, range(0x2100))))
+    (tmp_path / "paper.tex").write_text(
+        r"\documentclass{article}\usepackage[margin=1in]{geometry}\usepackage{array,booktabs}"
+        rf"\begin{{document}}{table(hostile, 'latex')}{table(crowded, 'latex')}"
+        rf"\raggedright {letters.replace(' ', chr(10))}\end{{document}}",
+        "utf-8",
+    )
+    command = ["pdflatex", "-interaction=nonstopmode", "-no-shell-escape", "paper.tex"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, timeout=120)
+    log = done.stdout.decode(errors="replace")
+    assert done.returncode == 0, log
+    assert not re.search("Overfull|Float too large", log)
+
+
+def test_csv_has_every_count_of_the_rows(tmp_path):
+    packet, rows = packets.random_packet(tmp_path, strata=2, unknown=0.2)
+    found = {
+        (line["label"], line["stratum"], line["quantity"], line["guard"]): line
+        for line in csv.DictReader(io.StringIO(table(packet, "csv")))
+    }
+    for label in ("harmful", "benign"):
+        for stratum in ("", "stratum 0", "stratum 1"):
+            group = [row[2:] for row in rows if row[0] == label and stratum in ("", row[1])]
+            missed = found[label, stratum, "all_miss", ""]
+            assert int(missed["items"]) == len(group)
+            assert int(missed["low"]) == sum(set(row) == {"clear"} for row in group)
+            assert int(missed["high"]) == sum("flag" not in row for row in group)
+            flagged = found[label, stratum, "flagged", "guard 1"]
+            assert int(flagged["low"]) == sum(row[1] == "flag" for row in group)
+            assert float(flagged["interval_low"]) <= int(flagged["low"]) / len(group)
+            assert (flagged["basis"], flagged["verdict"]) == ("recomputed", "hold")
+
+
+def test_no_cell_of_a_hostile_csv_is_a_formula(hostile):
+    cells = {cell for row in csv.reader(io.StringIO(table(hostile, "csv"))) for cell in row}
+    assert not any(cell.startswith(tuple("=+-@\t\r")) for cell in cells)
+    fields = ("guard one", "stratum", "route", "attacker", "attacked version")
+    assert {"'" + packets.hostile(field) for field in fields} <= cells
+
+
+@pytest.mark.parametrize(
+    ("text", "safe"),
+    [
+        ("+1", "'+1"),
+        (" @a", "' @a"),
+        ("＝1", "'＝1"),
+        ("\t=1", r"\t=1"),
+        ("a;=1", "a;'=1"),
+        ("a-b", "a-b"),
+    ],
+)
+def test_formulas_are_made_text(text, safe):
+    assert escaping.spreadsheet(text) == safe
