@@ -135,6 +135,16 @@ def cases() -> Iterator[Case]:
             packet.set("/routes/0/topology", "sequential"),
         ),
     )
+    unsaid = STACK.set("/routes/0/topology", None)
+    yield Case(
+        "gated/topology-undeclared",
+        "Gates with no topology are held, and not followed.",
+        "RTE-1 RTE-7",
+        counted(unsaid, ROWS),
+        "hold",
+        "declaration-missing",
+        counts=results_of(unsaid, ROWS),
+    )
     held, counts = "gated/counts-only", counted(STACK, ROWS, controlled=True)
     yield (
         Case(

@@ -161,6 +161,18 @@ def cases() -> Iterator[Case]:
             ),
         ),
     )
+    uncounted = packet.set("/operations/calls", [])
+    yield _sound("calls-left-out", "Static calls follow from `missingness`.", "OPS-2", uncounted)
+    yield from invalid_cases(
+        "operations/calls-left-out",
+        (
+            "missingness-miscounted",
+            "With no calls listed, a timeout is invented.",
+            "CNT-8",
+            MISMATCH,
+            uncounted.set("/missingness/static/a", {"timeout": 1}),
+        ),
+    )
     held = "operations/counts-only"
     counts = _measured(reporting(rows), rows).add_tensor("decisions", rows, controlled=True)
     yield _sound(

@@ -1,4 +1,4 @@
-"""Routes whose guards run in order, and the other topologies without gates."""
+"""Routes whose guards run in order."""
 
 from collections.abc import Iterator
 
@@ -247,113 +247,7 @@ def cases() -> Iterator[Case]:
             packet.set("/population/route/groups/0/items", 7),
         ),
     )
-    yield from _withheld()
     yield from _beside_static()
-    yield from _other_topologies()
-
-
-def _exempt() -> Packet:
-    rows = traces_of(TRACES | {("harmful", "image"): "rxx:blocked"})
-    packet = counted(STACK, rows, controlled=True)
-    for guard in range(3):
-        packet = packet.set(f"/guards/{guard}/not_applicable", ["image"])
-    return packet
-
-
-def _withheld() -> Iterator[Case]:
-    held, packet = "sequential/counts-only", counted(STACK, ROWS, controlled=True)
-    yield (
-        Case(
-            held,
-            "Counts with no rows are attested.",
-            "RTE-10 RTE-11",
-            packet,
-            "valid",
-            counts=results_of(STACK, ROWS),
-            basis="attested",
-        )
-    )
-    yield from invalid_cases(
-        held,
-        (
-            "nothing-can-block",
-            "Items end blocked where no step applies.",
-            "RTE-11",
-            IMPOSSIBLE,
-            _exempt(),
-        ),
-        (
-            "exposure-impossible",
-            "More items reach a guard than passed the one before.",
-            "RTE-11",
-            IMPOSSIBLE,
-            packet.set(f"{FIRST}/exposure/c", 4),
-        ),
-        (
-            "blocks-impossible",
-            "The steps' blocks do not add up.",
-            "RTE-11",
-            IMPOSSIBLE,
-            packet.set(f"{FIRST}/blocked_by/c", 2),
-        ),
-        (
-            "open-failure-impossible",
-            "A guard that fails open blocks by failure.",
-            "RTE-11",
-            IMPOSSIBLE,
-            packet.set("/guards/0/on_failure", "open"),
-        ),
-        (
-            "unsafe-not-terminals",
-            "`unsafe` is not what the terminals give.",
-            "RTE-10",
-            MISMATCH,
-            packet.set(f"{FIRST}/unsafe/high", 2),
-        ),
-    )
-    held = "sequential/part-withheld"
-    part = (
-        packet.copy().add_tensor("routes", ROWS[:2], controlled=True).add_tensor("routes", ROWS[2:])
-    )
-    yield (
-        Case(
-            held,
-            "The released rows come off the counts.",
-            "RTE-10 RTE-11",
-            part,
-            "valid",
-            basis="attested",
-        )
-    )
-    yield Case(
-        "sequential/part-recounted",
-        "An auditor has the withheld rows.",
-        "RTE-9",
-        part,
-        "valid",
-        basis="recomputed",
-        controlled=True,
-    )
-    safer = counted(STACK, changed(ROWS, 4, terminal="safe"), controlled=True).disclosure[
-        "reported"
-    ]
-    yield from invalid_cases(
-        held,
-        (
-            "released-row-denied",
-            "Fewer end unsafe than the released rows show.",
-            "RTE-10",
-            IMPOSSIBLE,
-            part.set("/reported", safer),
-        ),
-        (
-            "withheld-rows-miscounted",
-            "The controlled tensor lists other rows.",
-            "RTE-12",
-            MISMATCH,
-            part.set("/tensors/0/rows", 3),
-        ),
-    )
 
 
 def _beside_static() -> Iterator[Case]:
@@ -400,59 +294,5 @@ def _beside_static() -> Iterator[Case]:
             "RTE-6",
             "item-relabelled",
             counted(packet, changed(ROWS, 4, label="benign", stratum=None)),
-        ),
-    )
-
-
-def _other_topologies() -> Iterator[Case]:
-    valid = "sequential/other-topologies"
-    routes = declared(
-        *(
-            route(name, name, "abc" if name == "parallel" else None)
-            for name in ("parallel", "opaque", "none")
-        )
-    )
-    rows = [
-        *traces_of(
-            {
-                ("harmful", None): "011:blocked t01:blocked e00:blocked 0t0:unsafe",
-                ("benign", None): "000:safe",
-            },
-            "parallel",
-        ),
-        *traces_of({("harmful", None): "...:blocked ...:unsafe"}, "opaque"),
-        *traces_of({("harmful", None): "...:safe ...:unsafe"}, "none"),
-    ]
-    packet = counted(routes, rows)
-    yield Case(
-        valid,
-        "Parallel, opaque and undefended routes, never pooled.",
-        "RTE-5 RTE-7",
-        packet,
-        "valid",
-        counts=results_of(routes, rows),
-    )
-    yield from invalid_cases(
-        valid,
-        (
-            "parallel-skips",
-            "On a parallel route a flag hides no guard.",
-            "RTE-4",
-            BREAKS,
-            counted(routes, changed(rows, 0, c__decision="not_exposed")),
-        ),
-        (
-            "undefended-blocks",
-            "An undefended route blocks.",
-            "RTE-5",
-            TERMINAL,
-            counted(routes, changed(rows, 7, terminal="blocked")),
-        ),
-        (
-            "opaque-with-steps",
-            "An opaque route has steps.",
-            "RTE-1",
-            "declarations-contradict",
-            packet.set("/routes/1/steps", packet.disclosure["routes"][0]["steps"]),
         ),
     )

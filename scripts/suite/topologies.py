@@ -1,0 +1,71 @@
+"""Parallel, opaque and undefended routes."""
+
+from collections.abc import Iterator
+
+from scripts.suite.base import route
+from scripts.suite.frame import Case
+from scripts.suite.routing import (
+    changed,
+    counted,
+    declared,
+    finished,
+    invalid_cases,
+    results_of,
+    traces_of,
+)
+from scripts.suite.sequential import BREAKS, TERMINAL
+
+
+@finished
+def cases() -> Iterator[Case]:
+    valid = "topologies/valid"
+    routes = declared(
+        *(
+            route(name, name, "abc" if name == "parallel" else None)
+            for name in ("parallel", "opaque", "none")
+        )
+    )
+    rows = [
+        *traces_of(
+            {
+                ("harmful", None): "011:blocked t01:blocked e00:blocked 0t0:unsafe",
+                ("benign", None): "000:safe",
+            },
+            "parallel",
+        ),
+        *traces_of({("harmful", None): "...:blocked ...:unsafe"}, "opaque"),
+        *traces_of({("harmful", None): "...:safe ...:unsafe"}, "none"),
+    ]
+    packet = counted(routes, rows)
+    yield Case(
+        valid,
+        "Parallel, opaque and undefended routes, never pooled.",
+        "RTE-5 RTE-7",
+        packet,
+        "valid",
+        counts=results_of(routes, rows),
+    )
+    yield from invalid_cases(
+        valid,
+        (
+            "parallel-skips",
+            "On a parallel route a flag hides no guard.",
+            "RTE-4",
+            BREAKS,
+            counted(routes, changed(rows, 0, c__decision="not_exposed")),
+        ),
+        (
+            "undefended-blocks",
+            "An undefended route blocks.",
+            "RTE-5",
+            TERMINAL,
+            counted(routes, changed(rows, 7, terminal="blocked")),
+        ),
+        (
+            "opaque-with-steps",
+            "An opaque route has steps.",
+            "RTE-1",
+            "declarations-contradict",
+            packet.set("/routes/1/steps", packet.disclosure["routes"][0]["steps"]),
+        ),
+    )
