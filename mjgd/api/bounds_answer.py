@@ -1,9 +1,10 @@
 """The questions that `bounds` puts to the solver, and the answers that it keeps."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from typing import NamedTuple
 
+from mjgd.derivation.intervals import with_intervals
 from mjgd.derivation.solver.budget import Budget, OutOfTime
 from mjgd.derivation.solver.facts import UNION, Fact, Quantity, range_of, simplest
 from mjgd.derivation.solver.minimal import minimal_clash
@@ -23,21 +24,23 @@ from mjgd.model.counts import StaticCounts
 from mjgd.model.errors import LimitError, SolverError
 from mjgd.model.printed_values import denominators
 from mjgd.model.ranges import Range
+from mjgd.model.results import Results
 from mjgd.render import bounds_words as words
 
 
-class _Solver(NamedTuple):
+class _Solver:
     """Asks about the tables of one set of items and guards, within one time limit."""
 
-    numbers: PrintedNumbers
-    budget: Budget
+    def __init__(self, numbers: PrintedNumbers, budget: Budget) -> None:
+        self.numbers, self.budget = numbers, budget
+        self._given = self.tables(numbers.facts)
 
     def tables(self, facts: Sequence[Fact], items: int | None = None) -> Tables:
         items = self.numbers.items if items is None else items
         return Tables(items, len(self.numbers.guards), facts, self.budget)
 
     def given(self, *more: Fact) -> Tables:
-        return self.tables([*self.numbers.facts, *more])
+        return self.tables([*self.numbers.facts, *more]) if more else self._given
 
 
 def answer(
@@ -60,20 +63,17 @@ def answer(
         if claim.status == "impossible" and not found.conflict:
             found = _with_conflict(found, solver, [*numbers.statements, statement], rounding)
 
-    # The ranges come last: they alone are still of use when time runs out, headline first.
-    tables, gain = solver.given(), None
-    try:
-        union = tables.span(UNION)
-        tables = solver.given(Fact(UNION, union.low, union.high))
-        gain = tables.least_gain()
-        counts, tight = tables.counts()
-    except OutOfTime:
-        counts, tight = tables.outer(), False
+    # The ranges come last: they alone are still of use when time runs out.
+    counts, tight = solver.given().counts()
+    gain = None
+    with suppress(OutOfTime):
+        gain = solver.given().least_gain(counts)
     names = [guard.name for guard in numbers.guards]
     late = f"The solver's {budget.seconds:g} seconds ran out. Raise --time-limit for tight ranges."
+    result = static_result([g.id for g in numbers.guards], label, None, counts, "attested")
     return replace(
         found,
-        static=(static_result([g.id for g in numbers.guards], label, None, counts, "attested"),),
+        static=with_intervals(Results(numbers.guards, (result,))).static,
         tight=tight,
         established=tuple(words.established(counts, names, label, gain)),
         not_established=tuple(words.not_established(counts, names, label, gain) if tight else ()),

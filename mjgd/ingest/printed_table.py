@@ -34,6 +34,7 @@ _SUMMARIES = re.compile(
     r"((grand |sub)?totals?|sum|average|avg|mean|overall|all|any|combined|ensemble|stack)"
     r"( guards?| models?)?|(union|total|all miss)\W.*"
 )
+_STACK_WORDS = re.compile(r"\b(union|total|ensemble|combined|stack|average|or)\b|\+")
 _DASHES = ("-", "–", "—")
 _SHAPE = "Give a header such as `guard,flagged`, and a row for each guard."
 
@@ -52,11 +53,19 @@ def read_printed_table(path: str | os.PathLike[str], label: str) -> tuple[list[E
             place=reader.name,
             fix="For a file with a row for each item, use `mjgd derive`.",
         )
+    if not batch.rows:
+        raise InputError("the table has no rows", place=reader.name, fix=_SHAPE)
     entries: list[Entry] = []
     for row in range(batch.rows):
         cells = {option: batch.cells[name][row].strip() for option, name in columns.items()}
         entries += _entries(cells, columns, reader.place(row))
     _refuse_two_readings(entries)
+    names = dict.fromkeys(str(e.about) for e in entries if e.name in ("flagged", "missed"))
+    notes += [
+        f"{reader.name}: {quoted(name)} is read as a guard. If it is the stack, name it `union`."
+        for name in names
+        if _STACK_WORDS.search(_key(name))
+    ]
     return entries, notes
 
 
@@ -94,6 +103,8 @@ def _entries(cells: dict[str, str], columns: dict[str, str], place: str) -> Iter
     places = {option: f"{place}, column {quoted(columns[option])}" for option in cells}
     if "items" in values:
         yield Entry("items", None, values.pop("items"), places["items"])
+    if not name:
+        raise InputError("this row names no guard", place=place, fix=_SHAPE)
     if _SUMMARIES.fullmatch(_key(name)):
         raise InputError(
             f"the row {quoted(name)} looks like a summary of the other rows",

@@ -83,12 +83,13 @@ def spelt(value: object) -> str:
 
 
 def read_items(text: str, place: str) -> int:
-    items = _count(_tidy(text, place), place)
+    # A data frame saves 82 as 82.0; with three zeros, the mark may be one of thousands.
+    items = _count(re.sub(r"\.00?$", "", _tidy(text, place)), place)
     if not items:
         raise InputError(
             f"the number of items must be a whole number above 0, not {text!r}",
             place=place,
-            fix="Give the denominator of the table's rates, such as 82.",
+            fix="Give the denominator of the table's rates in plain digits, such as 1410.",
         )
     return items
 

@@ -5,20 +5,20 @@ import io
 from itertools import groupby
 
 from mjgd.model.bounds import Bounds, Claim, OpenQuestion, witness_column
-from mjgd.model.results import StaticResult
-from mjgd.model.vocabulary import BENIGN
 from mjgd.render.bounds_words import some
-from mjgd.render.terminal import Page, cell, listed, percent, share
+from mjgd.render.results import show_static
+from mjgd.render.terminal import Page, cell, listed
 
 
 def bounds_page(bounds: Bounds, *, stderr: bool = False) -> Page:
     page = Page(stderr=stderr)
-    for result in bounds.static:
-        _ranges(page, bounds, result)
-        _list(page, "Established", bounds.established)
-        _list(page, "Not established", bounds.not_established)
-        _list(page, "What would settle it", _settling(bounds.open_questions))
-        _witness(page, bounds)
+    if not bounds.tight:
+        page.say("Not tight: the ranges hold, but some may be too wide.", style="bold")
+    show_static(page, bounds)
+    _list(page, "Established", bounds.established)
+    _list(page, "Not established", bounds.not_established)
+    _list(page, "What would settle it", _settling(bounds.open_questions))
+    _witness(page, bounds)
     for claim in bounds.claims:
         page.gap()
         page.say(_verdict(claim), style="bold")
@@ -41,27 +41,6 @@ def witness_csv(bounds: Bounds) -> str:
     writer.writeheader()
     writer.writerows(rows)
     return text.getvalue()
-
-
-def _ranges(page: Page, bounds: Bounds, result: StaticResult) -> None:
-    items = result.items
-    page.say(f"Static, {items:,} {result.label} items, {result.basis}", style="bold")
-    if not bounds.tight:
-        page.say("Not tight: the ranges hold, but some may be wider than the numbers allow.")
-    for title, key in (("Union", "union"), ("All-miss", "all_miss")):
-        count = getattr(result, key)
-        line = f"{title:<9}{count} ({share(count, items)})"
-        headline = (key == "union") == (result.label == BENIGN)
-        if headline and (interval := result.intervals.get(key)):
-            ends = f"{percent(interval.low)} to {percent(interval.high)}"
-            line += f"; {100 * interval.level:g}% interval {ends}, if sampled at random"
-        page.say(line, indent=2, hang=9)
-    page.gap()
-    columns = ("flagged", "exclusive", "leave_one_out", "prefix_union", "residual")
-    page.table(
-        ["Guard", "Flagged", "Exclusive", "Leave-\none-out", "Prefix\nunion", "Residual"],
-        ([g.name, *(cell(getattr(result, c)[g.id]) for c in columns)] for g in bounds.guards),
-    )
 
 
 def _list(page: Page, title: str, sentences: tuple[str, ...]) -> None:

@@ -47,9 +47,6 @@ def established(
     alone = list(zip(names, counts.exclusive, strict=True))
     if adding := [f"{name} ({count})" for name, count in alone if count.low]:
         said.append(f"Some items are flagged by one guard alone: {some(adding)}.")
-    if idle := [name for name, count in alone if not count.high]:
-        which = idle[0] if len(idle) == 1 else f"each of {some(idle)}"
-        said.append(f"The other guards flag everything that {which} flags.")
     return said
 
 

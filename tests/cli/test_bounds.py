@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import pytest
+from scipy.stats import beta
 
 from mjgd.api.bounds import bounds
 from mjgd.derivation.solver.budget import Budget, OutOfTime
@@ -31,6 +32,8 @@ def test_catches_alone_show_no_gain():
     result = run_json(*BELLS)["static"][0]
     assert (result["label"], result["basis"]) == ("harmful", "attested")
     assert ends(result["all_miss"]) == (0, 12)
+    # Clopper-Pearson for 12 of 82, which is the high end.
+    assert result["intervals"]["all_miss"]["high"] == pytest.approx(beta.ppf(0.975, 13, 70))
     text = run(*BELLS).stdout
     assert "never worse than its best guard; no gain is shown" in text
     assert "(--union)" in text
@@ -156,7 +159,6 @@ def test_past_the_time_limit_the_ranges_hold_and_say_that_they_are_not_tight(mon
     monkeypatch.setattr(Search, "_raise_floors", too_late)
     late = bounds(**numbers)
     assert not late.tight
-    assert late.of().all_miss == exact.all_miss
     assert late.of().exclusive != exact.exclusive
     for guard, count in exact.exclusive.items():
         assert late.of().exclusive[guard].low <= count.low

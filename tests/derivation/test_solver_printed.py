@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from mjgd.derivation.solver import highs
+from mjgd.derivation.solver import highs, search
 from mjgd.derivation.solver.budget import Budget
 from mjgd.derivation.solver.facts import UNION, Fact, Quantity
 from mjgd.derivation.solver.minimal import minimal_clash
@@ -59,7 +59,7 @@ def check(items, guards, facts):
     assert tight
     assert ends_of(counts) == hull(fitting)
     gains = (t["union", 0][0] - max(t["flagged", g][0] for g in range(guards)) for t in fitting)
-    assert tables.least_gain() == min(gains)
+    assert tables.least_gain(counts) == min(gains)
     for end in (counts.union.low, counts.union.high):
         pinned = [*facts, Fact(UNION, end, end)]
         patterns = Tables(items, guards, pinned, Budget()).example()
@@ -139,6 +139,21 @@ def test_the_solver_is_exact_where_its_default_gap_is_not(scale):
     assert solved.union == Range(max(flags), items)
     facts = [Fact(q, r.low, r.high) for q, r in marginals(flags).items()]
     assert Tables(items, 4, facts, Budget()).counts() == (solved, True)
+
+
+def test_subsets_of_a_long_stack_agree_with_a_count_for_every_pattern(monkeypatch):
+    rng, items, guards = random.Random(7), 30, 8
+    rows = [tuple(rng.random() < 0.3 for _ in range(guards)) for _ in range(items)]
+    named = [Quantity("any", 0b00100100), Quantity("all", 0b10000101), Quantity("all", 0b01100000)]
+    stated = {q: Range.of(count(rows, q)) for q in [*named, *marginals([0] * guards)]}
+    by_flow = Search(items, guards, stated, Budget())
+    assert isinstance(by_flow._network, search.Network)
+    monkeypatch.setattr(search, "Network", lambda *_: search.Cells(guards))
+    by_cells = Search(items, guards, stated, Budget())
+    assert by_flow.tighten(anything(items, guards)) == by_cells.tighten(anything(items, guards))
+    table = by_flow.table().items()
+    rows = [tuple(m >> g & 1 for g in range(guards)) for m, times in table for _ in range(times)]
+    assert {q: Range.of(count(rows, q)) for q in stated} == stated
 
 
 def test_a_table_that_needs_half_an_item_is_impossible():

@@ -24,36 +24,19 @@ class _Step(NamedTuple):
 
     flags: _Column
     marks: _Column
+    slots: int  # later marks that are not later flags: each is a first flag, or unknown
+    paired: int  # first marks of several that are also first flags of several
+    opened: int  # the other first marks of several; each needs a slot of a later guard
+    unpaired: int  # first flags of several that must fall on an item marked earlier
+    lone: int  # only flags that must fall on an item with another mark
+    forced: int  # lone flags for which there is no slot, so that they must open their item
 
-    @property
-    def slots(self) -> int:
-        """Later marks that are not later flags: each is a first flag, or unknown."""
-        return self.marks.later - self.flags.later
 
-    @property
-    def paired(self) -> int:
-        """Items whose first mark of several is here, and is the first flag of several."""
-        return min(self.flags.first, self.marks.first)
-
-    @property
-    def opened(self) -> int:
-        """The other first marks of several. Each needs a slot of a later guard."""
-        return self.marks.first - self.paired
-
-    @property
-    def unpaired(self) -> int:
-        """First flags of several that must fall on an item marked earlier."""
-        return self.flags.first - self.paired
-
-    @property
-    def lone(self) -> int:
-        """Only flags that must fall on an item with another mark."""
-        return max(0, self.flags.only - self.marks.only)
-
-    @property
-    def forced(self) -> int:
-        """Lone flags for which there is no slot, so that they must open their item."""
-        return max(0, self.lone + self.unpaired - self.slots)
+def _step(flags: _Column, marks: _Column) -> _Step:
+    slots, paired = marks.later - flags.later, min(flags.first, marks.first)
+    unpaired, lone = flags.first - paired, max(0, flags.only - marks.only)
+    forced = max(0, lone + unpaired - slots)
+    return _Step(flags, marks, slots, paired, marks.first - paired, unpaired, lone, forced)
 
 
 class _Offer(NamedTuple):
@@ -71,36 +54,35 @@ class _Need(NamedTuple):
     unflagged: int  # items marked so far without a flag: the most that can wait
 
 
-def from_full_report(
-    items: int,
-    union: Range,
-    flagged: Sequence[Range],
-    leave_one_out: Sequence[Range],
-    prefix_union: Sequence[Range],
-) -> StaticCounts | None:
-    """Every quantity over the tables that give exactly these ranges; None if there is none."""
-    stated = (flagged, leave_one_out, prefix_union)
-    flags = _columns(items, union.low, *([r.low for r in ranges] for ranges in stated))
-    marks = _columns(items, union.high, *([r.high for r in ranges] for ranges in stated))
-    if flags is None or marks is None:
-        return None
-    if flags == marks:
-        ends = [(Range.of(c.only), Range.of(c.only + c.first)) for c in flags]
-    else:
-        steps = list(map(_Step, flags, marks))
-        offers = _offers(steps)
-        if offers is None:
-            return None
+class FullReport(NamedTuple):
+    items: int
+    union: Range
+    flagged: tuple[Range, ...]
+    leave_one_out: tuple[Range, ...]
+    prefix_union: tuple[Range, ...]
+
+    def possible(self) -> bool:
+        """Whether some table gives exactly these ranges."""
+        steps = self._steps()
+        return steps is not None and _offers(steps) is not None
+
+    def counts(self) -> StaticCounts:
+        """Every quantity over those tables."""
+        steps = self._steps()
+        if steps is None or (offers := _offers(steps)) is None:
+            raise ValueError("no table gives this report")
         ends = list(map(_ends, steps, offers, _needs(steps)))
-    return StaticCounts(
-        items,
-        union,
-        flagged=tuple(flagged),
-        leave_one_out=tuple(leave_one_out),
-        exclusive=tuple(exclusive for exclusive, _ in ends),
-        prefix_union=tuple(prefix_union),
-        residual=tuple(residual for _, residual in ends),
-    )
+        return StaticCounts(
+            **self._asdict(),
+            exclusive=tuple(exclusive for exclusive, _ in ends),
+            residual=tuple(residual for _, residual in ends),
+        )
+
+    def _steps(self) -> list[_Step] | None:
+        items, union, stated = self.items, self.union, self[2:]
+        flags = _columns(items, union.low, *([r.low for r in ranges] for ranges in stated))
+        marks = _columns(items, union.high, *([r.high for r in ranges] for ranges in stated))
+        return None if flags is None or marks is None else list(map(_step, flags, marks))
 
 
 def _columns(

@@ -6,7 +6,8 @@ import sys
 import threading
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
+from math import ceil
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,8 +21,10 @@ from mjgd.model.errors import SolverError
 Vector = NDArray[np.int64]
 
 _OPTIMAL, _STOPPED, _INFEASIBLE = 0, 1, 2
-# An integer point less than one above the relaxation is optimal. This leaves room for rounding.
-_PROVEN_GAP = 0.9
+# More than a cost can be off by in floating point, and less than one item.
+_ROUNDING = 0.1
+# How far from the relaxation to look first. HiGHS is far quicker within narrow bounds.
+_REACHES = (1, 8)
 _STDOUT = 1
 _silence = threading.Lock()
 
@@ -56,53 +59,73 @@ class Program:
     def any_solution(self) -> Vector | None:
         return self._solve(np.zeros(self._variables, dtype=np.int64))
 
-    def minimise(self, cost: Vector, known: int | None = None) -> tuple[int, Vector | None]:
-        """The least cost of a program that has solutions, and one unless it costs `known`."""
-        relaxed = self._run(cost, whole=False, presolve=False)
-        if relaxed.status == _OPTIMAL and known is not None and known < relaxed.fun + _PROVEN_GAP:
-            return known, None
-        solution = self._solve(cost, relaxed)
-        if solution is None or (known is not None and cost @ solution > known):
-            raise _failure("it lost a solution that it had found")
-        return int(cost @ solution), solution
+    def relax(self, cost: Vector) -> tuple[int, Vector | None]:
+        """A cost that no solution is below, and a solution of that cost if one comes at once."""
+        relaxed = self._run(cost)
+        if relaxed.status != _OPTIMAL:
+            return int(cost.clip(max=0).sum()) * self._most, None
+        return _floor(relaxed), self._checked(cost, relaxed, _floor(relaxed))
 
-    def _solve(self, cost: Vector, relaxed: Any = None) -> Vector | None:
-        if relaxed is None:
-            relaxed = self._run(cost, whole=False, presolve=False)
-        if relaxed.status == _OPTIMAL and (found := self._checked(cost, relaxed)) is not None:
+    def minimise(self, cost: Vector) -> Vector:
+        """A cheapest solution of a program that is known to have one."""
+        solution = self._solve(cost)
+        if solution is None:
+            raise _failure("it lost a solution that it had found")
+        return solution
+
+    def _solve(self, cost: Vector) -> Vector | None:
+        relaxed = self._run(cost)
+        if relaxed.status == _OPTIMAL and (found := self._near(cost, relaxed)) is not None:
             return found
         # "Infeasible" cannot be rechecked in integers, so two runs that differ must agree on it.
         refusals = int(relaxed.status == _INFEASIBLE)
         for presolve in (True, False):
-            with _no_output():
-                result = self._run(cost, whole=True, presolve=presolve)
-            if result.status == _OPTIMAL and (found := self._checked(cost, result)) is not None:
+            result = self._run(cost, Bounds(0, self._most), presolve=presolve)
+            optimal = result.status == _OPTIMAL
+            if optimal and (found := self._checked(cost, result, _floor(result))) is not None:
                 return found
             refusals += result.status == _INFEASIBLE
             if refusals == 2:
                 return None
         raise _failure(result.message)
 
-    def _run(self, cost: Vector, *, whole: bool, presolve: bool) -> Any:
+    def _near(self, cost: Vector, relaxed: Any) -> Vector | None:
+        """A solution close to the relaxation that costs no more, which proves it the cheapest."""
+        found = self._checked(cost, relaxed, _floor(relaxed))
+        for reach in _REACHES:
+            if found is None:
+                low = np.maximum(0, np.floor(relaxed.x) - reach)
+                result = self._run(cost, Bounds(low, np.ceil(relaxed.x) + reach), presolve=True)
+                if result.status == _OPTIMAL:
+                    found = self._checked(cost, result, _floor(relaxed))
+        return found
+
+    def _run(self, cost: Vector, whole_within: Any = None, *, presolve: bool = False) -> Any:
+        """One run: of the relaxation, or of the search for whole numbers within some bounds."""
         seconds = self._budget.deadline - time.monotonic()
         if seconds <= 0:
             raise OutOfTime(self._budget)
-        result = milp(
-            cost,
-            constraints=self._constraint,
-            integrality=int(whole),
-            bounds=Bounds(0, self._most),
-            options={"mip_rel_gap": 0, "presolve": presolve, "time_limit": seconds},
-        )
+        with _no_output() if whole_within else nullcontext():
+            result = milp(
+                cost,
+                constraints=self._constraint,
+                integrality=int(whole_within is not None),
+                bounds=whole_within or Bounds(0, self._most),
+                options={"mip_rel_gap": 0, "presolve": presolve, "time_limit": seconds},
+            )
         if result.status == _STOPPED:
             raise OutOfTime(self._budget)
         return result
 
-    def _checked(self, cost: Vector, result: Any) -> Vector | None:
+    def _checked(self, cost: Vector, result: Any, at_most: int) -> Vector | None:
         solution: Vector = np.rint(result.x).astype(np.int64)
         sums = self._matrix @ solution
         holds = solution.min() >= 0 and np.all((self._low <= sums) & (sums <= self._high))
-        return solution if holds and cost @ solution < result.fun + _PROVEN_GAP else None
+        return solution if holds and cost @ solution <= at_most else None
+
+
+def _floor(result: Any) -> int:
+    return ceil(float(result.fun) - _ROUNDING)
 
 
 def _failure(detail: str) -> SolverError:

@@ -38,6 +38,7 @@ class Tables:
         stated = merged(items, guards, facts)
         self._stated = stated or {}
         self._closed = True
+        self._spans: dict[Quantity, Range] = {}
         # Ranges that hold, and are tight if `_closed`; None when there is no such table.
         self._outer = None if stated is None else self._without_solver()
 
@@ -63,12 +64,13 @@ class Tables:
             known = range_of(self.outer(), quantity)
             if self._closed or known.exact:
                 return known
-        search = self._search(self._items, quantity)
-        return Range(search.least(quantity), -search.least(None, quantity))
+        if quantity not in self._spans:
+            search = self._search(self._items, quantity)
+            self._spans[quantity] = Range(search.least(quantity), -search.least(None, quantity))
+        return self._spans[quantity]
 
-    def least_gain(self) -> int:
-        """The fewest items that the stack can flag beyond the count of its best guard."""
-        counts = self.outer()
+    def least_gain(self, counts: StaticCounts) -> int:
+        """The fewest items that the stack can flag beyond its best guard, given `counts()`."""
         floors = sorted(
             (max(0, counts.union.low - c.high), g) for g, c in enumerate(counts.flagged)
         )

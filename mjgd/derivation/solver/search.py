@@ -1,10 +1,12 @@
 """The solver's path: the tables that agree with some facts, searched as integer flows."""
 
 from collections.abc import Sequence
+from itertools import product
 
 import numpy as np
 
 from mjgd.derivation.solver.budget import Budget, OutOfTime, require_solvable
+from mjgd.derivation.solver.cells import Cells
 from mjgd.derivation.solver.facts import (
     SUBSETS,
     Ends,
@@ -17,6 +19,7 @@ from mjgd.derivation.solver.facts import (
 from mjgd.derivation.solver.highs import Program, Row, Vector, matrix
 from mjgd.derivation.solver.network import Network
 from mjgd.model.counts import StaticCounts
+from mjgd.model.errors import SolverError
 from mjgd.model.ranges import Range
 
 
@@ -33,7 +36,10 @@ class Search:
         self._items, self._guards = items, guards
         complete = {q.of for q, ends in stated.items() if q.kind == "flagged" and ends.exact}
         unknown = set(range(guards)) - complete if unknown_cells else set()
-        network = Network(guards, unknown, [q for q in stated if q.kind in SUBSETS])
+        subsets = [quantity for quantity in stated if quantity.kind in SUBSETS]
+        network: Network | Cells = Network(guards, unknown, subsets)
+        if subsets and 1 << guards <= network.size:
+            network = Cells(guards)
         rows = [Row(network.starts(), (), items, items), *(Row(*j) for j in network.junctions())]
         for quantity, ends in stated.items():
             if unknown_cells:
@@ -57,23 +63,24 @@ class Search:
         for quantity, sign in ((plus, 1), (minus, -1)):
             if quantity is not None:
                 cost[self._network.counting(quantity)] += sign
-        return self._program.minimise(cost)[0]
+        return int(cost @ self._program.minimise(cost))
 
     def tighten(self, outer: StaticCounts) -> tuple[StaticCounts, bool]:
         """Narrow ranges that are known to hold, and say whether there was time for them all."""
         quantities = static_quantities(self._guards)
         ranges = [range_of(outer, quantity) for quantity in quantities]
-        # Every end as a minimum: the lows, then the highs negated.
-        ends = [Row(self._network.counting(q)) for q in quantities]
-        ends += [Row((), self._network.counting(q, high=True)) for q in quantities]
-        floors = np.array([r.low for r in ranges] + [-r.high for r in ranges], dtype=np.int64)
-        kinds = [(q.kind, high) for high in (False, True) for q in quantities]
+        # Every end as a minimum: each low, then its high negated. The union's come first.
+        sides = list(product(quantities, (False, True)))
+        edges = [self._network.counting(quantity, high=high) for quantity, high in sides]
+        ends = [Row((), e) if high else Row(e) for e, (_, high) in zip(edges, sides, strict=True)]
+        floors = np.array([end for r in ranges for end in (r.low, -r.high)], dtype=np.int64)
+        kinds = [(quantity.kind, high) for quantity, high in sides]
         try:
             self._raise_floors(ends, floors, kinds)
             finished = True
         except OutOfTime:
             finished = False
-        lows, highs = floors[: len(quantities)].tolist(), (-floors[len(quantities) :]).tolist()
+        lows, highs = floors[::2].tolist(), (-floors[1::2]).tolist()
         found: dict[Quantity, Range] = dict(zip(quantities, map(Range, lows, highs), strict=True))
         return as_counts(self._items, self._guards, found), finished
 
@@ -84,10 +91,13 @@ class Search:
         costs = matrix(ends, self._network.size).tocsr()
         reached = np.full(len(ends), self._items + 1, dtype=np.int64)
 
-        def aim(chosen: Vector, known: int | None = None) -> None:
+        def cost_of(chosen: Vector | int) -> Vector:
             weights = np.zeros(len(ends), dtype=np.int64)
             weights[chosen] = 1
-            _, flow = self._program.minimise(weights @ costs, known)
+            cost: Vector = weights @ costs
+            return cost
+
+        def keep(flow: Vector | None) -> None:
             if flow is not None:
                 np.minimum(reached, costs @ flow, out=reached)
 
@@ -95,10 +105,18 @@ class Search:
             alike = np.flatnonzero([other == kind for other in kinds])
             # One table often reaches many ends of one kind.
             while len(waiting := alike[reached[alike] > floors[alike]]) > 2:
-                aim(waiting)
+                keep(self._program.relax(cost_of(waiting))[1])
                 if np.sum(reached[waiting] == floors[waiting]) < 2:
                     break
+        # Every relaxation first: they are quick, and nearly tight should time run out.
         for end in range(len(ends)):
             if reached[end] > floors[end]:
-                aim(np.array([end]), int(reached[end]) if reached[end] <= self._items else None)
+                floor, flow = self._program.relax(cost_of(end))
+                keep(flow)
+                floors[end] = max(floors[end], floor)
+        for end in range(len(ends)):
+            if reached[end] > floors[end]:
+                keep(self._program.minimise(cost_of(end)))
                 floors[end] = reached[end]
+        if np.any(reached < floors):
+            raise SolverError("the solver found a table beyond a bound that it had proved")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from mjgd.derivation.solver.budget import Budget, OutOfTime
 from mjgd.derivation.solver.facts import UNION, Fact, Quantity, enough_items
-from mjgd.derivation.solver.full_report import from_full_report
+from mjgd.derivation.solver.full_report import FullReport
 from mjgd.derivation.solver.minimal import minimal_clash
 from mjgd.derivation.solver.printed import Tables
 from mjgd.model.counts import StaticClaims, StaticCounts
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from mjgd.derivation.solver.search import Search
 
 _CLAIMED = ("flagged", "leave_one_out", "prefix_union")
-# Small strata often repeat one another, and a packet is checked and then derived.
+# Small strata often repeat one another.
 _REMEMBERED = 1024
 
 
@@ -27,14 +27,15 @@ def clash(claims: StaticClaims, *, minimal: bool = True) -> tuple[str, ...]:
     Claims are named `items`, `union`, or by quantity and guard position, as `flagged/2`.
     Narrowing a clash takes the solver; without `minimal`, every claim is named.
     """
-    if _is_full(claims) and _from_full(claims):
+    full = _as_full_report(claims)
+    if full and full.possible():
         return ()
     guards, facts, budget = len(claims.flagged), facts_of(claims), Budget()
 
     def possible(items: int, chosen: Sequence[Fact]) -> bool:
         return _possible(items, guards, chosen, budget)
 
-    if not _is_full(claims) and possible(claims.items, facts):
+    if not full and possible(claims.items, facts):
         return ()
     needs_items, culprits = True, list(range(len(facts)))
     if minimal:
@@ -50,11 +51,8 @@ def tighten(claims: StaticClaims) -> StaticCounts:
 
     The claims must not clash.
     """
-    if _is_full(claims):
-        counts = _from_full(claims)
-        if counts is None:
-            raise ValueError("no table gives these claims")
-        return counts
+    if full := _as_full_report(claims):
+        return full.counts()
     guards, facts, budget = len(claims.flagged), facts_of(claims), Budget()
     if not (guards and claims.items):
         return StaticCounts(claims.items, Range.of(0), *[(Range.of(0),) * guards] * 5)
@@ -75,13 +73,11 @@ def facts_of(claims: StaticClaims) -> list[Fact]:
     return [Fact(quantity, ends.low, ends.high) for quantity, ends in stated if ends is not None]
 
 
-def _is_full(claims: StaticClaims) -> bool:
-    return claims.union is not None and all(all(getattr(claims, kind)) for kind in _CLAIMED)
-
-
-def _from_full(claims: StaticClaims) -> StaticCounts | None:
-    stated = (getattr(claims, name) for name in ("union", *_CLAIMED))
-    return from_full_report(claims.items, *stated)
+def _as_full_report(claims: StaticClaims) -> FullReport | None:
+    per_guard = [getattr(claims, kind) for kind in _CLAIMED]
+    if claims.union and all(map(all, per_guard)):
+        return FullReport(claims.items, claims.union, *per_guard)
+    return None
 
 
 def _fillings_suffice(facts: Sequence[Fact]) -> bool:
