@@ -1,0 +1,23 @@
+// Small helpers that several chapters need.
+import { createHash } from "node:crypto";
+import { readFileSync } from "node:fs";
+
+export const UNKNOWN_CODES = ["timeout", "error", "not_exposed", "not_recorded"];
+
+export const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
+export const sha256 = (bytes) => createHash("sha256").update(bytes).digest("hex");
+export const distinct = (values) => new Set(values).size === values.length;
+export const groupKey = ({ label, stratum }) => JSON.stringify([label, stratum]);
+export const itemsOf = (groups) => sum(groups.map((group) => group.items));
+export const sameRange = (a, b) => a.low === b.low && a.high === b.high;
+export const isStatic = (tensor) => ["decisions", "patterns"].includes(tensor.kind);
+export const isCounted = (tensor) => isStatic(tensor) && !tensor.summarised;
+
+/** A guard's unknown cells as listed. Its id may be `constructor`, which every object has. */
+export function listedUnknowns({ missingness }, id) {
+  return Object.hasOwn(missingness.static, id) ? missingness.static[id] : {};
+}
+
+export function readSchema(name) {
+  return JSON.parse(readFileSync(new URL(`../../schema/1.0/${name}`, import.meta.url), "utf8"));
+}

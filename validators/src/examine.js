@@ -1,0 +1,100 @@
+// The order of the checks (spec/verdicts.md), and what this validator leaves unchecked.
+import { isStatic } from "./common.js";
+import { checkListed, DISCLOSURE, MANIFEST, readContainer } from "./container.js";
+import { checkCounts, weighEvidence } from "./counts.js";
+import { checkDeclarations } from "./declarations.js";
+import { Report } from "./findings.js";
+import { readJson } from "./json.js";
+import { checkNames } from "./names.js";
+import { checkMeasured, checkOperations } from "./operations.js";
+import { withTotals } from "./recount.js";
+import { checkSchema } from "./schema.js";
+import { checkManifest, checkStatements } from "./signing.js";
+import { checkSufficiency } from "./sufficiency.js";
+import { checkSeals, checkTensors } from "./tensors.js";
+import { checkWarnings } from "./warnings.js";
+
+const GAPS = {
+  solver: "whether any withheld items could give the attested counts (CNT-5, CNT-9)",
+  routes: "route and adaptive results, and their operations (spec/routes.md)",
+  statistics: "the listed intervals (STA-1 to STA-5)",
+  protocol: "the frozen protocol (spec/protocol.md)",
+  sealing: "the contents of sealed tensors, which it cannot decrypt",
+  "single-file": "the single file, mjgd/v1 (spec/single-file.md)",
+};
+
+function noteGaps({ disclosure, identities, unchecked }) {
+  const { reported, tensors, operations, uncertainty, protocol } = disclosure;
+  const measures = [operations.calls, operations.latency ?? [], operations.cost ?? []].flat();
+  const onRoutes = [...reported.route, ...reported.adaptive, ...measures];
+  if (onRoutes.some(({ route }) => route !== null) || !tensors.every(isStatic)) {
+    unchecked.add("routes");
+  }
+  if (uncertainty.intervals?.length) unchecked.add("statistics");
+  if (protocol?.frozen) unchecked.add("protocol");
+  if (identities.length && tensors.some(({ sealed }) => sealed)) unchecked.add("sealing");
+}
+
+function parseDisclosure(packet) {
+  const document = readJson(packet.files.get(DISCLOSURE), DISCLOSURE);
+  if (document?.schema_version === "mjgd/v1" && !("mjgd" in document)) {
+    packet.unchecked.add("single-file");
+    return;
+  }
+  packet.parsed = true;
+  checkSchema(document);
+  packet.disclosure = document;
+}
+
+async function runStages(packet) {
+  const { files, keys, report } = packet;
+  const passes = (check) => report.passes(() => check(packet));
+  const opened = await passes(readContainer);
+  packet.signature = files.has(MANIFEST) ? "unchecked" : "absent";
+  if (!opened) return;
+  report.expect(files.has(DISCLOSURE), "disclosure-absent", `There is no ${DISCLOSURE}.`);
+  if (keys.length) {
+    if (await passes(checkManifest)) packet.signature = "verified";
+    if (!packet.vouched) return;
+  }
+  if (files.has(DISCLOSURE)) await passes(parseDisclosure);
+  if (report.has("refusal")) return;
+  if (!keys.length) await passes(checkManifest);
+  if (packet.parsed) await passes(checkStatements);
+  if (!packet.disclosure) return;
+
+  noteGaps(packet);
+  for (const check of [checkListed, checkDeclarations, checkMeasured, checkWarnings, checkSeals]) {
+    await passes(check);
+  }
+  const sound = [await passes(checkNames), await passes(checkTensors)];
+  if (sound.includes(false)) return;
+  if (!(await passes(() => (packet.evidence = weighEvidence(packet))))) return;
+  if (packet.evidence.withheld) packet.unchecked.add("solver");
+  if (!(await passes(checkCounts))) return;
+  await passes(checkOperations);
+  await passes(checkSufficiency);
+}
+
+/** One packet's entry in the output of VER-2. */
+export async function examine(path, options) {
+  const [report, unchecked] = [new Report(), new Set()];
+  const packet = { ...options, path, report, unchecked, files: new Map(), tables: [], rowsRead: 0 };
+  await runStages(packet);
+  // A hold stands without the solver, as spec/conformance.md allows. `valid` never does.
+  const held = report.verdict === "hold" && [...unchecked].every((gap) => gap === "solver");
+  for (const gap of held ? [] : unchecked) {
+    report.add("not-checked", `This validator did not check ${GAPS[gap]}.`);
+  }
+  const { verdict, findings } = report;
+  const { evidence, signature } = packet;
+  const entry = { path, verdict, basis: null, signature, findings, unchecked: [...unchecked] };
+  if (verdict === "valid" || verdict === "hold") {
+    entry.basis = evidence.withheld ? "attested" : "recomputed";
+    if (!evidence.withheld) {
+      const results = evidence.entries.map(({ result }) => result);
+      entry.results = { static: withTotals(results, evidence.ids) };
+    }
+  }
+  return entry;
+}
