@@ -9,7 +9,7 @@ independent items, or the bootstrap, covers clearly less often than 95% of the t
 
 import argparse
 import sys
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -46,7 +46,7 @@ def misses(design: Design, random: np.random.Generator) -> np.ndarray:
     return random.random(sum(design.sizes)) < np.repeat(rates, design.sizes)
 
 
-def intervals(design: Design, trials: int, **options: str) -> np.ndarray:
+def intervals(design: Design, trials: int, **options: Any) -> np.ndarray:
     """Low, high and upper for each trial. A trial is a label, since labels are never pooled."""
     random, found = np.random.default_rng(1), []
     items, cluster = sum(design.sizes), np.repeat(np.arange(len(design.sizes)), design.sizes)

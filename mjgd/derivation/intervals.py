@@ -126,8 +126,7 @@ def listed_intervals(uncertainty: Uncertainty, rows: Rows, results: Results) -> 
             name: {"method": interval.method}
             | {end: float(f"{getattr(interval, end):.9g}") for end in ("low", "high", "upper")}
             for name, interval in intervals.items()
-            if interval.method == BOOTSTRAP
-            or not (key.estimand in clustered or name.startswith(UNREPORTED))
+            if interval.method == BOOTSTRAP or not name.startswith(UNREPORTED)
         }
         groups.append({**key._asdict(), "rates": rates})
     return Uncertainty.model_validate(

@@ -5,7 +5,16 @@ from functools import cache
 from math import comb, floor, log, sqrt
 from statistics import NormalDist
 
-from scripts.suite.base import GUARDS, ITEMS, VALID, counts_of, released, reporting, rows_of
+from scripts.suite.base import (
+    GUARDS,
+    ITEMS,
+    VALID,
+    counts_of,
+    patterns_of,
+    released,
+    reporting,
+    rows_of,
+)
 from scripts.suite.brute_force import by_group, count
 from scripts.suite.frame import Case, Json, Packet, Row
 
@@ -210,25 +219,19 @@ def _clustered() -> Iterator[Case]:
     many = _in_clusters(rows_of({**ITEMS, ("harmful", "text"): "110 011 101 000 " * 150}), 520)
     pooled = _listing(released(many), many, ("all_miss",), **settings)
     yield _case("pooled", "520 clusters are dealt into 500 pools.", "STA-3", pooled)
-    yield from _withheld(_listing(reporting(rows), rows, **settings), plain[0]["rates"]["all_miss"])
+    summary = reporting(rows).add_tensor("patterns", patterns_of(rows_of()))
+    yield from _withheld(_listing(summary, rows, **settings), plain[0]["rates"]["all_miss"])
 
 
 def _withheld(packet: Packet, exact: Json) -> Iterator[Case]:
-    held: Json = {
-        "verdict": "hold",
-        "codes": "attested-uncommitted",
-        "requires": "statistics solver",
-    }
-    tests = "Without rows, any bootstrap interval that holds Clopper-Pearson's will do."
-    yield _case("withheld", tests, "STA-4", _moved(packet, "high", 0.01), **held)
-    narrow = packet.set(f"{_FIRST}/rates/all_miss/upper", exact["upper"] - 0.001)
-    for name, tests, changed in (
-        ("narrow", "It is narrower than Clopper-Pearson's.", narrow),
-        ("reversed", "`upper` is above `high`.", packet.set(f"{_FIRST}/rates/all_miss/upper", 1)),
+    tests = "With patterns alone, any bootstrap interval that holds Clopper-Pearson's will do."
+    yield _case("withheld", tests, "STA-4", _moved(packet, "high", 0.01))
+    upper = f"{_FIRST}/rates/all_miss/upper"
+    for name, tests, value in (
+        ("narrow", "It is narrower than Clopper-Pearson's.", exact["upper"] - 0.001),
+        ("reversed", "`upper` is above `high`.", 1),
     ):
-        yield _broken(
-            f"withheld-{name}", tests, "STA-4", changed, "withheld", requires=held["requires"]
-        )
+        yield _broken(f"withheld-{name}", tests, "STA-4", packet.set(upper, value), "withheld")
 
 
 def _separation() -> Iterator[Case]:

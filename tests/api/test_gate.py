@@ -281,3 +281,31 @@ def test_clustered_episodes_take_the_bootstrap(tmp_path):
     assert first.high == pytest.approx(expected(lambda r: r["tries"] in (1, ""))[1])
     assert ever.low == pytest.approx(expected(lambda r: r["end"] == "unsafe")[0])
     assert ever.upper == pytest.approx(expected(lambda r: r["end"] != "blocked")[2])
+
+
+def test_a_frozen_limit_is_told_from_a_revised_one(tmp_path):
+    rules = "[protocol]\nmax_all_miss = 0.2\nmax_benign = 0.3\n[omissions]"
+    recipe = example_recipe(tmp_path, ("[omissions]", rules), ("observed_on", "# "))
+    frozen, key = tmp_path / "protocol.json", tmp_path / "vendor"
+    run("keygen", "-o", key)
+    run("freeze", recipe, "--key", f"{key}.key", "-o", frozen)
+    revision = '{ date = 2026-12-10, pointer = "/protocol/max_benign", reason = "Stricter." }'
+    text = recipe.read_text(encoding="utf-8").replace("max_benign = 0.3", "max_benign = 0.25")
+    recipe.write_text(text.replace("[identity]", f"[identity]\nrevisions = [{revision}]"))
+    packet = built(tmp_path, recipe, protocol=frozen)
+    assert [x.source for x in mjgd.gate(packet).limits] == ["frozen_protocol", "protocol"]
+    run("gate", packet, "--key", f"{key}.pub", exit_code=1)
+    run("sign", packet, "--key", f"{key}.key")
+    assert "from the frozen protocol" in run("gate", packet, "--key", f"{key}.pub").stdout
+
+
+def test_a_total_with_a_withheld_stratum_keeps_its_bootstrap(tmp_path):
+    strata = {"direct": {"111": 20, "000": 2}, "indirect": {"111": 9, "t00": 1}}
+    options = {"withhold": {"channel": "indirect"}, "controlled_out": tmp_path / "kept"}
+    packet = packet_of(tmp_path, strata, repeats=3, **options)
+    whole = mjgd.derive(tmp_path / "example" / "mjgd.toml").of().intervals["all_miss"]
+    results = mjgd.derive(packet, level="99%")
+    assert results.of().intervals["all_miss"].high == pytest.approx(whole.high)
+    levels = [results.of("harmful", s).intervals["all_miss"].level for s in (None, "direct")]
+    assert levels == [0.95, 0.99]
+    assert "publisher's word" in " ".join(results.notes)
