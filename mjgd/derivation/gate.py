@@ -111,7 +111,8 @@ def coverage_notes(rates: OneSided, limits: tuple[LimitCheck, ...]) -> Iterator[
     routed = any(check.name != "max_all_miss" for check in limits)
     if routed and (aside := sorted({key.route or "" for key in rates.results} & rates.set_aside)):
         yield f"Ablations and undefended routes are not gated: {', '.join(aside)}."
-    for check in (check for check in limits if check.strata):
+    stratified = any(key.stratum for key in rates.results)
+    for check in (check for check in limits if check.strata and stratified):
         label = _CAPS[check.name][0]
         elsewhere = {key.stratum for key in rates.results if key.label != label}
         ours = {key.stratum for key in rates.results if key.label == label}
