@@ -149,14 +149,26 @@ class OperationsReview:
         for here, entry in told.values():
             yield from self._confirm(measure, here, entry, np.zeros(0))
 
+    def _room(self, entry: Latency | Cost, seen: int) -> int:
+        """The most values that the unseen rows can hold: a guard that was skipped has none."""
+        unseen, guard = self._unseen[entry.route], entry.guard
+        if guard and entry.route is None and (calls := self._parts["calls"].get((None, guard))):
+            unknown = self._audit.disclosure.missingness.static.get(guard, {})
+            return min(unseen.rows, int(calls.calls) + unknown.get("not_recorded", 0) - seen)
+        if guard and entry.route and "exposure" not in unseen.untold:
+            return unseen.steps["exposure"][guard]
+        return unseen.rows
+
     def _confirm(
         self, measure: str, here: str, entry: Latency | Cost, seen: Values
     ) -> Iterator[Finding]:
         unseen, withheld = self._unseen[entry.route].rows, entry.measured - len(seen)
         if not unseen and withheld:
             yield from mismatch(f"{here}/measured", entry.measured, len(seen))
-        elif not 0 <= withheld <= unseen:
-            why = f"they have {len(seen):,} values, and {unseen:,} rows are withheld"
+        elif not 0 <= withheld <= (room := self._room(entry, len(seen))):
+            why = (
+                f"they have {len(seen):,} values, and the withheld rows have room for {room:,} more"
+            )
             yield _impossible(f"{here}/measured", why)
         elif isinstance(entry, Cost):
             total = total_cost(seen)

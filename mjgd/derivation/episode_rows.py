@@ -1,12 +1,12 @@
 """The rows of `routes` or `episodes`, decoded and grouped once."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from mjgd.derivation.arrays import NULL, Codes, Integers, Key, Mask, coded, grouped
+from mjgd.derivation.arrays import NULL, Codes, Integers, Key, coded, grouped
 from mjgd.derivation.rows import Rows
 from mjgd.derivation.tally import GROUP_COLUMNS
 from mjgd.model.layouts import SCOPE, guard_column
@@ -72,17 +72,14 @@ class EpisodeRows:
     def by_route(self) -> dict[str | None, Integers]:
         return dict(self.by(0))
 
-    def in_strata(self, strata: Collection[str], rows: Integers) -> Mask:
-        if not strata:
-            return np.zeros(len(rows), bool)
-        used, positions = self.groups_of(rows)
-        wanted = set(strata)
-        return np.array([self.keys[key][-1] in wanted for key in used]).take(positions)
-
     def groups_of(self, rows: Integers) -> tuple[list[int], Integers]:
         """The groups that some rows are in, and each row's position among those."""
-        used, positions = np.unique(self.group[rows], return_inverse=True)
-        return used.tolist(), positions
+        group = self.group[rows]
+        if len(rows) < len(self.keys):
+            used, positions = np.unique(group, return_inverse=True)
+            return used.tolist(), positions
+        present = np.bincount(group) > 0
+        return np.flatnonzero(present).tolist(), (np.cumsum(present) - 1).take(group)
 
     def terminals(self) -> list[dict[str, int]]:
         """For each key, how many episodes ended in each way."""

@@ -19,7 +19,7 @@ from mjgd.model.errors import LimitError
 from mjgd.model.layouts import guard_column
 from mjgd.model.operating import PERCENTILES, CallCounts, OperationResult, Percentiles, Spend
 from mjgd.model.parts.operations import Operations
-from mjgd.model.vocabulary import ERROR, NOT_APPLICABLE, NOT_EXPOSED, TIMEOUT, Basis, TensorKind
+from mjgd.model.vocabulary import ERROR, TIMEOUT, Basis, TensorKind
 
 Values = NDArray[np.float64]
 Who = tuple[str | None, str | None]  # a route and a guard, as in OperationResult

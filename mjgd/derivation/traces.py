@@ -99,7 +99,9 @@ def undefended_blocks(declarations: Declarations, episodes: EpisodeRows) -> Iter
 
 class _Walk:
     def __init__(self, followed: Followed, episodes: EpisodeRows) -> None:
-        self._followed, self._episodes = followed, episodes
+        self._followed = followed
+        groups, self._group = episodes.groups_of(followed.rows)
+        self._strata = [episodes.keys[group][-1] for group in groups]
         self._ordered = followed.route.topology != "parallel"
         terminal = episodes.terminal[followed.rows]
         self._ends_blocked = terminal == BLOCKED
@@ -107,13 +109,17 @@ class _Walk:
         self._none = np.zeros(len(terminal), bool)
         self._blocked = self._may_be_blocked = self._cut = self._none
 
+    def _in(self, strata: list[str]) -> Mask:
+        wanted = set(strata)
+        return np.array([stratum in wanted for stratum in self._strata]).take(self._group)
+
     def _gate(self, step: Step) -> tuple[Mask, Mask]:
         """Where the step's gate is surely open, and where it may be."""
         sure = possible = self._none if step.when else ~self._none
         for condition in step.when or ():
             within, holds, unknown = ~self._none, ~self._none, self._none
             if condition.strata:
-                within = self._episodes.in_strata(condition.strata, self._followed.rows)
+                within = self._in(condition.strata)
             if condition.guard:
                 cells = self._followed.cells[condition.guard]
                 holds = np.isin(cells, [DECISIONS.index(d) for d in condition.decisions or ()])
@@ -122,7 +128,7 @@ class _Walk:
         return sure, possible
 
     def take(self, step: Step, guard: Guard, recorded: Codes) -> None:
-        exempt = self._episodes.in_strata(guard.not_applicable, self._followed.rows)
+        exempt = self._in(guard.not_applicable)
         surely_open, may_be_open = self._gate(step)
         stopped = self._blocked if self._ordered else self._none
         may_run = may_be_open & ~stopped & ~self._cut

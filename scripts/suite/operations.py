@@ -263,6 +263,13 @@ def _on_route() -> Iterator[Case]:
     yield from invalid_cases(
         "operations/route-counts-only",
         (
+            "timed-more-than-called",
+            "A guard has more costs than calls.",
+            "OPS-5",
+            IMPOSSIBLE,
+            counts.set("/operations/cost/2/measured", 13),
+        ),
+        (
             "calls-not-exposure",
             "A guard's calls are not its exposure.",
             "OPS-3",
