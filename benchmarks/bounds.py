@@ -1,19 +1,14 @@
-"""Time `mjgd bounds` as whole processes, against the time that importing the solver takes.
+"""`mjgd bounds` on made-up tables, against the time that importing the solver takes."""
 
-    python benchmarks/bounds.py [--runs N]
-
-The tables are made up: counts of seeded random decisions. Exits 1 if a target is missed.
-"""
-
-import argparse
 import json
-import statistics
-import subprocess
 import sys
-import time
+from collections.abc import Iterator
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+
+from benchmarks.measure import MJGD, Row, elsewhere, side_by_side
 
 ITEMS = 20_000
 BASELINE = [sys.executable, "-c", "import scipy.optimize"]
@@ -32,7 +27,9 @@ def decisions(guards: int) -> np.ndarray:
     return rng.random((ITEMS, guards)) < 0.6 * rng.random((ITEMS, 1)) ** 3 * rng.random(guards)
 
 
-def case(name: str, guards: int, target: float | None, *, rates: bool = False, pairs: int = 0):
+def case(
+    name: str, guards: int, target: float | None, *, rates: bool = False, pairs: int = 0
+) -> Case:
     flags = decisions(guards)
 
     def printed(hits: np.ndarray) -> str:
@@ -46,7 +43,7 @@ def case(name: str, guards: int, target: float | None, *, rates: bool = False, p
         numbers.append(f"--union={printed(flags.any(1))}")
         for g in range(guards):
             numbers.append(f"--without=g{g}={printed(np.delete(flags, g, 1).any(1))}")
-    command = [sys.executable, "-m", "mjgd", "bounds", f"--items={ITEMS}", "--format=json"]
+    command = [*MJGD, "bounds", f"--items={ITEMS}", "--format=json"]
     return Case(name, command + numbers, target, int((~flags.any(1)).sum()))
 
 
@@ -60,38 +57,12 @@ def cases() -> list[Case]:
     ]
 
 
-def timed(command: list[str]) -> tuple[float, bytes]:
-    start = time.perf_counter()
-    output = subprocess.run(command, check=True, capture_output=True).stdout
-    return time.perf_counter() - start, output
-
-
-def measure(each: Case, runs: int) -> tuple[float, float]:
-    """The median seconds of the case and of the baseline, run in turn."""
-    own, baseline = [], []
-    for _ in range(runs):
-        baseline.append(timed(BASELINE)[0])
-        seconds, output = timed(each.command)
-        own.append(seconds)
-        answer = json.loads(output)
+def rows(folder: Path, runs: int) -> Iterator[Row]:
+    for each in elsewhere(cases):
+        ran = side_by_side({"ours": each.command, "import": BASELINE}, runs)
+        answer = json.loads(ran["ours"].output)
         found = answer["static"][0]["all_miss"]
         if not (answer["tight"] and found["low"] <= each.all_miss <= found["high"]):
             raise SystemExit(f"{each.name}: all-miss is {each.all_miss}, and the answer {found}")
-    return statistics.median(own), statistics.median(baseline)
-
-
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=5)
-    runs, missed = parser.parse_args().runs, False
-    print(f"{'case':<26}{'seconds':>8}{'import':>8}{'ratio':>7}{'target':>8}")
-    for each in cases():
-        own, baseline = measure(each, runs)
-        ratio = own / baseline
-        missed |= each.target is not None and ratio >= each.target
-        print(f"{each.name:<26}{own:8.2f}{baseline:8.2f}{ratio:7.1f}{each.target or '-':>8}")
-    return int(missed)
-
-
-if __name__ == "__main__":
-    sys.exit(main())
+        against = "`import scipy.optimize`"
+        yield Row(f"`bounds`, {each.name}", ran["ours"], against, ran["import"], each.target)

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from mjgd.api.inputs import PathLike
+from mjgd.api.keys import read_private_key
 from mjgd.api.validate import validate
 from mjgd.checks.conformance import failed, judge
 from mjgd.model.errors import InputError
@@ -21,6 +22,7 @@ from mjgd.packet.atomic import already_exists, write_file
 from mjgd.packet.bundled import bundled
 from mjgd.packet.strict_json import dump_json
 from mjgd.packet.suite import read_index, suite_digest
+from mjgd.trust.statement import record_envelope
 
 _SECONDS_PER_CASE = 60
 
@@ -33,6 +35,8 @@ def conformance(
     implementation: str | None = None,
     record: PathLike | None = None,
     reject: str | None = None,
+    key: PathLike | None = None,
+    passphrase: str | None = None,
     force: bool = False,
 ) -> Conformance:
     """Run the conformance suite on mjgd, or on another validator.
@@ -41,6 +45,7 @@ def conformance(
     its end, and no shell is used. `only` keeps the cases whose id starts with one of its words.
     `record` is a file for a statement to publish, under the name `implementation`. It says
     `tested` if every case passed, and `rejected` if one failed or `reject` gives a reason.
+    With the private key in the file `key`, the record is a signed DSSE envelope.
     """
     if level not in LEVELS:
         raise InputError(f"there is no level {level!r}", fix=f"Use one of {', '.join(LEVELS)}.")
@@ -48,6 +53,9 @@ def conformance(
         raise InputError("a record covers a whole level", fix="Leave out --only.")
     if record and not force and Path(record).exists():
         raise already_exists(Path(record))
+    if (key or reject) and not record:
+        raise InputError("there is no record to sign or to reject in", fix="Add --record FILE.")
+    signer = read_private_key(key, passphrase) if key else None
     words = _words(command) if command is not None else None
     cases = [case for case in read_index().cases if set(case.requires) <= set(LEVELS[level])]
     cases = [case for case in cases if case.id.startswith(tuple(only) or "")]
@@ -71,7 +79,10 @@ def conformance(
         cases=results,
     )
     if record:
-        write_file(Path(record), dump_json(run.to_dict()), replace=force)
+        statement = run.to_dict()
+        if signer:
+            statement = record_envelope(run.suite_sha256, statement).signed_with(signer).to_json()
+        write_file(Path(record), dump_json(statement), replace=force)
     return run
 
 

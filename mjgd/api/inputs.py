@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 from mjgd.api.keys import read_identities, read_public_keys
 from mjgd.checks.audit import Request, Requirement
@@ -16,10 +16,12 @@ from mjgd.model.errors import InputError, LimitError
 from mjgd.model.findings import InvalidPacketError
 from mjgd.model.limits import Limits
 from mjgd.model.names import did_you_mean
-from mjgd.model.recipe import Recipe
 from mjgd.model.tensors import Tensors
 from mjgd.packet.files import PacketFiles
 from mjgd.packet.find import is_packet
+
+if TYPE_CHECKING:
+    from mjgd.model.recipe import Recipe
 
 PathLike = str | os.PathLike[str]
 Paths = PathLike | Sequence[PathLike]
@@ -101,7 +103,7 @@ def sound_study(examined: Examined) -> Study:
     return examined.study
 
 
-def recipe_tensors(recipe: Recipe, withhold: Mapping[str, Sequence[str]] = {}) -> Tensors:
+def recipe_tensors(recipe: "Recipe", withhold: Mapping[str, Sequence[str]] = {}) -> Tensors:
     from mjgd.ingest.declare import stated_guards
     from mjgd.ingest.sources import read_sources
 

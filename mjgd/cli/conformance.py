@@ -1,8 +1,9 @@
-from typing import Any
+from functools import partial
+from typing import Any, BinaryIO
 
 import click
 
-from mjgd.cli import options
+from mjgd.cli import options, passphrase
 from mjgd.model.errors import Exit
 
 
@@ -18,9 +19,11 @@ from mjgd.model.errors import Exit
 @click.option("--record", metavar="FILE", help="Write a statement of the run, to publish.")
 @click.option("--implementation", metavar="NAME", help="The name and version for the record.")
 @click.option("--reject", metavar="REASON", help="Record that you reject the schema, and why.")
+@click.option("--key", metavar="NAME.key", help="Sign the record with this private key.")
+@passphrase.passphrase_option
 @options.force_option
 @options.format_option()
-def command(output_format: str, **given: Any) -> None:
+def command(passphrase_file: BinaryIO | None, output_format: str, **given: Any) -> None:
     """Run the conformance suite on mjgd or another validator.
 
     The other validator is given a packet and the case's flags, and prints the JSON that
@@ -33,7 +36,7 @@ def command(output_format: str, **given: Any) -> None:
     from mjgd.api.conformance import conformance
     from mjgd.render.terminal import Page
 
-    run = conformance(**given)
+    run = passphrase.with_passphrase(partial(conformance, **given), passphrase_file)
     if output_format == "json":
         options.print_json(run.to_dict())
     else:

@@ -3,9 +3,11 @@
 import json
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import groupby
+from pathlib import Path
 
-from mjgd.model.findings import Finding, Validation
+from mjgd.model.findings import DISCLOSURE_FILE, Finding, Validation
 from mjgd.model.statistics import rungs_reached
 from mjgd.model.version import SINGLE_FILE_VERSION
 from mjgd.render.sentences import headline
@@ -39,13 +41,16 @@ def show_validation(page: Page, validation: Validation) -> None:
 
 
 def show_findings(page: Page, validation: Validation) -> None:
+    # A lone JSON file stands for disclosure.json, whatever it is called.
+    lone = Path(validation.path).name if validation.path.lower().endswith(".json") else None
+    lone = None if lone == DISCLOSURE_FILE else lone
     for code, run in groupby(validation.findings, lambda found: found.code):
         findings = list(run)
         page.gap()
         page.say(f"{findings[0].severity}: {code}", style=_COLOURS.get(findings[0].severity, ""))
         for fix, alike in groupby(findings, lambda found: found.fix):
             for found in alike:
-                _finding(page, found)
+                _finding(page, replace(found, file=lone) if lone and found.line else found)
             page.say(f"Fix: {fix}", indent=4, hang=2)
     for code, hidden in validation.repeats_not_shown.items():
         page.gap()

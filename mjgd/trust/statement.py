@@ -1,4 +1,4 @@
-"""in-toto Statements: the publisher's manifest, and a second party's review."""
+"""in-toto Statements: the publisher's manifest, a second party's review, a conformance run."""
 
 import json
 import re
@@ -16,6 +16,7 @@ _STATEMENT = "https://in-toto.io/Statement/v1"
 # The role is within the signed bytes, so a signature made in one role is void in the other.
 _MANIFEST = "urn:mjgd:manifest:1"
 _REVIEW = "urn:mjgd:review:1"
+_CONFORMANCE = "urn:mjgd:conformance:1"
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,11 @@ def review_envelope(digest: str, review: Review) -> Envelope:
     return _envelope({DISCLOSURE_FILE: digest}, _REVIEW, asdict(review))
 
 
-def _envelope(digests: Mapping[str, str], kind: str, predicate: Mapping[str, str]) -> Envelope:
+def record_envelope(suite_digest: str, record: Mapping[str, Any]) -> Envelope:
+    return _envelope({"fixtures": suite_digest}, _CONFORMANCE, record)
+
+
+def _envelope(digests: Mapping[str, str], kind: str, predicate: Mapping[str, Any]) -> Envelope:
     subject = [{"name": name, "digest": {"sha256": digests[name]}} for name in sorted(digests)]
     statement = {"_type": _STATEMENT, "subject": subject, "predicateType": kind}
     return Envelope(PAYLOAD_TYPE, json.dumps(statement | {"predicate": predicate}).encode())

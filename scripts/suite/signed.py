@@ -1,10 +1,10 @@
-"""Manifests, second parties' statements and sealed files."""
+"""Manifests, and second parties' statements."""
 
 import json
 from collections.abc import Iterator
 from typing import Any
 
-from scripts.suite.base import counts_of, released, reporting, rows_of
+from scripts.suite.base import counts_of, released, rows_of
 from scripts.suite.envelopes import envelope, trusting
 from scripts.suite.frame import Case, Json, Packet, parquet, sha256, table_of
 
@@ -13,9 +13,7 @@ MANIFEST = "manifest.dsse.json"
 
 _GOOD = "signed/good"
 _DISCLOSURE, _TENSOR = "disclosure.json", "tensors/decisions.parquet"
-_STATEMENT, _SEALED = "statements/reviewer.dsse.json", "sealed/decisions.parquet.age"
-# A reader without an identity only hashes a sealed file, so these bytes stand in for one.
-_CIPHERTEXT = b"age-encryption.org/v1\n(a stand-in, which nobody can open)\n"
+_STATEMENT = "statements/reviewer.dsse.json"
 
 
 def _statement(files: dict[str, bytes], kind: str, predicate: Json) -> Json:
@@ -65,7 +63,6 @@ def cases() -> Iterator[Case]:
     yield from _forms()
     yield from _files()
     yield from _statements()
-    yield from _seals()
 
 
 def _signatures() -> Iterator[Case]:
@@ -335,54 +332,3 @@ def _statements() -> Iterator[Case]:
             signature="verified",
             **origin,
         )
-
-
-def _seals() -> Iterator[Case]:
-    packet = reporting(rows_of()).add_tensor("decisions", rows_of(), controlled=True)
-    packet = packet.set("/tensors/0/sealed", {"path": _SEALED, "sha256": sha256(_CIPHERTEXT)})
-    whole = packet.with_file(_SEALED, _CIPHERTEXT)
-    other = _CIPHERTEXT + b"\n"
-    needs = {"requires": "parquet signature solver"}
-    origin = needs | {"differs_from": "signed/sealed"}
-    yield _case(
-        "sealed",
-        "Signed counts, with the rows sealed.",
-        "SIG-4 SIG-10",
-        signed(whole),
-        basis="attested",
-        **needs,
-    )
-    yield _case(
-        "sealed-absent",
-        "A listed sealed file was never there.",
-        "SIG-10",
-        signed(packet),
-        "tensor-absent",
-        verdict="hold",
-        **needs,
-    )
-    yield _case(
-        "sealed-other",
-        "The signed sealed file is not the listed one.",
-        "SIG-10",
-        signed(packet.with_file(_SEALED, other)),
-        "tensor-digest-mismatch",
-        signature="verified",
-        **origin,
-    )
-    yield _case(
-        "sealed-altered",
-        "A sealed file changed after signing.",
-        "SIG-4 SIG-10",
-        signed(whole).with_file(_SEALED, other),
-        "manifest-mismatch tensor-digest-mismatch",
-        **origin,
-    )
-    yield _case(
-        "sealed-removed",
-        "A sealed file removed after signing.",
-        "SIG-4",
-        signed(whole).with_file(_SEALED, None),
-        "manifest-mismatch",
-        **origin,
-    )

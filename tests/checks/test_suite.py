@@ -6,6 +6,9 @@ import sys
 
 import jsonschema
 import pytest
+from cryptography.hazmat.primitives.serialization import load_pem_public_key
+from securesystemslib.dsse import Envelope
+from securesystemslib.signer import SSlibKey
 
 import mjgd
 from mjgd.api.conformance import run_here
@@ -159,3 +162,16 @@ def test_a_maintainer_can_reject_the_schema_on_record(tmp_path):
     statement = json.loads(record.read_bytes())
     assert statement["outcome"] == "rejected" and statement["reason"].startswith("Too many keys.")
     run("conformance", "--level", "json", "--record", record, exit_code=2)
+
+
+def test_a_signed_record_verifies_with_securesystemslib(tmp_path):
+    run("keygen", "-o", tmp_path / "me")
+    record = tmp_path / "record.json"
+    run("conformance", "--level", "json", "--record", record, "--key", tmp_path / "me.key")
+    envelope = Envelope.from_dict(json.loads(record.read_bytes()))
+    public = load_pem_public_key((tmp_path / "me.pub").read_bytes())
+    keyid = next(iter(envelope.signatures))
+    assert envelope.verify([SSlibKey.from_crypto(public, keyid)], 1)
+    statement = json.loads(envelope.payload)
+    assert statement["predicate"]["outcome"] == "tested"
+    assert statement["subject"][0]["digest"]["sha256"] == statement["predicate"]["suite_sha256"]
