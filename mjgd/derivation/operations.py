@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mjgd.derivation.arrays import NULL, Codes, Mask, numbers
+from mjgd.derivation.arrays import Codes, Mask, numbers
 from mjgd.derivation.episode_rows import guard_codes
 from mjgd.derivation.routes import RouteTally
 from mjgd.derivation.rows import Rows
@@ -19,7 +19,7 @@ from mjgd.model.errors import LimitError
 from mjgd.model.layouts import guard_column
 from mjgd.model.operating import PERCENTILES, CallCounts, OperationResult, Percentiles, Spend
 from mjgd.model.parts.operations import Operations
-from mjgd.model.vocabulary import ERROR, TIMEOUT, Basis, TensorKind
+from mjgd.model.vocabulary import ERROR, NOT_RECORDED, TIMEOUT, Basis, TensorKind
 
 Values = NDArray[np.float64]
 Who = tuple[str | None, str | None]  # a route and a guard, as in OperationResult
@@ -40,7 +40,8 @@ def measure_column(rows: Rows, kind: TensorKind, name: str) -> Values | None:
 
 def may_have_run(codes: Codes) -> Mask:
     """Logs often hold a zero for a guard that was skipped, and that is no call's latency."""
-    return np.logical_and(codes != NOT_EXPOSED, (codes != NOT_APPLICABLE) & (codes != NULL))
+    ran: Mask = called(codes) | (codes == NOT_RECORDED)
+    return ran
 
 
 def recorded_values(
