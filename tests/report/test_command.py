@@ -87,7 +87,7 @@ def test_withheld_patterns_are_said_to_be_withheld(tmp_path):
 def test_a_packet_of_counts_has_no_patterns_to_draw(tmp_path):
     text = page(packets.random_packet(tmp_path, release="counts")[0])
     assert "<b>Attested</b>" in text
-    assert text.count("Not released") == 2
+    assert text.count("Not at hand") == 2
     assert 'class="upset"' not in text
 
 
@@ -106,6 +106,21 @@ def test_a_packet_of_routes_alone_claims_no_static_result(tmp_path):
     assert "0 of 1 benign" in headline
     assert "not measured" not in headline
     assert "there is no static result" in text
+
+
+def test_the_deployed_route_comes_first_and_an_ablation_is_named():
+    text = page(packets.EXAMPLES / "three-estimands" / "mjgd.toml")
+    assert text.index("Route stack blocks") < text.index("Route no_judge (ablation) blocks")
+
+
+@pytest.mark.parametrize("name", ["html", "markdown"])
+def test_a_reviewers_dispute_is_shown(packet, name):
+    run("keygen", "-o", "reviewer")
+    statement = ("--role", "reviewer", "--outcome", "disputed", "--reason", "<b>no</b>")
+    run("sign", packet, "--key", "reviewer.key", *statement)
+    text = run("report", packet, "--reviewer-key", "reviewer.pub", "--format", name).stdout
+    assert "disputed (verified with reviewer.pub)" in text
+    assert "&lt;b&gt;no&lt;/b&gt;" in text
 
 
 def test_a_recipe_gets_no_verdict():

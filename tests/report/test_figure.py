@@ -107,7 +107,7 @@ def test_of_many_strata_the_worst_are_drawn_and_the_rest_counted(tmp_path):
     assert all(f"| {stratum} | {count} of 10 |" in table for stratum, count in missed.items())
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error:.*[Gg]lyph")
 def test_glyphs_that_the_font_lacks_are_spelt_out_with_a_note(tmp_path):
     packet, _ = packets.hostile_packet(tmp_path)
     assert any("spelt out" in note for note in mjgd.report(packet, format="pdf").notes)

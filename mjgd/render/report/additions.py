@@ -83,7 +83,7 @@ def _bars(total: StaticResult) -> Iterator[Bar]:
 
 def _about(patterns: Patterns | None, total: StaticResult, *, drawn: bool) -> str:
     if patterns is None:
-        return "Not released: the packet has counts for these items, and no rows or patterns."
+        return "Not at hand: the packet has counts for these items, and no rows or patterns."
     if not drawn:
         return f"Not drawn: patterns are plotted for the first {_MOST_PLOTS} labels."
     if patterns.items < total.items:

@@ -36,6 +36,8 @@ def sections(declared: Declarations) -> list[Section]:
     """A section for each part, and for each guard, route and attacker; then one for the rest."""
     found, rest = [], Section("Other declarations", [], [])
     for key, value in declared:
+        if key == "uncertainty" and not value.model_fields_set:
+            continue  # mjgd's defaults, in a recipe or an older file: nobody declared them
         if isinstance(value, BaseModel):
             found.append(_filled(Section(_words([key]), [], []), value, (key,), 1))
         elif key in ("guards", "routes", "attackers") and value:

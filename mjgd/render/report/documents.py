@@ -8,6 +8,8 @@ from mjgd.render.report.panels import RATES_ALLOW, panels_of
 from mjgd.render.report.subject import Subject, headlines, not_shown
 from mjgd.render.report.tables import Table, findings_table, guard_table, panel_table
 from mjgd.render.report.templating import templates
+from mjgd.render.report.transcript import transcribed
+from mjgd.render.signatures import show_signatures
 
 _TEMPLATES = {"markdown": "table.md", "latex": "table.tex"}
 _LINES_PER_FLOAT = 40  # a LaTeX table cannot run over a page
@@ -22,7 +24,7 @@ def document(subject: Subject, file_format: str) -> str:
             _results(study),
             *(guard_table(results, r) for r in results.static if not r.stratum),
         ]
-        headline = [sentence for sentences in headlines(results) for sentence in sentences]
+        headline = [sentence for sentences in headlines(study) for sentence in sentences]
         claims = study.declarations.non_claims
         cautions = [*not_shown(study), *(f"The publisher adds: “{claim}”" for claim in claims)]
         note = [*_findings_in_brief(subject), *subject.note]
@@ -34,6 +36,9 @@ def document(subject: Subject, file_format: str) -> str:
         .get_template(_TEMPLATES[file_format])
         .render(
             subject=subject,
+            signatures=transcribed(show_signatures, subject.validation)
+            if subject.validation
+            else [],
             headline=headline,
             tables=tables,
             not_shown=cautions,

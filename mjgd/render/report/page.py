@@ -77,7 +77,7 @@ def _body(subject: Subject, study: Study, drawings: Drawings) -> dict[str, Any]:
     for name, width in (("wide", WIDE), ("narrow", NARROW)):
         sheet = sheet_for(panels, width, interval_heading(study))
         figure[name] = [drawings.inline(run, width) for run in pieces(sheet, panels, subject.note)]
-    misses, burden = headlines(study.results)
+    misses, burden = headlines(study)
     return {
         "identity": study.declarations.identity,
         "headline": [

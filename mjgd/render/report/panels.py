@@ -93,8 +93,22 @@ def interval_heading(study: Study) -> str:
     return f"{100 * study.declarations.uncertainty.level:g}% interval"
 
 
-def panels_of(study: Study) -> list[Panel]:
+def by_role(study: Study) -> Results:
+    """The results with deployed routes first, and each ablation named as one."""
+    roles = {route.name: route.role for route in study.declarations.routes}
+
+    def arranged(results: Sequence[Any]) -> tuple[Any, ...]:
+        return tuple(
+            replace(r, route=f"{r.route} (ablation)") if roles.get(r.route) == "ablation" else r
+            for r in sorted(results, key=lambda r: roles.get(r.route) != "deployed")
+        )
+
     results = study.results
+    return replace(results, route=arranged(results.route), adaptive=arranged(results.adaptive))
+
+
+def panels_of(study: Study) -> list[Panel]:
+    results = by_role(study)
     found = every_result(results)
     declared = (stratum.name for stratum in study.declarations.population.strata)
     strata = list(dict.fromkeys([*(r.stratum for r in found if r.stratum), *declared]))
@@ -103,6 +117,8 @@ def panels_of(study: Study) -> list[Panel]:
         return tuple(_series(chosen, name, strata))
 
     benign = [result for result in found if result.label == BENIGN]
+    routed = any(not isinstance(result, StaticResult) for result in benign)
+    flagged = "Flagged by any guard" if routed else None
     return [
         Panel(
             "static",
@@ -115,9 +131,9 @@ def panels_of(study: Study) -> list[Panel]:
             "benign",
             "Benign burden",
             "Benign items that at least one guard flags"
-            + (", or that a route blocks" if any(hasattr(r, "route") for r in benign) else ""),
+            + (", or that a route blocks" if routed else ""),
             "",
-            series(benign, _burden_name),
+            series(benign, lambda r: flagged if isinstance(r, StaticResult) else _blocker(r)),
         ),
         Panel(
             "route",
@@ -153,9 +169,7 @@ def route_name(result: RouteResult | AdaptiveResult) -> str:
     return f"{name}, labelled {result.label}" if _label(result) else name
 
 
-def _burden_name(result: Result) -> str | None:
-    if isinstance(result, StaticResult):
-        return None
+def _blocker(result: RouteResult | AdaptiveResult) -> str:
     under = " under attack" if isinstance(result, AdaptiveResult) else ""
     return f"Blocked{under} by {route_name(result)}"
 

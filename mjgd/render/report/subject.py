@@ -7,9 +7,8 @@ from dataclasses import dataclass, replace
 from mjgd.derivation.study import Study
 from mjgd.model.disclosure import Declarations
 from mjgd.model.findings import Finding, Validation
-from mjgd.model.results import Results
 from mjgd.model.vocabulary import BENIGN, ESTIMAND_OF, HARMFUL
-from mjgd.render.report.panels import every_result, panels_of
+from mjgd.render.report.panels import by_role, every_result, panels_of
 from mjgd.render.route_sentences import route_headline
 from mjgd.render.sentences import BASIS_IN_WORDS, burden, static_headline
 from mjgd.render.statistics import METHODS
@@ -27,7 +26,7 @@ _VERDICTS = {
 _SIGNATURES = {
     "absent": "Nothing shows who made this, or that it is unaltered.",
     "unchecked": "It is signed, but no key has verified the signature.",
-    "verified": "It was signed with a key that the reader trusts.",
+    "verified": "It matches a key given by whoever made this report.",
 }
 _CHANGES = {"operating_point": "operating point"}
 _SHORT_ENOUGH = 360  # characters of versions in the figure's note
@@ -86,6 +85,8 @@ class Subject:
         """What a figure or table needs beside it once it is parted from the page."""
         digest = self.validation and self.validation.digest
         whence = f"{self.standing}{f'; packet {digest[:16]}' if digest else ''}."
+        if self.validation is None:
+            whence = _VERDICTS[None][1]
         versions = list(versions_and_drift(self.study.declarations)) if self.study else []
         cautions = _about_intervals(self.study) if self.study else []
         return [*versions, *cautions, whence[0].upper() + whence[1:]]
@@ -157,8 +158,9 @@ def not_shown(study: Study) -> Iterator[str]:
         yield "What an attacker who adapts gets through: there is no adaptive result."
 
 
-def headlines(results: Results) -> tuple[list[str], list[str]]:
+def headlines(study: Study) -> tuple[list[str], list[str]]:
     """What gets through, and what that costs on benign items."""
+    results = by_role(study)
 
     def on_routes(*, benign: bool) -> list[str]:
         route = tuple(r for r in results.route if (r.label == BENIGN) == benign)
