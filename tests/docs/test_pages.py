@@ -1,4 +1,4 @@
-"""Run the `sh` and `python` blocks of every page under docs/, in order, beside examples/.
+"""Run the `sh` and `python` blocks of the README and every page under docs/, in order, beside examples/.
 
 The blocks of a page share a folder, shell variables and Python names. A command that fails on
 purpose ends with a comment such as `# exit 3`.
@@ -15,7 +15,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
-PAGES = sorted((ROOT / "docs").rglob("*.md"))
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 # A block that calls one of these is skipped where it is not installed.
 OUTSIDE = ("age", "age-keygen", "cosign", "duckdb", "git", "java", "jq", "node", "openssl")
@@ -85,7 +85,7 @@ pytestmark = pytest.mark.skipif(os.name == "nt" or not shutil.which("bash"), rea
 @pytest.mark.parametrize(
     "page",
     [page for page in PAGES if any(blocks(page.read_text("utf-8")))],
-    ids=lambda page: page.relative_to(ROOT / "docs").as_posix(),
+    ids=lambda page: page.name,
 )
 def test_page_runs_as_written(page, tmp_path):
     if wanting := Reader(tmp_path).follow(page.read_text("utf-8"), page.name):
