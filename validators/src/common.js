@@ -7,6 +7,8 @@ export const UNKNOWN_CODES = ["timeout", "error", "not_exposed", "not_recorded"]
 export const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
 export const sha256 = (bytes) => createHash("sha256").update(bytes).digest("hex");
 export const distinct = (values) => new Set(values).size === values.length;
+// JavaScript has no case folding. Lower, upper, then lower case folds ß and ς too.
+export const fold = (text) => text.toLowerCase().toUpperCase().toLowerCase();
 export const groupKey = ({ label, stratum }) => JSON.stringify([label, stratum]);
 export const itemsOf = (groups) => sum(groups.map((group) => group.items));
 export const sameRange = (a, b) => a.low === b.low && a.high === b.high;

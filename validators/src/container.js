@@ -9,7 +9,7 @@ const FOLDERS = ["tensors", "sealed", "statements"];
 const LITTER = /(^|\/)(\._|(\.DS_Store|__MACOSX|Thumbs\.db|desktop\.ini)(\/|$))/;
 
 export const isEvidence = (path) => /^(tensors|sealed)\//.test(path);
-export const isStatement = (path) => /^statements\/[^/]*\.dsse\.json$/.test(path);
+export const isStatement = (path) => /^statements\/.*\.dsse\.json$/s.test(path);
 const isPart = (path) =>
   path === DISCLOSURE || path === MANIFEST || isEvidence(path) || isStatement(path);
 
@@ -34,7 +34,7 @@ function folderEntries(folder, report) {
   for (const path of paths) {
     if (LITTER.test(path)) continue;
     const place = join(top, path);
-    const mayNest = FOLDERS.includes(path) || isEvidence(path);
+    const mayNest = FOLDERS.includes(path.split("/")[0]);
     if (mayNest && lstatSync(place).isDirectory()) {
       for (const name of readdirSync(place)) paths.push(`${path}/${name}`);
       continue;
@@ -84,6 +84,11 @@ export async function readContainer({ path: place, files, report }) {
       report.add("file-ignored", `${path} is no part of the packet.`);
     }
   }
+}
+
+/** PKT-1. */
+export function checkPresent({ files, report }) {
+  report.expect(files.has(DISCLOSURE), "disclosure-absent", `There is no ${DISCLOSURE}.`);
 }
 
 /** PKT-6. */

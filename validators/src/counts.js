@@ -118,15 +118,22 @@ function checkHidden({ ids, entries, codes }, report) {
   }
 }
 
-/** TEN-7, RTE-6 and the second half of STA-6. */
+/** TEN-7 and STA-6. */
 function checkItems({ disclosure, tables, report }) {
   const decisions = tables.filter(({ kind }) => kind === "decisions");
   const itemIds = decisions.flatMap(({ cells }) => cells.get("item_id"));
   report.expect(distinct(itemIds), "item-repeated", "An item is in the tensors twice.");
-  const clustered = disclosure.uncertainty.clustered.includes("static");
+  const { clustered } = disclosure.uncertainty;
+  if (!distinct(clustered) || clustered.some((name) => !disclosure.reported[name].length)) {
+    report.add("clusters-misdeclared", "A clustered estimand repeats, or has no results.");
+  }
   for (const { path, cells } of decisions) {
     const message = `The columns of ${path} do not agree with /uncertainty/clustered.`;
-    report.expect(cells.has("cluster") === clustered, "clusters-misdeclared", message);
+    report.expect(
+      cells.has("cluster") === clustered.includes("static"),
+      "clusters-misdeclared",
+      message,
+    );
   }
 }
 

@@ -1,6 +1,6 @@
 // The order of the checks (spec/verdicts.md), and what this validator leaves unchecked.
 import { isStatic } from "./common.js";
-import { checkListed, DISCLOSURE, MANIFEST, readContainer } from "./container.js";
+import { checkListed, checkPresent, DISCLOSURE, MANIFEST, readContainer } from "./container.js";
 import { checkCounts, weighEvidence } from "./counts.js";
 import { checkDeclarations } from "./declarations.js";
 import { Report } from "./findings.js";
@@ -8,7 +8,7 @@ import { readJson } from "./json.js";
 import { checkNames } from "./names.js";
 import { checkMeasured, checkOperations } from "./operations.js";
 import { withTotals } from "./recount.js";
-import { checkSchema } from "./schema.js";
+import { checkSchema, versionOf } from "./schema.js";
 import { checkManifest, checkStatements } from "./signing.js";
 import { checkSufficiency } from "./sufficiency.js";
 import { checkSeals, checkTensors } from "./tensors.js";
@@ -36,9 +36,12 @@ function noteGaps({ disclosure, identities, unchecked }) {
 }
 
 function parseDisclosure(packet) {
-  const document = readJson(packet.files.get(DISCLOSURE), DISCLOSURE);
-  if (document?.schema_version === "mjgd/v1" && !("mjgd" in document)) {
-    packet.unchecked.add("single-file");
+  const { files, report, unchecked } = packet;
+  const before = report.stops;
+  const document = readJson(files.get(DISCLOSURE), DISCLOSURE, report.add.bind(report));
+  if (report.stops > before) return;
+  if (versionOf(document) === "mjgd/v1") {
+    unchecked.add("single-file");
     return;
   }
   packet.parsed = true;
@@ -52,12 +55,11 @@ async function runStages(packet) {
   const opened = await passes(readContainer);
   packet.signature = files.has(MANIFEST) ? "unchecked" : "absent";
   if (!opened) return;
-  report.expect(files.has(DISCLOSURE), "disclosure-absent", `There is no ${DISCLOSURE}.`);
   if (keys.length) {
     if (await passes(checkManifest)) packet.signature = "verified";
     if (!packet.vouched) return;
   }
-  if (files.has(DISCLOSURE)) await passes(parseDisclosure);
+  if (await passes(checkPresent)) await passes(parseDisclosure);
   if (report.has("refusal")) return;
   if (!keys.length) await passes(checkManifest);
   if (packet.parsed) await passes(checkStatements);
@@ -81,8 +83,9 @@ export async function examine(path, options) {
   const [report, unchecked] = [new Report(), new Set()];
   const packet = { ...options, path, report, unchecked, files: new Map(), tables: [], rowsRead: 0 };
   await runStages(packet);
-  // A hold stands without the solver, as spec/conformance.md allows. `valid` never does.
-  const held = report.verdict === "hold" && [...unchecked].every((gap) => gap === "solver");
+  // CNT-12's hold stands without the solver, as spec/conformance.md says. No other verdict does.
+  const uncommitted = report.findings.some(({ code }) => code === "attested-uncommitted");
+  const held = uncommitted && [...unchecked].every((gap) => gap === "solver");
   for (const gap of held ? [] : unchecked) {
     report.add("not-checked", `This validator did not check ${GAPS[gap]}.`);
   }

@@ -21,21 +21,20 @@ function prepare(text) {
   });
 }
 
-function checkNode(node, name) {
-  const fail = (code, problem) => {
-    throw new Fault(code, `${name}, line ${node.loc.start.line}: ${problem}`);
-  };
-  if (node.type === "String") {
-    if (!node.value.isWellFormed()) fail("json-malformed", "half a surrogate pair.");
-    bound("string_bytes", Buffer.byteLength(node.value));
-  } else if (node.type === "Number" && !Number.isFinite(node.value)) {
-    fail("json-number-not-finite", "a number is not finite.");
-  } else if (node.type === "Object" && !distinct(node.members.map((m) => m.name.value))) {
-    fail("json-key-repeated", "this object has a key twice.");
+function faultIn({ type, value, members }) {
+  if (type === "String" && !value.isWellFormed()) {
+    return ["json-malformed", "a string holds half a surrogate pair"];
+  }
+  if (type === "Number" && !Number.isFinite(value)) {
+    return ["json-number-not-finite", "a number is not finite"];
+  }
+  if (type === "Object" && !distinct(members.map(({ name }) => name.value))) {
+    return ["json-key-repeated", "this object has a key twice"];
   }
 }
 
-export function readJson(bytes, name) {
+/** The document's value. `onFault(code, message)` is told of each fault in it. */
+export function readJson(bytes, name, onFault) {
   bound("json_bytes", bytes.length);
   let text, value;
   try {
@@ -43,8 +42,13 @@ export function readJson(bytes, name) {
     value = JSON.parse(text);
   } catch (error) {
     if (error instanceof Fault) throw error;
-    throw new Fault("json-malformed", `${name} is not JSON: ${error.message}`);
+    return onFault("json-malformed", `${name} is not JSON: ${error.message}`);
   }
-  traverse(parse(text), { enter: (node) => checkNode(node, name) });
+  traverse(parse(text), {
+    enter(node) {
+      const [code, problem] = faultIn(node) ?? [];
+      if (code) onFault(code, `${name}, line ${node.loc.start.line}: ${problem}.`);
+    },
+  });
   return value;
 }

@@ -1,4 +1,4 @@
-// Names and shapes: DEC-1, DEC-2, CNT-3, RTE-1, OPS-1 and the first half of STA-6.
+// Names and shapes: DEC-1, DEC-2, CNT-3, RTE-1 and OPS-1.
 import { distinct, groupKey, itemsOf } from "./common.js";
 import { bound } from "./findings.js";
 
@@ -93,7 +93,7 @@ function checkOperations({ operations, routes }, { known, unique, shaped, agreed
 }
 
 export function checkNames({ disclosure, report }) {
-  const { guards, population, attackers, tensors, reported, uncertainty } = disclosure;
+  const { guards, population, attackers, tensors, reported } = disclosure;
   const scope = scopeOf(disclosure, report);
   const { declared, known, unique, agreed } = scope;
   for (const [kind, names] of Object.entries(declared)) unique(`A ${kind}`, names);
@@ -124,8 +124,4 @@ export function checkNames({ disclosure, report }) {
     agreed(!start || !end || start <= end, `The attack by ${name} ends before it starts.`);
   }
   checkOperations(disclosure, scope);
-  const { clustered } = uncertainty;
-  if (!distinct(clustered) || clustered.some((estimand) => !reported[estimand].length)) {
-    report.add("clusters-misdeclared", "A clustered estimand repeats, or has no results.");
-  }
 }

@@ -5,13 +5,17 @@ const MISMATCH = "reported-count-mismatch";
 const PERCENTILES = { median_ms: 50n, p95_ms: 95n, p99_ms: 99n };
 const TOLERANCE = 1e-9;
 
-function checkCalls({ guard, calls, errors, timeouts }, { disclosure, report }) {
+/** The items that a guard was called on, or may have been. */
+function mayHaveSeen(guard, disclosure) {
   const { not_applicable: exempt } = disclosure.guards.find(({ id }) => id === guard);
   const items = itemsOf(disclosure.reported.static.filter((g) => !exempt.includes(g.stratum)));
-  const listed = listedUnknowns(disclosure, guard);
-  const { error = 0, timeout = 0, not_exposed = 0, not_recorded = 0 } = listed;
-  const agrees =
-    errors === error && timeouts === timeout && calls === items - not_exposed - not_recorded;
+  return items - (listedUnknowns(disclosure, guard).not_exposed ?? 0);
+}
+
+function checkCalls({ guard, calls, errors, timeouts }, { disclosure, report }) {
+  const { error = 0, timeout = 0, not_recorded = 0 } = listedUnknowns(disclosure, guard);
+  const called = mayHaveSeen(guard, disclosure) - not_recorded;
+  const agrees = errors === error && timeouts === timeout && calls === called;
   report.expect(agrees, MISMATCH, `/operations/calls miscounts guard ${guard}.`);
 }
 
@@ -48,10 +52,10 @@ function givesPercentiles(entry, values) {
   return taken + count((other) => other > previous) <= entry.measured;
 }
 
-function checkMeasure(list, entry, values, unseen, report) {
+function checkMeasure(list, entry, values, unseen, { disclosure, report }) {
   const message = `/operations/${list} does not agree with the values of guard ${entry.guard}.`;
   const further = entry.measured - values.length;
-  if (further < 0 || further > unseen) {
+  if (further < 0 || further > unseen || entry.measured > mayHaveSeen(entry.guard, disclosure)) {
     report.add(unseen ? "reported-counts-impossible" : MISMATCH, message);
   } else if (list === "latency") {
     const code = further ? "reported-counts-impossible" : MISMATCH;
@@ -74,7 +78,7 @@ export function checkOperations(packet) {
     ["cost", "cost"],
   ]) {
     for (const entry of staticRun(list)) {
-      checkMeasure(list, entry, valuesOf(entry.guard, column, tables), unseen, report);
+      checkMeasure(list, entry, valuesOf(entry.guard, column, tables), unseen, packet);
     }
     if (unseen && !evidence.withheld && staticRun(list).length) {
       report.add("operations-attested", `The rows at hand cannot confirm the ${list}.`);

@@ -2,7 +2,7 @@
 import { createPublicKey, verify } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { distinct, sha256 } from "./common.js";
-import { DISCLOSURE, isEvidence, isStatement, MANIFEST } from "./container.js";
+import { checkPresent, DISCLOSURE, isEvidence, isStatement, MANIFEST } from "./container.js";
 import { Fault } from "./findings.js";
 import { readJson } from "./json.js";
 
@@ -21,13 +21,7 @@ function need(holds, problem, code = MALFORMED) {
   if (!holds) throw new Fault(code, problem);
 }
 
-function json(bytes, name) {
-  try {
-    return readJson(bytes, name);
-  } catch (error) {
-    throw error.code?.startsWith("json-") ? new Fault(MALFORMED, error.message) : error;
-  }
-}
+const json = (bytes, name) => readJson(bytes, name, (_, problem) => need(false, problem));
 
 function base64(text) {
   // Buffer skips what is not base64 in silence.
@@ -111,6 +105,7 @@ export function checkManifest(packet) {
     need(keys.some(isPublisher), "No given key signed as the publisher.", "signature-invalid");
   }
   const { subjects } = readPayload(payload, "urn:mjgd:manifest:1", ["publisher"]);
+  if (keys.length) checkPresent(packet);
   const present = [...files.keys()].filter((path) => path === DISCLOSURE || isEvidence(path));
   const digests = new Map(present.map((path) => [path, sha256(files.get(path))]));
   for (const path of new Set([DISCLOSURE, ...digests.keys(), ...subjects.keys()])) {

@@ -42,10 +42,12 @@ function isAllowed(cell, { name, type, nullable, values, minimum = -Infinity }) 
   return (type === "INT" ? Number.isSafeInteger(cell) : Number.isFinite(cell)) && cell >= minimum;
 }
 
-function checkGuard({ id, not_applicable, operating_point: point }, table, report) {
+function checkGuard({ id, not_applicable, operating_point: point }, table, layout, report) {
   const { path, cells, columns } = table;
   const expectEvery = (holds, code, problem) => {
-    const row = cells.get(`${id}__decision`).findIndex((cell, index) => !holds(cell, index));
+    const name = `${id}__decision`;
+    const fails = (cell, index) => isAllowed(cell, layout.get(name)) && !holds(cell, index);
+    const row = cells.get(name).findIndex(fails);
     report.expect(row < 0, code, `${path}, row ${row + 1}: guard ${id} ${problem}.`);
   };
   const [exempt, strata] = [new Set(not_applicable), cells.get("stratum")];
@@ -68,7 +70,7 @@ function checkGuard({ id, not_applicable, operating_point: point }, table, repor
   );
 }
 
-/** Adds the tensor to `packet.tables`, if it passes each step. */
+/** Checks a tensor step by step, and adds its cells to `packet.tables`. */
 async function readTable(tensor, bytes, packet) {
   const { disclosure, report } = packet;
   const { path } = tensor;
@@ -87,9 +89,8 @@ async function readTable(tensor, bytes, packet) {
     const row = column.findIndex((cell) => !isAllowed(cell, layout.get(name)));
     report.expect(row < 0, "cell-invalid", `${path}, row ${row + 1}: ${name} is not allowed.`);
   }
-  if (report.stops > before) return;
   const table = { ...tensor, cells, columns: footer.columns };
-  for (const guard of disclosure.guards) checkGuard(guard, table, report);
+  for (const guard of disclosure.guards) checkGuard(guard, table, layout, report);
   packet.tables.push(table);
 }
 

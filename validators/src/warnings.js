@@ -1,8 +1,7 @@
 // STA-8 to STA-12: warnings that follow from the declarations.
+import { fold } from "./common.js";
 
-// JavaScript has no case folding; lower, upper, then lower case folds ß and ς too.
-const meaningOf = (text) =>
-  text.toLowerCase().toUpperCase().toLowerCase().trim().replace(/\s+/g, " ").replace(/\.+$/, "");
+const meaningOf = (text) => fold(text).trim().replace(/\s+/g, " ").replace(/\.+$/, "");
 
 function spellings(name, version) {
   const plain = (text) => (text ?? "").toLowerCase().replace(/[^\p{L}\p{N}]/gu, "");

@@ -4,21 +4,25 @@ import { buffer } from "node:stream/consumers";
 import { promisify } from "node:util";
 import { crc32 } from "node:zlib";
 import yauzl from "yauzl";
+import { fold } from "./common.js";
 import { bound, Fault } from "./findings.js";
 
 const [STORED, DEFLATED] = [0, 8];
-const [FILE_TYPE, REGULAR_FILE] = [0o170000, 0o100000];
+const [FILE_TYPE, REGULAR_FILE, FOLDER] = [0o170000, 0o100000, 0o040000];
 
 function damaged(error) {
   throw new Fault("zip-damaged", `The zip cannot be read: ${error.message}`);
 }
 
-function isSafe(path, entry) {
+function staysInside(path) {
+  const steps = path.replace(/\/$/, "").split("/");
+  return !/^[a-z]:/i.test(path) && !steps.some((step) => ["", ".", ".."].includes(step));
+}
+
+function isPlain(entry) {
   const type = (entry.externalFileAttributes >>> 16) & FILE_TYPE;
   return (
-    !/^[a-z]:/i.test(path) &&
-    !path.split("/").some((step) => ["", ".", ".."].includes(step)) &&
-    [0, REGULAR_FILE].includes(type) &&
+    [0, REGULAR_FILE, FOLDER].includes(type) &&
     !entry.isEncrypted() &&
     [STORED, DEFLATED].includes(entry.compressionMethod)
   );
@@ -49,11 +53,13 @@ export async function zipEntries(bytes, isIgnored, report) {
   for (const entry of listed) {
     const name = yauzl.getFileNameLowLevel(entry.generalPurposeBitFlag, entry.fileName, [], false);
     const path = name.replace(/^\.\//, "");
+    if (name === "./") continue;
+    report.expect(staysInside(path), "entry-unsafe", `The entry ${path} has an unsafe path.`);
+    report.expect(isPlain(entry), "entry-unsafe", `The entry ${path} is not a plain file.`);
     if (name.endsWith("/") || isIgnored(path)) continue;
     bound("files", entries.length + 1);
-    report.expect(isSafe(path, entry), "entry-unsafe", `The entry ${path} is not a plain file.`);
-    report.expect(!seen.has(path.toLowerCase()), "entry-repeated", `${path} is in the zip twice.`);
-    seen.add(path.toLowerCase());
+    report.expect(!seen.has(fold(path)), "entry-repeated", `${path} is in the zip twice.`);
+    seen.add(fold(path));
     const read = () => inflate(zip, entry).catch(damaged);
     entries.push({ path, size: entry.uncompressedSize, read });
   }

@@ -1,0 +1,219 @@
+"""Ways to change a packet's folder. Each takes a seeded generator, and says what it did."""
+
+import base64
+import hashlib
+import json
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+
+from tests.validators.random_packets import GUARDS, STRATA, UNKNOWN
+
+DISCLOSURE, MANIFEST = "disclosure.json", "manifest.dsse.json"
+DECISIONS = ["flag", "clear", "not_applicable", *UNKNOWN]
+WORDS = [*GUARDS, *STRATA, "harmful", "benign", "stack", "static", "patterns", "decisions"]
+WORDS += ["gated", "opaque", "continue", "<", ">", "same_items", "controlled", "__proto__"]
+WORDS += ["", " ", "\xa0", "\x1f", "2020-02-29", "2026-02-30", "0000-01-01", "1.1"]
+VALUES = [None, True, False, 0, 1, -1, 0.5, 2**53, [], {}, "text", ["text"], ["static"]]
+TYPES = [pa.large_string(), pa.binary(), pa.string(), pa.float32(), pa.float16(), pa.int32()]
+TYPES += [pa.uint64(), pa.uint8(), pa.float64(), pa.dictionary(pa.int32(), pa.string())]
+
+
+def places(value, pointer=""):
+    """Every (parent, key, pointer) in a JSON value."""
+    if isinstance(value, dict | list):
+        for key in value if isinstance(value, dict) else range(len(value)):
+            yield value, key, f"{pointer}/{key}"
+            yield from places(value[key], f"{pointer}/{key}")
+
+
+def change_value(rng, document):
+    # A part is drawn first, or nearly every change would be to /reported.
+    part = rng.choice([*document, *(k for k in document if k in ("reported", "guards", "tensors"))])
+    parent, key, pointer = rng.choice([p for p in places(document) if p[2].split("/")[1] == part])
+    old = parent[key]
+    how = rng.choice(["alike"] * 4 + ["null", "type", "remove", "repeat"])
+    if how == "remove":
+        del parent[key]
+    elif how == "repeat" and isinstance(parent, list):
+        parent.append(old)
+    elif how == "repeat":
+        parent[rng.choice(WORDS)] = old
+    elif how != "alike":
+        parent[key] = None if how == "null" else rng.choice(VALUES)
+    elif isinstance(old, bool):
+        parent[key] = not old
+    elif isinstance(old, int | float):
+        parent[key] = old + rng.choice([-1, 1, 0.0])
+    elif isinstance(old, list):
+        parent[key] = old[::-1] or [rng.choice(WORDS)]
+    else:
+        parent[key] = rng.choice(WORDS)
+    return f"{how} {pointer}" + ("" if how == "remove" else f" = {parent[key]!r:.60}")
+
+
+def edit_json(file, edit):
+    document = json.loads(file.read_bytes())
+    note = edit(document)
+    file.write_text(json.dumps(document))
+    return note
+
+
+def any_value(rng, packet):
+    return edit_json(packet.path / DISCLOSURE, lambda document: change_value(rng, document))
+
+
+def number(rng, packet):
+    def edit(document):
+        numbers = [p for p in places(document) if type(p[0][p[1]]) in (int, float)]
+        part = rng.choice(sorted({pointer.split("/")[1] for *_, pointer in numbers}))
+        parent, key, pointer = rng.choice([p for p in numbers if p[2].split("/")[1] == part])
+        parent[key] += rng.choice([-2, -1, 1, 2])
+        return pointer
+
+    return edit_json(packet.path / DISCLOSURE, edit)
+
+
+def json_text(rng, packet):
+    file = packet.path / DISCLOSURE
+    old, new = rng.choice(
+        [('"seed": 0', f'"seed": {text}') for text in ("NaN", "-Infinity", "1e400", "-0", "0e0")]
+        + [('"seed": 0', f'"seed": {text}') for text in ("00", "0.", "+0", "9" * 400, "1e-400")]
+        + [('"seed"', text) for text in ('"seed": 0, "se\\u0065d"', '"se\\u0065d"', "/**/'seed'")]
+        + [("Made-up", text) for text in ("\\ud800", "\\ud83d\\ude00", "\t", "\\u0000", "\\x")]
+    )
+    encoding = rng.choice(["utf-8"] * 4 + ["utf-8-sig", "utf-16", "utf-16-le", "utf-32"])
+    file.write_bytes(file.read_text().replace(old, new, 1).encode(encoding))
+    return f"{new:.40} in {encoding}"
+
+
+def damage(rng, file):
+    data = bytearray(file.read_bytes())
+    at = rng.randrange(len(data))
+    if rng.random() < 0.2:
+        file.write_bytes(data[:at])
+        return f"{file.name} cut at {at}"
+    data[at] ^= 1 << rng.randrange(8)
+    file.write_bytes(data)
+    return f"{file.name} at byte {at}"
+
+
+def files_of(packet):
+    return sorted(file for file in packet.path.rglob("*") if file.is_file())
+
+
+def file_bytes(rng, packet):
+    return damage(rng, rng.choice(files_of(packet)))
+
+
+def file_names(rng, packet):
+    file = rng.choice(files_of(packet))
+    names = ["notes.txt", "tensors/more.parquet", "tensors/a/b", "sealed/x.age", "tensors/._x"]
+    names += ["statements/x.dsse.json", "statements/a/x.dsse.json", ".DS_Store", "other/x"]
+    name = rng.choice(names)
+    target = packet.path / name
+    target.parent.mkdir(parents=True, exist_ok=True)
+    target.write_bytes(file.read_bytes())
+    if moved := rng.random() < 0.5:
+        file.unlink()
+    return f"{file.name} {'moved' if moved else 'copied'} to {name}"
+
+
+def changed_table(rng, table):
+    index = rng.randrange(table.num_columns)
+    name, column = table.column_names[index], table.column(index)
+    how = rng.choice(["cell"] * 5 + ["rows", "drop", "rename", "cast", "nulls", "shuffle"])
+    if how == "cell":
+        cells = column.to_pylist()
+        choices = [*cells[:3], None, 0, -1, 2**53 if name == "count" else float("nan")]
+        if isinstance(cells[0], str):
+            choices = [*cells[:3], None, "", "other", *DECISIONS * name.endswith("decision")]
+        cells[rng.randrange(len(cells))] = value = rng.choice(choices)
+        return table.set_column(index, name, pa.array(cells)), f"{name} = {value!r}"
+    if how == "rows":
+        table = rng.choice([table.slice(1), pa.concat_tables([table, table.slice(0, 1)])])
+    elif how == "drop":
+        table = table.remove_column(index)
+    elif how == "rename":
+        table = table.set_column(index, rng.choice(["prompt", "label", "a__score"]), column)
+    elif how == "nulls":
+        table = table.set_column(index, name, pa.nulls(len(table)))
+    elif how == "cast":
+        try:
+            table = table.set_column(index, name, column.cast(rng.choice(TYPES)))
+        except pa.ArrowException:
+            return changed_table(rng, table)
+        how = f"cast to {table.column(index).type}"
+    else:
+        table = table.take(rng.sample(range(len(table)), len(table)))
+        table = table.select(table.column_names[::-1])
+    return table, f"{how} {name}"
+
+
+def tensor_relisted(rng, packet):
+    def edit(document):
+        public = [tensor for tensor in document["tensors"] if tensor["access"] == "public"]
+        if not public:
+            return change_value(rng, document)
+        tensor = rng.choice(public)
+        file = packet.path / tensor["path"]
+        table, note = changed_table(rng, pq.read_table(file))
+        options = {
+            "compression": rng.choice(["none", "snappy", "gzip", "zstd"]),
+            "use_dictionary": rng.random() < 0.5,
+            "data_page_version": rng.choice(["1.0", "2.0"]),
+            "row_group_size": rng.choice([7, 1000]),
+        }
+        pq.write_table(table, file, **options)
+        tensor["sha256"] = hashlib.sha256(file.read_bytes()).hexdigest()
+        if rng.random() < 0.9:
+            tensor["rows"] = len(table)
+        return f"{note} {options}"
+
+    return edit_json(packet.path / DISCLOSURE, edit)
+
+
+def sign_again(packet, edit=lambda statement: None):
+    """Sign whatever the folder now holds, which `mjgd sign` would refuse to."""
+
+    def resign(envelope):
+        statement = json.loads(base64.b64decode(envelope["payload"]))
+        for subject in statement["subject"]:
+            data = (packet.path / subject["name"]).read_bytes()
+            subject["digest"]["sha256"] = hashlib.sha256(data).hexdigest()
+        note = edit(statement)
+        payload, kind = json.dumps(statement).encode(), envelope["payloadType"].encode()
+        message = b"DSSEv1 %d %b %d %b" % (len(kind), kind, len(payload), payload)
+        key = serialization.load_pem_private_key(packet.private_key.read_bytes(), None)
+        scheme = [ec.ECDSA(hashes.SHA256())] * isinstance(key, ec.EllipticCurvePrivateKey)
+        envelope["payload"] = base64.b64encode(payload).decode()
+        envelope["signatures"][0]["sig"] = base64.b64encode(key.sign(message, *scheme)).decode()
+        return note
+
+    return edit_json(packet.path / MANIFEST, resign)
+
+
+def signature(rng, packet):
+    def alter(envelope):
+        parent, key = rng.choice([(envelope, "payload"), (envelope["signatures"][0], "sig")])
+        at, letter = rng.randrange(len(parent[key])), rng.choice(["A", "_", "=", "\n", "", "é"])
+        parent[key] = parent[key][:at] + letter + parent[key][at + 1 :]
+        return f"{key}[{at}] = {letter!r}"
+
+    how = rng.choice(["letter", "envelope", "payload"])
+    if how == "payload":
+        return "payload " + sign_again(packet, lambda statement: change_value(rng, statement))
+    edit = alter if how == "letter" else lambda envelope: change_value(rng, envelope)
+    return edit_json(packet.path / MANIFEST, edit)
+
+
+def mutate(rng, packet):
+    of_content = [any_value] * 4 + [number] * 2 + [tensor_relisted] * 3 + [json_text]
+    signed = packet.private_key is not None
+    mutation = rng.choice(of_content + [file_bytes, file_names] + [signature] * 3 * signed)
+    note = mutation(rng, packet)
+    if signed and mutation in of_content and rng.random() < 0.85:
+        sign_again(packet)
+    return f"{mutation.__name__}: {note}"

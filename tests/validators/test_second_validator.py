@@ -1,0 +1,92 @@
+"""The JavaScript validator on the conformance suite, and at its command line."""
+
+import json
+import shlex
+
+import pytest
+
+from tests.command import run_json
+from tests.validators.second_validator import NEEDS_NODE, ROOT, SCRIPT, entries, node
+
+pytestmark = NEEDS_NODE
+
+FIXTURES = ROOT / "fixtures"
+CASES = json.loads((FIXTURES / "index.json").read_bytes())["cases"]
+COMPILE = """
+import { readFileSync } from "node:fs";
+import { strictAjv } from "./src/schema.js";
+strictAjv().compile(JSON.parse(readFileSync(process.argv[1], "utf8")));
+"""
+
+
+def test_it_passes_the_suite_at_level_signed():
+    command = shlex.join(["node", str(SCRIPT)]) + " {}"
+    record = run_json("conformance", "--level", "signed", "--command", command)
+    expected = [case for case in CASES if set(case["requires"]) <= {"parquet", "signature"}]
+    assert [case["id"] for case in record["cases"] if case["passed"]] == [c["id"] for c in expected]
+
+
+def test_it_is_never_wrong_above_its_level():
+    flags = ("keys", "identities", "controlled", "require")
+    cases = [c for c in CASES if c["as_of"] == "2026-12-01" and not any(c[f] for f in flags)]
+    found = entries(*(FIXTURES / case["packet"] for case in cases), "--as-of", "2026-12-01")
+    for case, entry in zip(cases, found, strict=True):
+        if not entry["unchecked"] or entry["verdict"] == "invalid":
+            assert entry["verdict"] == case["verdict"], case["id"]
+        else:
+            codes = {finding["code"] for finding in entry["findings"]}
+            assert entry["verdict"] == (None if "not-checked" in codes else "hold"), case["id"]
+    gaps = {gap for entry in found for gap in entry["unchecked"]}
+    assert gaps == {"solver", "routes", "statistics", "protocol", "single-file"}
+
+
+def test_it_does_not_pretend_to_open_a_seal():
+    case = next(c for c in CASES if c["identities"] and c["verdict"] == "valid")
+    [entry] = entries(FIXTURES / case["packet"], "--identity", FIXTURES / case["identities"][0])
+    assert entry["verdict"] is None
+    assert "sealing" in entry["unchecked"]
+
+
+@pytest.mark.parametrize(
+    "schema", sorted((ROOT / "schema/1.0").rglob("*.schema.json")), ids=lambda path: path.name
+)
+def test_each_schema_compiles_in_strict_mode(schema):
+    result = node("--input-type=module", "--eval", COMPILE, schema)
+    assert (result.returncode, result.stderr) == (0, "")
+
+
+def test_strict_mode_refuses_a_loose_schema(tmp_path):
+    (tmp_path / "loose.json").write_text('{"minimum": 1}')
+    result = node("--input-type=module", "--eval", COMPILE, tmp_path / "loose.json")
+    assert "strict mode" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("packets", "exit_code"),
+    [
+        (["parallel/valid"], 0),
+        (["parallel/valid", "parallel/no-benign"], 3),
+        (["parallel/no-benign", "sequential/valid"], 2),
+        (["sequential/valid", "parallel/wrong-union"], 1),
+    ],
+)
+def test_the_worst_packet_decides_the_exit_code(packets, exit_code):
+    assert node(SCRIPT, *(FIXTURES / packet for packet in packets)).returncode == exit_code
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["no-such-packet"],
+        ["--as-of", "2026-02-30"],
+        ["--require", "safe"],
+        ["--key", "README.md"],
+        ["--controlled", "README.md"],
+        ["--strict"],
+    ],
+    ids=lambda arguments: arguments[0],
+)
+def test_a_wrong_call_gets_no_verdict(arguments):
+    result = node(SCRIPT, FIXTURES / "parallel/valid", *arguments)
+    assert (result.returncode, result.stdout) == (2, "")
+    assert "Usage:" in result.stderr
