@@ -7,6 +7,7 @@ from typing import Any, Literal, get_args
 from mjgd.api.bounds_answer import answer
 from mjgd.derivation.solver.budget import Budget, OutOfTime
 from mjgd.ingest.printed_numbers import Entry, read_numbers
+from mjgd.model.activity import activity
 from mjgd.model.bounds import Bounds, Rounding
 from mjgd.model.errors import InputError, LimitError
 from mjgd.model.limits import SOLVER_SECONDS
@@ -18,6 +19,7 @@ Value = int | float | str | tuple[int, int] | Range
 Subsets = Mapping[str, Value] | Mapping[tuple[str, ...], Value]
 
 
+@activity("solving")
 def bounds(
     table: str | os.PathLike[str] | None = None,
     *,

@@ -17,6 +17,7 @@ from mjgd.derivation.rows import RowsInMemory
 from mjgd.derivation.study import Study
 from mjgd.ingest.filters import recorded_filters
 from mjgd.ingest.recipe import parse_part, read_recipe
+from mjgd.model.activity import activity
 from mjgd.model.disclosure import Disclosure
 from mjgd.model.errors import InputError
 from mjgd.model.findings import DISCLOSURE_FILE, Validation
@@ -44,6 +45,7 @@ class Built(Record):
     notes: tuple[str, ...]
 
 
+@activity("building")
 def build(
     recipe: PathLike,
     *,
@@ -74,8 +76,9 @@ def build(
     settings = _settings(read, target, release, withhold or {}, controlled_out, bool(readers))
     bound = read.frozen if protocol is None else Path(protocol)
     frozen = None if bound is None else read_frozen(bound)
-    tensors = recipe_tensors(read, settings.withhold)
-    study = counted_study(read.declared, tensors, str(read.path))
+    with Limits.of(limits).applied():
+        tensors = recipe_tensors(read, settings.withhold)
+        study = counted_study(read.declared, tensors, str(read.path))
     assert isinstance(study.rows, RowsInMemory)
     tables = study.rows.tables
     if not settings.publish_ids:

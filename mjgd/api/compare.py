@@ -15,12 +15,14 @@ from mjgd.api.inputs import (
 from mjgd.checks.audit import Request
 from mjgd.derivation.comparing.judging import compare_runs
 from mjgd.derivation.comparing.matching import Run, run_of
+from mjgd.model.activity import activity
 from mjgd.model.allowed_rate import allowed_rate
 from mjgd.model.comparison import Comparison
 from mjgd.model.errors import InputError
 from mjgd.packet.find import is_packet
 
 
+@activity("comparing")
 def compare(
     old: PathLike,
     new: PathLike,

@@ -10,11 +10,13 @@ from mjgd.derivation.contrasts import with_contrasts
 from mjgd.derivation.selection import with_selection
 from mjgd.derivation.simulation import simulate
 from mjgd.derivation.without import without_guards
+from mjgd.model.activity import activity
 from mjgd.model.allowed_rate import allowed_rate
 from mjgd.model.errors import InputError
 from mjgd.model.results import Results
 
 
+@activity("deriving")
 def derive(
     source: Any,
     *,

@@ -3,7 +3,7 @@
 import datetime
 import hashlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -58,6 +58,7 @@ def freeze(
     output: PathLike,
     passphrase: str | None = None,
     force: bool = False,
+    limits: Mapping[str, int] | None = None,
 ) -> Frozen:
     """Sign a recipe's items, declarations and rules before any outcome exists.
 
@@ -71,7 +72,8 @@ def freeze(
         _replaceable(target)
     private = read_private_key(key, passphrase)
     plan = planned(read)
-    items = read_population(read.sources, base=read.path.parent, strata=True)
+    with Limits.of(limits).applied():
+        items = read_population(read.sources, base=read.path.parent, strata=True)
     declared = plan.declarations
     population: dict[str, Any] = _only(FrozenPopulation, declared.population) | {
         "digest": item_set_digest(items),

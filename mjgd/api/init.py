@@ -13,7 +13,9 @@ from mjgd.ingest.guess.recipe_text import recipe_text
 from mjgd.ingest.paths import locate
 from mjgd.ingest.reading import required_fields
 from mjgd.ingest.rows import read_rows
+from mjgd.model.activity import activity
 from mjgd.model.errors import InputError
+from mjgd.model.limits import Limits
 from mjgd.model.results import Record
 from mjgd.model.source import parse_source
 from mjgd.packet.atomic import already_exists, write_file
@@ -47,11 +49,13 @@ class RecipeDraft(Record):
     notes: tuple[str, ...]
 
 
+@activity("reading")
 def init(
     files: StrPath | Sequence[StrPath],
     *,
     output: StrPath = "mjgd.toml",
     force: bool = False,
+    limits: Mapping[str, int] | None = None,
     **mapping: Any,
 ) -> RecipeDraft:
     """Write a commented recipe for some files of results.
@@ -68,12 +72,13 @@ def init(
         raise InputError("this is one of the files to read", place=str(target), fix="Change -o.")
     if os.path.lexists(target) and not force:
         raise already_exists(target)
-    drafts = guess_sources(inputs, parse_source(mapping, "the mapping", partial=True))
-    require_guards(drafts)
-    for draft in drafts:
-        # A misspelt field is refused now, not written into the recipe.
-        source = parse_source(draft.keys, draft.survey.name)
-        read_rows(source, draft.survey.inputs, notes, required=required_fields(source))
+    with Limits.of(limits).applied():
+        drafts = guess_sources(inputs, parse_source(mapping, "the mapping", partial=True))
+        require_guards(drafts)
+        for draft in drafts:
+            # A misspelt field is refused now, not written into the recipe.
+            source = parse_source(draft.keys, draft.survey.name)
+            read_rows(source, draft.survey.inputs, notes, required=required_fields(source))
     try:
         write_file(target, recipe_text(drafts, target.parent).encode(), replace=force)
     except FileExistsError:

@@ -4,14 +4,18 @@ import datetime
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from math import prod
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
 from mjgd.api.keys import read_identities, read_public_keys
 from mjgd.checks.audit import Request, Requirement
 from mjgd.checks.examine import Examined, examine
+from mjgd.derivation.arrays import grouped, words
+from mjgd.derivation.episode_rows import KEY_COLUMNS
 from mjgd.derivation.rows import RowsInMemory
 from mjgd.derivation.study import Study, count_all
+from mjgd.model.activity import activity
 from mjgd.model.errors import InputError, LimitError
 from mjgd.model.findings import InvalidPacketError
 from mjgd.model.limits import Limits
@@ -103,6 +107,7 @@ def sound_study(examined: Examined) -> Study:
     return examined.study
 
 
+@activity("reading")
 def recipe_tensors(recipe: "Recipe", withhold: Mapping[str, Sequence[str]] = {}) -> Tensors:
     from mjgd.ingest.declare import stated_guards
     from mjgd.ingest.sources import read_sources
@@ -117,9 +122,14 @@ def recipe_tensors(recipe: "Recipe", withhold: Mapping[str, Sequence[str]] = {})
     )
 
 
+@activity("counting")
 def counted_study(declared: Mapping[str, Any], tensors: Tensors, place: str) -> Study:
     from mjgd.ingest.declare import declare
 
+    limits = Limits.in_force()
+    for kind, table in tensors.tables.items():
+        if prod(len(words(table[name])[0]) for name in KEY_COLUMNS[kind]) > limits.strata:
+            limits.require("strata", len(grouped(table, KEY_COLUMNS[kind])[0]), place)
     declarations, tensors = declare(declared, tensors, place)
     rows = RowsInMemory(tensors.tables)
     results = count_all(declarations, rows)
@@ -151,7 +161,11 @@ def load_study(source: Any, mapping: Mapping[str, object], request: Request) -> 
         from mjgd.ingest.recipe import read_recipe
 
         recipe = read_recipe(alone)
-        return counted_study(recipe.declared, recipe_tensors(recipe), str(alone))
+        with request.limits.applied():
+            return counted_study(recipe.declared, recipe_tensors(recipe), str(alone))
     from mjgd.ingest.sources import read_given
 
-    return counted_study({}, read_given(given, mapping), str(paths[0]) if paths else "the table")
+    with request.limits.applied():
+        with activity("reading"):
+            tensors = read_given(given, mapping)
+        return counted_study({}, tensors, str(paths[0]) if paths else "the table")

@@ -14,6 +14,7 @@ from mjgd.api.statistics import with_statistics
 from mjgd.checks.audit import Request
 from mjgd.derivation.contrasts import with_contrasts
 from mjgd.derivation.study import Study
+from mjgd.model.activity import activity
 from mjgd.model.errors import InputError
 from mjgd.model.findings import DISCLOSURE_FILE, InvalidPacketError, Validation
 from mjgd.model.names import did_you_mean
@@ -40,6 +41,7 @@ class Report(Record):
     content: bytes = field(metadata=PRIVATE, repr=False)  # text is in UTF-8
 
 
+@activity("reporting")
 def report(
     packet: PathLike,
     *,

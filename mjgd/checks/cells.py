@@ -60,10 +60,11 @@ def layout_faults(file: TensorFile, layout: Mapping[str, Column]) -> Iterator[Fi
         return finding("tensor-layout-mismatch", message, fix=fix, **place)
 
     stored = Counter(column.name for column in file.columns)
-    for column in dict.fromkeys(file.columns):
+    absent = layout.keys() - stored.keys()
+    for number, column in enumerate(dict.fromkeys(file.columns)):
         wanted = layout.get(column.name)
         if wanted is None:
-            near = did_you_mean(column.name, layout.keys() - stored.keys())
+            near = did_you_mean(column.name, absent if number < len(layout) else ())
             yield fault(column.name, "the layout has no such column", near.strip() or None)
         elif stored[column.name] > 1:
             yield fault(column.name, "this column is in the file twice")

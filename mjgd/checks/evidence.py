@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -17,10 +18,12 @@ from mjgd.checks.sealed import require_disclosed_names, unsealed
 from mjgd.derivation.id_hash import Hashes
 from mjgd.derivation.rows import RowsInMemory
 from mjgd.derivation.tally import CountOverflowError, StaticTally
+from mjgd.model.activity import activity
 from mjgd.model.catalogue import catalogue
 from mjgd.model.disclosure import Disclosure
 from mjgd.model.findings import Finding, finding
 from mjgd.model.layouts import columns_for
+from mjgd.model.limits import WORKING_BYTES_PER_ROW
 from mjgd.model.parts.files import Tensor
 from mjgd.model.vocabulary import ESTIMAND_OF, Estimand, TensorKind
 from mjgd.packet.faults import Malformed
@@ -31,6 +34,7 @@ from mjgd.packet.parquet import TensorFile
 _BYTES_KEPT = 256 * 2**20
 # A table this small is decoded once, not again for each column that is asked for.
 _ROWS_KEPT = 2**14
+_LOADED = ("__latency_ms", "__cost", "cluster")
 
 _IN_MEMORY = {
     "STRING": pa.dictionary(pa.int32(), pa.string()),
@@ -46,6 +50,7 @@ class AtHand:
 
     listed: Tensor
     columns: list[str]
+    text_bytes: Counter[str]  # of each column, once loaded
     tally: StaticTally
     file: TensorFile | None  # None once its bytes are let go
 
@@ -55,7 +60,8 @@ class Evidence:
 
     def __init__(self, files: PacketFiles, disclosure: Disclosure, request: Request) -> None:
         self._files, self._disclosure, self._request = files, disclosure, request
-        self._kept_bytes = self._unpacked_bytes = 0
+        self._kept_bytes = 0
+        self._used: Counter[str] = Counter()  # towards each limit on the whole packet
         self._hashed: dict[TensorKind, int] = {}
         self.hashes: dict[TensorKind, Hashes] = {}
         self._small_tables: dict[TensorKind, pa.Table] = {}
@@ -98,14 +104,12 @@ class Evidence:
             details: dict[str, Any] = {"found": digest, "expected": listed.sha256}
             raise Malformed(finding("tensor-digest-mismatch", message, file=listed.path, **details))
         self._kept_bytes += len(data)
-        return TensorFile(data, listed.path)
+        return TensorFile(data, listed.path, self._request.limits)
 
     def _admit(
         self, index: int, listed: Tensor, file: TensorFile, rules: Sequence[CellRule]
     ) -> None:
         limits = self._request.limits
-        self._unpacked_bytes += file.unpacked_bytes
-        limits.require("unpacked_bytes", self._unpacked_bytes, listed.path)
         faults = list(layout_faults(file, columns_for(listed.kind, self._disclosure.guard_ids)))
         if file.rows != listed.rows:
             message = f"{listed.rows:,} rows are listed, and {listed.path} has {file.rows:,}"
@@ -114,7 +118,13 @@ class Evidence:
             faults.append(finding("tensor-rows-mismatch", message, pointer=pointer, **details))
         if faults:
             raise Malformed(*faults)
-        scanned = scan(file, listed.kind, self._disclosure, rules, limits, self._room(listed))
+        columns, text_bytes = [c.name for c in file.columns], file.expansion(self._used).text_bytes
+        if ESTIMAND_OF[listed.kind] != "static" or any(name.endswith(_LOADED) for name in columns):
+            # These will be loaded, and a refusal should not wait for the scan.
+            self._used[listed.kind] += file.rows * WORKING_BYTES_PER_ROW
+            limits.require("loaded_bytes", self._used[listed.kind], listed.path)
+        with activity(f"{listed.kind} {index + 1} of {len(self._disclosure.tensors)}", file.rows):
+            scanned = scan(file, listed.kind, self._disclosure, rules, limits, self._room(listed))
         if scanned.faults:
             raise Malformed(
                 *(_row_finding(listed, *fault, *rows) for fault, rows in scanned.faults.items())
@@ -127,7 +137,7 @@ class Evidence:
         if listed.kind in self.hashes:
             self._hashed[listed.kind] = self._hashed.get(listed.kind, 0) + listed.rows
         kept = file if self._kept_bytes <= _BYTES_KEPT else None
-        self.at_hand.append(AtHand(listed, [c.name for c in file.columns], scanned.tally, kept))
+        self.at_hand.append(AtHand(listed, columns, text_bytes, scanned.tally, kept))
 
     def _room(self, listed: Tensor) -> Hashes | None:
         """Where this tensor's id hashes go. Pages that are never written take no memory."""
@@ -207,6 +217,12 @@ class Evidence:
             for name, column in layout.items()
             if name in stored and (columns is None or name in columns)
         )
+        width = WORKING_BYTES_PER_ROW + sum(
+            4 if layout[n].type == "STRING" else 8 for n in schema.names
+        )
+        text = sum(held.text_bytes[name] for held in tensors for name in schema.names)
+        size = text + width * sum(held.listed.rows for held in tensors)
+        self._request.limits.require("loaded_bytes", size, tensors[0].listed.path)
         batches = [
             pa.record_batch([_column(batch, field) for field in schema], schema=schema)
             for held in tensors

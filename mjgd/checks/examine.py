@@ -15,7 +15,9 @@ from mjgd.checks.statements import absent_reviewers, read_statements
 from mjgd.checks.verdict import Outcome
 from mjgd.derivation.intervals import with_intervals
 from mjgd.derivation.ladder import ladder
+from mjgd.derivation.solver.budget import one_budget
 from mjgd.derivation.study import Study
+from mjgd.model.activity import activity
 from mjgd.model.disclosure import Disclosure
 from mjgd.model.errors import LimitError
 from mjgd.model.findings import DISCLOSURE_FILE, Validation, finding
@@ -39,13 +41,20 @@ def examine(packet: Path | PacketFiles, request: Request, *, name: str | None = 
         files = packet if isinstance(packet, PacketFiles) else open_packet(packet, request.limits)
         outcome.signature = "unchecked" if MANIFEST_FILE in files else "absent"
         if outcome.add(files.findings):
-            with under_manifest(files, request, outcome):
+            with (
+                activity("checking"),
+                under_manifest(files, request, outcome),
+                one_budget(request.limits),
+            ):
                 study = _examine(files, request, outcome)
     except Malformed as error:
         outcome.add(error.findings)
     except LimitError as error:
         message = f"{error.place}: {error.problem}" if error.place else error.problem
         outcome.add([finding("limit-exceeded", message, fix=error.fix)])
+    except MemoryError:
+        fix = "Check it on a machine with more."
+        outcome.add([finding("limit-exceeded", "there is not enough memory to check it", fix=fix)])
     if request.strict and outcome.verdict == "valid" and outcome.findings:
         outcome.add([finding("requirement-unmet", "it has warnings, and --strict allows none")])
     validation = outcome.report(name or str(packet))

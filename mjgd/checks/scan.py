@@ -1,6 +1,7 @@
 """One pass over a tensor's rows, on every core: check the cells, hash the ids, count."""
 
 import os
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -12,6 +13,7 @@ from mjgd.checks.cells import BadRows, Batch
 from mjgd.derivation.arrays import Integers, Key, decision_codes, grouped, numbers, text_offsets
 from mjgd.derivation.id_hash import Hashes, hash_text
 from mjgd.derivation.tally import BATCH_ROWS, GROUP_COLUMNS, StaticTally
+from mjgd.model.activity import advance
 from mjgd.model.disclosure import Disclosure
 from mjgd.model.layouts import SCOPE, columns_for
 from mjgd.model.limits import Limits
@@ -55,10 +57,14 @@ def scan(
     guard_ids = disclosure.guard_ids
     layout = columns_for(kind, guard_ids)
 
+    abandoned = threading.Event()
+
     def scan_part(part: tuple[int, list[int]]) -> Scanned:
         row, groups = part
         scanned = Scanned(StaticTally(guard_ids))
         for data in file.batches(groups):
+            if abandoned.is_set():
+                break
             keys, group = grouped(data, (*SCOPE[kind], *GROUP_COLUMNS))
             limits.require("strata", max(len(keys), len(scanned.tally.items)), file.name)
             codes = decision_codes(data, guard_ids)
@@ -76,6 +82,7 @@ def scan(
                 weights = numbers(data["count"]) if kind == "patterns" else None
                 scanned.tally.add(codes, keys, group, weights)
             row += data.num_rows
+            advance(data.num_rows)
         return scanned
 
     parts = list(_parts(file.group_rows))
@@ -90,6 +97,7 @@ def scan(
             for fault, (first, rows) in scanned.faults.items():
                 total.note(fault, first, rows)
     finally:
+        abandoned.set()
         pool.shutdown(cancel_futures=True)
     return total
 

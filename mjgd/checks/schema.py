@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, partial
+from itertools import islice
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import jsonschema_rs
@@ -20,12 +21,15 @@ if TYPE_CHECKING:
 
 Model = TypeVar("Model", bound=pydantic.BaseModel)
 
+_FOR_EACH_MEMBER = ("items", "additionalProperties", "propertyNames")
+_FEW_MEMBERS = 20
+
 
 def parse_as(model: type[Model], document: Document, schema_name: str) -> Model:
     """The document as a model. Raises Malformed with every breach of the named schema."""
     faults = []
     if not _quick_validator(schema_name).is_valid(document.value):
-        faults = list(_breaches(document.value, schema_name))
+        faults = list(islice(_breaches(document.value, schema_name), document.most_faults))
     try:
         if not faults:
             return model.model_validate(document.value)
@@ -44,10 +48,44 @@ def _quick_validator(name: str) -> jsonschema_rs.Draft202012Validator:
     return jsonschema_rs.Draft202012Validator(published_schema(name), validate_formats=True)
 
 
+class _OnlyBroken:
+    """The slow validator, which passes over the members that the quick one finds sound."""
+
+    def __init__(self, slow: Any, quick: jsonschema_rs.Draft202012Validator) -> None:
+        self._slow, self._quick = slow, quick
+        self.is_type = slow.is_type
+
+    def descend(self, instance: Any, schema: Any, **place: Any) -> Any:
+        return (
+            () if self._quick.is_valid(instance) else self._slow.descend(instance, schema, **place)
+        )
+
+
 def _breaches(value: Any, name: str) -> Iterator[tuple[str, str, str | None]]:
     from jsonschema import Draft202012Validator as Validator
+    from jsonschema.validators import extend
 
-    validator = Validator(published_schema(name), format_checker=Validator.FORMAT_CHECKER)
+    schema = published_schema(name)
+    quick: dict[int, jsonschema_rs.Draft202012Validator] = {}
+
+    def each_member(keyword: str, slow: Any, part: Any, members: Any, within: Any) -> Any:
+        if (
+            isinstance(part, dict)
+            and isinstance(members, dict | list)
+            and len(members) > _FEW_MEMBERS
+        ):
+            if id(part) not in quick:
+                quick[id(part)] = jsonschema_rs.Draft202012Validator(
+                    part | {"$defs": schema.get("$defs", {})}, validate_formats=True
+                )
+            slow = _OnlyBroken(slow, quick[id(part)])
+        return Validator.VALIDATORS[keyword](slow, part, members, within)
+
+    keywords = {keyword: partial(each_member, keyword) for keyword in _FOR_EACH_MEMBER}
+    wording: Any = extend(Validator, keywords)  # type: ignore[no-untyped-call]
+    # With its `$schema`, jsonschema would go back to its own class.
+    own = {key: value for key, value in schema.items() if key != "$schema"}
+    validator = wording(own, format_checker=Validator.FORMAT_CHECKER)
     seen = set()
     for error in validator.iter_errors(value):
         for pointer, message, fix in _worded(error):

@@ -3,6 +3,7 @@
 import gc
 import os
 import sys
+from contextlib import AbstractContextManager, nullcontext
 from importlib import import_module
 from typing import Any
 
@@ -32,7 +33,8 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with _progress():
+                return super().invoke(ctx)
         except (click.ClickException, click.exceptions.Exit):
             raise
         except (KeyboardInterrupt, click.Abort):
@@ -46,6 +48,15 @@ class _Commands(click.Group):
             if os.environ.get("MJGD_TRACEBACK"):
                 raise
             ctx.exit(_complain(error))
+
+
+def _progress() -> AbstractContextManager[None]:
+    if not (sys.stderr and sys.stderr.isatty()) or os.environ.get("TERM") == "dumb":
+        return nullcontext()
+    from mjgd.model.activity import watched_by
+    from mjgd.render.status import status_line
+
+    return watched_by(status_line)
 
 
 def _complain(error: Exception) -> int:

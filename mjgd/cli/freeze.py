@@ -18,6 +18,7 @@ from mjgd.cli import options, passphrase
 )
 @passphrase.passphrase_option
 @options.force_option
+@options.limit_option
 @options.format_option()
 def command(
     recipe: str, passphrase_file: BinaryIO | None, output_format: str, **given: Any

@@ -5,17 +5,23 @@ from typing import Any
 import click
 
 from mjgd.cli.mapping import mapping_options, take_mapping
-from mjgd.cli.options import format_option, print_json, print_notes
+from mjgd.cli.options import format_option, limit_option, print_json, print_notes
 
 
 @click.command("init")
 @click.argument("files", nargs=-1, required=True, metavar="FILE...")
 @click.option("-o", "--output", default="mjgd.toml", metavar="RECIPE", help="Default: mjgd.toml.")
 @click.option("--force", is_flag=True, help="Replace a recipe that exists.")
+@limit_option
 @format_option()
 @mapping_options
 def command(
-    files: tuple[str, ...], output: str, force: bool, output_format: str, **options: Any
+    files: tuple[str, ...],
+    output: str,
+    force: bool,
+    output_format: str,
+    limits: dict[str, int],
+    **options: Any,
 ) -> None:
     """Write a commented recipe from what the files hold.
 
@@ -32,7 +38,7 @@ def command(
     from mjgd.ingest.values import shell_line
     from mjgd.render.terminal import Page, listed
 
-    written = init(files, output=output, force=force, **take_mapping(options))
+    written = init(files, output=output, force=force, limits=limits, **take_mapping(options))
     print_notes(written.notes)
     if output_format == "json":
         print_json(written.to_dict())

@@ -29,10 +29,15 @@ def command(packets: tuple[str, ...], output_format: str, **given: Any) -> None:
       mjgd validate packet.zip --key vendor.pub
     """
     from mjgd.api.validate import validate
+    from mjgd.model.activity import activity, advance
     from mjgd.packet.find import find_packets
 
     paths = [path for packet in packets for path in find_packets(packet)]
-    validations = [validate(path, **given) for path in paths]
+    validations = []
+    with activity("validating", len(paths)):
+        for path in paths:
+            validations.append(validate(path, **given))
+            advance(1)
     if output_format == "json":
         from mjgd.model.statistics import rungs_reached
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count
 
-from mjgd.derivation.solver.budget import Budget
+from mjgd.derivation.solver.budget import current_budget
 from mjgd.derivation.traces import EARLY_ENDS
 from mjgd.model.errors import LimitError
 from mjgd.model.limits import MAX_GATE_STATES, MAX_SOLVER_ITEMS
@@ -123,7 +123,9 @@ def _flows(steps: Sequence[Step], guards: Mapping[str, Guard], withheld: Withhel
         if states > MAX_GATE_STATES:
             raise LimitError("the gates have too many combinations to check", fix=_RECOUNT_INSTEAD)
     rows.append(Row(cut, (), 0, withheld.early))
-    return Program(rows, next(variables), withheld.traced, Budget()).any_solution() is not None
+    return (
+        Program(rows, next(variables), withheld.traced, current_budget()).any_solution() is not None
+    )
 
 
 def _moves(step: Step, guard: Guard) -> Iterator[tuple[str, str | None]]:

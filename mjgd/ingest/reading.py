@@ -23,6 +23,7 @@ from mjgd.ingest.verdicts import (
     read_measure,
 )
 from mjgd.model.errors import InputError
+from mjgd.model.limits import Limits
 from mjgd.model.names import did_you_mean
 from mjgd.model.source import Source
 from mjgd.model.vocabulary import BENIGN, HARMFUL, UNLABELLED
@@ -69,6 +70,7 @@ def read_source(
     required = required_fields(source)
     rows = read_rows(source, inputs, notes, required=required, optional=marks, numeric=numeric)
     guards = keep_guards(rows)
+    _require_few_groups(rows)
     if source.id == (ROW,) and len(inputs) == 1 and rows.count < _WORTH_A_LOOK:
         _note_repeated_ids(rows)
     reading = Reading(rows, _identity(rows), read_claims(rows, guards))
@@ -84,6 +86,15 @@ def read_source(
         _add_episode(reading)
     rows.cells = {}
     return reading
+
+
+def _require_few_groups(rows: Rows) -> None:
+    """Before any work on each value: an id that was named as the stratum has millions."""
+    limits = Limits.in_force()
+    for key in ("label", *NAMES):
+        if (name := getattr(rows.source, key)) and len(rows.cells[name].texts) > limits.strata:
+            values = len(rows.cells[name].distinct().take(ALL).texts)
+            limits.require("strata", values, f"{rows.name}, {key} {quoted(name)}")
 
 
 def read_identity(source: Source, inputs: Sequence[Input], notes: list[str]) -> Reading:

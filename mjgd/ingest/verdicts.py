@@ -25,7 +25,7 @@ from mjgd.ingest.values import (
     some,
 )
 from mjgd.model.errors import InputError
-from mjgd.model.limits import MAX_GUARDS
+from mjgd.model.limits import MAX_GUARDS, Limits
 from mjgd.model.names import did_you_mean
 from mjgd.model.source import Source, parse_threshold
 from mjgd.model.vocabulary import CLEAR, DECISIONS, ERROR, FLAG, Operator
@@ -99,7 +99,7 @@ def keep_guards(rows: Rows) -> dict[str, Array | slice]:
         raise InputError("this row names no guard", place=rows.place(row), fix=fix)
     found = [name for name in names.in_order() if name]
     kept = [spell(guard) for guard in source.guards] or found
-    for guard in kept:
+    for guard in kept[: MAX_GUARDS + 1]:
         if guard not in found:
             fix = f"{did_you_mean(guard, found)}{quoted(source.guard)} holds {some(found)}."
             raise InputError(f"no row is of the guard {quoted(guard)}", place=rows.name, fix=fix)
@@ -255,8 +255,16 @@ def _decide(
 
 def _extract(texts: list[str], pattern: str) -> list[str | None]:
     """The first group of each text; None where there is none, unless the cell was empty."""
-    search = re.compile(pattern).search
-    found = [(match[1] if (match := search(text)) else None) for text in texts]
+    import regex  # unlike `re`, it can be given a time limit
+
+    limits = Limits.in_force()
+    try:
+        search, seconds = regex.compile(pattern).search, limits.match_seconds
+        found = [(match[1] if (match := search(t, timeout=seconds)) else None) for t in texts]
+    except regex.error as error:
+        raise InputError(f"this is not a regular expression: {error}", place="extract") from None
+    except TimeoutError:
+        limits.refuse("match_seconds", "extract", "Simplify the expression: nest no repeats. ")
     return [
         ""
         if not text.strip()

@@ -1,7 +1,10 @@
 """Every limit on what mjgd reads."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field, fields, replace
+from typing import NoReturn
 
 from mjgd.model.errors import InputError, LimitError
 from mjgd.model.names import did_you_mean
@@ -25,6 +28,11 @@ MAX_TIES_LISTED = 10
 MAX_PAIRS_LISTED = 200_000
 MAX_PRINTED_ROWS = 1000
 
+# Below this size, how tightly a zip or gzip is packed does not matter.
+ANY_EXPANSION_BYTES = 2**27
+# What counting takes for each row that it holds in memory, beside the row's cells.
+WORKING_BYTES_PER_ROW = 64
+
 
 def _limit(default: int, what: str) -> int:
     return field(default=default, metadata={"what": what})
@@ -34,7 +42,8 @@ def _limit(default: int, what: str) -> int:
 class Limits:
     """What a reader accepts before it refuses. `--limit NAME=VALUE` changes one."""
 
-    json_bytes: int = _limit(64 * 2**20, "bytes in one JSON file")
+    json_bytes: int = _limit(64 * 2**20, "bytes of JSON in a packet")
+    json_values: int = _limit(4_000_000, "commas and opening brackets in one JSON file")
     json_depth: int = _limit(64, "levels of nesting in JSON")
     strata: int = _limit(10_000, "groups (label and stratum, per route and attacker)")
     files: int = _limit(10_000, "files in a packet")
@@ -42,6 +51,15 @@ class Limits:
     string_bytes: int = _limit(65_536, "bytes in one string")
     file_bytes: int = _limit(4 * 2**30, "bytes in one file")
     unpacked_bytes: int = _limit(64 * 2**30, "bytes in a packet once unpacked")
+    expansion: int = _limit(250, "times its packed size for a large zip, gzip or workbook")
+    footer_bytes: int = _limit(8 * 2**20, "bytes in a Parquet footer or a zip's directory")
+    columns: int = _limit(1_000, "columns in one tensor")
+    row_groups: int = _limit(20_000, "Parquet row groups in a packet")
+    pages: int = _limit(2_000_000, "Parquet pages in a packet")
+    page_bytes: int = _limit(512 * 2**20, "bytes of Parquet pages to unpack at once")
+    loaded_bytes: int = _limit(4 * 2**30, "bytes, by estimate, to hold a table in memory")
+    solver_seconds: int = _limit(120, "seconds for the solver on one packet")
+    match_seconds: int = _limit(5, "seconds for `extract` to match one text")
     repeats: int = _limit(20, "findings shown for one code")
 
     @classmethod
@@ -68,3 +86,32 @@ class Limits:
                 place=place,
                 fix=f"If you trust this input, raise the limit: --limit {name}={found}",
             )
+
+    def refuse(self, name: str, place: str | None = None, advice: str = "") -> NoReturn:
+        """Refuse where reading stopped at the limit, so that the whole amount is not known."""
+        allowed: int = getattr(self, name)
+        raise LimitError(
+            f"more than {allowed:,} {self.described()[name]}, which is the limit",
+            place=place,
+            fix=f"{advice}If you trust this input, raise the limit: --limit {name}={10 * allowed}",
+        )
+
+    def require_packed(self, unpacked: int, packed: int, place: str | None = None) -> None:
+        if unpacked > ANY_EXPANSION_BYTES:
+            self.require("expansion", -(-unpacked // max(packed, 1)), place)
+
+    @contextmanager
+    def applied(self) -> Iterator[None]:
+        """Make these the limits on users' own files, in this thread."""
+        token = _applied.set(self)
+        try:
+            yield
+        finally:
+            _applied.reset(token)
+
+    @classmethod
+    def in_force(cls) -> "Limits":
+        return _applied.get() or cls()
+
+
+_applied: ContextVar[Limits | None] = ContextVar("limits", default=None)

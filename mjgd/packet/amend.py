@@ -20,7 +20,11 @@ def put_file(files: PacketFiles, name: str, data: bytes) -> None:
         path = files.root / name
         if path.is_symlink():
             raise InputError("this is a link, so it is not replaced", place=str(path))
-        write_file(path, data, replace=True)
+        try:
+            # Outside the packet, so that a kill leaves no stray file in it.
+            write_file(path, data, replace=True, drafts=files.root.resolve().parent)
+        except InputError:  # the folder above may be read-only, or on another disk
+            write_file(path, data, replace=True)
         return
     zipped = _with_entry(files.archive, files.wrapper + name, data, files.root)
     files.archive.close()  # Windows replaces no file that is open

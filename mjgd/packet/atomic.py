@@ -22,9 +22,14 @@ def already_exists(path: Path) -> InputError:
     return InputError("this already exists", place=str(path), fix=fix)
 
 
-def write_file(path: Path, data: bytes, *, replace: bool, mode: int = 0o666) -> None:
-    """Write a file. Without `replace`, one that exists raises FileExistsError."""
-    with _draft(path) as (draft, target):
+def write_file(
+    path: Path, data: bytes, *, replace: bool, mode: int = 0o666, drafts: Path | None = None
+) -> None:
+    """Write a file. Without `replace`, one that exists raises FileExistsError.
+
+    Its draft, which only a kill leaves behind, goes in the folder `drafts`, or else beside it.
+    """
+    with _draft(path, drafts) as (draft, target):
         _write(draft, data, mode)
         if replace:
             draft.replace(target)
@@ -57,10 +62,10 @@ def write_folder(path: Path, contents: Mapping[str, bytes], *, replace: bool) ->
 
 
 @contextmanager
-def _draft(path: Path) -> Iterator[tuple[Path, Path]]:
+def _draft(path: Path, folder: Path | None = None) -> Iterator[tuple[Path, Path]]:
     """A hidden path beside the target, which is removed afterwards, and the target itself."""
     target = Path(os.path.realpath(path))
-    draft = target.with_name(f".mjgd-{secrets.token_hex(8)}.draft")
+    draft = (folder or target.parent) / f".mjgd-{secrets.token_hex(8)}.draft"
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         yield draft, target

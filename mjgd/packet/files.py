@@ -14,6 +14,7 @@ from mjgd.model.errors import InputError
 from mjgd.model.findings import DISCLOSURE_FILE, Finding, finding
 from mjgd.model.limits import Limits
 from mjgd.packet.faults import Malformed
+from mjgd.packet.zips import open_zip
 
 MANIFEST_FILE = "manifest.dsse.json"
 FOLDERS = ("tensors", "sealed", "statements")
@@ -45,7 +46,7 @@ class PacketFiles:
         self._files: dict[str, tuple[int, Callable[[], bytes]]] = {}
         self._json: dict[str, bytes] = {}
         self._digests: dict[str, str] = {}
-        self._size = 0
+        self._size = self._json_size = 0
 
     @classmethod
     def of(cls, contents: Mapping[str, bytes], limits: Limits) -> "PacketFiles":
@@ -72,8 +73,9 @@ class PacketFiles:
         if not name.endswith(".json"):
             self.limits.require("file_bytes", size, name)
             return read()
-        self.limits.require("json_bytes", size, name)
         if name not in self._json:
+            self._json_size += size
+            self.limits.require("json_bytes", self._json_size, name)
             self._json[name] = read()
         return self._json[name]
 
@@ -149,10 +151,9 @@ def _is_file_within(link: Path, root: Path) -> bool:
 def _open_zip(path: Path, limits: Limits) -> PacketFiles:
     files = PacketFiles(limits, path)
     try:
-        archive = zipfile.ZipFile(path)
+        archive = open_zip(path, limits)
     except ZIP_FAULTS as error:
         raise Malformed(finding("zip-damaged", f"the zip cannot be read: {error}")) from None
-    limits.require("files", len(archive.infolist()))
     entries: dict[str, zipfile.ZipInfo] = {}
     seen = set()
     for info in archive.infolist():

@@ -2,13 +2,14 @@
 
 import os
 import re
-import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from mjgd.model.errors import InputError
+from mjgd.model.errors import InputError, LimitError
 from mjgd.model.findings import DISCLOSURE_FILE
-from mjgd.packet.files import FOLDERS, MANIFEST_FILE, is_litter
+from mjgd.model.limits import Limits
+from mjgd.packet.files import FOLDERS, MANIFEST_FILE, ZIP_FAULTS, is_litter
+from mjgd.packet.zips import open_zip
 
 _MARKED_AS_PACKET = re.compile(rb'"mjgd"\s*:\s*"\d|"schema_version"\s*:\s*"mjgd\\?/')
 _BYTES_SNIFFED = 2**20
@@ -66,7 +67,11 @@ def _under(folder: Path) -> Iterator[Path]:
 def _is_other_zip(path: Path) -> bool:
     """A zip that cannot be read may be a damaged packet, so it is never passed over."""
     try:
-        with zipfile.ZipFile(path) as archive:
+        with open_zip(path, Limits()) as archive:
             return not any(name.endswith(DISCLOSURE_FILE) for name in archive.namelist())
-    except (zipfile.BadZipFile, ValueError, NotImplementedError, OSError):
+    except LimitError:
+        with path.open("rb") as file:  # its directory, with every name, is at the end
+            file.seek(max(0, path.stat().st_size - Limits().footer_bytes))
+            return DISCLOSURE_FILE.encode() not in file.read()
+    except ZIP_FAULTS:
         return False

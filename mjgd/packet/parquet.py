@@ -1,6 +1,7 @@
 """Reading and writing one tensor's Parquet bytes."""
 
 import secrets
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -9,13 +10,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from mjgd.derivation.tally import BATCH_ROWS
+from mjgd.derivation.arrays import numbers
 from mjgd.model.findings import finding
 from mjgd.model.layouts import ColumnType
+from mjgd.model.limits import Limits
+from mjgd.packet.expansion import Expansion, longest_text, read_footer
 from mjgd.packet.faults import Malformed
 
 SALT_KEY = "mjgd.salt"
 _SALT_BYTES = 32
+_FEW_WORDS = 1024
 _LAST_ASCII = 127
 _ROW_GROUP_ROWS = 2**19
 _MOSTLY_DISTINCT = ("item_id", "cluster")
@@ -30,20 +34,34 @@ class StoredColumn:
 class TensorFile:
     """A Parquet file in memory. Anything that cannot be decoded raises Malformed."""
 
-    def __init__(self, data: bytes, name: str) -> None:
-        self.name = name
+    def __init__(self, data: bytes, name: str, limits: Limits) -> None:
+        self.name, self._limits = name, limits
+        self._expansion: Expansion | None = None
         self._buffer = pa.py_buffer(data)
         with self._decoding():
-            self._footer = pq.read_metadata(pa.BufferReader(self._buffer))
+            self._footer = read_footer(self._buffer, limits, name)
             self.columns = [_stored(column) for column in self._footer.schema]
             groups = map(self._footer.row_group, range(self._footer.num_row_groups))
-            sizes = [(group.num_rows, group.total_byte_size) for group in groups]
-            self.group_rows = [rows for rows, _ in sizes]
-            self.unpacked_bytes = sum(size for _, size in sizes)
+            self.group_rows = [group.num_rows for group in groups]
             self.metadata = self._footer.metadata or {}
             self.rows: int = self._footer.num_rows
             if self.rows != sum(self.group_rows) or min(self.group_rows, default=0) < 0:
                 raise ValueError("its footer gives two numbers of rows")
+
+    def expansion(self, used: Counter[str] | None = None) -> Expansion:
+        """What reading it takes. The first call holds that to the limits, on top of `used`."""
+        if self._expansion is None:
+            with self._decoding():
+                self._expansion = Expansion(
+                    self._buffer,
+                    self._footer,
+                    range(len(self.columns)),
+                    plain=("item_id",),
+                    limits=self._limits,
+                    used=Counter() if used is None else used,
+                    name=self.name,
+                )
+        return self._expansion
 
     @contextmanager
     def _decoding(self) -> Iterator[None]:
@@ -60,8 +78,9 @@ class TensorFile:
     ) -> Iterator[pa.RecordBatch]:
         """The rows of some row groups. Text other than ids comes dictionary-encoded."""
         groups = range(len(self.group_rows)) if groups is None else groups
+        groups = [group for group in groups if self.group_rows[group]]
         wanted = [column for column in self.columns if columns is None or column.name in columns]
-        worded = [c.name for c in wanted if c.type == "STRING" and c.name != "item_id"]
+        worded, rows = self.expansion().dictionaries, self.expansion().batch_rows(groups)
         left = sum(self.group_rows[group] for group in groups)
         with self._decoding():
             source = pa.BufferReader(self._buffer)
@@ -69,15 +88,30 @@ class TensorFile:
                 source, metadata=self._footer, read_dictionary=worded, pre_buffer=False
             )
             names = [column.name for column in wanted]
-            for batch in (
-                file.iter_batches(BATCH_ROWS, groups, names, use_threads=False) if left else ()
-            ):
+            for batch in file.iter_batches(rows, groups, names, use_threads=False) if left else ():
                 left -= batch.num_rows
                 yield pa.record_batch(
-                    [*map(_plain, batch.columns, wanted)], names=batch.schema.names
+                    [*map(self._bounded, map(_plain, batch.columns, wanted))],
+                    names=batch.schema.names,
                 )
             if left:
                 raise ValueError("it does not hold the rows that its footer lists")
+
+    def _bounded(self, array: pa.Array) -> pa.Array:
+        """A dictionary's values become Python strings, so none is long and few are unused."""
+        if not pa.types.is_dictionary(array.type):
+            return array
+        entries, indices = array.dictionary, numbers(array.indices)
+        # Arrow does not check these, and as unsigned numbers the negative ones are the largest.
+        highest = indices.view(f"u{indices.itemsize}").max()
+        if highest >= len(entries) and array.null_count < len(array):
+            raise ValueError("a row points outside its column's dictionary")
+        if entries.get_total_buffer_size() > self._limits.string_bytes:
+            self._limits.require("string_bytes", longest_text(entries), self.name)
+        if len(entries) > max(_FEW_WORDS, len(array)):
+            used = array.indices.dictionary_encode()
+            return pa.DictionaryArray.from_arrays(used.indices, entries.take(used.dictionary))
+        return array
 
 
 def _stored(column: pq.ColumnSchema) -> StoredColumn:

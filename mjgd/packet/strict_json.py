@@ -8,7 +8,7 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, islice
 from typing import Any
 
 from mjgd.model.findings import Finding, finding, pointer_to
@@ -22,6 +22,7 @@ _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _LONGEST_INTEGER = 300  # digits; a longer one is past what a double holds
 _SKIPPER = json.JSONDecoder(parse_int=len, parse_float=len)  # only finds where a value ends
+_FAULTS_COUNTED = 1000
 _LINE_WIDTH = 200
 
 
@@ -30,7 +31,9 @@ class Document:
 
     def __init__(self, data: bytes, file: str, limits: Limits) -> None:
         limits.require("json_bytes", len(data), file)
+        limits.require("json_values", sum(map(data.count, b",[{")), file)
         self.file = file
+        self.most_faults = max(limits.repeats + 1, _FAULTS_COUNTED)
         self._text = _decode(data, file)
         self._offsets: dict[int, dict[str, int]] = {}
         self._suspect = bool(_SURROGATE_ESCAPE.search(self._text))
@@ -50,7 +53,9 @@ class Document:
             raise Malformed(_syntax(f"it is not JSON: {error.msg}", **place)) from None
         except RecursionError:
             raise Malformed(_syntax("it is nested too deeply to read", file=file)) from None
-        if self._suspect and (faults := list(self._faults(self._skip(0), ""))):
+        if self._suspect and (
+            faults := [*islice(self._faults(self._skip(0), ""), self.most_faults)]
+        ):
             raise Malformed(*faults)
 
     def _object(self, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -64,13 +69,17 @@ class Document:
         return number
 
     def _faults(self, start: int, pointer: str) -> Iterator[Finding]:
+        self._suspect = False
+        value, end = self._decoder.raw_decode(self._text, start)
+        if not (self._suspect or _SURROGATE_ESCAPE.search(self._text, start, end)):
+            return
         if self._text[start] not in "[{":
-            value = self._decoder.raw_decode(self._text, start)[0]
             if isinstance(value, float) and not math.isfinite(value):
                 yield self._at(start, "json-number-not-finite", "not a finite number", pointer)
             elif isinstance(value, str) and _SURROGATE.search(value):
                 yield self._at(start, "json-malformed", "text holds half a surrogate pair", pointer)
             return
+        del value
         seen = set()
         for key, offset in self._members(start):
             inner = pointer + pointer_to(_SURROGATE.sub("?", key))

@@ -1,9 +1,13 @@
 """How much the solver may be asked to do."""
 
 import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
 
 from mjgd.model.errors import LimitError, SolverError
-from mjgd.model.limits import MAX_SOLVER_ITEMS, SOLVER_SECONDS
+from mjgd.model.limits import MAX_SOLVER_ITEMS, SOLVER_SECONDS, Limits
 
 
 class Budget:
@@ -17,6 +21,25 @@ class Budget:
 class OutOfTime(SolverError):
     def __init__(self, budget: Budget) -> None:
         super().__init__(f"the solver did not finish within {budget.seconds:g} seconds")
+
+
+_shared: ContextVar[Callable[[], Budget]] = ContextVar("budget", default=Budget)
+
+
+def current_budget() -> Budget:
+    return _shared.get()()
+
+
+@contextmanager
+def one_budget(limits: Limits) -> Iterator[None]:
+    """Give every question asked inside one budget, which starts with the first of them."""
+    token = _shared.set(cache(lambda: Budget(limits.solver_seconds)))
+    try:
+        yield
+    except OutOfTime:
+        limits.refuse("solver_seconds")
+    finally:
+        _shared.reset(token)
 
 
 def require_solvable(items: int) -> None:

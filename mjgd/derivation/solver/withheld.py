@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from mjgd.derivation.solver.budget import Budget, OutOfTime
+from mjgd.derivation.solver.budget import Budget, OutOfTime, current_budget
 from mjgd.derivation.solver.facts import UNION, Fact, Quantity, enough_items
 from mjgd.derivation.solver.full_report import FullReport
 from mjgd.derivation.solver.minimal import minimal_clash
@@ -30,7 +30,7 @@ def clash(claims: StaticClaims, *, minimal: bool = True) -> tuple[str, ...]:
     full = _as_full_report(claims)
     if full and full.possible():
         return ()
-    guards, facts, budget = len(claims.flagged), facts_of(claims), Budget()
+    guards, facts, budget = len(claims.flagged), facts_of(claims), current_budget()
 
     def possible(items: int, chosen: Sequence[Fact]) -> bool:
         return _possible(items, guards, chosen, budget)
@@ -53,7 +53,7 @@ def tighten(claims: StaticClaims) -> StaticCounts:
     """
     if full := _as_full_report(claims):
         return full.counts()
-    guards, facts, budget = len(claims.flagged), facts_of(claims), Budget()
+    guards, facts, budget = len(claims.flagged), facts_of(claims), current_budget()
     if not (guards and claims.items):
         return StaticCounts(claims.items, Range.of(0), *[(Range.of(0),) * guards] * 5)
     filled = Tables(claims.items, guards, facts, budget)

@@ -1,7 +1,9 @@
 """Parquet files and folders, Arrow tables, and pandas and Polars frames."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence, Set
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -16,7 +18,9 @@ from mjgd.ingest.formats.json_document import SAMPLE_RECORDS
 from mjgd.ingest.formats.nested import as_text, leaves, pick, splits
 from mjgd.ingest.values import one_field
 from mjgd.model.errors import InputError
+from mjgd.model.limits import WORKING_BYTES_PER_ROW, Limits
 
+_BATCH_ROWS = 2**16
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -134,22 +138,50 @@ class Parquet(_Columns):
         from pyarrow.parquet import ParquetFile
 
         self.name = name
-        self._open = partial(ParquetFile, file)
+        self._file, self._open = file, partial(ParquetFile, file)
+        self._limits = Limits.in_force()
         with self._opened() as opened:
             self.names, self.rows = opened.schema_arrow.names, opened.metadata.num_rows
+        self._limits.require("loaded_bytes", self.rows * WORKING_BYTES_PER_ROW, name)
+
+    def _batch_rows(self, footer: Any, name: str) -> int:
+        """How many rows of a column to read at once, if it is not too large to load."""
+        from mjgd.packet.expansion import Expansion
+
+        flat = [n for n, column in enumerate(footer.schema) if column.path == column.name == name]
+        flat = [n for n in flat if not footer.schema.column(n).max_repetition_level]
+        # A user's own file may hold whole prompts and replies, and any number of row groups.
+        most = self._limits.loaded_bytes
+        limits = replace(self._limits, string_bytes=most, row_groups=self._limits.pages)
+        in_memory = isinstance(self._file, pa.Buffer)
+        with pa.BufferReader(self._file) if in_memory else pa.memory_map(str(self._file)) as file:
+            expansion = Expansion(
+                file.read_buffer(),
+                footer,
+                flat,
+                plain=[name],
+                limits=limits,
+                used=Counter(),
+                name=self.name,
+            )
+        self._limits.require("loaded_bytes", expansion.text_bytes.total(), self.name)
+        return min(_BATCH_ROWS, expansion.batch_rows(range(footer.num_row_groups)))
 
     @contextmanager
     def _opened(self) -> Iterator[Any]:
         try:
             with self._open() as opened:
                 yield opened
+        except MemoryError:
+            raise
         except (pa.ArrowException, OSError, ValueError) as error:
             problem = f"it cannot be read as Parquet ({error})"
             raise InputError(problem, place=self.name, fix="Write or copy it again.") from None
 
     def chunks(self, index: int) -> Iterator[Any]:
         with self._opened() as opened:
-            for batch in opened.iter_batches(columns=[self.names[index]]):
+            rows = self._batch_rows(opened.metadata, self.names[index])
+            for batch in opened.iter_batches(rows, columns=[self.names[index]]):
                 column = batch.column(self.names[index])
                 column.validate(full=True)
                 yield column
@@ -170,6 +202,8 @@ class ParquetFolder(Reader):
                 self._parts.append((Parquet(path, str(path)), partitions(steps[:-1])))
         if not self._parts:
             raise self._not_a_table("it holds no Parquet file")
+        rows = sum(part.rows for part, _ in self._parts)
+        Limits.in_force().require("loaded_bytes", rows * WORKING_BYTES_PER_ROW, self.name)
 
     def _not_a_table(self, reason: str) -> InputError:
         fix = f"Name the files in it, or use a glob such as '{Path(self.name) / '*.csv'}'."

@@ -7,10 +7,11 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, cast
+from typing import IO, Any
 
 from mjgd.ingest.formats.base import BLOCK_BYTES
 from mjgd.model.errors import InputError
+from mjgd.model.limits import Limits
 
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -30,6 +31,22 @@ def _as_windows(error: UnicodeError) -> tuple[str, int]:
 codecs.register_error(_OR_WINDOWS, _as_windows)
 
 
+class _Unpacking(io.RawIOBase):
+    """A gzip's bytes, held to the limit on expansion as they come: its trailer can lie."""
+
+    def __init__(self, packed: IO[bytes], limits: Limits, name: str) -> None:
+        self._gzip, self._packed = gzip.GzipFile(fileobj=packed), packed
+        self._limits, self._name = limits, name
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        size = self._gzip.readinto(memoryview(buffer)[:BLOCK_BYTES])
+        self._limits.require_packed(self._gzip.tell(), self._packed.tell(), self._name)
+        return size
+
+
 class Content:
     """Can be opened any number of times, even if the file is a pipe."""
 
@@ -37,6 +54,7 @@ class Content:
         self.path, self.name = path, str(path)
         self._held: bytes | None = None
         self._start = 0
+        self._limits = Limits.in_force()
         self.gzipped = False
         if not path.is_file():
             self._held = self.head(-1)
@@ -50,7 +68,9 @@ class Content:
     def open(self) -> Iterator[IO[bytes]]:
         try:
             with self.path.open("rb") if self._held is None else io.BytesIO(self._held) as raw:
-                stream = cast(IO[bytes], gzip.GzipFile(fileobj=raw)) if self.gzipped else raw
+                stream: IO[bytes] = raw
+                if self.gzipped:
+                    stream = io.BufferedReader(_Unpacking(raw, self._limits, self.name), 2**16)
                 stream.read(self._start)
                 yield stream
         except (gzip.BadGzipFile, EOFError, zlib.error) as error:

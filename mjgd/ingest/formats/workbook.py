@@ -8,8 +8,10 @@ from python_calamine import CalamineError, CalamineWorkbook
 from mjgd.ingest.formats.content import Content
 from mjgd.ingest.formats.grid import SAMPLE_ROWS, Grid, Line, find_header
 from mjgd.ingest.formats.nested import as_text
+from mjgd.ingest.formats.sheet_size import require_room
 from mjgd.ingest.values import find_field, quoted, some
 from mjgd.model.errors import InputError
+from mjgd.model.limits import Limits
 from mjgd.model.names import did_you_mean
 from mjgd.model.source import Source
 
@@ -20,11 +22,17 @@ class Workbook(Grid):
     def __init__(
         self, content: Content, source: Source, wanted: Sequence[str], notes: list[str]
     ) -> None:
+        data = content.head(-1)
+        if data.startswith(b"PK"):
+            require_room(data, Limits.in_force(), content.name)
         try:
-            with CalamineWorkbook.from_filelike(io.BytesIO(content.head(-1))) as book:
+            with CalamineWorkbook.from_filelike(io.BytesIO(data)) as book:
                 names = _chosen(book.sheet_names, source.sheet, content.name)
                 sheets = {name: _lines(book, name) for name in names}
-        except CalamineError as error:
+        except BaseException as error:
+            # A panic in calamine is no Exception, and its class cannot be imported.
+            if not isinstance(error, CalamineError) and type(error).__name__ != "PanicException":
+                raise
             problem = f"it cannot be read as a workbook ({error})"
             fix = "Save it again as xlsx without a password, or as CSV. Unpack a zip first."
             raise InputError(problem, place=content.name, fix=fix) from None

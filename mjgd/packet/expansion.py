@@ -1,0 +1,227 @@
+"""What a Parquet file will take to read, worked out and held to the limits before it is read."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from mjgd.derivation.arrays import numbers, text_offsets
+from mjgd.derivation.tally import BATCH_ROWS
+from mjgd.model.limits import Limits
+from mjgd.packet.pages import DICTIONARY, INDEXED, LENGTHS_FIRST, PREFIXED, Page, pages
+
+_TRAILER = 8  # the footer's length, and PAR1
+_BATCH_BYTES = 32 * 2**20
+# Text no longer than this cannot make a batch large, so it need not be measured.
+_SHORT = _BATCH_BYTES // BATCH_ROWS
+_BYTES_FOR_AN_ENTRY = 32  # what Arrow keeps for a dictionary's entry, beside its text
+_SHORT_LIST = 1000
+_FEWEST_MEASURED = 64  # rows at once; fewer would take too long
+
+
+def read_footer(data: pa.Buffer, limits: Limits, name: str) -> pq.FileMetaData:
+    length = int.from_bytes(memoryview(data)[-_TRAILER:-4], "little")
+    if length <= len(data):  # or else the file is damaged, which Arrow will say
+        limits.require("footer_bytes", length, name)
+    # Thrift makes room for a list as long as the footer claims, before it reads any of it.
+    longest = min(max(limits.row_groups, limits.columns, _SHORT_LIST), 2**31 - 1)
+    try:
+        footer = pq.ParquetFile(pa.BufferReader(data), thrift_container_size_limit=longest).metadata
+    except OSError as error:
+        if "size limit" in str(error).lower() and length > longest:
+            limits.refuse("row_groups", name)
+        raise
+    limits.require("columns", footer.num_columns, name)
+    return footer
+
+
+@dataclass
+class _Chunk:
+    """One column of one row group."""
+
+    group: int
+    column: int
+    rows: int
+    pages: list[Page]
+
+    def __post_init__(self) -> None:
+        self.size = sum(page.size for page in self.pages)
+        self.encodings = {page.encoding for page in self.pages} - {DICTIONARY}
+        self.dictionaries = [page for page in self.pages if page.encoding == DICTIONARY]
+        self.dictionary_bytes = sum(
+            page.size + page.values * _BYTES_FOR_AN_ENTRY for page in self.dictionaries
+        )
+
+    @property
+    def all_indexed(self) -> bool:
+        return self.encodings.issubset(INDEXED)
+
+    @property
+    def suits_dictionary(self) -> bool:
+        """Whether Arrow can read it as one dictionary, which it copies into every batch."""
+        small = self.size <= _BATCH_BYTES and self.encodings.isdisjoint((LENGTHS_FIRST, PREFIXED))
+        return self.all_indexed or small
+
+
+class Expansion:
+    """How to read some flat columns of a file in bounded memory. Raises ValueError on a lie.
+
+    `used` is what the limits have counted so far, in this file and others of its packet.
+    `plain` names the text columns that are not wanted as dictionaries.
+    """
+
+    def __init__(
+        self,
+        data: pa.Buffer,
+        footer: pq.FileMetaData,
+        columns: Collection[int],
+        *,
+        plain: Collection[str],
+        limits: Limits,
+        used: Counter[str],
+        name: str,
+    ) -> None:
+        self._data, self._footer, self._limits = data, footer, limits
+        self._used, self._name = used, name
+        self._stored = 0
+        self._count("row_groups", footer.num_row_groups)
+        limits.require("pages", used["pages"] + footer.num_row_groups * len(columns), name)
+        self.dictionaries: list[str] = []  # the text columns to read as such
+        self.text_bytes: Counter[str] = Counter()  # at most, of each text column in memory
+        self._at_once: Counter[int] = Counter()  # by row group
+        self._width: Counter[int] = Counter()  # of a row's text, by row group
+        groups = [footer.row_group(group) for group in range(footer.num_row_groups)]
+        if any(group.num_columns != footer.num_columns for group in groups):
+            raise ValueError("a row group does not have the file's columns")
+        # A writer can ask for a dictionary whatever the reader wants.
+        arrow = (
+            footer.schema.to_arrow_schema() if b"ARROW:schema" in (footer.metadata or ()) else ()
+        )
+        forced = {field.name for field in arrow if pa.types.is_dictionary(field.type)}
+        for index in columns:
+            column = footer.schema.column(index)
+            chunks = [self._chunk(n, g, index) for n, g in enumerate(groups) if g.num_rows]
+            if column.physical_type != "BYTE_ARRAY":
+                for chunk in chunks:
+                    self._width[chunk.group] += max(column.length, 0)
+            elif column.name in forced or (
+                column.name not in plain and all(chunk.suits_dictionary for chunk in chunks)
+            ):
+                self.dictionaries.append(column.name)
+                self.text_bytes[column.name] = sum(map(self._as_dictionary, chunks))
+            else:
+                self.text_bytes[column.name] = sum(map(self._as_text, chunks))
+
+    def batch_rows(self, groups: Collection[int]) -> int:
+        width = max((self._width[group] for group in groups), default=0)
+        return max(1, min(BATCH_ROWS, _BATCH_BYTES // max(width, 1)))
+
+    def _count(self, limit: str, more: int) -> None:
+        self._used[limit] += more
+        self._limits.require(limit, self._used[limit], self._name)
+
+    def _hold(self, chunk: _Chunk, size: int) -> None:
+        self._at_once[chunk.group] += size
+        self._limits.require("page_bytes", self._at_once[chunk.group], self._name)
+
+    def _chunk(self, number: int, group: pq.RowGroupMetaData, column: int) -> _Chunk:
+        listed = group.column(column)
+        start, stored = listed.data_page_offset, listed.total_compressed_size
+        if 0 < (listed.dictionary_page_offset or 0) < start:
+            start = listed.dictionary_page_offset
+        self._stored += stored
+        if min(start, stored) < 0 or max(start + stored, self._stored) > len(self._data):
+            raise ValueError("its columns overlap, or do not fit in the file")
+        if listed.num_values != group.num_rows:
+            raise ValueError("its footer gives two numbers of rows")
+        found, room = [], self._limits.pages - self._used["pages"]
+        for page in pages(memoryview(self._data).cast("B")[start : start + stored], group.num_rows):
+            found.append(page)
+            if len(found) > room:
+                self._limits.refuse("pages", self._name)
+        chunk = _Chunk(number, column, group.num_rows, found)
+        self._count("pages", len(found))
+        self._count("unpacked_bytes", chunk.size)
+        self._hold(chunk, chunk.dictionary_bytes + max(map(_decoded, found)))
+        return chunk
+
+    def _as_dictionary(self, chunk: _Chunk) -> int:
+        size = sum(page.size for page in chunk.pages if page.encoding not in INDEXED)
+        self._hold(chunk, 0 if chunk.all_indexed else size)
+        self._width[chunk.group] += size // chunk.rows  # a batch may span row groups
+        copies = size * -(-chunk.rows // BATCH_ROWS)
+        self._count("unpacked_bytes", copies - size)
+        return copies
+
+    def _as_text(self, chunk: _Chunk) -> int:
+        """Bound the chunk's text from its headers, and measure it where they leave it open."""
+        spelt = [p for p in chunk.pages if p.encoding not in (DICTIONARY, *INDEXED) and p.values]
+        width = max((-(-page.size // page.values) for page in spelt), default=0)
+        indexed = sum(page.values for page in chunk.pages if page.encoding in INDEXED)
+        longest = self._longest_entry(chunk) if indexed else 0
+        total = chunk.size + indexed * longest
+        if PREFIXED in chunk.encodings or longest > _SHORT:
+            # Each of these strings can be as long as its page, and be stored in no bytes at all.
+            bound = max([longest, *(p.size if p.encoding == PREFIXED else width for p in spelt)])
+            self._limits.require("page_bytes", bound * _FEWEST_MEASURED, self._name)
+            rows = min(BATCH_ROWS, max(_FEWEST_MEASURED, _BATCH_BYTES // max(bound, 1)))
+            total, longest = self._measured(chunk, rows)
+        self._width[chunk.group] += max(width, longest)
+        return total
+
+    def _longest_entry(self, chunk: _Chunk) -> int:
+        bound = sum(page.size for page in chunk.dictionaries)
+        first = next(p for p in chunk.pages if p.encoding != DICTIONARY and p.values)
+        if bound <= _SHORT or first.encoding not in INDEXED:
+            return bound
+        # The first row comes with the whole dictionary.
+        entries = getattr(next(self._read(chunk, 1, as_dictionary=True)), "dictionary", ())
+        return longest_text(entries) if len(entries) else bound
+
+    def _measured(self, chunk: _Chunk, rows: int) -> tuple[int, int]:
+        total = longest = 0
+        quick = chunk.all_indexed
+        for array in self._read(chunk, chunk.rows if quick else rows, as_dictionary=quick):
+            if pa.types.is_dictionary(array.type):
+                lengths = np.append(_lengths(array.dictionary), 0)
+                lengths = lengths.take(numbers(array.indices, null=-1), mode="wrap")
+            else:
+                lengths = _lengths(array)
+            longest, size = max(longest, int(lengths.max())), int(lengths.sum(dtype=np.int64))
+            self._limits.require("string_bytes", longest, self._name)
+            self._count("unpacked_bytes", size)
+            total += size
+        return total, longest
+
+    def _read(self, chunk: _Chunk, rows: int, *, as_dictionary: bool) -> Iterator[pa.Array]:
+        file = pq.ParquetFile(
+            pa.BufferReader(self._data),
+            metadata=self._footer,
+            read_dictionary=[chunk.column] if as_dictionary else None,
+            pre_buffer=False,
+        )
+        rows = min(rows, BATCH_ROWS)
+        batches = file.reader.iter_batches(rows, [chunk.group], [chunk.column], use_threads=False)
+        for batch in batches:
+            yield getattr(batch[0], "storage", batch[0])
+        if as_dictionary and rows == 1:
+            raise ValueError("it does not hold the rows that its footer lists")
+
+
+def _decoded(page: Page) -> int:
+    """A page's bytes, with the lengths that some encodings unpack all at once."""
+    return page.size + (8 * page.values if page.encoding in (LENGTHS_FIRST, PREFIXED) else 0)
+
+
+def _lengths(text: pa.Array) -> np.ndarray[Any, Any]:
+    if text.type not in (pa.string(), pa.binary()):
+        text = text.cast(pa.binary())
+    return np.diff(text_offsets(text))
+
+
+def longest_text(text: pa.Array) -> int:
+    return int(_lengths(text).max()) if len(text) else 0

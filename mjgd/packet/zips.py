@@ -1,0 +1,50 @@
+"""Opening a zip within the limits. `zipfile` alone makes an object of every entry first."""
+
+import io
+import zipfile
+from itertools import pairwise
+from pathlib import Path
+
+from mjgd.model.limits import Limits
+
+_ENTRY_MARK = b"PK\x01\x02"
+_LOCAL_HEADER = 30  # bytes, without the name
+
+
+class _Watched(io.FileIO):
+    """Counts the entries in the directory as `zipfile` reads it, whatever their stated number."""
+
+    limits: Limits | None = None
+
+    def read(self, size: int | None = -1) -> bytes:
+        if self.limits and size:
+            self.limits.require("footer_bytes", min(size, Path(str(self.name)).stat().st_size))
+        data = super().read(size)
+        if self.limits:
+            self.limits.require("files", data.count(_ENTRY_MARK))
+        return data
+
+
+class _Archive(zipfile.ZipFile):
+    def close(self) -> None:
+        file = self.fp
+        super().close()
+        if file:
+            file.close()
+
+
+def open_zip(path: Path, limits: Limits) -> zipfile.ZipFile:
+    file = _Watched(path)
+    try:
+        file.limits = limits
+        archive = _Archive(file)
+        file.limits = None
+        entries = sorted(archive.infolist(), key=lambda entry: entry.header_offset)
+        for entry, following in pairwise(entries):
+            if entry.header_offset + _LOCAL_HEADER + entry.compress_size > following.header_offset:
+                raise zipfile.BadZipFile("its entries overlap")
+        limits.require_packed(sum(entry.file_size for entry in entries), path.stat().st_size)
+    except BaseException:
+        file.close()
+        raise
+    return archive
