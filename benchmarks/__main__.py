@@ -4,6 +4,7 @@ python -m benchmarks [--runs N] [large small ingest bounds growth]
 """
 
 import argparse
+import compileall
 import sys
 import tempfile
 from pathlib import Path
@@ -39,6 +40,8 @@ def main() -> int:
     given = parser.parse_args()
     if unknown := set(given.groups) - set(GROUPS):
         parser.error(f"there is no group {unknown.pop()}")
+    # As pip does on install. The peers' libraries are compiled too.
+    compileall.compile_dir(Path(__file__).parent.parent / "mjgd", quiet=1)
     print("| Work | mjgd | Against | Its figures | Time ratio | At most | Holds |")
     print("|---|---|---|---|---|---|---|")
     held = True

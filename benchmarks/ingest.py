@@ -1,16 +1,11 @@
-"""`mjgd derive` on large files of results, against the pandas script that a user would write.
-
-python benchmarks/ingest.py [ROWS]
-"""
+"""`mjgd derive` on large files of results, against the pandas script that a user would write."""
 
 import json
-import os
-import subprocess
 import sys
-import tempfile
-import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
+
+from benchmarks.measure import MJGD, Row, elsewhere, side_by_side
 
 ROWS = 2_000_000
 GUARDS = [f"guard_{letter}" for letter in "abcdefgh"]
@@ -86,7 +81,7 @@ def commands(path: Path) -> dict[str, list[str]]:
     flags += " --id id --label label --format json"
     opening = f"import json, sys\nimport pandas as pd\npath, guards = sys.argv[1], {GUARDS}"
     return {
-        "mjgd": [sys.executable, "-m", "mjgd", "derive", str(path), *flags.split()],
+        "mjgd": [*MJGD, "derive", str(path), *flags.split()],
         "pandas": [sys.executable, "-c", opening + (_WIDE if wide else _LONG) + _COUNT, str(path)],
     }
 
@@ -100,37 +95,10 @@ def agree(ours: str, theirs: str) -> bool:
     }
 
 
-def _measure(command: list[str]) -> tuple[float, float, str]:
-    """Seconds, peak megabytes and output. Needs a POSIX system."""
-    with tempfile.TemporaryFile("w+") as output:
-        start = time.perf_counter()
-        process = subprocess.Popen(command, stdout=output)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds, process.returncode = time.perf_counter() - start, status
-        if status:
-            raise SystemExit(f"{command[:4]} failed")
-        output.seek(0)
-        return seconds, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3), output.read()
-
-
-def main(rows: int) -> None:
-    from concurrent.futures import ProcessPoolExecutor
-
+def rows(folder: Path, runs: int) -> Iterator[Row]:
     for name, write in WRITERS.items():
-        with tempfile.TemporaryDirectory() as folder:
-            # A child's peak memory starts at its parent's, so the data is made elsewhere.
-            with ProcessPoolExecutor(1) as pool:
-                path = pool.submit(write, Path(folder), rows).result()
-            runs = [{who: _measure(line) for who, line in commands(path).items()} for _ in range(3)]
-        ours, theirs = (min(run[who] for run in runs) for who in ("mjgd", "pandas"))
-        if not agree(ours[2], theirs[2]):
+        ran = side_by_side(commands(elsewhere(write, folder)), runs)
+        ours, theirs = ran["mjgd"], ran["pandas"]
+        if not agree(ours.output, theirs.output):
             raise SystemExit(f"{name}: the counts differ")
-        print(
-            f"{name}, {rows:,} rows: mjgd {ours[0]:.2f} s, {ours[1]:.0f} MB; "
-            f"pandas {theirs[0]:.2f} s, {theirs[1]:.0f} MB; "
-            f"{ours[0] / theirs[0]:.2f} of its time, {ours[1] / theirs[1]:.2f} of its memory"
-        )
-
-
-if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else ROWS)
+        yield Row(f"`derive`, 2M rows of {name}", ours, "pandas", theirs, 1, theirs.megabytes)

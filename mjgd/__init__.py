@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from mjgd.api.derive import derive
     from mjgd.api.freeze import freeze
     from mjgd.api.gate import gate
+    from mjgd.api.init import init
     from mjgd.api.keygen import keygen
     from mjgd.api.plan import plan
     from mjgd.api.recorder import Recorder
@@ -23,16 +24,12 @@ if TYPE_CHECKING:
     from mjgd.api.report import report
     from mjgd.api.sign import sign
     from mjgd.api.validate import validate
-    from mjgd.model.bounds import Bounds
-    from mjgd.model.comparison import Comparison
     from mjgd.model.errors import InputError, MjgdError
     from mjgd.model.findings import Finding, InvalidPacketError, Validation
     from mjgd.model.ranges import Range
     from mjgd.model.results import Results
 
 __all__ = [
-    "Bounds",
-    "Comparison",
     "Finding",
     "InputError",
     "InvalidPacketError",
@@ -49,6 +46,7 @@ __all__ = [
     "explain",
     "freeze",
     "gate",
+    "init",
     "keygen",
     "plan",
     "report",
@@ -59,8 +57,6 @@ __all__ = [
 
 # Each name is imported on first use, so that `mjgd --help` loads no heavy library.
 _HOMES = {
-    "Bounds": "model.bounds",
-    "Comparison": "model.comparison",
     "Finding": "model.findings",
     "InputError": "model.errors",
     "InvalidPacketError": "model.findings",

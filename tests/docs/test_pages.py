@@ -1,4 +1,4 @@
-"""Run the `sh` and `python` blocks of the README and every page under docs/, in order, beside examples/.
+"""Run the `sh` and `python` blocks of the README and of each page of docs/, beside examples/.
 
 The blocks of a page share a folder, shell variables and Python names. A command that fails on
 purpose ends with a comment such as `# exit 3`.
