@@ -24,6 +24,7 @@ _PATHS = re.compile(
     rf"^[ \t]*(?:{'|'.join(_PATH_KEYS)})[ \t]*=[ \t]*(?:{_STRING}|\[(?:{_STRING}|[\s,])*+\])",
     re.MULTILINE,
 )
+_KEY = re.compile(r"^[\w. \xa0-]*+(?:=[ \xa0]*)?", re.MULTILINE)
 _BACKSLASH = re.compile(r"\\\\|\\(?!u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8})")
 _FIXES = {
     "string_type": "Put the value in quotes.",
@@ -41,7 +42,7 @@ def read_recipe(path: Path) -> Recipe:
     try:
         # TOML would read the `\r` of a Windows path such as "data\results.csv" as an escape.
         text = _PATHS.sub(lambda paths: _BACKSLASH.sub("/", paths[0]), _decode(data))
-        table = tomllib.loads(text)
+        table = _parse(text)
     except (ValueError, RecursionError) as error:
         fix = "Mend the TOML there. Text goes in straight quotes; use '...' if it has a backslash."
         raise InputError(f"this is not a TOML recipe: {error}", place=str(path), fix=fix) from None
@@ -76,6 +77,14 @@ def _take_frozen(table: dict[str, Any], path: Path) -> Path | None:
         fix = 'Under [protocol], write frozen = "protocol.dsse.json".'
         raise InputError("this does not name a frozen protocol", place=f"{path}, protocol", fix=fix)
     return None if frozen is None else path.parent / frozen
+
+
+def _parse(text: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError:
+        # Text copied from a web page has no-break spaces where TOML needs plain ones.
+        return tomllib.loads(_KEY.sub(lambda key: key[0].replace("\xa0", " "), text))
 
 
 def _decode(data: bytes) -> str:

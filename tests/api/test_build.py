@@ -177,3 +177,8 @@ def test_empty_cells_where_a_guard_does_not_apply_are_not_unknown(tmp_path):
     results = mjgd.derive(built(tmp_path, tmp_path / "r.toml"))
     assert results.of("unlabelled", "image").all_miss == mjgd.Range(1, 1)
     assert results.unknown_cells == {"a": {"not_recorded": 1}}
+
+
+def test_no_break_spaces_round_a_key_do_no_harm(tmp_path):
+    recipe = example_recipe(tmp_path, ('version = "4"', '\xa0version\xa0=\xa0"4\xa0b"'))
+    assert disclosure(built(tmp_path, recipe))["guards"][0]["version"] == "4\xa0b"
