@@ -1,7 +1,10 @@
 """The JavaScript validator on the conformance suite, and at its command line."""
 
 import json
+import re
 import shlex
+import shutil
+from hashlib import sha256
 
 import pytest
 
@@ -90,3 +93,21 @@ def test_a_wrong_call_gets_no_verdict(arguments):
     result = node(SCRIPT, FIXTURES / "parallel/valid", *arguments)
     assert (result.returncode, result.stdout) == (2, "")
     assert "Usage:" in result.stderr
+
+
+def test_chunks_that_swap_their_names_are_unreadable(tmp_path):
+    packet = shutil.copytree(FIXTURES / "parallel/valid", tmp_path / "packet")
+    file = packet / "tensors/decisions.parquet"
+    old = file.read_bytes()
+    # In the footer, a chunk's path is a list of one string, and a name in the schema is not.
+    a, b = (b"\x19\x18\x0b%b__decision" % guard for guard in (b"a", b"b"))
+    new = re.sub(b"%b|%b" % (a, b), lambda match: b if match[0] == a else a, old)
+    assert new != old
+    file.write_bytes(new)
+    disclosure = packet / "disclosure.json"
+    disclosure.write_text(
+        disclosure.read_text().replace(sha256(old).hexdigest(), sha256(new).hexdigest())
+    )
+    [entry] = entries(packet)
+    errors = [finding["code"] for finding in entry["findings"] if finding["severity"] == "error"]
+    assert errors == ["tensor-unreadable"]

@@ -1,4 +1,5 @@
 // TEN-3 and the types of TEN-5: Parquet bytes become columns, or a fault.
+import { gunzipSync } from "node:zlib";
 import { parquetMetadata, parquetRead, parquetSchema } from "hyparquet";
 import { parquetHeader } from "hyparquet/src/column.js";
 import { sum } from "./common.js";
@@ -60,7 +61,17 @@ function checkPages(bytes, chunk, rows, spend) {
     values += count;
     reader.offset += packed;
   }
-  if (values !== rows) throw new Error("its pages do not hold the rows that its footer lists.");
+  if (reader.offset > pages.length) throw new Error("a page runs past its column.");
+  if (values !== rows || Number(chunk.num_values) !== rows)
+    throw new Error("its pages do not hold the rows that its footer lists.");
+}
+
+async function compressorsFor(codecs) {
+  const builtIn = codecs.every((codec) => ["UNCOMPRESSED", "SNAPPY", "GZIP"].includes(codec));
+  const { compressors } = builtIn ? {} : await import("hyparquet-compressors");
+  // Node's own gzip checks the stream's CRC and bounds its output.
+  const GZIP = (page, size) => new Uint8Array(gunzipSync(page, { maxOutputLength: size || 1 }));
+  return { ...compressors, GZIP };
 }
 
 /** A map from each column's name to its cells. */
@@ -70,13 +81,17 @@ export function readColumns(bytes, { metadata, rows, columns }, path) {
     let unpacked = 0;
     const spend = (size) => bound("unpacked_bytes", (unpacked += size));
     for (const group of metadata.row_groups.filter(({ num_rows }) => num_rows)) {
-      for (const { meta_data: chunk } of group.columns) {
+      for (const [index, { meta_data: chunk }] of group.columns.entries()) {
+        // hyparquet finds a chunk by its path, and other readers by its place.
+        const { name, type } = metadata.schema[index + 1];
+        if (chunk.path_in_schema.join(".") !== name || chunk.type !== type) {
+          throw new Error("its column chunks do not follow its schema.");
+        }
         checkPages(bytes, chunk, Number(group.num_rows), spend);
         codecs.add(chunk.codec);
       }
     }
-    const builtIn = [...codecs].every((codec) => ["UNCOMPRESSED", "SNAPPY"].includes(codec));
-    const { compressors } = builtIn ? {} : await import("hyparquet-compressors");
+    const compressors = await compressorsFor([...codecs]);
     const cells = new Map(columns.map(({ name }) => [name, new Array(rows)]));
     const chunks = [];
     await parquetRead({
