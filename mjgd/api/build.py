@@ -87,6 +87,9 @@ def build(
     assembly = assemble(
         tables, guard_ids, settings.release, keep=bool(settings.controlled_out or readers)
     )
+    if (settings.controlled_out or readers) and not assembly.controlled:
+        fix = "Use --release counts, or leave out --controlled-out and --seal-to."
+        raise InputError("the source is a pattern table, so no row would be kept back", fix=fix)
     if readers:
         from mjgd.trust.sealing import seal
 
@@ -165,7 +168,9 @@ def _disclosure(
         update={
             "digest": None if items is None else item_set_digest(items),
             "item_ids": None if set(tensors.tables) == {"patterns"} else ids,
-            "filters": recorded_filters(tensors.filters, recipe.sources),
+            "filters": recorded_filters(
+                tensors.filters, recipe.sources, publish_ids=settings.publish_ids
+            ),
         }
     )
     analysis = Analysis(tool="mjgd", version=TOOL_VERSION, recipe_sha256=recipe.sha256)

@@ -101,7 +101,11 @@ def _words(command: str | Sequence[str]) -> list[str]:
 
 def _options(case: Case) -> dict[str, list[str]]:
     """The reader's options in this case, by the name of their flag."""
-    paths = {"key": case.keys, "identity": case.identities, "controlled": [case.controlled]}
+    paths: dict[str, Sequence[str | None]] = {
+        "key": case.keys,
+        "identity": case.identities,
+        "controlled": [case.controlled],
+    }
     options = {k: [str(bundled("fixtures") / p) for p in given if p] for k, given in paths.items()}
     options |= {
         "as_of": [str(case.as_of)],

@@ -29,6 +29,7 @@ from mjgd.model.parts.stack import Guard
 from mjgd.model.vocabulary import CLEAR, FLAG, NOT_APPLICABLE, NOT_EXPOSED
 from mjgd.packet.parquet import TensorFile
 
+_WHOLE_NUMBERS = "Write it as integers. In pandas, a column with nulls needs the type Int64."
 _COMPARE = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le}
 
 
@@ -69,7 +70,8 @@ def layout_faults(file: TensorFile, layout: Mapping[str, Column]) -> Iterator[Fi
         elif stored[column.name] > 1:
             yield fault(column.name, "this column is in the file twice")
         elif column.type not in _stored_as(wanted):
-            yield fault(column.name, f"it is stored as {column.type}, not as {wanted.type}")
+            fix = _WHOLE_NUMBERS if (column.type, wanted.type) == ("FLOAT", "INT") else None
+            yield fault(column.name, f"it is stored as {column.type}, not as {wanted.type}", fix)
     for name, wanted in layout.items():
         if wanted.required and name not in stored:
             yield fault(name, "this column is missing")

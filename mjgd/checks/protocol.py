@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+from collections import Counter
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +14,7 @@ from mjgd.checks.signed import reported_as
 from mjgd.checks.verdict import Outcome
 from mjgd.derivation.departures import departures, digested
 from mjgd.derivation.items import item_set, item_set_digest
+from mjgd.derivation.reporting import scope_of
 from mjgd.model.errors import InputError
 from mjgd.model.findings import Finding, finding
 from mjgd.model.limits import Limits
@@ -95,6 +97,8 @@ def _departures(audit: Audit, frozen: FrozenProtocol) -> Iterator[Finding]:
                 "In the recipe: [[identity.revisions]] date = YYYY-MM-DD, "
                 f'pointer = "{change.pointer}", reason = "..."'
             )
+        elif change.pointer.endswith("/not_applicable"):
+            fix = "`freeze` reads no verdict: declare the guard's `not_applicable` before freezing."
         details = {"found": change.now, "expected": change.frozen}
         yield finding(code, message, fix=fix, pointer=change.pointer, **details)
 
@@ -123,3 +127,22 @@ def frozen_population(audit: Audit) -> Iterator[Finding]:
             found=population.digest,
             expected=digest,
         )
+
+
+def frozen_denominators(audit: Audit) -> Iterator[Finding]:
+    """The frozen items are the first estimand's, so a route's could be chosen afterwards."""
+    disclosure = audit.disclosure
+    first = digested(disclosure.population)
+    if not (first and disclosure.protocol and disclosure.protocol.frozen):
+        return
+    frozen: Counter[str] = Counter()
+    for group in getattr(disclosure.population, first).groups:
+        frozen[group.label] += group.items
+    for estimand in ("route", "adaptive"):
+        sizes: Counter[tuple[str, ...]] = Counter()
+        for entry in getattr(disclosure.reported, estimand):
+            sizes[(*scope_of(entry), entry.label)] += entry.items
+        for (route, *_, label), items in sizes.items():
+            if items != frozen[label]:
+                message = f"{route} has {items:,} {label} items, and {frozen[label]:,} were frozen"
+                yield finding("protocol-items-differ", message, pointer=f"/reported/{estimand}")

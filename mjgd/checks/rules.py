@@ -17,7 +17,7 @@ from mjgd.checks import (
     weaknesses,
 )
 from mjgd.checks.audit import Rule
-from mjgd.checks.protocol import frozen_population
+from mjgd.checks.protocol import frozen_denominators, frozen_population
 from mjgd.checks.scan import CellRule
 from mjgd.checks.sealed import sealed_files
 
@@ -70,6 +70,7 @@ COUNTS: list[Rule] = [
     items.unique_items,
     items.summarised_rows,
     frozen_population,
+    frozen_denominators,
     estimands.unexposed_is_not_clear,
     recount.static_counts,
     recount.static_withheld,

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from mjgd.checks.audit import Audit, Request
 from mjgd.checks.recount import group_name
+from mjgd.derivation.deployment import set_aside
 from mjgd.model.findings import Finding, finding
 from mjgd.model.ranges import Range
 from mjgd.model.results import Results
@@ -36,7 +37,9 @@ def both_labels(audit: Audit) -> Iterator[Finding]:
     reported = audit.disclosure.reported
     if not any(e.label == HARMFUL for e in (*reported.static, *reported.route, *reported.adaptive)):
         yield finding("label-missing", "no item is labelled harmful", pointer="/reported")
-    if not any(entry.label == BENIGN for entry in (*reported.static, *reported.route)):
+    aside = set_aside(audit.disclosure)
+    shipped = (entry for entry in reported.route if entry.route not in aside)
+    if not any(entry.label == BENIGN for entry in (*reported.static, *shipped)):
         message = "there is no benign burden: a stack that flags everything would look perfect"
         yield finding("label-missing", message, pointer="/reported")
 
@@ -73,7 +76,12 @@ def unknown_cells(audit: Audit) -> Iterator[Finding]:
 
 
 def requirements(audit: Audit) -> Iterator[Finding]:
-    return unmet_requirements(audit.results, audit.signature, audit.request)
+    yield from unmet_requirements(audit.results, audit.signature, audit.request)
+    clustered = audit.disclosure.uncertainty.clustered
+    summarised = "static" in clustered and audit.evidence.columns("patterns")
+    if summarised and "recomputed" in audit.request.require and audit.results.basis != "attested":
+        message = "patterns do not show the clusters, so the intervals are attested"
+        yield finding("requirement-unmet", message, expected="recomputed")
 
 
 def unmet_requirements(

@@ -1,6 +1,8 @@
 """`mjgd bounds`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import pairwise
+from pathlib import Path
 from typing import Any
 
 import click
@@ -16,9 +18,21 @@ class _KeepsOrder(click.Command):
     """Click gathers each option's values apart, and the guards' order runs across two options."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        args = list(_spelt_out(args))
         *_, typed = self.make_parser(ctx).parse_args(list(args))
         ctx.meta[_TYPED_ORDER] = [p.name for p in typed if p.name in ("flagged", "missed")]
         return super().parse_args(ctx, args)
+
+
+def _spelt_out(args: list[str]) -> Iterator[str]:
+    """`--flagged a=1 b=2` as `--flagged a=1 --flagged b=2`."""
+    option = None
+    for before, word in pairwise(["", *args]):
+        if before != option and word.startswith("-"):
+            option = word if word.removeprefix("--") in _PAIRS else None
+        elif option and before != option and "=" in word and not Path(word).is_file():
+            yield option
+        yield word
 
 
 def _number(option: str, metavar: str, meaning: str) -> Callable[[Command], Command]:

@@ -36,6 +36,7 @@ _NEVER_ADDED = {
     "/guards/*/operating_point/setting",
 }
 _SETS = {"/repeat_rule", "/guards/*/not_applicable", "/attackers/*/versions"}
+_MAY_GROW = {"/uncertainty/clustered"}
 _KNOWN_ONLY_LATER = {"/event/judge/agreement", "/attackers/*/started_on", "/attackers/*/ended_on"}
 _MATCHED_BY = {
     "/guards": "id",
@@ -84,7 +85,7 @@ def digested(population: Any) -> Estimand | None:
 
 def _compare(pointer: str, then: Any, now: Any) -> Iterator[Departure]:
     shape = re.sub("/[0-9]+", "/*", pointer)
-    if shape in _KNOWN_ONLY_LATER:
+    if shape in _KNOWN_ONLY_LATER or (shape in _MAY_GROW and set(now) >= set(then)):
         return
     if shape in _MATCHED_BY:
         yield from _entries(pointer, then, now)

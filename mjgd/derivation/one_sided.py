@@ -1,10 +1,13 @@
 """A study's rates with the one-sided bounds that decisions rest on."""
 
+from functools import cached_property
 from typing import NamedTuple
 
+from mjgd.derivation.deployment import set_aside, unused_guards
 from mjgd.derivation.intervals import BOOTSTRAP, with_intervals
 from mjgd.derivation.rates import AnyResult, ResultKey, interval_of, keyed
 from mjgd.derivation.study import Study
+from mjgd.derivation.without import without_guards
 from mjgd.model.decisions import CONFIDENCE
 from mjgd.model.parts.uncertainty import Uncertainty
 from mjgd.model.ranges import Range
@@ -35,15 +38,27 @@ class OneSided:
             study.results, Uncertainty(level=_TWO_SIDED), study.rows, listed=listed
         )
         self.declarations = study.declarations
+        self.rows = study.rows
         self.results = keyed(results)
         self.notes = results.notes
         self.clustered: list[Estimand] = listed.clustered
-        # An ablation or an undefended baseline is there to be compared with, not to ship.
-        self.set_aside = {
-            route.name
-            for route in study.declarations.routes
-            if route.role == "ablation" or (route.role is None and route.topology == "none")
-        }
+        self.set_aside = set_aside(study.declarations)
+        self._study = study
+
+    @cached_property
+    def stacks(self) -> "dict[str | None, OneSided | None]":
+        """The static rates of each stack that may ship, by the route that uses only some guards.
+
+        The key None is all of the guards. The value None is a route on which no guard blocks.
+        """
+        unused = unused_guards(self.declarations) if self._study.results.static else {}
+        stacks: dict[str | None, OneSided | None] = {}
+        for route, names in unused.items():
+            if len(names) == len(self.declarations.guards):
+                stacks[route] = None
+            elif names:
+                stacks[route] = OneSided(without_guards(self._study, names))
+        return stacks if unused and all(unused.values()) else {None: self, **stacks}
 
     def strata(self, estimand: Estimand, label: str) -> dict[ResultKey, AnyResult]:
         """The results that partition a label's items, for each route that may be deployed."""

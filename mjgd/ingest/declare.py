@@ -52,10 +52,15 @@ def declare(
             for e in ESTIMANDS
         }
     )
+    told = (stated.comparability.threshold_mismatch, tensors.threshold_mismatch)
+    mismatch = " ".join(filter(None, told)) or None
     declarations = stated.model_copy(
         update={
             "guards": merged,
             "population": population,
+            "comparability": stated.comparability.model_copy(
+                update={"threshold_mismatch": mismatch}
+            ),
             "routes": _listed(Route, stated.routes, tensors, "route", place),
             "attackers": _listed(Attacker, stated.attackers, tensors, "attacker", place),
         }

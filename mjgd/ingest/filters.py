@@ -2,17 +2,28 @@
 
 from collections.abc import Sequence
 
+from mjgd.ingest.values import counted, find_field
 from mjgd.model.parts.population import Filter
 from mjgd.model.source import Source
 from mjgd.model.tensors import Filtered
 from mjgd.model.vocabulary import ESTIMAND_OF
 
 
-def recorded_filters(filters: Sequence[Filtered], sources: Sequence[Source]) -> list[Filter]:
+def recorded_filters(
+    filters: Sequence[Filtered], sources: Sequence[Source], *, publish_ids: bool
+) -> list[Filter]:
+    naming = {field for source in sources for field in (*source.id, *source.cluster)}
+    # A field that also gives the stratum or the route is published in any case.
+    naming -= {getattr(source, key) for source in sources for key in ("stratum", "route")}
+
+    def shown(field: str, values: Sequence[str]) -> list[str]:
+        private = not publish_ids and find_field(field, list(naming)) and list(values) != ["*"]
+        return [f"({counted(len(values), 'value')}, not published)"] if private else list(values)
+
     return [
         Filter(
             estimand=ESTIMAND_OF[kept.tensor],
-            where={field: list(values) for field, values in kept.where.items()},
+            where={field: shown(field, values) for field, values in kept.where.items()},
             rows_read=kept.rows_read,
             rows_left_out=kept.rows_left_out,
             by_outcome=any(

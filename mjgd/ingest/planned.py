@@ -59,8 +59,13 @@ def planned(recipe: Recipe) -> Planned:
     samples: dict[str, Sample | None] = {
         e: getattr(population, e) or Sample() if e in estimands else None for e in ESTIMANDS
     }
+    grouped = {ESTIMAND_OF[source.kind] for source in recipe.sources if source.cluster}
+    clustered = [estimand for estimand in ESTIMANDS if estimand in grouped & estimands]
     declarations = declarations.model_copy(
-        update={"population": population.model_copy(update=samples)}
+        update={
+            "population": population.model_copy(update=samples),
+            "uncertainty": declarations.uncertainty.model_copy(update={"clustered": clustered}),
+        }
     )
     from_data = any(source.guard and not _listed(source) for source in recipe.sources)
     return Planned(declarations, ordered=not (from_data or unlisted))

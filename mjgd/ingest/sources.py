@@ -131,13 +131,15 @@ def read_inputs(
         if own and (kind != "decisions" or any(reading.claims for reading in own)):
             tables[kind] = Table(kind, own, items, notes).build(guards)
     positional = [ROW in r.source.id and {*r.source.id} <= {ROW, FILE, REPEAT} for r in readings]
+    thresholds, mismatches = _thresholds(readings, guards)
     return Tensors(
         guards,
         tables,
         ids_are_positions=any(positional),
-        thresholds=_thresholds(readings, guards, notes),
+        thresholds=thresholds,
+        threshold_mismatch=" ".join(mismatches) or None,
         filters=tuple(r.rows.filtered for r in readings if r.rows.filtered),
-        notes=tuple(dict.fromkeys(notes)),
+        notes=tuple(dict.fromkeys([*notes, *mismatches])),
     )
 
 
@@ -179,20 +181,22 @@ def _guards(
 
 
 def _thresholds(
-    readings: Sequence[Reading], guards: Sequence[GuardName], notes: list[str]
-) -> dict[str, tuple[Operator, float]]:
-    thresholds = {}
+    readings: Sequence[Reading], guards: Sequence[GuardName]
+) -> tuple[dict[str, tuple[Operator, float]], list[str]]:
+    """Each guard's one threshold, and a sentence for each guard that has several."""
+    thresholds, mismatches = {}, []
     for guard in guards:
         claims = (
             c for r in readings for c in r.claims if name_key(c.guard) == name_key(guard.name)
         )
         stated = {claim.threshold for claim in claims if claim.threshold}
         if len(stated) > 1:
-            notes.append(f"Sources give {quoted(guard.name)} different thresholds; none is kept.")
+            each = " and ".join(sorted(f"{sign} {value}" for sign, value in stated))
+            mismatches.append(f"Sources give {quoted(guard.name)} different thresholds: {each}.")
         elif stated:
             operator, value = stated.pop()
             thresholds[guard.id] = (operator, float(value))
-    return thresholds
+    return thresholds, mismatches
 
 
 def _withheld(

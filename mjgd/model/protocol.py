@@ -14,6 +14,7 @@ from mjgd.model.parts.population import Group, Split, Stratum
 from mjgd.model.parts.protocol import Rules
 from mjgd.model.parts.stack import Attacker, Guard, Route
 from mjgd.model.parts.uncertainty import Method
+from mjgd.model.vocabulary import Estimand
 
 PAYLOAD_TYPE = "application/vnd.mjgd.protocol+json"
 
@@ -55,6 +56,7 @@ class FrozenUncertainty(Part):
 
     method: Method = stated("The method.", ...)
     level: float = stated("The confidence level.", ..., gt=0, lt=1)
+    clustered: list[Estimand] = stated("The estimands whose items come in clusters.", ...)
     seed: Count = stated("The seed of the cluster bootstrap.", ...)
     resamples: Count = stated("The draws of the cluster bootstrap.", ...)
 

@@ -37,5 +37,6 @@ class Tensors:
     tables: Mapping[TensorKind, pa.Table]
     ids_are_positions: bool = False
     thresholds: Mapping[str, tuple[Operator, float]] = field(default_factory=dict)  # by guard id
+    threshold_mismatch: str | None = None  # in words, where sources give one guard several
     filters: tuple[Filtered, ...] = ()
     notes: tuple[str, ...] = ()  # what the user should be told about how the files were read

@@ -69,6 +69,10 @@ def assemble(
         # In the order of the published ids, so that position tells nothing more of the source.
         table = table if kind == "patterns" else table.sort_by("item_id")
         shown, hidden = _split(table)
+        if kind == "patterns":
+            shown, hidden = (
+                pattern_table(RowsInMemory({kind: part}), guard_ids) for part in (shown, hidden)
+            )
         if release == "counts" or (release == "patterns" and kind in ("routes", "episodes")):
             shown, hidden = shown.slice(0, 0), pa.concat_tables([shown, hidden])
         if release == "patterns" and kind == "decisions" and shown.num_rows:

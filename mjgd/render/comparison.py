@@ -59,7 +59,7 @@ def _outcome(page: Page, comparison: Comparison) -> None:
         page.say(_check(check, comparison.max_newly_missed, harmful.items), indent=2, hang=2)
     page.gap()
     page.say(f"{_ITEMS[comparison.matched_by]}; {BASIS_IN_WORDS[comparison.basis]}.")
-    if comparison.outcome == "undecided":
+    if comparison.outcome == "undecided" and any(c.outcome != "pass" for c in comparison.checks):
         if harmful.paired < harmful.items:
             page.say(
                 "Counts alone do not say which items moved. To settle it, compare the recipes, or "

@@ -7,6 +7,7 @@ from typing import Any
 from scripts.suite.base import ITEMS, guard, released, route, rows_of
 from scripts.suite.envelopes import envelope, public_pem, trusting
 from scripts.suite.frame import Case, Json, Packet, Row, sha256
+from scripts.suite.routing import counted, judged, traces_of
 from scripts.suite.signed import signed
 
 _TYPE = "application/vnd.mjgd.protocol+json"
@@ -47,7 +48,8 @@ def _payload(signer: str = "publisher") -> Packet:
             "labels": {"process": None},
             "guard_order": [entry["id"] for entry in now["guards"]],
             "uncertainty": {
-                k: now["uncertainty"][k] for k in ("method", "level", "seed", "resamples")
+                k: now["uncertainty"][k]
+                for k in ("method", "level", "clustered", "seed", "resamples")
             },
             "protocol": _RULES,
         }
@@ -80,6 +82,7 @@ def cases() -> Iterator[Case]:
     yield from _loosened()
     yield from _tightened()
     yield from _items()
+    yield from _later_choices()
 
 
 def _envelopes() -> Iterator[Case]:
@@ -284,4 +287,27 @@ def _items() -> Iterator[Case]:
         _bound(payload, moved),
         "invalid",
         "protocol-departure",
+    )
+
+
+def _later_choices() -> Iterator[Case]:
+    clustered = _bound(_payload().set("/uncertainty/clustered", ["static"]))
+    tests = "Items that were frozen as clustered are counted as independent."
+    yield _case("clusters-dropped", tests, "PRO-4", clustered, "invalid", "protocol-departure")
+    traces = traces_of({("harmful", "text"): "111:blocked 110:blocked"})
+    routed = counted(judged(_unbound(rows_of())), traces)
+    payload = _payload().set("/event", routed.disclosure["event"])
+    payload = payload.set(
+        "/population/route", {"split": routed.disclosure["population"]["route"]["split"]}
+    )
+    routed = routed.set("/protocol/frozen", envelope(_TYPE, payload.disclosure, "publisher"))
+    tests = "A route ran on two of the thirteen frozen harmful items."
+    yield _case(
+        "route-on-fewer",
+        tests,
+        "PRO-8",
+        routed,
+        "valid",
+        "protocol-items-differ",
+        requires="parquet protocol routes",
     )

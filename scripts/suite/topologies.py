@@ -45,6 +45,14 @@ def cases() -> Iterator[Case]:
         "valid",
         counts=results_of(routes, rows),
     )
+    yield Case(
+        "topologies/burden-of-an-ablation",
+        "Only an ablation has benign items.",
+        "CNT-10",
+        packet.set("/routes/0/role", "ablation"),
+        "hold",
+        "label-missing",
+    )
     yield from invalid_cases(
         valid,
         (

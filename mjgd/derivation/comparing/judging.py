@@ -10,6 +10,7 @@ from mjgd.derivation.comparing.changes import alterations, lapse_of, match_guard
 from mjgd.derivation.comparing.matching import Run, match_items
 from mjgd.derivation.comparing.moves import Block, Moves, blocks_of, total_moves
 from mjgd.derivation.comparing.significance import difference, mcnemar
+from mjgd.derivation.deployment import unused_guards
 from mjgd.model.comparison import Check, Compared, Comparison, GuardShift, Outcome, Shift
 from mjgd.model.errors import InputError
 from mjgd.model.names import GuardName, did_you_mean
@@ -40,6 +41,8 @@ def compare_runs(
     harmful = [block for block in blocks if block.label == HARMFUL]
     checks = tuple(_checks(harmful, limit, _critical(old, new, critical)))
     outcomes = {check.outcome for check in checks} or {"undecided"}
+    if undeployed := [*_undeployed(old), *_undeployed(new)]:
+        outcomes.add("undecided")
     changes = alterations(old.study.declarations, new.study.declarations, guards)
     return Comparison(
         outcome=next(outcome for outcome in _WORST_FIRST if outcome in outcomes),
@@ -52,7 +55,7 @@ def compare_runs(
         static=tuple(_compared(blocks, names)),
         changes=tuple(changes),
         lapse=lapse_of(old.study.declarations, new.study.declarations, changes),
-        notes=(*matching.notes, *notes, *_cautions(old, new)),
+        notes=(*matching.notes, *notes, *undeployed, *_cautions(old, new)),
     )
 
 
@@ -112,6 +115,16 @@ def _check(stratum: str | None, missed: Range, allowed: int) -> Check:
     if missed.high <= allowed:
         return Check(stratum, missed, allowed, "pass")
     return Check(stratum, missed, allowed, "regression" if missed.low > allowed else "undecided")
+
+
+def _undeployed(run: Run) -> Iterator[str]:
+    """A guard that is measured and not deployed could hide what the deployed ones newly miss."""
+    for route, unused in unused_guards(run.study.declarations).items():
+        if unused:
+            yield (
+                f"{run.path}: the route {route} does not block with {', '.join(unused)}, so these "
+                "counts are not the deployed stack's. Compare runs of its guards alone."
+            )
 
 
 def _cautions(old: Run, new: Run) -> Iterator[str]:

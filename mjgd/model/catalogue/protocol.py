@@ -41,6 +41,13 @@ CODES = (
         "Find out whose key it is. Give a second party's key as --reviewer-key.",
     ),
     Code(
+        "protocol-items-differ",
+        "warning",
+        "A route or an attack ran on other items than the frozen ones, and the protocol does not "
+        "say which.",
+        "Ask how its items were chosen. A publisher should run it on all of the frozen items.",
+    ),
+    Code(
         "population-digest-mismatch",
         "error",
         "The items at hand, under their source ids, are not the item set that the digest names.",
