@@ -1,8 +1,9 @@
 // CNT-10 to CNT-13 and VER-3: whether a sound packet is enough.
-import { groupKey, isCounted } from "./common.js";
+import { groupKey, isCounted, itemsOf, sum } from "./common.js";
 import { MANIFEST } from "./container.js";
 
-export function checkSufficiency({ disclosure, evidence, files, required, signature, report }) {
+export function checkSufficiency(packet) {
+  const { disclosure, evidence, files, tables, required, signature, report } = packet;
   const { reported, missingness, tensors } = disclosure;
   const has = (label, entries) => entries.some((entry) => entry.label === label);
   if (!has("harmful", Object.values(reported).flat())) {
@@ -22,7 +23,12 @@ export function checkSufficiency({ disclosure, evidence, files, required, signat
   }
   const exact = Object.values(missingness.static).every((codes) => !Object.keys(codes).length);
   report.expect(exact, "unknown-cells", "Some decisions are not known.");
-  const met = { signed: signature === "verified", recomputed: !evidence.withheld, exact };
+  // Patterns have no clusters, so a clustered result needs the rows that they summarise.
+  const rowsAtHand = sum(tables.filter(({ kind }) => kind === "decisions").map((t) => t.rows));
+  const lacksClusters =
+    disclosure.uncertainty.clustered.includes("static") && rowsAtHand < itemsOf(reported.static);
+  const recomputed = !evidence.withheld && !lacksClusters;
+  const met = { signed: signature === "verified", recomputed, exact };
   for (const name of required) {
     report.expect(met[name], "requirement-unmet", `The packet is not ${name}.`);
   }
