@@ -42,12 +42,21 @@ class _Commands(click.Group):
             ctx.exit(_INTERRUPTED)
         except BrokenPipeError:
             # Click would exit 1 here, which means `invalid`.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            _discard_output()
             ctx.exit(Exit.UNUSABLE)
         except Exception as error:
             if os.environ.get("MJGD_TRACEBACK"):
                 raise
+            try:
+                sys.stdout.flush()
+            except OSError:
+                _discard_output()
             ctx.exit(_complain(error))
+
+
+def _discard_output() -> None:
+    """Or Python tries to write it again as it exits, and then changes the exit code."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _progress() -> AbstractContextManager[None]:

@@ -75,9 +75,17 @@ def _draft(path: Path, folder: Path | None = None) -> Iterator[tuple[Path, Path]
         fix = "Check the path, its permissions and the free space. Nothing was changed."
         raise InputError(f"cannot write: {error.strerror}", place=str(path), fix=fix) from None
     finally:
-        shutil.rmtree(draft, ignore_errors=True)
-        with suppress(OSError):
-            draft.unlink()
+        try:
+            _remove(draft)
+        except KeyboardInterrupt:
+            _remove(draft)
+            raise
+
+
+def _remove(draft: Path) -> None:
+    shutil.rmtree(draft, ignore_errors=True)
+    with suppress(OSError):
+        draft.unlink()
 
 
 def _write(path: Path, data: bytes, mode: int) -> None:

@@ -12,31 +12,14 @@ import pyarrow.parquet as pq
 from mjgd.derivation.arrays import numbers, text_offsets
 from mjgd.derivation.tally import BATCH_ROWS
 from mjgd.model.limits import Limits
+from mjgd.packet.footer import Footer
 from mjgd.packet.pages import DICTIONARY, INDEXED, LENGTHS_FIRST, PREFIXED, Page, pages
 
-_TRAILER = 8  # the footer's length, and PAR1
 _BATCH_BYTES = 32 * 2**20
 # Text no longer than this cannot make a batch large, so it need not be measured.
 _SHORT = _BATCH_BYTES // BATCH_ROWS
 _BYTES_FOR_AN_ENTRY = 32  # what Arrow keeps for a dictionary's entry, beside its text
-_SHORT_LIST = 1000
 _FEWEST_MEASURED = 64  # rows at once; fewer would take too long
-
-
-def read_footer(data: pa.Buffer, limits: Limits, name: str) -> pq.FileMetaData:
-    length = int.from_bytes(memoryview(data)[-_TRAILER:-4], "little")
-    if length <= len(data):  # or else the file is damaged, which Arrow will say
-        limits.require("footer_bytes", length, name)
-    # Thrift makes room for a list as long as the footer claims, before it reads any of it.
-    longest = min(max(limits.row_groups, limits.columns, _SHORT_LIST), 2**31 - 1)
-    try:
-        footer = pq.ParquetFile(pa.BufferReader(data), thrift_container_size_limit=longest).metadata
-    except OSError as error:
-        if "size limit" in str(error).lower() and length > longest:
-            limits.refuse("row_groups", name)
-        raise
-    limits.require("columns", footer.num_columns, name)
-    return footer
 
 
 @dataclass
@@ -77,7 +60,7 @@ class Expansion:
     def __init__(
         self,
         data: pa.Buffer,
-        footer: pq.FileMetaData,
+        described: Footer,
         columns: Collection[int],
         *,
         plain: Collection[str],
@@ -85,6 +68,7 @@ class Expansion:
         used: Counter[str],
         name: str,
     ) -> None:
+        footer, self._places = described
         self._data, self._footer, self._limits = data, footer, limits
         self._used, self._name = used, name
         self._stored = 0
@@ -94,9 +78,7 @@ class Expansion:
         self.text_bytes: Counter[str] = Counter()  # at most, of each text column in memory
         self._at_once: Counter[int] = Counter()  # by row group
         self._width: Counter[int] = Counter()  # of a row's text, by row group
-        groups = [footer.row_group(group) for group in range(footer.num_row_groups)]
-        if any(group.num_columns != footer.num_columns for group in groups):
-            raise ValueError("a row group does not have the file's columns")
+        groups = [(n, footer.row_group(n).num_rows) for n in range(footer.num_row_groups)]
         # A writer can ask for a dictionary whatever the reader wants.
         arrow = (
             footer.schema.to_arrow_schema() if b"ARROW:schema" in (footer.metadata or ()) else ()
@@ -104,7 +86,7 @@ class Expansion:
         forced = {field.name for field in arrow if pa.types.is_dictionary(field.type)}
         for index in columns:
             column = footer.schema.column(index)
-            chunks = [self._chunk(n, g, index) for n, g in enumerate(groups) if g.num_rows]
+            chunks = [self._chunk(group, rows, index) for group, rows in groups if rows]
             if column.physical_type != "BYTE_ARRAY":
                 for chunk in chunks:
                     self._width[chunk.group] += max(column.length, 0)
@@ -128,22 +110,19 @@ class Expansion:
         self._at_once[chunk.group] += size
         self._limits.require("page_bytes", self._at_once[chunk.group], self._name)
 
-    def _chunk(self, number: int, group: pq.RowGroupMetaData, column: int) -> _Chunk:
-        listed = group.column(column)
-        start, stored = listed.data_page_offset, listed.total_compressed_size
-        if 0 < (listed.dictionary_page_offset or 0) < start:
-            start = listed.dictionary_page_offset
+    def _chunk(self, group: int, rows: int, column: int) -> _Chunk:
+        start, stored, values = self._places[group][column]
         self._stored += stored
         if min(start, stored) < 0 or max(start + stored, self._stored) > len(self._data):
             raise ValueError("its columns overlap, or do not fit in the file")
-        if listed.num_values != group.num_rows:
+        if values != rows:
             raise ValueError("its footer gives two numbers of rows")
         found, room = [], self._limits.pages - self._used["pages"]
-        for page in pages(memoryview(self._data).cast("B")[start : start + stored], group.num_rows):
+        for page in pages(memoryview(self._data).cast("B")[start : start + stored], rows):
             found.append(page)
             if len(found) > room:
                 self._limits.refuse("pages", self._name)
-        chunk = _Chunk(number, column, group.num_rows, found)
+        chunk = _Chunk(group, column, rows, found)
         self._count("pages", len(found))
         self._count("unpacked_bytes", chunk.size)
         self._hold(chunk, chunk.dictionary_bytes + max(map(_decoded, found)))

@@ -1,12 +1,10 @@
-"""The headers of a Parquet column's pages, read without unpacking anything.
-
-Arrow allocates what these headers ask for, whatever the footer says, and does not expose them.
-They are Thrift structs in the compact protocol, of numbers, booleans, bytes and structs only.
-"""
+"""The headers of a Parquet column's pages. Arrow allocates what they say, not the footer."""
 
 import re
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+from mjgd.packet.thrift import DAMAGE, I32, STRUCT, Reader
 
 # Parquet's encodings. DICTIONARY is the dictionary itself, and its indices are INDEXED.
 DICTIONARY, PLAIN, LENGTHS_FIRST, PREFIXED = -1, 0, 6, 7
@@ -15,13 +13,11 @@ INDEXED = (2, 8)
 _DATA, _DICTIONARY, _DATA_V2 = 0, 2, 3
 # By page type: the field with its own header, and that header's field for the encoding.
 _DETAILS = {_DATA: (5, 2), _DICTIONARY: (7, 2), _DATA_V2: (8, 4)}
-_TRUE, _FALSE, _I32, _I64, _BYTES, _STRUCT = 1, 2, 5, 6, 8, 12
-_MOST_FIELDS = 64
 
 _NUMBER = rb"[\x80-\xff]{0,4}+[\x00-\x7f]"
 _SHORT_BYTES = b"|".join(rb"\x%02x.{%d}" % (size, size) for size in range(41))
 _STATISTIC = rb"[\x11\x12]|[\x16\x26\x36]%b|[\x18\x28\x58](?:%b)" % (_NUMBER, _SHORT_BYTES)
-# What most writers put before a data page. Matching it is several times quicker than `_struct`.
+# What most writers put before a data page. Matching it is several times quicker than parsing it.
 _USUAL = re.compile(
     rb"\x15\x00\x15(N)\x15(N)(?:\x2c|\x15N\x1c)\x15(N)\x15([\x00\x04\x10])\x15N\x15N".replace(
         b"N", _NUMBER
@@ -43,7 +39,7 @@ def pages(data: memoryview, values: int) -> Iterator[Page]:
     while values > 0:
         try:
             page, stored, at = _usual_header(data, at) or _header(data, at)
-        except (IndexError, KeyError, TypeError):
+        except DAMAGE:
             raise ValueError("a page's header is damaged, or a page is missing") from None
         at += stored
         if min(stored, page.values, page.size) < 0 or at > len(data):
@@ -62,44 +58,12 @@ def _usual_header(data: memoryview, at: int) -> tuple[Page, int, int] | None:
 
 
 def _header(data: memoryview, at: int) -> tuple[Page, int, int]:
-    fields, at = _struct(data, at, depth=3)
-    kind, size, stored = (fields[number, _I32] for number in (1, 2, 3))
+    fields, at = Reader(data).struct(at)
+    kind, size, stored = (fields[number, I32] for number in (1, 2, 3))
     own, encoding = _DETAILS[kind]
-    details = fields[own, _STRUCT]
-    encoding = DICTIONARY if kind == _DICTIONARY else abs(details[encoding, _I32])
-    return Page(encoding, details[1, _I32], max(size, stored)), stored, at
-
-
-def _struct(data: memoryview, at: int, depth: int) -> tuple[dict[tuple[int, int], Any], int]:
-    """Each field by its number and type. Numbers must rise, so that none is given twice."""
-    fields: dict[tuple[int, int], Any] = {}
-    number = 0
-    while tag := data[at]:
-        step, kind = divmod(tag, 16)
-        number, at = number + step, at + 1
-        if not step or number > _MOST_FIELDS:
-            raise KeyError(number)
-        if kind in (_I32, _I64, _BYTES):
-            value, at = _unsigned(data, at)
-            if kind == _I32 and value >> 32:
-                raise KeyError(number)
-            fields[number, kind] = (value >> 1) ^ -(value & 1)
-            at += value if kind == _BYTES else 0
-        elif kind == _STRUCT and depth:
-            fields[number, kind], at = _struct(data, at, depth - 1)
-        elif kind not in (_TRUE, _FALSE):
-            raise KeyError(number)
-    return fields, at + 1
-
-
-def _unsigned(data: memoryview, at: int) -> tuple[int, int]:
-    value = 0
-    for shift in range(0, 70, 7):
-        byte, at = data[at], at + 1
-        value |= (byte & 127) << shift
-        if byte < 128:
-            return value, at
-    raise IndexError(at)
+    details = fields[own, STRUCT]
+    encoding = DICTIONARY if kind == _DICTIONARY else abs(details[encoding, I32])
+    return Page(encoding, details[1, I32], max(size, stored)), stored, at
 
 
 def _signed(text: bytes) -> int:

@@ -14,8 +14,9 @@ from mjgd.derivation.arrays import numbers
 from mjgd.model.findings import finding
 from mjgd.model.layouts import ColumnType
 from mjgd.model.limits import Limits
-from mjgd.packet.expansion import Expansion, longest_text, read_footer
+from mjgd.packet.expansion import Expansion, longest_text
 from mjgd.packet.faults import Malformed
+from mjgd.packet.footer import read_footer
 
 SALT_KEY = "mjgd.salt"
 _SALT_BYTES = 32
@@ -39,7 +40,8 @@ class TensorFile:
         self._expansion: Expansion | None = None
         self._buffer = pa.py_buffer(data)
         with self._decoding():
-            self._footer = read_footer(self._buffer, limits, name)
+            self._described = read_footer(self._buffer, limits, name)
+            self._footer = self._described.metadata
             self.columns = [_stored(column) for column in self._footer.schema]
             groups = map(self._footer.row_group, range(self._footer.num_row_groups))
             self.group_rows = [group.num_rows for group in groups]
@@ -54,7 +56,7 @@ class TensorFile:
             with self._decoding():
                 self._expansion = Expansion(
                     self._buffer,
-                    self._footer,
+                    self._described,
                     range(len(self.columns)),
                     plain=("item_id",),
                     limits=self._limits,

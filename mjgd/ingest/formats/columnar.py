@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence, Set
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -135,43 +134,48 @@ def _plain(value: Any) -> Any:
 
 class Parquet(_Columns):
     def __init__(self, file: Any, name: str) -> None:
-        from pyarrow.parquet import ParquetFile
+        from mjgd.packet.footer import read_footer
 
-        self.name = name
-        self._file, self._open = file, partial(ParquetFile, file)
-        self._limits = Limits.in_force()
-        with self._opened() as opened:
-            self.names, self.rows = opened.schema_arrow.names, opened.metadata.num_rows
-        self._limits.require("loaded_bytes", self.rows * WORKING_BYTES_PER_ROW, name)
+        self.name, self._file = name, file
+        # A user's own file may hold whole prompts and replies, and many columns and row groups.
+        limits = Limits.in_force()
+        most, chunks = limits.loaded_bytes, limits.pages
+        self._limits = replace(limits, string_bytes=most, row_groups=chunks, columns=chunks)
+        with self._bytes() as data:
+            self._footer = read_footer(data, self._limits, name)
+            self.names = self._footer.metadata.schema.to_arrow_schema().names
+        self.rows = self._footer.metadata.num_rows
+        limits.require("loaded_bytes", self.rows * WORKING_BYTES_PER_ROW, name)
 
-    def _batch_rows(self, footer: Any, name: str) -> int:
+    def _batch_rows(self, data: pa.Buffer, name: str) -> int:
         """How many rows of a column to read at once, if it is not too large to load."""
         from mjgd.packet.expansion import Expansion
 
-        flat = [n for n, column in enumerate(footer.schema) if column.path == column.name == name]
-        flat = [n for n in flat if not footer.schema.column(n).max_repetition_level]
-        # A user's own file may hold whole prompts and replies, and any number of row groups.
-        most = self._limits.loaded_bytes
-        limits = replace(self._limits, string_bytes=most, row_groups=self._limits.pages)
-        in_memory = isinstance(self._file, pa.Buffer)
-        with pa.BufferReader(self._file) if in_memory else pa.memory_map(str(self._file)) as file:
-            expansion = Expansion(
-                file.read_buffer(),
-                footer,
-                flat,
-                plain=[name],
-                limits=limits,
-                used=Counter(),
-                name=self.name,
-            )
+        flat = [
+            number
+            for number, column in enumerate(self._footer.metadata.schema)
+            if column.path == column.name == name and not column.max_repetition_level
+        ]
+        expansion = Expansion(
+            data,
+            self._footer,
+            flat,
+            plain=[name],
+            limits=self._limits,
+            used=Counter(),
+            name=self.name,
+        )
         self._limits.require("loaded_bytes", expansion.text_bytes.total(), self.name)
-        return min(_BATCH_ROWS, expansion.batch_rows(range(footer.num_row_groups)))
+        return min(_BATCH_ROWS, expansion.batch_rows(range(len(self._footer.places))))
 
     @contextmanager
-    def _opened(self) -> Iterator[Any]:
+    def _bytes(self) -> Iterator[pa.Buffer]:
         try:
-            with self._open() as opened:
-                yield opened
+            if isinstance(self._file, pa.Buffer):
+                yield self._file
+            else:
+                with pa.memory_map(str(self._file)) as mapped:
+                    yield mapped.read_buffer()
         except MemoryError:
             raise
         except (pa.ArrowException, OSError, ValueError) as error:
@@ -179,8 +183,13 @@ class Parquet(_Columns):
             raise InputError(problem, place=self.name, fix="Write or copy it again.") from None
 
     def chunks(self, index: int) -> Iterator[Any]:
-        with self._opened() as opened:
-            rows = self._batch_rows(opened.metadata, self.names[index])
+        from pyarrow.parquet import ParquetFile
+
+        with (
+            self._bytes() as data,
+            ParquetFile(self._file, metadata=self._footer.metadata) as opened,
+        ):
+            rows = self._batch_rows(data, self.names[index])
             for batch in opened.iter_batches(rows, columns=[self.names[index]]):
                 column = batch.column(self.names[index])
                 column.validate(full=True)

@@ -1,0 +1,80 @@
+"""Thrift's compact protocol, in which Parquet describes itself, read strictly.
+
+Arrow does not expose page headers, and pyarrow ends the process on some damaged column metadata.
+"""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+TRUE, FALSE, BYTE, I16, I32, I64, DOUBLE, BYTES, LIST, STRUCT = *range(1, 10), 12
+DAMAGE = (IndexError, KeyError, TypeError, RecursionError)  # what damaged bytes raise
+
+Fields = dict[tuple[int, int], Any]  # by number and type; of bytes, only the length
+Path = tuple[int, ...]
+Keep = Callable[[Fields], Any]
+
+_NUMBERS = (I16, I32, I64)
+_FIXED_BYTES = {TRUE: 1, FALSE: 1, BYTE: 1, DOUBLE: 8}
+
+
+class Reader:
+    """`lists` gives the type in each known list: Arrow assumes it, whatever the bytes say.
+
+    `kept` gives what to keep of each struct in some lists. Other lists are passed over.
+    """
+
+    def __init__(
+        self, data: memoryview, lists: Mapping[Path, int] = {}, kept: Mapping[Path, Keep] = {}
+    ) -> None:
+        self._data, self._lists, self._kept = data, lists, kept
+
+    def struct(self, at: int, path: Path = ()) -> tuple[Fields, int]:
+        """Its fields, and where it ends. Their numbers must rise, so that none is given twice."""
+        fields: Fields = {}
+        number = 0
+        while tag := self._data[at]:
+            step, kind, at = tag >> 4, tag & 15, at + 1
+            if not step:
+                stated, at = self._value(at, I16, path)
+                step = stated - number
+            number += step
+            if step <= 0 or number >= 2**15:
+                raise KeyError(number)
+            if kind not in (TRUE, FALSE):
+                fields[number, kind], at = self._value(at, kind, (*path, number))
+        return fields, at + 1
+
+    def _value(self, at: int, kind: int, path: Path) -> tuple[Any, int]:
+        if kind in _NUMBERS:
+            value, at = self._unsigned(at)
+            if value >> (64 if kind == I64 else 32):
+                raise IndexError(at)
+            return (value >> 1) ^ -(value & 1), at
+        if kind == BYTES:
+            size, at = self._unsigned(at)
+            return size, at + size
+        if kind == STRUCT:
+            return self.struct(at, path)
+        return self._list(at, path) if kind == LIST else (None, at + _FIXED_BYTES[kind])
+
+    def _list(self, at: int, path: Path) -> tuple[list[Any], int]:
+        size, kind = divmod(self._data[at], 16)
+        size, at = self._unsigned(at + 1) if size == 15 else (size, at + 1)
+        known = self._lists.get(path, kind)
+        alike = kind == known or (kind in _NUMBERS and known in _NUMBERS)
+        if size > len(self._data) - at or (size and not alike):
+            raise IndexError(at)
+        keep, entries = self._kept.get(path), []
+        for _ in range(size):
+            entry, at = self._value(at, kind, path)
+            if keep:
+                entries.append(keep(entry))
+        return entries, at
+
+    def _unsigned(self, at: int) -> tuple[int, int]:
+        value = shift = 0
+        while (byte := self._data[at]) > 127:
+            value, shift, at = value | (byte & 127) << shift, shift + 7, at + 1
+            if shift > 63:
+                raise IndexError(at)
+        return value | byte << shift, at + 1
