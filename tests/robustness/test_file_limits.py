@@ -1,0 +1,94 @@
+"""Users' own files past a limit are refused in little memory and time."""
+
+import gzip
+
+import openpyxl
+import pytest
+
+from tests.command import run, run_json
+from tests.robustness.bombs import parquet_of, repeated, table_of
+from tests.robustness.processes import capped, linux_only
+
+pytestmark = linux_only
+
+
+def refusal(*arguments):
+    return capped("derive", *arguments, exit_code=2, megabytes=1000).stderr
+
+
+def written(path, header, lines):
+    path.write_text("\n".join([header, *lines]))
+    return path
+
+
+@pytest.mark.parametrize("filler", [b"1,0\n", b"x", b"\xff"])
+def test_a_gzip_that_expands(tmp_path, filler):
+    member = gzip.compress(filler * (2**22 // len(filler)))
+    (tmp_path / "r.csv.gz").write_bytes(gzip.compress(b"a,b\n") + member * 1000)  # 4 GB
+    assert "--limit expansion=" in refusal(tmp_path / "r.csv.gz", "--guards", "a,b")
+
+
+def sheet_with(path, stray):
+    book = openpyxl.Workbook()
+    for row in (["a", "b"], [1, 0], [0, 0]):
+        book.active.append(row)
+    book.active["XFD1048576"] = stray
+    book.active["XFD1048576"].number_format = "0.00"
+    book.save(path)
+    return path
+
+
+def test_a_workbook_with_one_far_cell(tmp_path):
+    said = refusal(sheet_with(tmp_path / "r.xlsx", 1), "--guards", "a,b")
+    assert "17,179,869,184 cells" in said
+
+
+def test_a_far_cell_with_only_a_style_is_no_trouble(tmp_path):
+    capped(
+        "derive",
+        sheet_with(tmp_path / "r.xlsx", None),
+        "--guards",
+        "a,b",
+        exit_code=0,
+        megabytes=1000,
+    )
+
+
+def test_parquet_text_that_expands(tmp_path):
+    rows = 10**5
+    table = table_of(rows, item_id=repeated("x" * 10**5, rows))
+    (tmp_path / "r.parquet").write_bytes(parquet_of(table))
+    said = refusal(tmp_path / "r.parquet", "--id", "item_id", "--guards", "a__decision")
+    assert "--limit loaded_bytes=" in said
+
+
+def test_parquet_rows_that_expand(tmp_path):
+    table = table_of(10**7).select(["a__decision"])
+    (tmp_path / "r.parquet").write_bytes(parquet_of(table, times=7))
+    assert "--limit loaded_bytes=" in refusal(tmp_path / "r.parquet", "--guards", "a__decision")
+
+
+def test_an_expression_that_backtracks(tmp_path):
+    path = written(tmp_path / "r.csv", "id,a", ["1," + "a" * 80 + "!"])
+    said = refusal(path, "--guards", "a", "--extract", "^(a|aa)+$", "--limit", "match_seconds=1")
+    assert "--limit match_seconds=" in said
+
+
+@pytest.mark.parametrize("key", ["label", "stratum"])
+def test_an_id_named_as_a_group(tmp_path, key):
+    path = written(tmp_path / "r.csv", "id,a", (f"r{n},1" for n in range(500_000)))
+    said = refusal(path, "--guards", "a", f"--{key}", "id")
+    assert "500,000 groups" in said
+    assert "--limit strata=" in said
+
+
+def test_an_id_named_as_the_guard(tmp_path):
+    path = written(tmp_path / "r.csv", "id,v", (f"r{n},1" for n in range(50_000)))
+    assert "50,000 guards" in refusal(path, "--id", "id", "--guard", "id", "--decision", "v")
+
+
+def test_labels_times_strata_and_the_flag_that_allows_them(tmp_path):
+    path = written(tmp_path / "r.csv", "l,s,a", (f"l{n // 4},s{n % 4},1" for n in range(12)))
+    flags = (path, "--guards", "a", "--label", "l", "--stratum", "s", "--limit")
+    assert "--limit strata=12" in run("derive", *flags, "strata=11", exit_code=2).stderr
+    assert len(run_json("derive", *flags, "strata=12")["static"]) == 12 + 3
