@@ -13,7 +13,15 @@ from mjgd.derivation.arrays import numbers, text_offsets
 from mjgd.derivation.tally import BATCH_ROWS
 from mjgd.model.limits import Limits
 from mjgd.packet.footer import Footer
-from mjgd.packet.pages import DICTIONARY, INDEXED, LENGTHS_FIRST, PREFIXED, Page, pages
+from mjgd.packet.pages import (
+    DICTIONARY,
+    INDEXED,
+    LENGTHS_FIRST,
+    PREFIXED,
+    Page,
+    check_deltas,
+    pages,
+)
 
 _BATCH_BYTES = 32 * 2**20
 # Text no longer than this cannot make a batch large, so it need not be measured.
@@ -111,14 +119,15 @@ class Expansion:
         self._limits.require("page_bytes", self._at_once[chunk.group], self._name)
 
     def _chunk(self, group: int, rows: int, column: int) -> _Chunk:
-        start, stored, values = self._places[group][column]
+        start, stored, values, codec = self._places[group][column]
         self._stored += stored
         if min(start, stored) < 0 or max(start + stored, self._stored) > len(self._data):
             raise ValueError("its columns overlap, or do not fit in the file")
         if values != rows:
             raise ValueError("its footer gives two numbers of rows")
         found, room = [], self._limits.pages - self._used["pages"]
-        for page in pages(memoryview(self._data).cast("B")[start : start + stored], rows):
+        data = memoryview(self._data).cast("B")[start : start + stored]
+        for page in pages(data, rows):
             found.append(page)
             if len(found) > room:
                 self._limits.refuse("pages", self._name)
@@ -126,6 +135,9 @@ class Expansion:
         self._count("pages", len(found))
         self._count("unpacked_bytes", chunk.size)
         self._hold(chunk, chunk.dictionary_bytes + max(map(_decoded, found)))
+        if chunk.encodings & {LENGTHS_FIRST, PREFIXED}:
+            nullable = self._footer.schema.column(column).max_definition_level > 0
+            check_deltas(data, rows, codec=codec, nullable=nullable)
         return chunk
 
     def _as_dictionary(self, chunk: _Chunk) -> int:

@@ -27,6 +27,7 @@ class Place(NamedTuple):
     start: int
     stored: int
     values: int
+    codec: int
 
 
 class Footer(NamedTuple):
@@ -37,7 +38,8 @@ class Footer(NamedTuple):
 def _place(chunk: Fields) -> Place:
     details = chunk[3, STRUCT]
     start, dictionary = details[9, I64], details.get((11, I64), 0)
-    return Place(dictionary if 0 < dictionary < start else start, details[7, I64], details[5, I64])
+    start = dictionary if 0 < dictionary < start else start
+    return Place(start, details[7, I64], details[5, I64], details[4, I32])
 
 
 def read_footer(data: pa.Buffer, limits: Limits, name: str) -> Footer:

@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
+from mjgd.packet.deltas import require_count, values_of
 from mjgd.packet.thrift import DAMAGE, I32, STRUCT, Reader
 
 # Parquet's encodings. DICTIONARY is the dictionary itself, and its indices are INDEXED.
@@ -17,14 +19,16 @@ _DETAILS = {_DATA: (5, 2), _DICTIONARY: (7, 2), _DATA_V2: (8, 4)}
 _NUMBER = rb"[\x80-\xff]{0,4}+[\x00-\x7f]"
 _SHORT_BYTES = b"|".join(rb"\x%02x.{%d}" % (size, size) for size in range(41))
 _STATISTIC = rb"[\x11\x12]|[\x16\x26\x36]%b|[\x18\x28\x58](?:%b)" % (_NUMBER, _SHORT_BYTES)
-# What most writers put before a data page. Matching it is several times quicker than parsing it.
-_USUAL = re.compile(
-    rb"\x15\x00\x15(N)\x15(N)(?:\x2c|\x15N\x1c)\x15(N)\x15([\x00\x04\x10])\x15N\x15N".replace(
-        b"N", _NUMBER
-    )
-    + rb"(?:\x1c(?:%b){0,8}+\x00)?\x00\x00" % _STATISTIC,
-    re.DOTALL,
-)
+_ENDING = rb"(?:[\x1c\x2c](?:%b){0,8}+\x00)?\x00\x00" % _STATISTIC
+# What most writers put before a data page of either version. Matching is far quicker than parsing.
+_USUAL = {
+    2 * kind: re.compile(header.replace(b"N", _NUMBER) + _ENDING, re.DOTALL)
+    for kind, header in {
+        _DATA: rb"\x15\x00\x15(N)\x15(N)(?:\x2c|\x15N\x1c)\x15(N)\x15([\x00\x04\x10])\x15N\x15N",
+        _DATA_V2: rb"\x15\x06\x15(N)\x15(N)(?:\x5c|\x15N\x4c)\x15(N)\x15N\x15N"
+        rb"\x15([\x00\x04\x10])\x15N\x15N[\x11\x12]?",
+    }.items()
+}
 
 
 class Page(NamedTuple):
@@ -51,7 +55,8 @@ def pages(data: memoryview, values: int) -> Iterator[Page]:
 
 
 def _usual_header(data: memoryview, at: int) -> tuple[Page, int, int] | None:
-    if not (usual := _USUAL.match(data, at)):
+    pattern = _USUAL.get(data[at + 1])
+    if not (usual := pattern and pattern.match(data, at)):
         return None
     size, stored, values, encoding = map(_signed, usual.groups())
     return Page(encoding, values, max(size, stored)), stored, usual.end()
@@ -66,8 +71,32 @@ def _header(data: memoryview, at: int) -> tuple[Page, int, int]:
     return Page(encoding, details[1, I32], max(size, stored)), stored, at
 
 
+@lru_cache(1024)
 def _signed(text: bytes) -> int:
     value = 0
     for byte in text[::-1]:
         value = value << 7 | byte & 127
     return -1 if value >> 32 else (value >> 1) ^ -(value & 1)
+
+
+def check_deltas(data: memoryview, values: int, *, codec: int, nullable: bool) -> None:
+    """Look inside the delta-encoded pages of a chunk whose pages are known to fit in memory."""
+    at = 0
+    try:
+        while values > 0:
+            fields = Reader(data).struct(at)[0]
+            page, stored, at = _header(data, at)
+            if page.encoding in (LENGTHS_FIRST, PREFIXED):
+                kind = fields[1, I32]
+                inside = values_of(
+                    data[at : at + stored],
+                    fields[2, I32],
+                    fields[_DETAILS[kind][0], STRUCT],
+                    version=2 if kind == _DATA_V2 else 1,
+                    codec=codec,
+                    nullable=nullable,
+                )
+                require_count(inside, page.values, prefixed=page.encoding == PREFIXED)
+            at, values = at + stored, values - (page.encoding != DICTIONARY) * page.values
+    except DAMAGE:
+        raise ValueError("a page of delta-encoded text is damaged") from None

@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 TRUE, FALSE, BYTE, I16, I32, I64, DOUBLE, BYTES, LIST, STRUCT = *range(1, 10), 12
+BOOLEAN = TRUE
 DAMAGE = (IndexError, KeyError, TypeError, RecursionError)  # what damaged bytes raise
 
 Fields = dict[tuple[int, int], Any]  # by number and type; of bytes, only the length
@@ -40,18 +41,20 @@ class Reader:
             number += step
             if step <= 0 or number >= 2**15:
                 raise KeyError(number)
-            if kind not in (TRUE, FALSE):
+            if kind in (TRUE, FALSE):
+                fields[number, BOOLEAN] = kind == TRUE
+            else:
                 fields[number, kind], at = self._value(at, kind, (*path, number))
         return fields, at + 1
 
     def _value(self, at: int, kind: int, path: Path) -> tuple[Any, int]:
         if kind in _NUMBERS:
-            value, at = self._unsigned(at)
+            value, at = unsigned(self._data, at)
             if value >> (64 if kind == I64 else 32):
                 raise IndexError(at)
             return (value >> 1) ^ -(value & 1), at
         if kind == BYTES:
-            size, at = self._unsigned(at)
+            size, at = unsigned(self._data, at)
             return size, at + size
         if kind == STRUCT:
             return self.struct(at, path)
@@ -59,7 +62,7 @@ class Reader:
 
     def _list(self, at: int, path: Path) -> tuple[list[Any], int]:
         size, kind = divmod(self._data[at], 16)
-        size, at = self._unsigned(at + 1) if size == 15 else (size, at + 1)
+        size, at = unsigned(self._data, at + 1) if size == 15 else (size, at + 1)
         known = self._lists.get(path, kind)
         alike = kind == known or (kind in _NUMBERS and known in _NUMBERS)
         if size > len(self._data) - at or (size and not alike):
@@ -71,10 +74,11 @@ class Reader:
                 entries.append(keep(entry))
         return entries, at
 
-    def _unsigned(self, at: int) -> tuple[int, int]:
-        value = shift = 0
-        while (byte := self._data[at]) > 127:
-            value, shift, at = value | (byte & 127) << shift, shift + 7, at + 1
-            if shift > 63:
-                raise IndexError(at)
-        return value | byte << shift, at + 1
+
+def unsigned(data: memoryview, at: int) -> tuple[int, int]:
+    value = shift = 0
+    while (byte := data[at]) > 127:
+        value, shift, at = value | (byte & 127) << shift, shift + 7, at + 1
+        if shift > 63:
+            raise IndexError(at)
+    return value | byte << shift, at + 1

@@ -43,6 +43,21 @@ def test_a_long_id_that_is_all_prefix(tmp_path):
     assert_refused(packet_with(tmp_path, data, len(ids)), "string_bytes")
 
 
+@pytest.mark.parametrize(
+    ("encoding", "run"),
+    [("DELTA_LENGTH_BYTE_ARRAY", bytes.index), ("DELTA_BYTE_ARRAY", bytes.rindex)],
+)
+def test_a_delta_page_that_lies_inside(tmp_path, encoding, run):
+    options = {"use_dictionary": False, "column_encoding": {"item_id": encoding}}
+    data = parquet_of(table_of(1, item_id=pa.array(["x" * 60])), compression="none", **options)
+    at = run(data, b"\x80\x01\x04\x01")  # 128 values to a block, in 4 parts; 1 value
+    lie = varint(2**30) + b"\x01" + varint(2**30) + bytes(3)
+    report = report_of(
+        packet_with(tmp_path, data[:at] + lie + data[at + len(lie) :], 1), exit_code=1
+    )
+    assert "more values than" in report["findings"][0]["message"]
+
+
 def test_ids_within_the_limit_that_expand_past_it(tmp_path):
     rows = 2_000_000
     data = parquet_of(table_of(rows, item_id=repeated("x" * 60_000, rows)))

@@ -36,6 +36,17 @@ WRITERS = {
     "dictionary-given-up": with_arrow(dictionary_pagesize_limit=2000, write_batch_size=20),
     "prefixes": with_arrow(use_dictionary=False, column_encoding="DELTA_BYTE_ARRAY"),
     "lengths": with_arrow(use_dictionary=False, column_encoding="DELTA_LENGTH_BYTE_ARRAY"),
+    **{
+        f"prefixes-{codec}-{version}": with_arrow(
+            use_dictionary=False,
+            column_encoding="DELTA_BYTE_ARRAY",
+            compression=codec,
+            data_page_version=version,
+            max_rows_per_page=161,
+        )
+        for codec in ("none", "gzip", "brotli", "lz4", "zstd")
+        for version in ("1.0", "2.0")
+    },
     "duckdb": with_duckdb("FORMAT parquet"),
     "duckdb-2": with_duckdb("FORMAT parquet, PARQUET_VERSION v2, DICTIONARY_SIZE_LIMIT 1"),
     "polars": lambda path: polars.from_arrow(TABLE).write_parquet(path),
@@ -89,3 +100,11 @@ def test_column_metadata_on_which_pyarrow_ends_the_process(tmp_path):
     assert optional in data
     damaged = data.replace(optional, b"\x25\x00\x18\x05label", 1)
     assert "tensor-unreadable" in codes(verdict_on(damaged, tmp_path))
+
+
+@pytest.mark.parametrize("version", ["1.0", "2.0"])
+@pytest.mark.parametrize("checksum", [False, True])
+def test_usual_headers_take_the_quick_way(version, checksum):
+    data = parquet(TABLE, data_page_version=version, write_page_checksum=checksum)
+    start = pq.read_metadata(pa.BufferReader(data)).row_group(0).column(1).data_page_offset
+    assert pages._usual_header(memoryview(data), start) == pages._header(memoryview(data), start)
