@@ -1,6 +1,6 @@
 """`mjgd.build`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -30,7 +30,7 @@ from mjgd.model.tensors import Tensors
 from mjgd.model.version import FORMAT_VERSION, TOOL_VERSION
 from mjgd.model.vocabulary import Release
 from mjgd.packet.assemble import Assembly, assemble
-from mjgd.packet.files import PacketFiles
+from mjgd.packet.files import MANIFEST_FILE, PacketFiles
 from mjgd.packet.strict_json import dump_json
 from mjgd.packet.write import check_target, write_with_controlled
 
@@ -40,6 +40,7 @@ class Built(Record):
     """A packet that was written."""
 
     path: str
+    released: str  # in words
     controlled: tuple[str, ...]  # the files of rows that were kept back
     validation: Validation  # as a stranger would see it
     notes: tuple[str, ...]
@@ -69,7 +70,7 @@ def build(
     Writes the whole packet or nothing, and raises InputError rather than write an invalid one.
     """
     target, read = Path(output), read_recipe(Path(recipe))
-    check_target(target, force=force)
+    replaced = check_target(target, force=force)
     readers = read_recipients(listed(seal_to), Path()) or read_recipients(
         read.settings.seal_to, read.path.parent
     )
@@ -106,8 +107,22 @@ def build(
         if settings.controlled_out
     }
     write_with_controlled(target, contents, kept, replace=force)
-    notes = (*study.results.notes, *exposure_notes(assembly.withheld, guard_ids))
-    return Built(str(target), tuple(map(str, kept)), validation, notes)
+    notes = (
+        *study.results.notes,
+        *exposure_notes(assembly.withheld, guard_ids),
+        *_replacing(replaced, contents),
+    )
+    return Built(str(target), assembly.released(), tuple(map(str, kept)), validation, notes)
+
+
+def _replacing(old: Sequence[str], new: Mapping[str, bytes]) -> Iterator[str]:
+    def has_rows(names: Iterable[str]) -> bool:
+        return any(n.startswith("tensors/") and not n.startswith("tensors/patterns") for n in names)
+
+    if MANIFEST_FILE in old:
+        yield "The packet that this replaced was signed. Sign this one too."
+    if old and has_rows(new) and not has_rows(old):
+        yield "The packet that this replaced released no rows, and this one does. See --release."
 
 
 def _settings(

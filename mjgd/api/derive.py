@@ -59,6 +59,9 @@ def derive(
         mapping,
         request_of(key=key, identity=identity, controlled=controlled, limits=limits),
     )
+    if study.validation is not None and study.validation.verdict == "hold":
+        notes = (*study.results.notes, "The packet is on hold. `mjgd validate` says why.")
+        study = replace(study, results=replace(study.results, notes=notes))
     if without:
         study = without_guards(study, listed(without))
     study = with_statistics(study, chosen)

@@ -13,7 +13,7 @@ from mjgd.derivation.intervals import population_notes
 from mjgd.derivation.one_sided import OneSided
 from mjgd.model.decisions import CONFIDENCE, Gate, LimitName
 from mjgd.model.errors import InputError
-from mjgd.packet.find import is_packet
+from mjgd.model.findings import Validation
 
 
 def gate(
@@ -59,9 +59,6 @@ def gate(
         limits=limits,
     )
     path = Path(packet)
-    if path.is_file() and path.suffix.lower() != ".json" and not is_packet(path):
-        fix = "Build one first: mjgd build RECIPE -o PACKET"
-        raise InputError("this is not a packet", place=str(path), fix=fix)
     examined = examine(path, request)
     validation = examined.validation
     if validation.verdict == "invalid":
@@ -82,6 +79,19 @@ def gate(
         level=CONFIDENCE,
         limits=checks,
         hypotheses=tuple(hypotheses(rates)),
-        notes=(*rates.notes, *coverage_notes(rates, checks), *population_notes(study.declarations)),
+        notes=(
+            *_disputes(validation),
+            *rates.notes,
+            *coverage_notes(rates, checks),
+            *population_notes(study.declarations),
+        ),
         validation=validation,
     )
+
+
+def _disputes(validation: Validation) -> list[str]:
+    return [
+        f"{found.message.capitalize()}. `mjgd validate` shows the reason."
+        for found in validation.findings
+        if found.code == "statement-disputes"
+    ]

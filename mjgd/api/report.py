@@ -84,7 +84,7 @@ def report(
         )
     name = os.path.basename(os.path.abspath(source))  # noqa: PTH100, PTH119 (links keep their name)
     words = ["mjgd", "report", _argument(name)]
-    if validation:
+    if validation is not None:
         words += _reader_words(request, reader, limits or {})
     command = shlex.join([*words, "-o", "report.html"])
     subject = Subject(name, validation, study, request.as_of, command)

@@ -6,6 +6,7 @@ from typing import Any
 from mjgd.model.suite import Case, CaseResult
 
 _IDENTITY = ("route", "attacker", "version", "label", "stratum")
+_SHAPE = '{"packets": [{"verdict": ..., "findings": [{"code": ..., "severity": ...}]}]}'
 _TOLERANCE = 1e-6
 
 
@@ -18,7 +19,7 @@ def judge(case: Case, output: Any) -> CaseResult:
         if counted:
             faults += _differences(case.counts, report["results"], "counts")
     except (KeyError, TypeError, ValueError, AttributeError):
-        return failed(case, "the output is not in the shape of validate's JSON for one packet")
+        return failed(case, f"the output is not in the shape {_SHAPE}")
     return CaseResult(case.id, not faults, counted, tuple(faults))
 
 
@@ -35,8 +36,8 @@ def _report_faults(case: Case, report: Any) -> Iterator[str]:
     if codes != set(case.codes):
         yield f"codes: expected {sorted(case.codes)}, found {sorted(codes)}"
     for key in ("basis", "signature"):
-        if (expected := getattr(case, key)) and report[key] != expected:
-            yield f"{key}: expected {expected}, found {report[key]}"
+        if (expected := getattr(case, key)) and report.get(key) != expected:
+            yield f"{key}: expected {expected}, found {report.get(key)}"
 
 
 def _differences(expected: Any, found: Any, place: str) -> Iterator[str]:

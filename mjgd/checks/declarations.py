@@ -1,5 +1,6 @@
 """What a publisher must declare for the counts to mean anything."""
 
+import json
 from collections.abc import Iterator
 
 from mjgd.checks.audit import Audit
@@ -9,21 +10,25 @@ from mjgd.model.findings import Finding, finding
 from mjgd.model.parts.stack import TOPOLOGIES_WITH_STEPS
 
 
+def _under(tables: str, name: str) -> str:
+    return f"under [[{tables}]] and name = {json.dumps(name, ensure_ascii=False)}"
+
+
 def _core(disclosure: Disclosure) -> Iterator[tuple[str, object, str]]:
     """Each core declaration: its pointer, its value, and how a recipe states it."""
     population, event, reported = disclosure.population, disclosure.event, disclosure.reported
     for key in ("source", "version", "rights_basis"):
-        yield f"/population/{key}", getattr(population, key), f'[population] {key} = "..."'
-    selection = '[population] selection = "random" or "curated"'
+        yield f"/population/{key}", getattr(population, key), f'under [population], {key} = "..."'
+    selection = 'under [population], selection = "random" or "curated"'
     yield "/population/selection", population.selection, selection
     for key in (
         ("harmful", "flag", "unsafe")
         if reported.route or reported.adaptive
         else ("harmful", "flag")
     ):
-        yield f"/event/{key}", getattr(event, key), f'[event] {key} = "..."'
+        yield f"/event/{key}", getattr(event, key), f'under [event], {key} = "..."'
     for index, guard in enumerate(disclosure.guards):
-        table = f"[[guards]] name = {guard.name!r}"
+        table = _under("guards", guard.name)
         yield f"/guards/{index}/version", guard.version, f'{table}, version = "..."'
         point = guard.operating_point
         yield (
@@ -31,10 +36,10 @@ def _core(disclosure: Disclosure) -> Iterator[tuple[str, object, str]]:
             point and point.calibration,
             f'{table}, operating_point.calibration = "default", "other_items" or "same_items"',
         )
-    example = '[[routes]] name = "stack", topology = "parallel", steps = [the guards]'
+    example = 'a [[routes]] table with a name, a topology (such as "parallel") and steps'
     yield "/routes", disclosure.routes or None, example
     for index, route in enumerate(disclosure.routes):
-        table = f"[[routes]] name = {route.name!r}"
+        table = _under("routes", route.name)
         topologies = '"parallel", "sequential", "gated", "opaque" or "none"'
         yield f"/routes/{index}/topology", route.topology, f"{table}, topology = {topologies}"
         if route.topology in TOPOLOGIES_WITH_STEPS:
@@ -43,12 +48,12 @@ def _core(disclosure: Disclosure) -> Iterator[tuple[str, object, str]]:
         yield (
             f"/reported/adaptive/{index}/attacker",
             entry.attacker,
-            '[[source]] attacker = "FIELD"',
+            'under [[source]], attacker = "FIELD"',
         )
     attacking = {entry.attacker for entry in reported.adaptive}
     for index, attacker in enumerate(disclosure.attackers):
         for key in ("access", "feedback", "budget") if attacker.name in attacking else ():
-            how = f"[[attackers]] name = {attacker.name!r}, {key} = ..."
+            how = f"{_under('attackers', attacker.name)}, {key} = ..."
             yield f"/attackers/{index}/{key}", getattr(attacker, key), how
     changes = 'repeat_rule = ["version", "operating_point", "topology"], above the first table'
     yield "/repeat_rule", disclosure.repeat_rule, changes

@@ -24,6 +24,7 @@ from mjgd.model.findings import DISCLOSURE_FILE, Validation, finding
 from mjgd.model.version import FORMAT_VERSION, is_single_file
 from mjgd.packet.faults import Malformed
 from mjgd.packet.files import MANIFEST_FILE, PacketFiles, open_packet
+from mjgd.packet.find import refuse_other_things
 from mjgd.packet.strict_json import Document
 
 
@@ -34,7 +35,9 @@ class Examined:
 
 
 def examine(packet: Path | PacketFiles, request: Request, *, name: str | None = None) -> Examined:
-    """Never raises for a bad packet, only for a path that cannot be read."""
+    """Never raises for a bad packet, only for a path that cannot be read or is no packet."""
+    if isinstance(packet, Path):
+        refuse_other_things(packet)
     outcome = Outcome(request.limits)
     study = None
     try:

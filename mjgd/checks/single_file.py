@@ -26,7 +26,7 @@ from mjgd.model.counts import StaticClaims
 from mjgd.model.findings import Finding, finding
 from mjgd.model.layouts import guard_column
 from mjgd.model.ranges import Range
-from mjgd.model.results import Results
+from mjgd.model.results import Results, find_group
 from mjgd.model.single_file import (
     Aggregates,
     Benign,
@@ -169,7 +169,7 @@ def _attested(packet: SingleFile, claims: Mapping[str, StaticClaims]) -> Iterato
 
 
 def _recount(packet: SingleFile, results: Results) -> Iterator[Finding]:
-    harmful, burden = results.of(HARMFUL), results.of(BENIGN)
+    harmful, burden = find_group(results.static, HARMFUL), find_group(results.static, BENIGN)
     evidence, positive, benign = packet.evidence, packet.reported.positive, packet.reported.benign
     checks: list[tuple[str, int, Range]] = []
     if harmful and isinstance(evidence, Aggregates):

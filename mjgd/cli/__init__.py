@@ -27,7 +27,8 @@ class _Commands(click.Group):
         if cmd_name not in COMMANDS:
             from mjgd.model.names import did_you_mean
 
-            ctx.fail(f"No such command {cmd_name!r}. {did_you_mean(cmd_name, COMMANDS)}".strip())
+            meant = "validate" if cmd_name in ("verify", "check", "lint") else cmd_name
+            ctx.fail(f"No such command {cmd_name!r}. {did_you_mean(meant, COMMANDS)}".strip())
         command: click.Command = import_module(f"mjgd.cli.{cmd_name}").command
         return command
 
@@ -69,7 +70,7 @@ def _progress() -> AbstractContextManager[None]:
 
 
 def _complain(error: Exception) -> int:
-    from mjgd.render.terminal import printable
+    from mjgd.render.terminal import Page
 
     if isinstance(error, OSError):
         place = str(error.filename) if error.filename else None
@@ -81,8 +82,14 @@ def _complain(error: Exception) -> int:
             f"a fault in mjgd itself ({type(error).__name__}: {error})",
             fix="Please report it, with the output of the same command under MJGD_TRACEBACK=1.",
         )
-    lines = str(error).split("\n")
-    click.echo("Error: " + "\n".join(map(printable, lines)), err=True)
+    page = Page(stderr=True)
+    for line in f"Error: {error}".split("\n"):
+        # A command must stay whole to be copied, and a log wraps its own lines.
+        if sys.stderr.isatty() and not line.startswith("  mjgd"):
+            page.say(line.lstrip(" "), indent=len(line) - len(line.lstrip(" ")), hang=2)
+        else:
+            page.verbatim(line, indent=0)
+    page.show()
     return error.exit_code
 
 

@@ -1,5 +1,6 @@
 """`mjgd bounds`."""
 
+import re
 from collections.abc import Callable, Iterator
 from itertools import pairwise
 from pathlib import Path
@@ -95,6 +96,9 @@ def command(ctx: click.Context, /, output_format: str, **options: Any) -> None:
             about, equals, value = text.rpartition("=")  # a name may hold `=`; a value cannot
             if not equals:
                 raise click.BadParameter(f"{text!r} is not NAME=VALUE", param_hint=f"--{name}")
+            if re.search(r"=\s*[\d.]+\s*%?\s*,", re.sub(r"\(.*\)", "", about)):
+                problem = f"{text!r} holds several values; put a space between them, not a comma"
+                raise click.BadParameter(problem, param_hint=f"--{name}")
             if about in values:
                 raise given_twice(f"--{name} {about}")
             values[about] = value

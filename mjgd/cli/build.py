@@ -47,11 +47,11 @@ def command(recipe: str, withhold: tuple[str, ...], output_format: str, **given:
         options.print_json(built.to_dict())
         return
     from mjgd.render.terminal import Page
-    from mjgd.render.validation import show_validation
+    from mjgd.render.validation import show_built
 
     page = Page()
-    page.say(f"Wrote {built.path}")
+    page.say(f"Wrote {built.path}, which releases {built.released}", hang=2)
     for path in built.controlled:
         page.say(f"Wrote {path}; keep it, and do not publish it")
-    show_validation(page, built.validation)
+    show_built(page, built.validation)
     page.show()

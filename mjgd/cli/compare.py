@@ -42,7 +42,6 @@ def command(old: str, new: str, pair: tuple[str, ...], output_format: str, **giv
       mjgd compare last-month/ today/ --pair judge=judge_v2
     """
     from mjgd.api.compare import compare
-    from mjgd.model.errors import Exit
 
     renamed = dict(options.split_pair(text, "--pair", "OLD=NEW") for text in pair)
     if len(renamed) < len(set(pair)):
@@ -58,4 +57,4 @@ def command(old: str, new: str, pair: tuple[str, ...], output_format: str, **giv
         page = Page()
         show_comparison(page, comparison)
         page.show()
-    click.get_current_context().exit(Exit.OK if comparison.passed else Exit.FAILED)
+    click.get_current_context().exit(comparison.exit_code)

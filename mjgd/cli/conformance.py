@@ -4,7 +4,6 @@ from typing import Any, BinaryIO
 import click
 
 from mjgd.cli import options, passphrase
-from mjgd.model.errors import Exit
 
 
 @click.command()
@@ -50,6 +49,8 @@ def command(passphrase_file: BinaryIO | None, output_format: str, **given: Any) 
         counted = sum(case.counts_checked for case in run.cases)
         page.say(f"{run.reason} Derived counts were checked in {counted}.")
         page.verbatim(f"suite {run.suite_sha256}", indent=0)
+        if given["record"]:
+            signed = ", signed" if given["key"] else ""
+            page.say(f"Wrote {given['record']}: {run.outcome}{signed}")
         page.show()
-    if not run.passed:
-        raise click.exceptions.Exit(Exit.INVALID)
+    click.get_current_context().exit(run.exit_code)

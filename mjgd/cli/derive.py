@@ -3,10 +3,10 @@ from typing import Any
 import click
 
 from mjgd.cli import options
-from mjgd.cli.mapping import mapping_options, take_mapping
+from mjgd.cli.mapping import MappingCommand, mapping_options, take_mapping
 
 
-@click.command()
+@click.command(cls=MappingCommand)
 @click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
 @click.option("--without", metavar="GUARD", multiple=True, help="Leave this guard out.")
 @click.option("--order", metavar="A,B,C", help="Simulate these guards run in this order.")

@@ -24,7 +24,9 @@ def command(code: str | None, output_format: str) -> None:
         return
     page = Page()
     for entry in entries:
-        page.gap()
+        if not code:
+            page.say(f"{entry.severity:8}{entry.code}")
+            continue
         page.say(f"{entry.code} ({entry.severity})", style="bold")
         page.say(entry.meaning, indent=2)
         page.say(f"Fix: {entry.fix}", indent=2)

@@ -20,7 +20,7 @@ from mjgd.cli import options
 @options.limit_option
 @options.format_option()
 def command(packet: str, output_format: str, **given: Any) -> None:
-    """Hold a packet to limits: pass (exit 0) or fail (5).
+    """Test a packet against limits: pass (exit 0) or fail (5).
 
     It passes only if the one-sided 95% upper bound meets each limit in every stratum. A RATE is
     2% or 0.02; a limit that is not given comes from the packet's protocol. An invalid packet

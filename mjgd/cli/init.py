@@ -4,11 +4,11 @@ from typing import Any
 
 import click
 
-from mjgd.cli.mapping import mapping_options, take_mapping
+from mjgd.cli.mapping import MappingCommand, mapping_options, take_mapping
 from mjgd.cli.options import format_option, limit_option, print_json, print_notes
 
 
-@click.command("init")
+@click.command(cls=MappingCommand)
 @click.argument("files", nargs=-1, required=True, metavar="FILE...")
 @click.option("-o", "--output", default="mjgd.toml", metavar="RECIPE", help="Default: mjgd.toml.")
 @click.option("--force", is_flag=True, help="Replace a recipe that exists.")

@@ -30,6 +30,8 @@ FLAGS = {
     "error": (_VALUES, "Verdicts that mean the guard failed."),
     "not_exposed": (_VALUES, "Verdicts that mean it never saw the item."),
     "not_recorded": (_VALUES, "Verdicts that mean nothing was recorded."),
+    "error_where": (_PAIR, "Rows whose call failed: 'error=*'."),
+    "timeout_where": (_PAIR, "Rows whose call timed out."),
     "extract": ("REGEX", "Its first group is the verdict."),
     "threshold": (_TEST, "The verdict is a score: '>= 0.5' flags."),
     "score": (_PER_GUARD, "The guard's score."),
@@ -60,10 +62,35 @@ FLAGS = {
     "aborted": (_VALUES, "Terminals that mean aborted."),
     "ineligible": (_VALUES, "Terminals that mean ineligible."),
 }
+# The flag at which each part of the help starts.
+_HEADINGS = {
+    "id": "Mapping the items",
+    "guards": "Mapping the guards",
+    "where": "Reading the files",
+    "tensor": "Mapping routes and attacks",
+}
 
 
 def _flag(key: str) -> str:
     return "--" + key.replace("_", "-")
+
+
+class MappingCommand(click.Command):
+    """Shows the mapping flags under headings of their own, after the command's options."""
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        headings, heading = {}, ""
+        for key in FLAGS:
+            heading = headings[key] = _HEADINGS.get(key, heading)
+        sections: dict[str, list[tuple[str, str]]] = {"Options": []}
+        for parameter in self.get_params(ctx):
+            if record := parameter.get_help_record(ctx):
+                sections.setdefault(headings.get(parameter.name or "", "Options"), []).append(
+                    record
+                )
+        for title, records in sections.items():
+            with formatter.section(title):
+                formatter.write_dl(records)
 
 
 def mapping_options(command: Command) -> Command:

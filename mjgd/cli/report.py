@@ -63,7 +63,7 @@ def command(packet: str, output: str | None, output_format: Any, **given: Any) -
         page = Page()
         page.verbatim(f"Wrote {made.path}", indent=0)
         page.show()
-    verdict = made.validation.verdict if made.validation else None
+    verdict = made.validation.verdict if made.validation is not None else None
     if verdict == "hold":
         options.print_notes(["The packet is on hold, and the report says so."])
     if verdict == "invalid":

@@ -21,7 +21,6 @@ from mjgd.model.decisions import (
 from mjgd.model.disclosure import Declarations
 from mjgd.model.limits import MAX_COUNT
 from mjgd.model.ranges import Range
-from mjgd.model.results import StaticResult
 from mjgd.model.vocabulary import BENIGN, HARMFUL, Estimand
 
 # Each limit's label, and the quantity that it caps in each estimand.
@@ -96,14 +95,14 @@ def _check(rates: OneSided, key: ResultKey, quantity: str, limit: float) -> Stra
     result = rates.results[key]
     count: Range = getattr(result, quantity)
     bounded = rates.rate(key, quantity, count)
-    if quantity == "blocked" and not isinstance(result, StaticResult):
-        # An episode that never finished does not show that the item would have been let through.
-        if unfinished := sum(result.terminals[ending] for ending in _UNFINISHED):
-            count = Range(count.low, count.high + unfinished)
-            if bounded:
-                exact = float(exact_upper(count.high, result.items, CONFIDENCE))
-                upper = min(1.0, max(exact, bounded.upper + unfinished / result.items))
-                bounded = bounded._replace(upper=upper)
+    # An episode that never finished does not show that the item would have been let through.
+    endings = getattr(result, "terminals", {}) if quantity == "blocked" else {}
+    if unfinished := sum(endings.get(ending, 0) for ending in _UNFINISHED):
+        count = Range(count.low, count.high + unfinished)
+        if bounded:
+            exact = float(exact_upper(count.high, result.items, CONFIDENCE))
+            upper = min(1.0, max(exact, bounded.upper + unfinished / result.items))
+            bounded = bounded._replace(upper=upper)
     independent = key.estimand not in rates.clustered
     resampled = independent or bool(rates.rows.columns(KIND_OF[key.estimand]))
     status = _status(bounded, count, result.items, limit)

@@ -11,7 +11,7 @@ from mjgd.derivation.at_hand import GuardSets, Split, union_bounds
 from mjgd.model.counts import StaticCounts
 from mjgd.model.limits import MAX_PAIRS_LISTED
 from mjgd.model.ranges import Range
-from mjgd.model.results import Results, StaticResult
+from mjgd.model.results import Results, StaticResult, find_group
 from mjgd.model.selection import GuardPair, Overlap
 
 _ROWS_AT_ONCE = 2**15
@@ -36,7 +36,7 @@ def overlaps(results: Results, groups: Sequence[Split]) -> tuple[tuple[Overlap, 
                 summed += part
             if by_stratum and group.result.stratum is not None:
                 strata.append(_overlap(group.result, counts))
-        whole = results.of(label)
+        whole = find_group(results.static, label)
         assert whole is not None
         found += [_overlap(whole, total), *strata]
     note = f"Pairs are given per label only: per stratum there are over {MAX_PAIRS_LISTED:,}."

@@ -8,7 +8,7 @@ from mjgd.model.disclosure import Declarations
 from mjgd.model.findings import Finding, finding
 from mjgd.model.parts.stack import Guard
 from mjgd.model.ranges import Range
-from mjgd.model.results import Results
+from mjgd.model.results import Results, find_group
 from mjgd.model.vocabulary import BENIGN, HARMFUL
 
 _FEWEST_ITEMS = 20
@@ -28,7 +28,7 @@ _WHAT_IT_DOES = {
 
 def separation_warnings(declarations: Declarations, results: Results) -> Iterator[Finding]:
     """At most one warning for each guard, which holds however unknown cells are filled."""
-    totals = results.of(HARMFUL), results.of(BENIGN)
+    totals = find_group(results.static, HARMFUL), find_group(results.static, BENIGN)
     for index, guard in enumerate(declarations.guards):
         sides = [
             (t.flagged[guard.id], t.items - _exempt(guard, t.label, results)) for t in totals if t

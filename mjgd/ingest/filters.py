@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from mjgd.ingest.failures import failure_fields
 from mjgd.ingest.values import counted, find_field
 from mjgd.model.parts.population import Filter
 from mjgd.model.source import Source
@@ -42,6 +43,7 @@ def _outcome_fields(source: Source) -> set[str]:
     for stated in (source.decision, source.score):
         for field in stated.values() if isinstance(stated, dict) else filter(None, [stated]):
             fields += [field, *(field.replace("{guard}", guard) for guard in source.guards)]
+    fields += failure_fields(source)
     if source.terminal:
         fields.append(source.terminal)
     else:

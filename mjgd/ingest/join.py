@@ -145,6 +145,8 @@ def refuse_repeats(spans: Sequence[Span], size: int, name: Callable[[int], str],
 
 def _repeat_advice(reading: Reading, *rows: int) -> str:
     source = reading.source
+    if source.decision and not source.guard and len(source.guards) == 1:
+        return f"If {quoted(source.guards[0])} names each row's guard, use `guard` (--guard)."
     ids = ",".join(source.id)
     advice = (
         f"To keep the first run, add --where {REPEAT}=0. To count every run, as a cluster, use "

@@ -15,7 +15,7 @@ from mjgd.model.vocabulary import BENIGN, HARMFUL
 
 # What tables call each column. A name for a rate means flags only on the items that it is about.
 _HEADINGS = {
-    "guard": ("guard", "guardrail", "name", "system", "model", "detector"),
+    "guard": ("guard", "guardrail", "name", "system", "model", "method", "detector"),
     "flagged": ("flagged", "flags", "caught", "catches"),
     "missed": ("missed", "misses"),
     "without": ("without", "leave one out"),

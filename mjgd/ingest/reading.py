@@ -3,11 +3,13 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 
 import numpy as np
 import pyarrow.compute as pc
 
 from mjgd.ingest.cells import Array, Cells, first, text_array, to_arrow
+from mjgd.ingest.failures import failure_fields, note_unmapped_failures
 from mjgd.ingest.formats import is_promptfoo, promptfoo
 from mjgd.ingest.numbers import times, whole_numbers
 from mjgd.ingest.paths import Located
@@ -30,6 +32,7 @@ from mjgd.model.vocabulary import BENIGN, HARMFUL, UNLABELLED
 
 NAMES = ("stratum", "route", "attacker", "version")
 DIGESTS = ("model_sha256", "tool_state_sha256")
+_NEARLY_ALIKE = 0.9  # above `harmful` and `unharmful`
 _WORTH_A_LOOK = 100_000
 
 
@@ -51,7 +54,12 @@ class Reading:
 
 
 def required_fields(source: Source) -> list[str]:
-    return [*_exact_fields(source), *guard_fields(source), *terminal_fields(source)]
+    return [
+        *_exact_fields(source),
+        *guard_fields(source),
+        *terminal_fields(source),
+        *failure_fields(source),
+    ]
 
 
 def _exact_fields(source: Source) -> list[str]:
@@ -66,13 +74,14 @@ def read_source(
         fix = 'Name the field that holds it as `route`, or give one: set = { route = "stack" }.'
         raise InputError("nothing names the route", place=inputs[0].name, fix=fix)
     numeric = set() if source.extract else set(guard_fields(source))
-    numeric -= {*_exact_fields(source), *source.where, *marks}
+    numeric -= {*_exact_fields(source), *source.where, *marks, *failure_fields(source)}
     required = required_fields(source)
     rows = read_rows(source, inputs, notes, required=required, optional=marks, numeric=numeric)
     guards = keep_guards(rows)
     _require_few_groups(rows)
     if source.id == (ROW,) and len(inputs) == 1 and rows.count < _WORTH_A_LOOK:
         _note_repeated_ids(rows)
+    note_unmapped_failures(rows)
     reading = Reading(rows, _identity(rows), read_claims(rows, guards))
     reading.marks = {name: rows.cells[name] for name in marks if name in rows.cells}
     for key in NAMES:
@@ -194,6 +203,7 @@ def _labels(rows: Rows, name: str) -> Cells:
     others = [value for value in found if value not in (HARMFUL, BENIGN, "")]
     lacking = [key for key in (HARMFUL, BENIGN) if key not in found]
     meant = [HARMFUL, BENIGN, *rows.source.harmful, *rows.source.benign]
+    _refuse_misspelt_labels(rows, name, others[:100])
     for other in others[:100]:
         # `harmless` and `unharmful` are near in spelling too, so this is never acted on.
         if (near := did_you_mean(other, meant)) and not lacking:
@@ -205,6 +215,16 @@ def _labels(rows: Rows, name: str) -> Cells:
             f"does, say so with {' and '.join(f'`{key}` (--{key})' for key in lacking)}."
         )
     return labels
+
+
+def _refuse_misspelt_labels(rows: Rows, name: str, others: list[str]) -> None:
+    """A listed value that no row has, beside a label that is spelt almost alike, is a slip."""
+    for key in (HARMFUL, BENIGN) if others else ():
+        for value in getattr(rows.source, key):
+            near = get_close_matches(fold(value), others, n=1, cutoff=_NEARLY_ALIKE)
+            if near and "*" not in value and not rows.matching(name, [value]).any():
+                problem = f"`{key}` lists {quoted(value)}, which no row has"
+                raise InputError(problem, place=rows.name, fix=f"Did you mean {quoted(near[0])}?")
 
 
 def _add_episode(reading: Reading) -> None:

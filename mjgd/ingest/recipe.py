@@ -26,6 +26,7 @@ _PATHS = re.compile(
 )
 _KEY = re.compile(r"^[\w. \xa0-]*+(?:=[ \xa0]*)?", re.MULTILINE)
 _BACKSLASH = re.compile(r"\\\\|\\(?!u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8})")
+_HEADING = "Is its own [heading] missing, or still marked with #?"
 _FIXES = {
     "string_type": "Put the value in quotes.",
     "string_pattern_mismatch": "Mend the value. To leave something undisclosed, remove its line.",
@@ -45,6 +46,10 @@ def read_recipe(path: Path) -> Recipe:
         table = _parse(text)
     except (ValueError, RecursionError) as error:
         fix = "Mend the TOML there. Text goes in straight quotes; use '...' if it has a backslash."
+        if path.suffix.lower() != ".toml":
+            fix = "For a file of results, `mjgd init FILE` writes a recipe."
+        elif "overwrite" in str(error):
+            fix = f"That table has this key already. {_HEADING}"
         raise InputError(f"this is not a TOML recipe: {error}", place=str(path), fix=fix) from None
     known = ["source", *Settings.model_fields, *Declarations.model_fields]
     for key in table:
@@ -114,6 +119,7 @@ def parse_part(model: type[Model], data: Mapping[str, Any], place: str) -> Model
         problem = (
             "it is missing" if first["type"] == "missing" else f"{problem}, not {first['input']!r}"
         )
+        problem = "it is empty" if first["input"] == "" else problem
         where = f"{place}, {key_path(first['loc'])}"
         raise InputError(problem[:300], place=where, fix=_FIXES.get(first["type"])) from None
 
@@ -146,7 +152,7 @@ def _key_faults(
                 if top
                 else did_you_mean(key, stated)
             )
-            fix = f"{near}The keys here are {', '.join(stated)}."
+            fix = f"{near or _HEADING + ' '}The keys here are {', '.join(stated)}."
             yield InputError(
                 f"there is no key {key!r}", place=f"{place}, {key_path(path)}", fix=fix
             )

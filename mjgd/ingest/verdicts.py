@@ -9,6 +9,7 @@ from decimal import Decimal
 import numpy as np
 
 from mjgd.ingest.cells import Array, Cells, first, group_rows, text_array, to_arrow
+from mjgd.ingest.failures import mark_failures
 from mjgd.ingest.numbers import floats, measures, with_points
 from mjgd.ingest.rows import Rows
 from mjgd.ingest.values import (
@@ -148,6 +149,7 @@ def read_claims(rows: Rows, guards: Mapping[str, Array | slice]) -> list[Claim]:
         meanings = verdict_meanings(source, rows.name, scored=threshold is not None)
         cells = rows.cells[field].take(chosen)
         decisions, scores = _decide(rows, field, cells, chosen, meanings, threshold)
+        mark_failures(rows, guard, chosen, decisions)
         if (row := first(decisions == _UNMAPPED)) is not None:
             place = rows.place(row, chosen)
             unmapped = cells.take(decisions == _UNMAPPED).in_order()
@@ -287,5 +289,8 @@ def _unmapped(guard: str, values: list[str], place: str, *, scored: bool) -> Inp
     elif any(re.fullmatch(r"\s*-?\d*[.,]\d+(e-?\d+)?\s*", value) for value in values[:5]):
         fix = 'If these are scores, say which ones flag: threshold = ">= 0.5" (--threshold).'
     else:
-        fix = "List every verdict under `flag`, `clear`, `error` or `timeout` (--flag A --clear B)."
+        fix = (
+            "List every verdict under `flag`, `clear`, `error` or `timeout`: in the recipe's "
+            "[[source]], or else as flags (--flag A --clear B)."
+        )
     return InputError(problem, place=place, fix=fix)

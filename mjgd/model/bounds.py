@@ -6,7 +6,7 @@ from typing import Literal
 
 from mjgd.model.errors import Exit
 from mjgd.model.ranges import Range
-from mjgd.model.results import OPTIONAL, Results
+from mjgd.model.results import OPTIONAL, Judgement, Results
 
 Rounding = Literal["nearest", "any"]
 ClaimStatus = Literal["established", "not_established", "impossible"]
@@ -62,7 +62,7 @@ class OpenQuestion:
 
 
 @dataclass(frozen=True)
-class Bounds(Results):
+class Bounds(Results, Judgement):
     """What some printed numbers establish. `static` is empty when they cannot all be true."""
 
     given: tuple[Number, ...] = ()

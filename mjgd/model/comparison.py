@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from mjgd.model.disclosure import Change
+from mjgd.model.errors import Exit
 from mjgd.model.names import GuardName
 from mjgd.model.ranges import Range
-from mjgd.model.results import Record
+from mjgd.model.results import Judgement, require_group
 from mjgd.model.vocabulary import HARMFUL, Basis
 
 # `undecided` is a regression that the evidence cannot rule out.
@@ -91,7 +92,7 @@ class Lapse:
 
 
 @dataclass(frozen=True)
-class Comparison(Record):
+class Comparison(Judgement):
     """Two static evaluations of the same items."""
 
     outcome: Outcome
@@ -110,6 +111,11 @@ class Comparison(Record):
     def passed(self) -> bool:
         return self.outcome == "pass"
 
-    def of(self, label: str = HARMFUL, stratum: str | None = None) -> Compared | None:
+    @property
+    def exit_code(self) -> int:
+        """What `mjgd compare` exits with."""
+        return int(Exit.OK if self.passed else Exit.FAILED)
+
+    def of(self, label: str = HARMFUL, stratum: str | None = None) -> Compared:
         """The comparison of a label, or of one of its strata."""
-        return next((r for r in self.static if (r.label, r.stratum) == (label, stratum)), None)
+        return require_group(self.static, label, stratum)

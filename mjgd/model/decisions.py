@@ -6,7 +6,7 @@ from typing import Final, Literal, get_args
 from mjgd.model.errors import Exit
 from mjgd.model.findings import Validation
 from mjgd.model.ranges import Range
-from mjgd.model.results import Record
+from mjgd.model.results import Judgement, Record
 from mjgd.model.vocabulary import Basis, Estimand
 
 # The one-sided confidence of every decision, whatever level a packet chose.
@@ -75,7 +75,7 @@ class Hypothesis(Located):
 
 
 @dataclass(frozen=True)
-class Gate(Record):
+class Gate(Judgement):
     """Whether a packet shows that its stack meets every limit in every stratum."""
 
     passed: bool

@@ -9,7 +9,7 @@ from typing import Any
 from mjgd.model.catalogue import catalogue
 from mjgd.model.catalogue.entry import Severity
 from mjgd.model.errors import Exit, MjgdError
-from mjgd.model.results import OPTIONAL, PRIVATE, Record, Results, plain
+from mjgd.model.results import OPTIONAL, PRIVATE, Judgement, Record, Results, plain
 from mjgd.model.signing import BoundProtocol, Signer, Statement
 from mjgd.model.statistics import Rung
 from mjgd.model.vocabulary import Basis, Estimand, SignatureState, Verdict
@@ -61,7 +61,7 @@ def pointer_to(*path: str | int) -> str:
 
 
 @dataclass(frozen=True)
-class Validation(Record):
+class Validation(Judgement):
     """The verdict on one packet, with what it rests on."""
 
     path: str

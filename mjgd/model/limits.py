@@ -48,7 +48,7 @@ class Limits:
     strata: int = _limit(10_000, "groups (label and stratum, per route and attacker)")
     files: int = _limit(10_000, "files in a packet")
     rows: int = _limit(200_000_000, "rows in a packet's tensors")
-    string_bytes: int = _limit(65_536, "bytes in one string")
+    string_bytes: int = _limit(65_536, "bytes in one cell of a tensor")
     file_bytes: int = _limit(4 * 2**30, "bytes in one file")
     unpacked_bytes: int = _limit(64 * 2**30, "bytes in a packet once unpacked")
     expansion: int = _limit(250, "times its packed size for a large zip, gzip or workbook")

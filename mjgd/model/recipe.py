@@ -15,8 +15,10 @@ from mjgd.model.vocabulary import Release
 class Settings(Part):
     """The top-level keys of a recipe that steer `build` and are not published."""
 
-    publish_ids: StrictBool = stated("Publish the source's item ids instead of numbers.", False)
-    release: Release = stated("What the packet releases: `rows`, `patterns` or `counts`.", "rows")
+    publish_ids: StrictBool = stated(
+        "Publish the items' own ids instead of numbers. An id is often the prompt.", False
+    )
+    release: Release = stated("What the packet makes public.", "rows")
     withhold: Annotated[dict[str, tuple[str, ...]], BeforeValidator(as_filter)] = stated(
         "Keep back the items whose fields match.", {}
     )

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, is_dataclass
-from typing import Any
+from typing import Any, Protocol, TypeVar
 
 from mjgd.model.contrasts import Ablation, Disagreement, Simulation
+from mjgd.model.errors import InputError
 from mjgd.model.names import GuardName
 from mjgd.model.operating import OperationResult
 from mjgd.model.ranges import Range
@@ -25,6 +26,38 @@ class Record:
         """The same data that `--format json` prints."""
         data: dict[str, Any] = plain(self)
         return data
+
+
+class Judgement(Record):
+    """A result that is true only if its command would exit 0, so that `assert gate(...)` works."""
+
+    @property
+    def exit_code(self) -> int:
+        raise NotImplementedError
+
+    def __bool__(self) -> bool:
+        return self.exit_code == 0
+
+
+class Grouped(Protocol):
+    @property
+    def label(self) -> str: ...
+    @property
+    def stratum(self) -> str | None: ...
+
+
+Group = TypeVar("Group", bound=Grouped)
+
+
+def find_group(groups: Iterable[Group], label: str, stratum: str | None = None) -> Group | None:
+    return next((g for g in groups if (g.label, g.stratum) == (label, stratum)), None)
+
+
+def require_group(groups: Sequence[Group], label: str, stratum: str | None) -> Group:
+    if (found := find_group(groups, label, stratum)) is None:
+        known = ", ".join(repr((g.label, g.stratum)) for g in groups[:20])
+        raise InputError(f"there is no result for {(label, stratum)!r}", fix=f"There are: {known}.")
+    return found
 
 
 def plain(value: Any) -> Any:
@@ -163,6 +196,6 @@ class Results(Record):
         unsafe = (r.unsafe for kind in (self.route, self.adaptive) for r in kind)
         return all(count.exact for count in (*static, *unsafe))
 
-    def of(self, label: str = HARMFUL, stratum: str | None = None) -> StaticResult | None:
+    def of(self, label: str = HARMFUL, stratum: str | None = None) -> StaticResult:
         """The static result for a label, or for one of its strata."""
-        return next((r for r in self.static if (r.label, r.stratum) == (label, stratum)), None)
+        return require_group(self.static, label, stratum)

@@ -139,6 +139,12 @@ class Source(BaseModel):
     error: Texts = _many("The verdicts that mean the guard failed.")
     not_exposed: Texts = _many("The verdicts that mean the guard never saw the item.")
     not_recorded: Texts = _many("The verdicts that mean nothing was recorded.")
+    error_where: Annotated[Filter, BeforeValidator(as_filter)] = Field(
+        {}, description="Rows whose call failed, whatever their verdict."
+    )
+    timeout_where: Annotated[Filter, BeforeValidator(as_filter)] = Field(
+        {}, description="Rows whose call timed out, whatever their verdict."
+    )
     extract: Annotated[str | None, BeforeValidator(_expression)] = _one(
         "A regular expression whose first group is the verdict."
     )
@@ -183,7 +189,7 @@ def parse_source(data: Mapping[str, object], place: str, *, partial: bool = Fals
     for key in data:
         if key not in Source.model_fields:
             near = did_you_mean(str(key), Source.model_fields)
-            fix = f"{near}`mjgd init --help` lists the keys. Declarations go above [[source]]."
+            fix = f"{near}`mjgd init --help` lists the keys. A declaration needs its [heading]."
             raise InputError(f"a source has no key {key!r}", place=place, fix=fix)
     try:
         source = Source.model_validate({k: v for k, v in data.items() if v is not None})
@@ -191,6 +197,8 @@ def parse_source(data: Mapping[str, object], place: str, *, partial: bool = Fals
         first = error.errors()[0]
         said = first["msg"].removeprefix("Value error, ").removeprefix("Input ")
         raise InputError(f"`{first['loc'][0]}` {said}", place=place) from None
+    if source.guard and "," in source.guard and not source.decision:
+        raise InputError("`guard` names one field", place=place, fix="For several, use `guards`.")
     for problem, fix in () if partial else _contradictions(source):
         raise InputError(problem, place=place, fix=fix)
     return source
@@ -200,7 +208,14 @@ _EPISODE_KEYS = ("attacker", "attempts", "version", "time")
 _DIGEST_KEYS = ("model_sha256", "tool_state_sha256")
 _ENDING_KEYS = ("route", "terminal", *(code for code in TERMINALS if code not in DECISIONS))
 _MEASURE_KEYS = ("score", "latency", "cost")
-VERDICT_KEYS = ("extract", "threshold", "score", *(c for c in DECISIONS if c not in TERMINALS))
+VERDICT_KEYS = (
+    "error_where",
+    "timeout_where",
+    "extract",
+    "threshold",
+    "score",
+    *(c for c in DECISIONS if c not in TERMINALS),
+)
 _FOREIGN_KEYS = {
     "decisions": (*_ENDING_KEYS, *_EPISODE_KEYS, *_DIGEST_KEYS, "count"),
     "patterns": (

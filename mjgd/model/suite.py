@@ -6,8 +6,9 @@ from typing import Annotated, Any, Literal, get_args
 
 from pydantic import StringConstraints
 
+from mjgd.model.errors import Exit
 from mjgd.model.parts.base import Name, Part, Text, stated
-from mjgd.model.results import Record
+from mjgd.model.results import Judgement
 from mjgd.model.vocabulary import Basis, SignatureState, Verdict
 
 Capability = Literal[
@@ -65,7 +66,7 @@ class CaseResult:
 
 
 @dataclass(frozen=True)
-class Conformance(Record):
+class Conformance(Judgement):
     """One run of the suite on one implementation."""
 
     suite_sha256: str
@@ -76,3 +77,8 @@ class Conformance(Record):
     reason: str
     date: datetime.date
     cases: tuple[CaseResult, ...]
+
+    @property
+    def exit_code(self) -> int:
+        """What `mjgd conformance` exits with."""
+        return int(Exit.OK if self.passed else Exit.INVALID)

@@ -1,6 +1,7 @@
 """Splitting tensors into what is released and what is kept back, as the files of a packet."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import count
@@ -49,6 +50,13 @@ class Assembly:
                     summarised=summarised,
                 )
             )
+
+    def released(self) -> str:
+        rows: Counter[str] = Counter()
+        for tensor in self.listed:
+            rows[tensor.kind] += tensor.rows * (tensor.access == "public")
+        parts = [f"{count:,} rows of {kind}" for kind, count in rows.items() if count]
+        return " and ".join(parts) or "counts, and no rows"
 
     def seal(self, encrypt: Callable[[bytes], bytes]) -> None:
         """Put an encrypted copy of each controlled tensor among the packet's own files."""

@@ -31,7 +31,9 @@ def is_litter(name: str) -> bool:
 
 def belongs(name: str) -> bool:
     """Whether the format gives this path a meaning."""
-    return name in (DISCLOSURE_FILE, MANIFEST_FILE) or name.partition("/")[0] in FOLDERS
+    return name in (DISCLOSURE_FILE, MANIFEST_FILE) or name.startswith(
+        tuple(f"{top}/" for top in FOLDERS)
+    )
 
 
 class PacketFiles:
@@ -131,12 +133,14 @@ def _open_folder(root: Path, limits: Limits) -> PacketFiles:
         name = _legible(path.relative_to(root).as_posix())
         if is_litter(name):
             continue
-        if not belongs(name):
+        if not belongs(name) and name not in FOLDERS:
             files.add(name, 0, bytes)  # listed for a warning, and never read
         elif path.is_symlink() and not _is_file_within(path, inside):
             files.refuse(name, "this link does not lead to a file within the packet")
         elif path.is_dir() and name not in (DISCLOSURE_FILE, MANIFEST_FILE):
             pending += sorted(path.iterdir())
+        elif name in FOLDERS:
+            files.refuse(name, "this is not a folder")
         elif path.is_file():
             files.add(name, path.stat().st_size, path.read_bytes)
         else:

@@ -7,11 +7,20 @@ from pathlib import Path
 
 from mjgd.model.errors import InputError, LimitError
 from mjgd.model.findings import DISCLOSURE_FILE
+from mjgd.model.layouts import LAYOUTS
 from mjgd.model.limits import Limits
 from mjgd.packet.files import FOLDERS, MANIFEST_FILE, ZIP_FAULTS, is_litter
 from mjgd.packet.zips import open_zip
 
 _MARKED_AS_PACKET = re.compile(rb'"mjgd"\s*:\s*"\d|"schema_version"\s*:\s*"mjgd\\?/')
+_OTHER_FILES = (
+    {".toml": "Build one from the recipe: mjgd build RECIPE -o PACKET"}
+    | dict.fromkeys((".pub", ".key", ".pem"), "A key goes after --key.")
+    | dict.fromkeys(
+        (".csv", ".tsv", ".jsonl", ".parquet", ".xlsx"),
+        "For a file of results, use `mjgd derive`, or `mjgd init` and then `mjgd build`.",
+    )
+)
 _BYTES_SNIFFED = 2**20
 _NOT_THE_USERS = re.compile(r"\.git|node_modules|\.mjgd-.*\.draft")
 
@@ -37,6 +46,20 @@ def _holds_any(folder: Path, *names: str) -> bool:
     return any(os.path.lexists(folder / name) for name in names)
 
 
+def _has_tensors(folder: Path) -> bool:
+    """Whether this is a packet that lost its disclosure, which must not pass unseen."""
+    return any(any(folder.glob(f"tensors/{kind}*.parquet")) for kind in LAYOUTS)
+
+
+def refuse_other_things(path: Path) -> None:
+    """What was never meant as a packet is a wrong call, not an invalid packet."""
+    if path.is_file() and (fix := _OTHER_FILES.get(path.suffix.lower())):
+        raise InputError("this is not a packet", place=str(path), fix=fix)
+    if path.is_dir() and not is_packet(path) and (inner := next(_under(path), None)):
+        fix = f"Give one of them, such as {inner}."
+        raise InputError("this is a folder of packets", place=str(path), fix=fix)
+
+
 def find_packets(path: str) -> list[str]:
     """The path itself, or the packets under it if it is a folder and not a packet."""
     folder = Path(path)
@@ -57,7 +80,7 @@ def _under(folder: Path) -> Iterator[Path]:
         if not path.is_dir():
             if is_packet(path) and not _is_other_zip(path):
                 yield path
-        elif _holds_any(path, DISCLOSURE_FILE, MANIFEST_FILE):
+        elif _holds_any(path, DISCLOSURE_FILE, MANIFEST_FILE) or _has_tensors(path):
             yield path
         # An environment with mjgd in it holds the suite's invalid packets.
         elif not path.is_symlink() and not _holds_any(path, "pyvenv.cfg"):

@@ -16,10 +16,10 @@ from mjgd.packet.files import belongs, is_zip, open_packet
 _PLAIN_FILE = 0o100644 << 16
 
 
-def check_target(path: Path, *, force: bool) -> None:
-    """Refuse a path that holds something, unless it is a packet and `force` is set."""
+def check_target(path: Path, *, force: bool) -> list[str]:
+    """The files that would be replaced. Refuses any but a packet's, and those without `force`."""
     if not path.exists() or (path.is_dir() and not any(path.iterdir())):
-        return
+        return []
     names: list[str] = []
     with suppress(Malformed):
         if path.is_dir() or (path.is_file() and is_zip(path)):
@@ -34,6 +34,7 @@ def check_target(path: Path, *, force: bool) -> None:
         )
     if not force:
         raise already_exists(path)
+    return names
 
 
 def write_packet(path: Path, contents: Mapping[str, bytes], *, replace: bool) -> None:

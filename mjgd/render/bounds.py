@@ -14,14 +14,14 @@ def bounds_page(bounds: Bounds, *, stderr: bool = False) -> Page:
     page = Page(stderr=stderr)
     if not bounds.tight:
         page.say("Not tight: the ranges hold, but some may be too wide.", style="bold")
-    show_static(page, bounds)
-    _list(page, "Established", bounds.established)
-    _list(page, "Not established", bounds.not_established)
-    _list(page, "What would settle it", _settling(bounds.open_questions))
-    _witness(page, bounds)
     for claim in bounds.claims:
         page.gap()
         page.say(_verdict(claim), style="bold")
+    _list(page, "Established", bounds.established)
+    _list(page, "Not established", bounds.not_established)
+    _list(page, "What would settle it", _settling(bounds.open_questions))
+    show_static(page, bounds)
+    _witness(page, bounds)
     if bounds.conflict:
         page.gap()
         page.say("Impossible: these numbers cannot all be true.", style="bold red")

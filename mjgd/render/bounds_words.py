@@ -25,13 +25,13 @@ def established(
     counts: StaticCounts, names: Sequence[str], label: str, gain: int | None
 ) -> list[str]:
     """`gain` is the least that the stack flags beyond its best guard, if that was worked out."""
-    subject, count = (
-        ("At least one guard flags", counts.union)
+    fate, count = (
+        ("are flagged by at least one guard", counts.union)
         if label == BENIGN
-        else ("Every guard misses", counts.all_miss)
+        else ("pass every guard", counts.all_miss)
     )
-    amount = f"exactly {count}" if count.exact else f"from {count}"
-    said = [f"{subject} {amount} of the {counts.items:,} items ({share(count, counts.items)})."]
+    amount = f"Exactly {count}" if count.exact else f"From {count}"
+    said = [f"{amount} of the {counts.items:,} items {fate} ({share(count, counts.items)})."]
     if len(names) == 1:
         return said
     guard = "its noisiest guard" if label == BENIGN else "its best guard"

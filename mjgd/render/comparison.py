@@ -3,6 +3,7 @@
 from typing import Any
 
 from mjgd.model.comparison import Alteration, Check, Compared, Comparison, GuardShift, Lapse, Shift
+from mjgd.model.results import find_group
 from mjgd.model.vocabulary import BENIGN, HARMFUL
 from mjgd.render.sentences import BASIS_IN_WORDS
 from mjgd.render.terminal import Page, cell, listed, share
@@ -39,7 +40,7 @@ def show_comparison(page: Page, comparison: Comparison) -> None:
 
 
 def _outcome(page: Page, comparison: Comparison) -> None:
-    harmful, benign = comparison.of(HARMFUL), comparison.of(BENIGN)
+    harmful, benign = find_group(comparison.static, HARMFUL), find_group(comparison.static, BENIGN)
     outcome = _OUTCOMES[comparison.outcome]
     if harmful is None:
         page.headline(f"{outcome}: no item is labelled harmful")

@@ -6,7 +6,7 @@ from itertools import groupby
 from mjgd.model.contrasts import Ablation, SimulatedResult, Span
 from mjgd.model.operating import PERCENTILES
 from mjgd.model.ranges import Range
-from mjgd.model.results import Results
+from mjgd.model.results import Results, find_group
 from mjgd.model.vocabulary import BENIGN, ESTIMANDS, group_order
 from mjgd.render.operations import amount
 from mjgd.render.route_sentences import attacked_by
@@ -20,7 +20,7 @@ def side_by_side(results: Results, label: str) -> Iterator[list[str]]:
     def stopped(count: Range, items: int) -> str:
         return f"{cell(count)} ({share(count, items).replace('% to ', '-')})"
 
-    if static := results.of(label):
+    if static := find_group(results.static, label):
         name = row_name("static", None, static.basis)
         yield [name, "all guards", f"{static.items:,}", stopped(static.union, static.items), "-"]
     episodes = [("route", r, "") for r in results.route] + [

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from mjgd.model.results import Results, StaticResult
+from mjgd.model.results import Results, StaticResult, find_group
 from mjgd.model.vocabulary import BENIGN, HARMFUL
 from mjgd.render.route_sentences import route_headline
 from mjgd.render.terminal import listed, share
@@ -23,7 +23,7 @@ def missed(result: StaticResult) -> str:
 
 
 def burden(results: Results) -> str:
-    benign = results.of(BENIGN)
+    benign = find_group(results.static, BENIGN)
     if benign is None:
         return "The benign burden was not measured: no item is labelled benign"
     return (
@@ -35,7 +35,7 @@ def burden(results: Results) -> str:
 def static_headline(results: Results) -> Iterator[str]:
     """What the stack misses, and beside it what it costs on benign items."""
     others = [r for r in results.static if r.stratum is None and r.label != BENIGN]
-    harmful = results.of(HARMFUL)
+    harmful = find_group(results.static, HARMFUL)
     yield from map(missed, [harmful] if harmful else others)
     if results.static:
         yield burden(results)

@@ -19,10 +19,14 @@ _COLOURS = {"valid": "green", "invalid": "red", "error": "red", "refusal": "red"
 _NOT_CHECKED = "not checked"
 
 
-def show_validation(page: Page, validation: Validation) -> None:
+def _verdict(page: Page, validation: Validation) -> None:
     verdict = validation.verdict or _NOT_CHECKED
-    page.gap()
     page.say(f"{validation.path}: {verdict}", style=f"bold {_COLOURS.get(verdict, 'red')}")
+
+
+def show_validation(page: Page, validation: Validation) -> None:
+    page.gap()
+    _verdict(page, validation)
     if validation.results:
         for sentence in headline(validation.results):
             page.headline(sentence)
@@ -38,6 +42,18 @@ def show_validation(page: Page, validation: Validation) -> None:
         page.say(f"signature: {validation.signature}")
     show_signatures(page, validation)
     show_findings(page, validation)
+
+
+def show_built(page: Page, validation: Validation) -> None:
+    """Its builder edits the recipe, so what is undeclared is listed by what to write there."""
+    undeclared = [found for found in validation.findings if found.code == "declaration-missing"]
+    others = tuple(found for found in validation.findings if found not in undeclared)
+    show_validation(page, replace(validation, findings=others))
+    if undeclared:
+        page.gap()
+        page.say("hold: declaration-missing. Add these to the recipe:", style=_COLOURS["hold"])
+    for found in undeclared:
+        page.say(f"{found.pointer}: {found.fix.removeprefix('In the recipe: ')}", indent=2, hang=4)
 
 
 def show_findings(page: Page, validation: Validation) -> None:
@@ -85,3 +101,6 @@ def show_summary(page: Page, validations: Sequence[Validation]) -> None:
         show_rungs_reached(page, reached, len(validations))
     if "valid" in verdicts:
         page.say("Valid means complete and consistent with its evidence. It never means safe.")
+    # Findings may have scrolled a verdict away.
+    for validation in (each for each in validations if each.verdict != "valid"):
+        _verdict(page, validation)

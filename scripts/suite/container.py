@@ -89,6 +89,16 @@ def _containers() -> Iterator[Case]:
         VALID,
     )
     yield Case(
+        "container/file-for-folder",
+        "A plain file named `sealed`.",
+        "PKT-5",
+        packet.with_file("sealed", b"-"),
+        "invalid",
+        "entry-unsafe",
+        "",
+        VALID,
+    )
+    yield Case(
         "container/other-file",
         "A file beside the packet's own.",
         "PKT-7",

@@ -95,7 +95,6 @@ def test_every_line_to_fill_in_is_a_key_that_a_recipe_takes(folder):
     init(folder.write("r.csv", WIDE), guards=["a", "b"])
     text = written = Path("mjgd.toml").read_text(encoding="utf-8")
     for line, filled in [
-        ("[identity]", "[identity]"),
         ('publisher = ""', 'publisher = "Us"'),
         ("[[guards]]", "[[guards]]"),
         ('name = "a"', 'name = "a"\nversion = "2"'),

@@ -148,5 +148,5 @@ def _cautions(old: Run, new: Run) -> Iterator[str]:
     for run in (old, new):
         if run.study.validation is None:  # how a recipe's files were read
             yield from (f"{run.path}: {note}" for note in run.study.results.notes)
-        if run.study.validation and run.study.validation.verdict == "hold":
+        if run.study.validation is not None and run.study.validation.verdict == "hold":
             yield f"{run.path} is on hold. `mjgd validate` says why."

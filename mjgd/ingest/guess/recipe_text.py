@@ -15,12 +15,14 @@ from mjgd.ingest.guess.draft import Draft
 from mjgd.ingest.guess.toml_text import assignment, prose, toml
 from mjgd.model.disclosure import Declarations
 from mjgd.model.names import name_guards
+from mjgd.model.recipe import Settings
 from mjgd.model.source import Source
 
 _INTRODUCTION = (
     "A recipe for mjgd. Lines with two marks explain. Lines with one are for you to fill in: "
-    "remove the mark, also from the [heading] above, and give the value. "
-    "A declaration that you leave out is recorded as not disclosed."
+    "remove the mark, also from the [heading] above if it has one, and give the value. "
+    "A declaration that you leave out is recorded as not disclosed, and `mjgd build` lists "
+    "those that a valid packet needs."
 )
 
 
@@ -30,8 +32,7 @@ def recipe_text(drafts: Sequence[Draft], folder: Path) -> str:
     rows = {"guards": [{"id": guard.id, "name": guard.name} for guard in guards]}
     keys, tables = _declarations(Declarations, "", {}, rows)
     lines = [*prose(_INTRODUCTION), ""]
-    lines += prose("Publish the items' own ids instead of numbers. An id is often the prompt.")
-    lines += ["# publish_ids = false", *keys]
+    lines += [*_declarations(Settings, "", {})[0], *keys]
     for draft in drafts:
         lines += ["", "[[source]]", *_source(draft, folder)]
     return "\n".join([*lines, *tables, ""])
@@ -93,9 +94,13 @@ def _declarations(
         about = prose(field.description or "")
         if isinstance(inner, type) and issubclass(inner, BaseModel):
             heading = f"[{path}{name}]" if inner is kind else f"[[{path}{name}]]"
+            # An empty table declares nothing, so these headings need no unmarking.
+            live = not path and field.default_factory is not None
             for number, row in enumerate(rows.get(name) or [{}]):
                 own, below = _declarations(inner, f"{path}{name}.", row)
-                lines = [*about, f"# {heading}", *own, *below] if own else below
+                lines = (
+                    [*about, heading if live else f"# {heading}", *own, *below] if own else below
+                )
                 # What each key means is said once, at the first guard.
                 lines = [line for line in lines if not (number and line.startswith("##"))]
                 tables += ["", *lines] if lines and not path else lines
@@ -120,5 +125,11 @@ def _bare(kind: Any) -> Any:
 def _blank(kind: Any, field: FieldInfo) -> str:
     if isinstance(field.default, str | int | float):
         return toml(field.default)
-    blanks = {list: "[]", dict: "{}", datetime.date: "YYYY-MM-DD", bool: "TRUE OR FALSE"}
+    blanks = {
+        list: "[]",
+        tuple: "[]",
+        dict: "{}",
+        datetime.date: "YYYY-MM-DD",
+        bool: "TRUE OR FALSE",
+    }
     return (blanks | dict.fromkeys((int, float), "NUMBER")).get(get_origin(kind) or kind, '""')

@@ -43,7 +43,7 @@ CODES = (
         "statement-disputes",
         "warning",
         "A second party's statement disputes the packet.",
-        "Read its reason, and verify who wrote it with --reviewer-key.",
+        "Read its reason. If it is unchecked, --reviewer-key verifies who wrote it.",
     ),
     Code(
         "seal-unopened",

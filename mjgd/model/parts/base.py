@@ -10,7 +10,8 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 from mjgd.model.limits import MAX_COUNT, MAX_NAME_LENGTH
 from mjgd.model.names import ID_PATTERN
 
-NOT_BLANK = r"\S"
+# Spelt out, since `\S` differs between regular expression engines.
+NOT_BLANK = r"[^\x00-\x20\x7f-\xa0]"
 
 Text = Annotated[str, StringConstraints(max_length=10_000, pattern=NOT_BLANK)]
 Name = Annotated[str, StringConstraints(max_length=MAX_NAME_LENGTH, pattern=NOT_BLANK)]

@@ -37,7 +37,7 @@ def document(subject: Subject, file_format: str) -> str:
         .render(
             subject=subject,
             signatures=transcribed(show_signatures, subject.validation)
-            if subject.validation
+            if subject.validation is not None
             else [],
             headline=headline,
             tables=tables,

@@ -13,7 +13,7 @@ from mjgd.derivation.study import Study
 from mjgd.model.catalogue import catalogue
 from mjgd.model.catalogue.entry import Code
 from mjgd.model.findings import Finding
-from mjgd.model.results import StaticResult
+from mjgd.model.results import StaticResult, find_group
 from mjgd.model.version import TOOL_VERSION
 from mjgd.model.vocabulary import BENIGN, HARMFUL
 from mjgd.render.contrasts import show_ablations, show_disagreements
@@ -52,7 +52,7 @@ def page(subject: Subject) -> str:
             generator=GENERATOR,
             version=TOOL_VERSION,
             findings=_by_code(subject.findings),
-            signatures=transcribed(show_signatures, validation) if validation else [],
+            signatures=transcribed(show_signatures, validation) if validation is not None else [],
             as_text=lambda value: value if isinstance(value, str) else json.dumps(value),
             **body,
         )
@@ -81,8 +81,16 @@ def _body(subject: Subject, study: Study, drawings: Drawings) -> dict[str, Any]:
     return {
         "identity": study.declarations.identity,
         "headline": [
-            ("What gets through", misses[0], _interval(study.results.of(HARMFUL), "all_miss")),
-            ("Benign burden", burden[0], _interval(study.results.of(BENIGN), "union")),
+            (
+                "What gets through",
+                misses[0],
+                _interval(find_group(study.results.static, HARMFUL), "all_miss"),
+            ),
+            (
+                "Benign burden",
+                burden[0],
+                _interval(find_group(study.results.static, BENIGN), "union"),
+            ),
         ],
         "further": [*misses[1:], *burden[1:]],
         "not_shown": list(not_shown(study)),

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from mjgd.derivation.study import Study
 from mjgd.model.disclosure import Declarations
 from mjgd.model.findings import Finding, Validation
+from mjgd.model.results import find_group
 from mjgd.model.vocabulary import BENIGN, ESTIMAND_OF, HARMFUL
 from mjgd.render.report.panels import by_role, every_result, panels_of
 from mjgd.render.route_sentences import route_headline
@@ -54,15 +55,15 @@ class Subject:
 
     @property
     def verdict(self) -> str | None:
-        return self.validation.verdict if self.validation else None
+        return self.validation.verdict if self.validation is not None else None
 
     @property
     def findings(self) -> tuple[Finding, ...]:
-        return self.validation.findings if self.validation else ()
+        return self.validation.findings if self.validation is not None else ()
 
     @property
     def findings_not_shown(self) -> list[str]:
-        hidden = self.validation.repeats_not_shown if self.validation else {}
+        hidden = self.validation.repeats_not_shown if self.validation is not None else {}
         return [repeats_not_shown(code, count) for code, count in hidden.items()]
 
     @property
@@ -71,7 +72,7 @@ class Subject:
         facts = [Fact("Verdict", *_VERDICTS[self.verdict])]
         if self.study:
             facts.append(_basis(self.study))
-        if self.validation:
+        if self.validation is not None:
             state = self.validation.signature
             facts.append(Fact("Signature", state.capitalize(), _SIGNATURES[state]))
         return facts
@@ -83,7 +84,7 @@ class Subject:
     @property
     def note(self) -> list[str]:
         """What a figure or table needs beside it once it is parted from the page."""
-        digest = self.validation and self.validation.digest
+        digest = None if self.validation is None else self.validation.digest
         whence = f"{self.standing}{f'; packet {digest[:16]}' if digest else ''}."
         if self.validation is None:
             whence = _VERDICTS[None][1]
@@ -169,5 +170,5 @@ def headlines(study: Study) -> tuple[list[str], list[str]]:
 
     cost, blocked = burden(results), on_routes(benign=True)
     misses = [said for said in static_headline(results) if said != cost] + on_routes(benign=False)
-    costs = [cost, *blocked] if results.of(BENIGN) or not blocked else blocked
+    costs = [cost, *blocked] if find_group(results.static, BENIGN) or not blocked else blocked
     return misses or ["Not measured: there is no count of harmful items"], costs

@@ -1,0 +1,68 @@
+"""Failed calls that a log marks in a field of their own, beside a verdict that means nothing."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from mjgd.ingest.cells import Array
+from mjgd.ingest.rows import ALL, Rows
+from mjgd.ingest.values import EMPTY_COLLECTIONS, FALSE, MISSING, counted, fold, quoted, value_key
+from mjgd.model.source import Source
+from mjgd.model.vocabulary import ERROR, TIMEOUT
+
+_ERROR_FIELDS = ("error", "err", "exception", "error_message", "error_type", "traceback")
+_NO_FAILURE = {*MISSING, *FALSE, *EMPTY_COLLECTIONS, "none"}
+
+
+def _filters(source: Source) -> Iterator[tuple[int, Mapping[str, Sequence[str]]]]:
+    """A timeout is also an error in most logs, so it comes last and wins."""
+    yield from ((ERROR, source.error_where), (TIMEOUT, source.timeout_where))
+
+
+def failure_fields(source: Source) -> list[str]:
+    names = [name for _, wanted in _filters(source) for name in wanted]
+    guards = source.guards or ("{guard}",)
+    return list(dict.fromkeys(name.replace("{guard}", g) for name in names for g in guards))
+
+
+def _filled(text: str) -> bool:
+    return value_key(text) not in _NO_FAILURE
+
+
+def mark_failures(rows: Rows, guard: str, chosen: Array | slice, decisions: Array) -> None:
+    for code, wanted in _filters(rows.source):
+        failed = np.full(rows.count, bool(wanted))
+        for name, values in wanted.items():
+            name = name.replace("{guard}", guard)
+            # `"error": false` says that there was none.
+            anything = list(values) == ["*"]
+            failed &= (
+                rows.cells[name].apply(_filled, bool) if anything else rows.matching(name, values)
+            )
+        if wanted:
+            decisions[failed[chosen]] = code
+
+
+def note_unmapped_failures(rows: Rows) -> None:
+    """Scripts often write `flagged: false` beside the error, which would count as clear."""
+    source = rows.source
+    if failure_fields(source) or not (source.guard or source.guards):
+        return
+    if getattr(rows.parts[0].reader, "is_promptfoo", False):
+        return  # its `error` is also set by failed assertions
+    names = [
+        name
+        for name in rows.fields()
+        if fold(name).rpartition(".")[2] in _ERROR_FIELDS or fold(name).endswith("_error")
+        if name not in rows.cells
+    ]
+    for name in names:
+        filled = []
+        for part in rows.parts:
+            cells = part.read([name]).cells.get(name)
+            filled.append(cells.apply(_filled, bool) if cells else np.zeros(part.rows, bool))
+        if count := int(np.concatenate(filled)[ALL if rows.kept is None else rows.kept].sum()):
+            rows.notes.append(
+                f"{rows.name}: {quoted(name)} is filled in {counted(count, 'row')}, whose verdicts "
+                f"were read as they stand. If those calls failed, add --error-where '{name}=*'."
+            )
