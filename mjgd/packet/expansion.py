@@ -103,6 +103,8 @@ class Expansion:
             ):
                 self.dictionaries.append(column.name)
                 self.text_bytes[column.name] = sum(map(self._as_dictionary, chunks))
+                if column.name in plain:  # its reader will spell out every row
+                    self.text_bytes[column.name] = sum(map(self._as_text, chunks))
             else:
                 self.text_bytes[column.name] = sum(map(self._as_text, chunks))
 

@@ -36,6 +36,12 @@ def test_a_long_string_in_a_dictionary(tmp_path, column):
     assert_refused(packet_with(tmp_path, data, BATCH), "string_bytes")
 
 
+def test_a_long_id_that_its_writer_asks_to_have_read_as_a_dictionary(tmp_path):
+    table = table_of(BATCH, item_id=repeated("x" * 500_000, BATCH))
+    data = parquet_of(table, store_schema=True)
+    assert_refused(packet_with(tmp_path, data, BATCH), "string_bytes")
+
+
 def test_a_long_id_that_is_all_prefix(tmp_path):
     ids = pa.chunked_array([pa.array(["x" * 100_000] * 100)] * 100)  # a gigabyte
     delta = {"use_dictionary": False, "column_encoding": {"item_id": "DELTA_BYTE_ARRAY"}}
