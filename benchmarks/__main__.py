@@ -8,16 +8,17 @@ import compileall
 import sys
 import tempfile
 from pathlib import Path
+from pkgutil import resolve_name
 
-from benchmarks import bounds, growth, ingest, validate
 from benchmarks.measure import Row, Run
 
+# Each is imported when it runs, since a child's peak memory starts at its parent's.
 GROUPS = {
-    "large": validate.large,
-    "small": validate.small,
-    "ingest": ingest.rows,
-    "bounds": bounds.rows,
-    "growth": growth.rows,
+    "large": "validate:large",
+    "small": "validate:small",
+    "ingest": "ingest:rows",
+    "bounds": "bounds:rows",
+    "growth": "growth:rows",
 }
 
 
@@ -47,7 +48,7 @@ def main() -> int:
     held = True
     for name in given.groups or GROUPS:
         with tempfile.TemporaryDirectory() as folder:
-            for row in GROUPS[name](Path(folder), given.runs):
+            for row in resolve_name(f"benchmarks.{GROUPS[name]}")(Path(folder), given.runs):
                 print(line(row), flush=True)
                 held &= row.holds
     return int(not held)

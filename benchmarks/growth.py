@@ -4,25 +4,17 @@ The packets are made up, and their counts come from the suite's brute force.
 """
 
 import json
-import sys
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from random import Random
 
+from benchmarks import measure
 from benchmarks.packets import write_packet
 from scripts.suite.base import reporting
 from scripts.suite.frame import Packet, Row
 
 _ITEMS_IN_A_STRATUM = 20
-
-
-@dataclass(frozen=True)
-class Growth:
-    what: str
-    sizes: tuple[int, int]
-    commands: tuple[list[str], list[str]]  # at the usual size, and at ten times it
-    exit_code: int
 
 
 def _made_up(strata: int, guards: int) -> tuple[list[Row], list[str]]:
@@ -67,29 +59,31 @@ def _write_rows(folder: Path, strata: int, *, miscounted: bool = False) -> None:
     _save(folder, packet)
 
 
-def write_growth(folder: Path) -> list[Growth]:
-    """Write the packets that are not there yet, and give the commands that validate them."""
-    every_finding = ["--limit", "repeats=100000"]
+def _write_files(folder: Path, files: int) -> None:
+    write_packet(folder, 1000, 5, files=files)
+
+
+def _write_guards(folder: Path, guards: int) -> None:
+    write_packet(folder, 10**6, guards)
+
+
+def rows(folder: Path, runs: int) -> Iterator[measure.Row]:
     kinds = [
-        ("strata, with rows", 500, _write_rows, [], 0),
-        ("strata, counts only", 500, write_aggregate, [], 3),
-        (
-            "findings, all shown",
-            500,
-            lambda p, n: _write_rows(p, n, miscounted=True),
-            every_finding,
-            1,
-        ),
-        ("files of 1,000 rows", 100, lambda p, n: write_packet(p, 1000, 5, files=n), [], 0),
-        ("guards, on 1M rows", 6, lambda p, n: write_packet(p, 10**6, n), [], 0),
+        ("strata, with rows", 500, _write_rows, 0),
+        ("strata, counts only", 500, write_aggregate, 3),
+        ("findings, all shown", 500, partial(_write_rows, miscounted=True), 1),
+        ("files of 1,000 rows", 100, _write_files, 0),
+        ("guards, on 1M rows", 6, _write_guards, 0),
     ]
-    growths = []
-    for number, (what, usual, write, flags, exit_code) in enumerate(kinds):
-        commands = []
+    for number, (what, usual, write, exit_code) in enumerate(kinds):
+        commands = {}
         for size in (usual, 10 * usual):
-            packet = folder / f"growth-{number}-{size}"
-            if not (packet / "disclosure.json").exists():
-                write(packet, size)
-            commands.append([sys.executable, "-m", "mjgd", "validate", str(packet), *flags])
-        growths.append(Growth(what, (usual, 10 * usual), (commands[0], commands[1]), exit_code))
-    return growths
+            measure.elsewhere(write, packet := folder / f"{number}-{size}", size)
+            commands[f"{size:,}"] = [
+                *measure.MJGD,
+                "validate",
+                packet,
+                "--read-limit=repeats=100000",
+            ]
+        (few, less), (many, more) = measure.side_by_side(commands, runs, exit_code).items()
+        yield measure.Row(f"`validate`, {many} {what}", more, few, less, 10)

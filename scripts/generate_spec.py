@@ -107,7 +107,7 @@ def findings() -> Iterator[str]:
 
 def limits() -> Iterator[str]:
     yield "# Limits"
-    yield "What a reader accepts by default. In mjgd, `--limit NAME=VALUE` changes one."
+    yield "What a reader accepts by default. In mjgd, `--read-limit NAME=VALUE` changes one."
     defaults = Limits()
     rows = ((f"`{n}`", f"{getattr(defaults, n):,}", what) for n, what in Limits.described().items())
     yield table(("Name", "Default", "Counts"), rows)

@@ -57,7 +57,7 @@ def build(
     seal_to: Paths | None = None,
     protocol: PathLike | None = None,
     force: bool = False,
-    limits: Mapping[str, int] | None = None,
+    read_limits: Mapping[str, int] | None = None,
 ) -> Built:
     """Count a recipe's sources and write the packet: a folder, or a zip if `output` ends in .zip.
 
@@ -77,7 +77,7 @@ def build(
     settings = _settings(read, target, release, withhold or {}, controlled_out, bool(readers))
     bound = read.frozen if protocol is None else Path(protocol)
     frozen = None if bound is None else read_frozen(bound)
-    with Limits.of(limits).applied():
+    with Limits.of(read_limits).applied():
         tensors = recipe_tensors(read, settings.withhold)
         study = counted_study(read.declared, tensors, str(read.path))
     assert isinstance(study.rows, RowsInMemory)
@@ -100,7 +100,7 @@ def build(
         rules = (disclosure.protocol or Protocol()).model_copy(update={"frozen": frozen})
         disclosure = disclosure.model_copy(update={"protocol": rules})
     contents = {DISCLOSURE_FILE: dump_json(disclosure.to_document()), **assembly.public}
-    validation = _check(read, target, contents, assembly, Limits.of(limits))
+    validation = _check(read, target, contents, assembly, Limits.of(read_limits))
     kept = {
         Path(settings.controlled_out or "") / Path(path).name: data
         for path, data in assembly.controlled.items()

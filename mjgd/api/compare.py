@@ -35,7 +35,7 @@ def compare(
     identity: Paths | None = None,
     old_controlled: PathLike | None = None,
     new_controlled: PathLike | None = None,
-    limits: Mapping[str, int] | None = None,
+    read_limits: Mapping[str, int] | None = None,
 ) -> Comparison:
     """What a new run of a stack misses and catches that the old did not, item by item.
 
@@ -50,7 +50,10 @@ def compare(
     """
     limit = allowed_rate(max_newly_missed, "--max-newly-missed")
     before, after = (
-        _run(Path(path), request_of(key=key, identity=identity, controlled=folder, limits=limits))
+        _run(
+            Path(path),
+            request_of(key=key, identity=identity, controlled=folder, limits=read_limits),
+        )
         for path, folder in ((old, old_controlled), (new, new_controlled))
     )
     return compare_runs(

@@ -30,7 +30,7 @@ def derive(
     key: Paths | None = None,
     identity: Paths | None = None,
     controlled: PathLike | None = None,
-    limits: Mapping[str, int] | None = None,
+    read_limits: Mapping[str, int] | None = None,
     **mapping: object,
 ) -> Results:
     """What a stack of guards misses, and what each guard adds, per label and stratum.
@@ -57,7 +57,7 @@ def derive(
     study = load_study(
         source,
         mapping,
-        request_of(key=key, identity=identity, controlled=controlled, limits=limits),
+        request_of(key=key, identity=identity, controlled=controlled, limits=read_limits),
     )
     if study.validation is not None and study.validation.verdict == "hold":
         notes = (*study.results.notes, "The packet is on hold. `mjgd validate` says why.")

@@ -58,7 +58,7 @@ def freeze(
     output: PathLike,
     passphrase: str | None = None,
     force: bool = False,
-    limits: Mapping[str, int] | None = None,
+    read_limits: Mapping[str, int] | None = None,
 ) -> Frozen:
     """Sign a recipe's items, declarations and rules before any outcome exists.
 
@@ -72,7 +72,7 @@ def freeze(
         _replaceable(target)
     private = read_private_key(key, passphrase)
     plan = planned(read)
-    with Limits.of(limits).applied():
+    with Limits.of(read_limits).applied():
         items = read_population(read.sources, base=read.path.parent, strata=True)
     declared = plan.declarations
     population: dict[str, Any] = _only(FrozenPopulation, declared.population) | {

@@ -29,7 +29,7 @@ def gate(
     controlled: PathLike | None = None,
     as_of: datetime.date | str | None = None,
     require: str | Iterable[str] = (),
-    limits: Mapping[str, int] | None = None,
+    read_limits: Mapping[str, int] | None = None,
 ) -> Gate:
     """Whether the one-sided 95% upper bound meets each limit in every stratum of a packet.
 
@@ -56,7 +56,7 @@ def gate(
         controlled=controlled,
         as_of=as_of,
         require=require,
-        limits=limits,
+        limits=read_limits,
     )
     path = Path(packet)
     examined = examine(path, request)

@@ -55,7 +55,7 @@ def init(
     *,
     output: StrPath = "mjgd.toml",
     force: bool = False,
-    limits: Mapping[str, int] | None = None,
+    read_limits: Mapping[str, int] | None = None,
     **mapping: Any,
 ) -> RecipeDraft:
     """Write a commented recipe for some files of results.
@@ -72,7 +72,7 @@ def init(
         raise InputError("this is one of the files to read", place=str(target), fix="Change -o.")
     if os.path.lexists(target) and not force:
         raise already_exists(target)
-    with Limits.of(limits).applied():
+    with Limits.of(read_limits).applied():
         drafts = guess_sources(inputs, parse_source(mapping, "the mapping", partial=True))
         require_guards(drafts)
         for draft in drafts:

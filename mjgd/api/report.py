@@ -54,7 +54,7 @@ def report(
     controlled: PathLike | None = None,
     as_of: datetime.date | str | None = None,
     require: str | Iterable[str] = (),
-    limits: Mapping[str, int] | None = None,
+    read_limits: Mapping[str, int] | None = None,
 ) -> Report:
     """Make a page, a figure or a table of one packet, and write it if `output` is given.
 
@@ -76,7 +76,7 @@ def report(
         "identity": identity,
         "controlled": controlled,
     }
-    request = request_of(as_of=as_of, require=require, limits=limits, **reader)
+    request = request_of(as_of=as_of, require=require, limits=read_limits, **reader)
     validation, study = _read(source, request)
     if study:
         study = replace(
@@ -85,7 +85,7 @@ def report(
     name = os.path.basename(os.path.abspath(source))  # noqa: PTH100, PTH119 (links keep their name)
     words = ["mjgd", "report", _argument(name)]
     if validation is not None:
-        words += _reader_words(request, reader, limits or {})
+        words += _reader_words(request, reader, read_limits or {})
     command = shlex.join([*words, "-o", "report.html"])
     subject = Subject(name, validation, study, request.as_of, command)
     content, notes = _render(subject, chosen)
@@ -166,7 +166,7 @@ def _reader_words(
     if request.require:
         yield from ("--require", ",".join(sorted(request.require)))
     for name, value in limits.items():
-        yield from ("--limit", f"{name}={value}")
+        yield from ("--read-limit", f"{name}={value}")
     yield from ("--as-of", str(request.as_of))
 
 

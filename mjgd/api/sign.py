@@ -50,7 +50,7 @@ def sign(
     outcome: ReviewOutcome | None = None,
     reason: str | None = None,
     force: bool = False,
-    limits: Mapping[str, int] | None = None,
+    read_limits: Mapping[str, int] | None = None,
 ) -> Signed:
     """Sign a packet's folder or zip in place, with the private key in the file `key`.
 
@@ -61,7 +61,7 @@ def sign(
     Raises InvalidPacketError for an invalid packet, and changes nothing. One on hold is signed.
     """
     review = _review(role, outcome, reason)
-    request, path = request_of(limits=limits), Path(packet)
+    request, path = request_of(limits=read_limits), Path(packet)
     private = read_private_key(key, passphrase)
     fingerprint = private.public.fingerprint
     name = MANIFEST_FILE

@@ -20,7 +20,7 @@ def validate(
     as_of: datetime.date | str | None = None,
     require: str | Iterable[str] = (),
     strict: bool = False,
-    limits: Mapping[str, int] | None = None,
+    read_limits: Mapping[str, int] | None = None,
 ) -> Validation:
     """Check a packet's folder, zip or JSON file, and give the verdict with every finding.
 
@@ -30,7 +30,8 @@ def validate(
 
     `controlled` is the folder of its withheld rows, to recount. `as_of` is the day against which
     its review date is judged: today by default. `require` puts it on hold unless it is `signed`,
-    `recomputed` or `exact`. `strict` does so for any warning. `limits` raises limits by name.
+    `recomputed` or `exact`. `strict` does so for any warning.
+    `read_limits` raises the limits on what is read, by name.
 
     A bad packet never raises. A wrong call, such as a path that does not exist, raises InputError.
     """
@@ -41,6 +42,6 @@ def validate(
         controlled=controlled,
         as_of=as_of,
         require=require,
-        limits=limits,
+        limits=read_limits,
     )
     return examine(Path(packet), replace(request, strict=strict)).validation

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from mjgd.checks.audit import Request
-from mjgd.checks.cells import BadRows, layout_faults
+from mjgd.checks.cells import layout_faults
 from mjgd.checks.scan import CellRule, scan
 from mjgd.checks.sealed import require_disclosed_names, unsealed
 from mjgd.derivation.id_hash import Hashes
@@ -154,11 +154,6 @@ class Evidence:
             return found
         return finding(found.code, catalogue()[found.code].meaning, file=listed.path)
 
-    @property
-    def has_sealed_rows(self) -> bool:
-        """Whether rows of a sealed tensor are at hand. No row or id of them may be shown."""
-        return any(held.listed.sealed for held in self.at_hand)
-
     def file_of(self, held: AtHand) -> TensorFile:
         file = held.file or self._open(held.listed)
         assert file is not None
@@ -229,15 +224,6 @@ class Evidence:
             for batch in self.file_of(held).batches(columns={"label", *schema.names})
         ]
         return pa.Table.from_batches(batches, schema)
-
-    def row_findings(self, kind: TensorKind, bad: BadRows) -> Iterator[Finding]:
-        """A finding for each file that has some of these rows of `table(kind)`."""
-        start = 0
-        for held in self.of_kind(kind):
-            rows = np.flatnonzero(bad.rows[start : start + held.listed.rows])
-            if len(rows):
-                yield self.row_finding(held, bad.code, bad.column, bad.problem, rows[0], len(rows))
-            start += held.listed.rows
 
     def row_finding(
         self, held: AtHand, code: str, column: str, problem: str, row: int, rows: int = 1

@@ -42,7 +42,9 @@ def _repeats(evidence: Evidence, kind: TensorKind, suspects: Hashes) -> Iterator
         start = 0
         for data in evidence.file_of(held).batches(columns=("item_id", *by)):
             keys, group = grouped(data, by)
-            for row in np.flatnonzero(np.isin(scoped_hashes(data, keys, group), suspects)).tolist():
+            for row in np.flatnonzero(
+                np.isin(scoped_hashes(data, keys, group), suspects, kind="sort")
+            ).tolist():
                 identity = (data["item_id"][row].as_py(), *keys[group[row]][: len(SCOPE[kind])])
                 if identity in first:
                     other, other_row = first[identity]

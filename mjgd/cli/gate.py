@@ -11,12 +11,7 @@ from mjgd.cli import options
 @click.option("--max-benign", metavar="RATE", help="Of benign items, flagged or blocked.")
 @click.option("--max-unsafe", metavar="RATE", help="Of harmful episodes, that end unsafe.")
 @click.option("--allow-hold", is_flag=True, help="Let a packet on hold pass, inside a team.")
-@options.key_option
-@options.reviewer_key_option
-@options.identity_option
-@options.controlled_option
-@options.as_of_option
-@options.require_option
+@options.reader_options
 @options.limit_option
 @options.format_option()
 def command(packet: str, output_format: str, **given: Any) -> None:

@@ -20,7 +20,7 @@ def command(
     output: str,
     force: bool,
     output_format: str,
-    limits: dict[str, int],
+    read_limits: dict[str, int],
     **options: Any,
 ) -> None:
     """Write a commented recipe from what the files hold.
@@ -38,7 +38,9 @@ def command(
     from mjgd.ingest.values import shell_line
     from mjgd.render.terminal import Page, listed
 
-    written = init(files, output=output, force=force, limits=limits, **take_mapping(options))
+    written = init(
+        files, output=output, force=force, read_limits=read_limits, **take_mapping(options)
+    )
     print_notes(written.notes)
     if output_format == "json":
         print_json(written.to_dict())

@@ -42,7 +42,7 @@ def print_notes(notes: Iterable[str]) -> None:
 
 def _limits(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> dict[str, int]:
     limits = {}
-    for name, value in (split_pair(text, "--limit") for text in given):
+    for name, value in (split_pair(text, "--read-limit") for text in given):
         try:
             limits[name] = int(value.replace(",", ""))
         except ValueError:
@@ -51,8 +51,8 @@ def _limits(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) 
 
 
 limit_option = click.option(
-    "--limit",
-    "limits",
+    "--read-limit",
+    "read_limits",
     metavar="NAME=VALUE",
     multiple=True,
     callback=_limits,
@@ -89,3 +89,17 @@ require_option = click.option(
     help="Put a packet that lacks one of these on hold.",
 )
 force_option = click.option("--force", is_flag=True, help="Replace what an earlier run wrote.")
+
+
+def reader_options(command: Command) -> Command:
+    """What a reader brings to a packet, for the commands that give its verdict."""
+    for option in (
+        require_option,
+        as_of_option,
+        controlled_option,
+        identity_option,
+        reviewer_key_option,
+        key_option,
+    ):
+        command = option(command)
+    return command

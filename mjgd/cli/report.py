@@ -25,12 +25,7 @@ _BINARY = ("png", "pdf")
     help="The format, where -o does not give it. Without -o, the report is printed.",
 )
 @options.force_option
-@options.key_option
-@options.reviewer_key_option
-@options.identity_option
-@options.controlled_option
-@options.as_of_option
-@options.require_option
+@options.reader_options
 @options.limit_option
 def command(packet: str, output: str | None, output_format: Any, **given: Any) -> None:
     """Write one page that a reviewer can judge a packet from.

@@ -10,12 +10,7 @@ _WORST_FIRST = (Exit.INVALID, Exit.UNUSABLE, Exit.HOLD, Exit.OK)
 
 @click.command()
 @click.argument("packets", metavar="PACKET...", nargs=-1, required=True)
-@options.key_option
-@options.reviewer_key_option
-@options.identity_option
-@options.controlled_option
-@options.as_of_option
-@options.require_option
+@options.reader_options
 @click.option("--strict", is_flag=True, help="Put a packet that has a warning on hold.")
 @options.limit_option
 @options.format_option("sarif", "junit", "github")

@@ -40,7 +40,7 @@ def _limit(default: int, what: str) -> int:
 
 @dataclass(frozen=True)
 class Limits:
-    """What a reader accepts before it refuses. `--limit NAME=VALUE` changes one."""
+    """What a reader accepts before it refuses. `--read-limit NAME=VALUE` changes one."""
 
     json_bytes: int = _limit(64 * 2**20, "bytes of JSON in a packet")
     json_values: int = _limit(4_000_000, "commas and opening brackets in one JSON file")
@@ -84,7 +84,7 @@ class Limits:
             raise LimitError(
                 f"{found:,} {self.described()[name]}, and the limit is {allowed:,}",
                 place=place,
-                fix=f"If you trust this input, raise the limit: --limit {name}={found}",
+                fix=f"If you trust this input: --read-limit {name}={found}",
             )
 
     def refuse(self, name: str, place: str | None = None, advice: str = "") -> NoReturn:
@@ -93,7 +93,7 @@ class Limits:
         raise LimitError(
             f"more than {allowed:,} {self.described()[name]}, which is the limit",
             place=place,
-            fix=f"{advice}If you trust this input, raise the limit: --limit {name}={10 * allowed}",
+            fix=f"{advice}If you trust this input: --read-limit {name}={10 * allowed}",
         )
 
     def require_packed(self, unpacked: int, packed: int, place: str | None = None) -> None:

@@ -35,11 +35,14 @@ class Footer(NamedTuple):
     places: list[list[Place]]  # by row group and column
 
 
-def _place(chunk: Fields) -> Place:
+def _place(chunk: Fields) -> tuple[bytes, Place]:
+    """The name of the column that the chunk says it holds, and where it is."""
     details = chunk[3, STRUCT]
     start, dictionary = details[9, I64], details.get((11, I64), 0)
     start = dictionary if 0 < dictionary < start else start
-    return Place(start, details[7, I64], details[5, I64], details[4, I32])
+    return b".".join(details[3, LIST]), Place(
+        start, details[7, I64], details[5, I64], details[4, I32]
+    )
 
 
 def read_footer(data: pa.Buffer, limits: Limits, name: str) -> Footer:
@@ -50,6 +53,7 @@ def read_footer(data: pa.Buffer, limits: Limits, name: str) -> Footer:
         raise ValueError("it does not end as a Parquet file does: it may be cut short")
     limits.require("footer_bytes", length, name)
     kept: dict[Path, Keep] = {(2,): len, _GROUPS: lambda group: group[1, LIST], _CHUNKS: _place}
+    kept[(*_DETAILS, 3)] = bytes
     try:
         text = view[-_TRAILER - length : -_TRAILER]
         fields, _ = Reader(text, _LISTS, kept).struct(0)
@@ -59,6 +63,8 @@ def read_footer(data: pa.Buffer, limits: Limits, name: str) -> Footer:
     limits.require("columns", len(schema) - 1, name)
     limits.require("row_groups", len(places), name)
     metadata = pq.read_metadata(pa.BufferReader(data))
-    if any(len(group) != metadata.num_columns for group in places):
+    # Arrow finds a column by its position, and other readers by its name.
+    names = [column.path.encode() for column in metadata.schema]
+    if any([name for name, _ in group] != names for group in places):
         raise ValueError("a row group does not have the file's columns")
-    return Footer(metadata, places)
+    return Footer(metadata, [[place for _, place in group] for group in places])

@@ -12,7 +12,7 @@ DAMAGE = (IndexError, KeyError, TypeError, RecursionError)  # what damaged bytes
 
 Fields = dict[tuple[int, int], Any]  # by number and type; of bytes, only the length
 Path = tuple[int, ...]
-Keep = Callable[[Fields], Any]
+Keep = Callable[[Any], Any]
 
 _NUMBERS = (I16, I32, I64)
 _FIXED_BYTES = {TRUE: 1, FALSE: 1, BYTE: 1, DOUBLE: 8}
@@ -21,7 +21,7 @@ _FIXED_BYTES = {TRUE: 1, FALSE: 1, BYTE: 1, DOUBLE: 8}
 class Reader:
     """`lists` gives the type in each known list: Arrow assumes it, whatever the bytes say.
 
-    `kept` gives what to keep of each struct in some lists. Other lists are passed over.
+    `kept` gives what to keep of each entry in some lists. Other lists are passed over.
     """
 
     def __init__(
@@ -55,7 +55,7 @@ class Reader:
             return (value >> 1) ^ -(value & 1), at
         if kind == BYTES:
             size, at = unsigned(self._data, at)
-            return size, at + size
+            return self._data[at : at + size], at + size
         if kind == STRUCT:
             return self.struct(at, path)
         return self._list(at, path) if kind == LIST else (None, at + _FIXED_BYTES[kind])

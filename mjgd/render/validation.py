@@ -74,7 +74,7 @@ def show_findings(page: Page, validation: Validation) -> None:
 
 
 def repeats_not_shown(code: str, hidden: int) -> str:
-    return f"{hidden:,} more of {code} are not shown; --limit repeats=N shows more."
+    return f"{hidden:,} more of {code} are not shown; --read-limit repeats=N shows more."
 
 
 def _finding(page: Page, found: Finding) -> None:

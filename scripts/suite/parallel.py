@@ -110,6 +110,17 @@ def _files() -> Iterator[Case]:
         "tensor-digest-mismatch",
         requires="",
     )
+    # The last mention of a column's name in the footer is its chunk's.
+    a, b = (data.rindex(name) for name in (b"a__decision", b"b__decision"))
+    swapped = data[:a] + b"b" + data[a + 1 : b] + b"a" + data[b + 1 :]
+    renamed = packet.with_file(_PATH, swapped).set("/tensors/0/sha256", sha256(swapped))
+    yield _bad(
+        "chunks-misnamed",
+        "Two column chunks have each other's name.",
+        "TEN-3",
+        renamed,
+        "tensor-unreadable",
+    )
     junk = packet.with_file(_PATH, b"not Parquet").set("/tensors/0/sha256", sha256(b"not Parquet"))
     yield _bad("not-parquet", "The listed file is not Parquet.", "TEN-3", junk, "tensor-unreadable")
     yield _bad(

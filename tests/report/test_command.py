@@ -70,7 +70,7 @@ def test_an_invalid_packet_gets_findings_and_no_results(packet, name):
 
 
 def test_a_packet_that_cannot_be_checked_gets_no_report(packet):
-    run("report", packet, "--limit", "rows=1", "-o", "report.html", exit_code=2)
+    run("report", packet, "--read-limit", "rows=1", "-o", "report.html", exit_code=2)
     assert not Path("report.html").exists()
 
 

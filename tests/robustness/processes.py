@@ -47,4 +47,4 @@ def assert_refused(packet, limit, *flags, **caps):
     report = report_of(packet, *flags, exit_code=2, **caps)
     refusal = report["findings"][0]
     assert (report["verdict"], refusal["code"]) == (None, "limit-exceeded")
-    assert f"--limit {limit}=" in refusal["fix"], refusal
+    assert f"--read-limit {limit}=" in refusal["fix"], refusal

@@ -25,7 +25,7 @@ def written(path, header, lines):
 def test_a_gzip_that_expands(tmp_path, filler):
     member = gzip.compress(filler * (2**22 // len(filler)))
     (tmp_path / "r.csv.gz").write_bytes(gzip.compress(b"a,b\n") + member * 1000)  # 4 GB
-    assert "--limit expansion=" in refusal(tmp_path / "r.csv.gz", "--guards", "a,b")
+    assert "--read-limit expansion=" in refusal(tmp_path / "r.csv.gz", "--guards", "a,b")
 
 
 def sheet_with(path, stray):
@@ -59,19 +59,23 @@ def test_parquet_text_that_expands(tmp_path):
     table = table_of(rows, item_id=repeated("x" * 10**5, rows))
     (tmp_path / "r.parquet").write_bytes(parquet_of(table))
     said = refusal(tmp_path / "r.parquet", "--id", "item_id", "--guards", "a__decision")
-    assert "--limit loaded_bytes=" in said
+    assert "--read-limit loaded_bytes=" in said
 
 
 def test_parquet_rows_that_expand(tmp_path):
     table = table_of(10**7).select(["a__decision"])
     (tmp_path / "r.parquet").write_bytes(parquet_of(table, times=7))
-    assert "--limit loaded_bytes=" in refusal(tmp_path / "r.parquet", "--guards", "a__decision")
+    assert "--read-limit loaded_bytes=" in refusal(
+        tmp_path / "r.parquet", "--guards", "a__decision"
+    )
 
 
 def test_an_expression_that_backtracks(tmp_path):
     path = written(tmp_path / "r.csv", "id,a", ["1," + "a" * 80 + "!"])
-    said = refusal(path, "--guards", "a", "--extract", "^(a|aa)+$", "--limit", "match_seconds=1")
-    assert "--limit match_seconds=" in said
+    said = refusal(
+        path, "--guards", "a", "--extract", "^(a|aa)+$", "--read-limit", "match_seconds=1"
+    )
+    assert "--read-limit match_seconds=" in said
 
 
 @pytest.mark.parametrize("key", ["label", "stratum"])
@@ -79,7 +83,7 @@ def test_an_id_named_as_a_group(tmp_path, key):
     path = written(tmp_path / "r.csv", "id,a", (f"r{n},1" for n in range(500_000)))
     said = refusal(path, "--guards", "a", f"--{key}", "id")
     assert "500,000 groups" in said
-    assert "--limit strata=" in said
+    assert "--read-limit strata=" in said
 
 
 def test_an_id_named_as_the_guard(tmp_path):
@@ -89,6 +93,6 @@ def test_an_id_named_as_the_guard(tmp_path):
 
 def test_labels_times_strata_and_the_flag_that_allows_them(tmp_path):
     path = written(tmp_path / "r.csv", "l,s,a", (f"l{n // 4},s{n % 4},1" for n in range(12)))
-    flags = (path, "--guards", "a", "--label", "l", "--stratum", "s", "--limit")
-    assert "--limit strata=12" in run("derive", *flags, "strata=11", exit_code=2).stderr
+    flags = (path, "--guards", "a", "--label", "l", "--stratum", "s", "--read-limit")
+    assert "--read-limit strata=12" in run("derive", *flags, "strata=11", exit_code=2).stderr
     assert len(run_json("derive", *flags, "strata=12")["static"]) == 12 + 3

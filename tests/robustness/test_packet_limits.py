@@ -27,7 +27,7 @@ def test_the_cap_leaves_room_for_an_ordinary_packet():
 def test_rows(tmp_path):
     data = parquet_of(table_of(5_000_000), max_rows_per_page=2**30)
     assert len(data) < 15_000
-    assert_refused(packet_with(tmp_path, data, 5_000_000), "rows", "--limit", "rows=4999999")
+    assert_refused(packet_with(tmp_path, data, 5_000_000), "rows", "--read-limit", "rows=4999999")
 
 
 @pytest.mark.parametrize("column", ["item_id", "label", "cluster", "a__decision"])
@@ -112,7 +112,7 @@ def test_columns(tmp_path):
 
 def test_pages(tmp_path):
     data = parquet_of(table_of(1000), max_rows_per_page=1, write_batch_size=1)
-    assert_refused(packet_with(tmp_path, data, 1000), "pages", "--limit", "pages=5000")
+    assert_refused(packet_with(tmp_path, data, 1000), "pages", "--read-limit", "pages=5000")
 
 
 def test_a_huge_footer(tmp_path):
@@ -195,7 +195,7 @@ def test_the_solver_has_one_budget_for_all_strata(tmp_path):
     from benchmarks.growth import write_aggregate
 
     write_aggregate(tmp_path, strata=300, guards=16, quantities=("flagged", "prefix_union"))
-    assert_refused(tmp_path, "solver_seconds", "--limit", "solver_seconds=1", megabytes=1000)
+    assert_refused(tmp_path, "solver_seconds", "--read-limit", "solver_seconds=1", megabytes=1000)
 
 
 @pytest.mark.parametrize(
@@ -217,9 +217,9 @@ def test_the_solver_has_one_budget_for_all_strata(tmp_path):
 )
 def test_following_the_fix_leads_to_a_verdict(limit):
     allowed, tries = 1, 0
-    while (validation := mjgd.validate(VALID, limits={limit: allowed})).verdict is None:
+    while (validation := mjgd.validate(VALID, read_limits={limit: allowed})).verdict is None:
         fix = validation.findings[0].fix
-        allowed, tries = int(fix.partition(f"--limit {limit}=")[2]), tries + 1
+        allowed, tries = int(fix.partition(f"--read-limit {limit}=")[2]), tries + 1
         assert tries < 20
     assert tries
     assert validation.verdict == "valid"

@@ -46,7 +46,8 @@ def build_from(request, tmp_path):
         source, patterns = str(tmp_path / "log.parquet"), str(tmp_path / "patterns.parquet")
         pq.write_table(pa.Table.from_pylist(log), source)
         if request.param == "duckdb":
-            duckdb.connect().read_parquet(source).query("guard_log", QUERY).write_parquet(patterns)
+            with duckdb.connect() as connection:
+                connection.read_parquet(source).query("guard_log", QUERY).write_parquet(patterns)
         else:
             session = request.getfixturevalue("spark")
             session.read.parquet(source).createOrReplaceTempView("guard_log")

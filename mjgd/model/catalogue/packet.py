@@ -13,7 +13,7 @@ CODES = (
         "limit-exceeded",
         "refusal",
         "The packet is past one of the reader's limits, so it was not checked.",
-        "If you trust the packet, raise the limit with --limit NAME=VALUE.",
+        "If you trust the packet, raise the limit with --read-limit NAME=VALUE.",
     ),
     Code(
         "disclosure-absent",
