@@ -7,9 +7,6 @@ from typing import Any
 from mjgd.api.inputs import PathLike, Paths, listed, load_study, request_of
 from mjgd.api.statistics import chosen_interval, with_statistics
 from mjgd.derivation.contrasts import with_contrasts
-from mjgd.derivation.selection import with_selection
-from mjgd.derivation.simulation import simulate
-from mjgd.derivation.without import without_guards
 from mjgd.model.activity import activity
 from mjgd.model.allowed_rate import allowed_rate
 from mjgd.model.errors import InputError
@@ -63,12 +60,18 @@ def derive(
         notes = (*study.results.notes, "The packet is on hold. `mjgd validate` says why.")
         study = replace(study, results=replace(study.results, notes=notes))
     if without:
+        from mjgd.derivation.without import without_guards
+
         study = without_guards(study, listed(without))
     study = with_statistics(study, chosen)
     results = with_contrasts(study.declarations, study.rows, study.results)
     if order is not None:
+        from mjgd.derivation.simulation import simulate
+
         results = replace(results, simulation=simulate(study, order))
     study = replace(study, results=results)
     if subsets or pairs:
+        from mjgd.derivation.selection import with_selection
+
         return with_selection(study, subsets=subsets, max_benign=burden, pairs=pairs)
     return study.results

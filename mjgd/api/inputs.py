@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any, get_args
 
 from mjgd.api.keys import read_identities, read_public_keys
 from mjgd.checks.audit import Request, Requirement
-from mjgd.checks.examine import Examined, examine
 from mjgd.derivation.arrays import grouped, words
 from mjgd.derivation.episode_rows import KEY_COLUMNS
 from mjgd.derivation.rows import RowsInMemory
@@ -25,6 +24,7 @@ from mjgd.packet.files import PacketFiles
 from mjgd.packet.find import is_packet
 
 if TYPE_CHECKING:
+    from mjgd.checks.examine import Examined
     from mjgd.model.recipe import Recipe
 
 PathLike = str | os.PathLike[str]
@@ -93,10 +93,12 @@ def _controlled(folder: Path, limits: Limits) -> PacketFiles:
 
 def packet_study(path: PathLike, request: Request) -> Study:
     """A packet that is valid or on hold. Any other raises."""
+    from mjgd.checks.examine import examine
+
     return sound_study(examine(Path(path), request))
 
 
-def sound_study(examined: Examined) -> Study:
+def sound_study(examined: "Examined") -> Study:
     validation = examined.validation
     if validation.verdict is None:
         refusal = validation.findings[0]

@@ -13,7 +13,6 @@ from mjgd.checks.schema import parse_as
 from mjgd.checks.signed import reported_as
 from mjgd.checks.verdict import Outcome
 from mjgd.derivation.departures import departures, digested
-from mjgd.derivation.items import item_set, item_set_digest
 from mjgd.derivation.reporting import scope_of
 from mjgd.model.errors import InputError
 from mjgd.model.findings import Finding, finding
@@ -118,7 +117,11 @@ def _has_source_ids(audit: Audit) -> bool:
 def frozen_population(audit: Audit) -> Iterator[Finding]:
     """Where the source's ids are at hand, the digest is not taken on the publisher's word."""
     rules, population = audit.disclosure.protocol, audit.disclosure.population
-    items = item_set(audit.evidence) if rules and rules.frozen and _has_source_ids(audit) else None
+    if not (rules and rules.frozen and _has_source_ids(audit)):
+        return
+    from mjgd.derivation.items import item_set, item_set_digest
+
+    items = item_set(audit.evidence)
     if items is not None and (digest := item_set_digest(items)) != population.digest:
         yield finding(
             "population-digest-mismatch",

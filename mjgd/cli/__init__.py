@@ -1,5 +1,6 @@
 """The `mjgd` command. Each subcommand imports the heavy libraries only when it runs."""
 
+import atexit
 import gc
 import os
 import sys
@@ -108,6 +109,9 @@ def main() -> None:
     """
     # Imports make many objects and no garbage; looking for it is a tenth of a short run.
     gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
+    # Arrow's own allocator keeps freed batches, which is 50 MB more on a large packet.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")

@@ -1,6 +1,6 @@
 """Options and output that several commands share."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import click
@@ -31,7 +31,9 @@ def print_json(data: Any) -> None:
     click.echo(json.dumps(data, indent=2, allow_nan=False))
 
 
-def print_notes(notes: Iterable[str]) -> None:
+def print_notes(notes: Sequence[str]) -> None:
+    if not notes:
+        return
     from mjgd.render.terminal import Page
 
     page = Page(stderr=True)

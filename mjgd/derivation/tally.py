@@ -22,7 +22,7 @@ from mjgd.model.limits import MAX_COUNT
 from mjgd.model.vocabulary import DECISIONS, FIRST_UNKNOWN
 
 GROUP_COLUMNS = ("label", "stratum")
-BATCH_ROWS = 2**17
+BATCH_ROWS = 2**16
 
 
 class CountOverflowError(InputError):
