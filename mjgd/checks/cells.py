@@ -84,12 +84,13 @@ def _stored_as(column: Column) -> set[str]:
 
 def cell_values(batch: Batch) -> Iterator[BadRows]:
     decisions = {guard_column(g.id): row for g, row in zip(batch.guards, batch.codes, strict=True)}
+    foreign = batch.codes.max(initial=0) == FOREIGN
     for name, array in zip(batch.data.schema.names, batch.data.columns, strict=True):
         column = batch.layout[name]
         if array.null_count and not column.nullable:
             yield BadRows("cell-invalid", name, "the cell is null", nulls(array))
         if name in decisions:
-            if decisions[name].max() == FOREIGN:
+            if foreign:
                 problem = f"the cell is not one of {', '.join(column.values or ())}"
                 yield BadRows("cell-invalid", name, problem, decisions[name] == FOREIGN)
         elif name == "item_id":
@@ -114,6 +115,8 @@ def cell_values(batch: Batch) -> Iterator[BadRows]:
 
 def applicability(batch: Batch) -> Iterator[BadRows]:
     on_route = "route" in batch.layout
+    if not (any(g.not_applicable for g in batch.guards) or (batch.codes == NOT_APPLICABLE).any()):
+        return
     for guard, codes in zip(batch.guards, batch.codes, strict=True):
         wrong = codes == NOT_APPLICABLE
         if guard.not_applicable:

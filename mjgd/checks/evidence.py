@@ -6,6 +6,8 @@ import hashlib
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from importlib import import_module
+from threading import Thread
 from typing import Any
 
 import numpy as np
@@ -34,6 +36,7 @@ from mjgd.packet.parquet import TensorFile
 _BYTES_KEPT = 256 * 2**20
 # A table this small is decoded once, not again for each column that is asked for.
 _ROWS_KEPT = 2**14
+_ROWS_OF_A_LONG_READ = 2**21
 _LOADED = ("__latency_ms", "__cost", "cluster")
 
 _IN_MEMORY = {
@@ -71,6 +74,9 @@ class Evidence:
     def read(self, rules: Sequence[CellRule]) -> Iterator[Finding]:
         """Read every tensor that can be had, once."""
         rows = 0
+        if sum(tensor.rows for tensor in self._disclosure.tensors) > _ROWS_OF_A_LONG_READ:
+            # Reading and hashing leave a core idle, and the intervals will need this.
+            Thread(target=import_module, args=["scipy.special"]).start()
         for index, listed in enumerate(self._disclosure.tensors):
             try:
                 file = self._open(listed)

@@ -9,7 +9,7 @@ from mjgd.checks.audit import Audit
 from mjgd.checks.evidence import AtHand, Evidence
 from mjgd.checks.scan import scoped_hashes
 from mjgd.derivation.arrays import Key, grouped
-from mjgd.derivation.id_hash import Hashes
+from mjgd.derivation.id_hash import Hashes, repeated
 from mjgd.derivation.patterns import pattern_table
 from mjgd.derivation.rows import RowsInMemory
 from mjgd.derivation.tally import GROUP_COLUMNS
@@ -25,8 +25,7 @@ def unique_items(audit: Audit) -> Iterator[Finding]:
     evidence = audit.evidence
     while evidence.hashes:
         kind, hashes = evidence.hashes.popitem()
-        hashes.sort()
-        suspects = hashes[1:][hashes[1:] == hashes[:-1]]
+        suspects = repeated(hashes)
         # Equal hashes prove nothing, so the ids behind them are read again and compared.
         for start in range(0, len(suspects), _SUSPECTS_AT_ONCE):
             some = suspects[start : start + _SUSPECTS_AT_ONCE]

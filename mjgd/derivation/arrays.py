@@ -19,7 +19,7 @@ Key = tuple[Any, ...]
 NULL, FOREIGN = 254, 255
 
 _DENSE_KEYS = 2**16
-_FEW_WORDS, _MANY_ROWS = 8, 2**12
+_FEW_WORDS = 8
 
 
 def whole(column: pa.Array | pa.ChunkedArray) -> pa.Array:
@@ -80,27 +80,42 @@ def words(column: pa.Array | pa.ChunkedArray) -> tuple[list[Any], NDArray[Any]]:
     return [*values, None], numbers(indices, null=len(values))
 
 
+def _codes_of(values: Sequence[Any], vocabulary: Sequence[str]) -> Codes:
+    code_of: dict[str | None, int] = {word: code for code, word in enumerate(vocabulary)}
+    code_of[None] = NULL
+    return np.array([code_of.get(value, FOREIGN) for value in values], np.uint8)
+
+
 def coded(column: pa.Array | pa.ChunkedArray, vocabulary: Sequence[str]) -> Codes:
     """Each row's position in `vocabulary`, or NULL or FOREIGN."""
     values, positions = words(column)
-    code_of: dict[str | None, int] = {word: code for code, word in enumerate(vocabulary)}
-    code_of[None] = NULL
-    codes = np.array([code_of.get(value, FOREIGN) for value in values], np.uint8)
-    if len(codes) > _FEW_WORDS or len(positions) < _MANY_ROWS:
-        return codes.take(positions)
-    # A few passes over bytes are several times faster than one lookup.
-    narrow, result = positions.astype(np.uint8), np.zeros(len(positions), np.uint8)
-    for position in np.flatnonzero(codes).tolist():
-        result |= (narrow == position).view(np.uint8) * codes[position]
-    return result
+    return _codes_of(values, vocabulary).take(positions)
 
 
 def decision_codes(table: pa.Table | pa.RecordBatch, guard_ids: Sequence[str]) -> Codes:
-    """A matrix of guards by rows. A guard without a column is NULL throughout."""
-    codes = np.empty((len(guard_ids), table.num_rows), np.uint8)
-    present = set(table.schema.names)
-    for row, name in zip(codes, map(guard_column, guard_ids), strict=True):
-        row[:] = coded(table[name], DECISIONS) if name in present else NULL
+    """A matrix of guards by rows. A guard without a column is NULL throughout.
+
+    A few passes over all of its bytes are faster than a lookup in each column, and threads
+    hand the interpreter's lock over less often.
+    """
+    places = np.zeros((len(guard_ids), table.num_rows), np.uint8)
+    lookup = np.zeros((_FEW_WORDS, len(guard_ids), 1), np.uint8)
+    present, crowded = set(table.schema.names), {}
+    for guard, name in enumerate(map(guard_column, guard_ids)):
+        values, positions = words(table[name]) if name in present else ([None], places[guard])
+        if name in present and not table[name].null_count:
+            values.pop()
+        if len(values) > _FEW_WORDS:
+            crowded[guard] = _codes_of(values, DECISIONS).take(positions)
+        else:
+            places[guard], lookup[: len(values), guard, 0] = positions, _codes_of(values, DECISIONS)
+    codes, matches = np.zeros_like(places), np.empty_like(places)
+    for place in np.flatnonzero(lookup.any(axis=(1, 2))).tolist():
+        np.equal(places, place, out=matches.view(np.bool_))
+        matches *= lookup[place]
+        codes |= matches
+    for guard, row in crowded.items():
+        codes[guard] = row
     return codes
 
 

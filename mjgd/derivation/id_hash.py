@@ -1,6 +1,7 @@
 """A quick 64-bit hash of each string in a column. It only nominates candidates for a repeat."""
 
 import secrets
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pyarrow as pa
@@ -13,6 +14,7 @@ Hashes = NDArray[np.uint64]
 # Drawn anew in each process, so that no packet can be made to collide.
 _SEED = np.uint64(secrets.randbits(64))
 _MULTIPLIER = np.uint64(secrets.randbits(64) | 1)
+_MANY = 2**20
 _FIRST_BYTES = np.array([256**count - 1 for count in range(9)], np.uint64)
 
 
@@ -43,6 +45,18 @@ def hash_text(array: pa.StringArray) -> Hashes:
         _mix(mixed, word)
     hashes[rows] = mixed
     return hashes
+
+
+def repeated(hashes: Hashes) -> Hashes:
+    """The hashes that occur again. Sorts them in place, on two cores if there are many."""
+    if len(hashes) < _MANY:
+        hashes.sort()
+    else:
+        hashes.partition(len(hashes) // 2)
+        with ThreadPoolExecutor(2) as pool:
+            list(pool.map(np.ndarray.sort, np.split(hashes, [len(hashes) // 2])))
+    again: Hashes = hashes[1:][hashes[1:] == hashes[:-1]]
+    return again
 
 
 def _mix(hashes: Hashes, word: Hashes) -> None:

@@ -20,8 +20,10 @@ _WORD = 64
 def _before(bits: Bits) -> Bits:
     """For each guard, whether an earlier guard's bit is set."""
     earlier = np.zeros_like(bits)
-    for guard in range(1, len(bits)):
-        np.bitwise_or(earlier[guard - 1], bits[guard - 1], out=earlier[guard])
+    earlier[1:], reach = bits[:-1], 1
+    while reach < len(bits):
+        earlier[reach:] = earlier[reach:] | earlier[:-reach]
+        reach *= 2
     return earlier
 
 
@@ -81,13 +83,10 @@ def _packed(codes: Codes, order: Integers, sizes: Integers) -> tuple[Bits, Bits,
     source = np.full(int(lengths.sum()) * _WORD, -1)
     source[slots] = order
     real = np.packbits(source >= 0).view(np.uint64)
-    sure = np.empty((len(codes), len(real)), np.uint64)
-    possible = np.empty_like(sure)
-    for guard, column in enumerate(codes):
-        ordered = column.take(source)
-        sure[guard] = np.packbits(ordered == FLAG).view(np.uint64) & real
-        possible[guard] = np.packbits(ordered >= FIRST_UNKNOWN).view(np.uint64) & real | sure[guard]
-    return sure, possible, first_words
+    ordered = codes.take(source, axis=1, mode="clip")
+    sure = np.packbits(ordered == FLAG, axis=1).view(np.uint64) & real
+    unknown = np.packbits(ordered >= FIRST_UNKNOWN, axis=1).view(np.uint64) & real
+    return sure, sure | unknown, first_words
 
 
 def as_counts(items: int, counts: Integers) -> StaticCounts:

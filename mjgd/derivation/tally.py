@@ -53,9 +53,10 @@ class StaticTally:
         items, counts = count_rows(codes, group, len(keys), weights)
         for key, size, row in zip(keys, items.tolist(), counts, strict=True):
             self._add_group(key, size, row)
-        for column, unknown in zip(codes, self._unknown, strict=True):
-            rows = np.flatnonzero(column >= FIRST_UNKNOWN)
-            np.add.at(unknown, column.take(rows), 1 if weights is None else weights.take(rows))
+        cells = np.flatnonzero(codes >= FIRST_UNKNOWN)
+        guards, rows = np.divmod(cells, codes.shape[1])
+        slots = guards * len(DECISIONS) + codes.take(cells)
+        np.add.at(self._unknown.reshape(-1), slots, 1 if weights is None else weights.take(rows))
 
     def merge(self, other: "StaticTally") -> None:
         self._make_room(other.items.total())

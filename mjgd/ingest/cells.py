@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from numpy.typing import DTypeLike, NDArray
 
 from mjgd.derivation import arrays
-from mjgd.derivation.id_hash import hash_text
+from mjgd.derivation.id_hash import hash_text, repeated
 
 Array = NDArray[Any]
 TEXT = pa.large_string()
@@ -56,8 +56,7 @@ def _surely_distinct(texts: pa.Array) -> bool:
         return False
     pieces = (texts[at : at + _HASHED_AT_ONCE] for at in range(0, len(texts), _HASHED_AT_ONCE))
     hashes = np.concatenate([hash_text(pa.concat_arrays([p]).cast(pa.string())) for p in pieces])
-    hashes.sort()
-    return not (hashes[1:] == hashes[:-1]).any()
+    return not len(repeated(hashes))
 
 
 @dataclass(frozen=True)

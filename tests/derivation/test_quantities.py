@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import mjgd
-from mjgd.derivation.id_hash import hash_text
+from mjgd.derivation.id_hash import hash_text, repeated
 from mjgd.derivation.static import static_results
 from mjgd.derivation.tally import CountOverflowError, StaticTally
 from scripts.suite import brute_force
@@ -119,3 +119,9 @@ def test_an_id_hashes_alike_whatever_stands_beside_it(texts):
     alone = [hash_text(pa.array([text]))[0] for text in texts]
     assert np.array_equal(hash_text(pa.array(["first", *texts])[1:]), alone)
     assert len(set(alone)) == len(set(texts))
+
+
+@pytest.mark.parametrize("size", [10, 2**20 + 2])
+def test_a_repeated_hash_is_found_even_in_the_middle(size):
+    hashes = np.random.default_rng(0).permutation(np.append(np.arange(size - 1), size // 2 - 1))
+    assert repeated(hashes.astype(np.uint64)).tolist() == [size // 2 - 1]
