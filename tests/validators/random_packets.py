@@ -109,10 +109,6 @@ def random_packet(rng, folder, key_pairs):
     mjgd.build(folder / "mjgd.toml", output=packet.path, release=release, controlled_out=kept)
     if rng.random() < 0.7:
         packet.controlled = kept
-    file = packet.path / "disclosure.json"
-    disclosure = json.loads(file.read_bytes())
-    disclosure["uncertainty"]["intervals"] = None
-    file.write_text(json.dumps(disclosure, indent=1))
     if rng.random() < 0.6:
         packet.private_key, public_key = rng.choice(key_pairs)
         mjgd.sign(packet.path, key=packet.private_key)

@@ -8,6 +8,7 @@ from hashlib import sha256
 
 import pytest
 
+import mjgd
 from tests.command import run_json
 from tests.validators.second_validator import NEEDS_NODE, ROOT, SCRIPT, entries, node
 
@@ -41,6 +42,27 @@ def test_it_is_never_wrong_above_its_level():
             assert entry["verdict"] == (None if "not-checked" in codes else "hold"), case["id"]
     gaps = {gap for entry in found for gap in entry["unchecked"]}
     assert gaps == {"solver", "routes", "statistics", "protocol", "single-file"}
+
+
+@pytest.mark.parametrize("method", ["clopper-pearson", "wilson", "auto"])
+def test_it_recomputes_the_intervals_of_the_built_example(method, tmp_path):
+    example = shutil.copytree(ROOT / "examples/support-bot", tmp_path / "example")
+    recipe = example / "mjgd.toml"
+    text = recipe.read_text(encoding="utf-8")
+    recipe.write_text(f'uncertainty.method = "{method}"\n{text}', encoding="utf-8")
+    built = tmp_path / "built"
+    mjgd.build(recipe, output=built)
+    ends = ["low", "high", "upper"]
+    for end in ends:
+        file = shutil.copytree(built, tmp_path / end) / "disclosure.json"
+        disclosure = json.loads(file.read_bytes())
+        disclosure["uncertainty"]["intervals"][0]["rates"]["union"][end] -= 2e-6
+        file.write_text(json.dumps(disclosure))
+    sound, *changed = entries(built, *(tmp_path / end for end in ends), "--as-of", "2026-12-01")
+    assert (sound["verdict"], sound["unchecked"]) == ("valid", [])
+    for entry in changed:
+        errors = [f["code"] for f in entry["findings"] if f["severity"] == "error"]
+        assert (entry["verdict"], errors) == ("invalid", ["interval-mismatch"])
 
 
 def test_it_does_not_pretend_to_open_a_seal():

@@ -4,6 +4,7 @@ import { checkListed, checkPresent, DISCLOSURE, MANIFEST, readContainer } from "
 import { checkCounts, weighEvidence } from "./counts.js";
 import { checkDeclarations } from "./declarations.js";
 import { Report } from "./findings.js";
+import { checkIntervalNames, checkIntervals } from "./intervals.js";
 import { readJson } from "./json.js";
 import { checkNames } from "./names.js";
 import { checkMeasured, checkOperations } from "./operations.js";
@@ -17,20 +18,19 @@ import { checkWarnings } from "./warnings.js";
 const GAPS = {
   solver: "whether any withheld items could give the attested counts (CNT-5, CNT-9)",
   routes: "route and adaptive results, and their operations (spec/routes.md)",
-  statistics: "the listed intervals (STA-1 to STA-5)",
+  statistics: "the intervals of clustered, attested, route, adaptive or very large results (STA-4)",
   protocol: "the frozen protocol (spec/protocol.md)",
   sealing: "the contents of sealed tensors, which it cannot decrypt",
   "single-file": "the single file, mjgd/v1 (spec/single-file.md)",
 };
 
 function noteGaps({ disclosure, identities, unchecked }) {
-  const { reported, tensors, operations, uncertainty, protocol } = disclosure;
+  const { reported, tensors, operations, protocol } = disclosure;
   const measures = [operations.calls, operations.latency ?? [], operations.cost ?? []].flat();
   const onRoutes = [...reported.route, ...reported.adaptive, ...measures];
   if (onRoutes.some(({ route }) => route !== null) || !tensors.every(isStatic)) {
     unchecked.add("routes");
   }
-  if (uncertainty.intervals?.length) unchecked.add("statistics");
   if (protocol?.frozen) unchecked.add("protocol");
   if (identities.length && tensors.some(({ sealed }) => sealed)) unchecked.add("sealing");
 }
@@ -69,11 +69,15 @@ async function runStages(packet) {
   for (const check of [checkListed, checkDeclarations, checkMeasured, checkWarnings, checkSeals]) {
     await passes(check);
   }
-  const sound = [await passes(checkNames), await passes(checkTensors)];
+  const sound = [];
+  for (const check of [checkNames, checkIntervalNames, checkTensors]) {
+    sound.push(await passes(check));
+  }
   if (sound.includes(false)) return;
   if (!(await passes(() => (packet.evidence = weighEvidence(packet))))) return;
   if (packet.evidence.withheld) packet.unchecked.add("solver");
   if (!(await passes(checkCounts))) return;
+  await passes(checkIntervals);
   await passes(checkOperations);
   await passes(checkSufficiency);
 }
