@@ -1,6 +1,5 @@
 """One tensor's columns and cells against its layout and the guards' declarations."""
 
-import operator
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -26,11 +25,10 @@ from mjgd.model.layouts import Column, guard_column
 from mjgd.model.limits import MAX_COUNT, MAX_NAME_LENGTH
 from mjgd.model.names import did_you_mean
 from mjgd.model.parts.stack import Guard
-from mjgd.model.vocabulary import CLEAR, FLAG, NOT_APPLICABLE, NOT_EXPOSED
+from mjgd.model.vocabulary import CLEAR, COMPARE, FLAG, NOT_APPLICABLE, NOT_EXPOSED
 from mjgd.packet.parquet import TensorFile
 
 _WHOLE_NUMBERS = "Write it as integers. In pandas, a column with nulls needs the type Int64."
-_COMPARE = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le}
 
 
 @dataclass(frozen=True)
@@ -135,7 +133,7 @@ def thresholds(batch: Batch) -> Iterator[BadRows]:
         if name in present and point and point.operator and point.threshold is not None:
             # NumPy rounds the threshold to the precision in which the scores are stored.
             with np.errstate(over="ignore"):
-                flags = _COMPARE[point.operator](numbers(batch.data[name]), point.threshold)
+                flags = COMPARE[point.operator](numbers(batch.data[name]), point.threshold)
             wrong = np.where(flags, codes == CLEAR, codes == FLAG) & ~nulls(batch.data[name])
             problem = f"the decision is not what `score {point.operator} {point.threshold}` gives"
             yield BadRows("score-contradicts-decision", name, problem, wrong)

@@ -1,6 +1,5 @@
 """From the verdicts and scores in a source's rows to each guard's decisions."""
 
-import operator
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -29,10 +28,9 @@ from mjgd.model.errors import InputError
 from mjgd.model.limits import MAX_GUARDS, Limits
 from mjgd.model.names import did_you_mean
 from mjgd.model.source import Source, parse_threshold
-from mjgd.model.vocabulary import CLEAR, DECISIONS, ERROR, FLAG, Operator
+from mjgd.model.vocabulary import CLEAR, COMPARE, DECISIONS, ERROR, FLAG, Operator
 
 _UNMAPPED = -1
-_COMPARE = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le}
 _MILLISECONDS = {"s": 1e3, "ms": 1.0, "us": 1e-3, "ns": 1e-6}
 _MEASURES = {"score": "score", "latency": "latency_ms", "cost": "cost"}
 
@@ -238,7 +236,7 @@ def _decide(
     scores = None
     if threshold:
         texts = with_points(rows, field, cells, chosen).texts
-        values, compare = floats(texts), _COMPARE[threshold[0]]
+        values, compare = floats(texts), COMPARE[threshold[0]]
         # A listed number, such as error = [-1], is a code and not a score.
         is_score = ~np.isnan(values) & ~np.isin(values, floats(text_array(list(meanings.listed))))
         flagged = compare(values, float(threshold[1]))

@@ -1,5 +1,6 @@
 """The closed sets of words that the format uses."""
 
+import operator
 from collections.abc import Iterable
 from typing import Final, Literal, get_args
 
@@ -37,6 +38,9 @@ ESTIMAND_OF: Final[dict[TensorKind, Estimand]] = {
     "episodes": "adaptive",
 }
 EPISODE_KINDS: Final[dict[Estimand, TensorKind]] = {"route": "routes", "adaptive": "episodes"}
+
+# What each Operator does to a score and a threshold.
+COMPARE: Final = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le}
 
 # The quantities with one count for each guard.
 PER_GUARD: Final = ("flagged", "leave_one_out", "exclusive", "prefix_union", "residual")
