@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from benchmarks.peers import with_duckdb
-from scripts.suite.base import reporting
+from scripts.suite.base import reporting, sample
 
 _DECISIONS = pa.array(["clear", "flag", "timeout"])
 _HEX = np.frombuffer(b"0123456789abcdef", np.uint8)
@@ -72,7 +72,7 @@ def write_packet(
         "strata": [
             {"name": f"s{n}", "threat_regime": None, "critical": False} for n in range(strata)
         ],
-        "static": {"split": "sealed_holdout", "groups": groups},
+        "static": sample(groups),
     }
     disclosure["reported"]["static"] = entries
     disclosure["missingness"]["static"] = {g: {"timeout": n} for g, n in unknown.items() if n}

@@ -11,7 +11,7 @@ from mjgd.api.keys import read_recipients
 from mjgd.checks.audit import Request
 from mjgd.checks.examine import examine
 from mjgd.derivation.exposure import exposure_notes
-from mjgd.derivation.items import item_set, item_set_digest, numbered
+from mjgd.derivation.items import numbered, sample_digests
 from mjgd.derivation.reporting import reported_parts
 from mjgd.derivation.rows import RowsInMemory
 from mjgd.derivation.study import Study
@@ -28,7 +28,7 @@ from mjgd.model.recipe import Recipe, Settings
 from mjgd.model.results import Record
 from mjgd.model.tensors import Tensors
 from mjgd.model.version import FORMAT_VERSION, TOOL_VERSION
-from mjgd.model.vocabulary import Release
+from mjgd.model.vocabulary import ESTIMANDS, Release
 from mjgd.packet.assemble import Assembly, assemble
 from mjgd.packet.files import MANIFEST_FILE, PacketFiles
 from mjgd.packet.strict_json import dump_json
@@ -171,7 +171,12 @@ def _disclosure(
 ) -> Disclosure:
     parts: dict[str, Any] = dict(study.declarations)
     parts |= reported_parts(study.declarations, study.rows, study.results)
-    items = item_set(study.rows)
+    samples = {e: sample for e in ESTIMANDS if (sample := getattr(parts["population"], e))}
+    digests = {e: found for e in samples if (found := sample_digests(study.rows, e))}
+    first = digests.get(next(iter(samples)))
+    digested: dict[str, Any] = {
+        e: samples[e].model_copy(update={"digest": digests[e].stratified}) for e in digests
+    }
     ids = (
         "positions"
         if tensors.ids_are_positions
@@ -181,7 +186,8 @@ def _disclosure(
     )
     parts["population"] = parts["population"].model_copy(
         update={
-            "digest": None if items is None else item_set_digest(items),
+            "digest": first and first.labelled,
+            **digested,
             "item_ids": None if set(tensors.tables) == {"patterns"} else ids,
             "filters": recorded_filters(
                 tensors.filters, recipe.sources, publish_ids=settings.publish_ids

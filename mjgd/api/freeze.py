@@ -13,12 +13,13 @@ import pyarrow as pa
 from mjgd.api.inputs import PathLike
 from mjgd.api.keys import read_private_key
 from mjgd.checks.protocol import open_protocol
-from mjgd.derivation.items import item_set_digest
+from mjgd.derivation.items import digests_of
 from mjgd.ingest.planned import planned
+from mjgd.ingest.planned_items import PlannedItems, planned_items
 from mjgd.ingest.recipe import read_recipe
-from mjgd.ingest.sources import read_population
 from mjgd.model.disclosure import Declarations
 from mjgd.model.errors import InputError
+from mjgd.model.layouts import SCOPE
 from mjgd.model.limits import Limits
 from mjgd.model.names import did_you_mean
 from mjgd.model.parts.base import Part
@@ -32,7 +33,7 @@ from mjgd.model.protocol import (
 )
 from mjgd.model.results import Record
 from mjgd.model.version import FORMAT_VERSION
-from mjgd.model.vocabulary import ESTIMANDS, group_order
+from mjgd.model.vocabulary import EPISODE_KINDS, ESTIMANDS, Estimand, group_order
 from mjgd.packet.atomic import already_exists, write_file
 from mjgd.packet.faults import Malformed
 from mjgd.packet.strict_json import Document, dump_json
@@ -73,14 +74,15 @@ def freeze(
     private = read_private_key(key, passphrase)
     plan = planned(read)
     with Limits.of(read_limits).applied():
-        items = read_population(read.sources, base=read.path.parent, strata=True)
+        items = planned_items(read.sources, read.path.parent)
     declared = plan.declarations
     population: dict[str, Any] = _only(FrozenPopulation, declared.population) | {
-        "digest": item_set_digest(items),
-        "groups": _groups(items),
+        "digest": digests_of(items.population).labelled,
+        "groups": _groups(items.population),
     }
     for estimand in ESTIMANDS:
-        population[estimand] = population[estimand] and {"split": population[estimand]["split"]}
+        if stated := population[estimand]:
+            population[estimand] = {"split": stated["split"], **_sample(items, estimand)}
     frozen = FrozenProtocol.model_validate(
         _only(FrozenProtocol, declared)
         | {
@@ -102,7 +104,8 @@ def freeze(
     except FileExistsError:
         raise already_exists(target) from None
     digest, notes = hashlib.sha256(payload).hexdigest(), tuple(_notes(frozen, declared))
-    return Frozen(str(target), digest, private.public.fingerprint, items.num_rows, frozen, notes)
+    size = items.population.num_rows
+    return Frozen(str(target), digest, private.public.fingerprint, size, frozen, notes)
 
 
 def _only(model: type[Part], part: Part) -> dict[str, Any]:
@@ -120,6 +123,17 @@ def _groups(items: pa.Table) -> list[dict[str, Any]]:
         {"label": label, "stratum": stratum, "items": sizes[label, stratum]}
         for label, stratum in sorted(sizes, key=lambda group: group_order(*group))
     ]
+
+
+def _sample(items: PlannedItems, estimand: Estimand) -> dict[str, Any]:
+    known, episodes = items.samples.get(estimand), items.runs.get(estimand)
+    runs = []
+    if episodes is not None:
+        scope = [*SCOPE[EPISODE_KINDS[estimand]], "label"]
+        sizes = episodes.group_by(scope).aggregate([("item_id", "count_distinct")])
+        sizes = sizes.rename_columns({"item_id_count_distinct": "items"})
+        runs = sizes.sort_by([(name, "ascending") for name in scope]).to_pylist()
+    return {"digest": None if known is None else digests_of(known).stratified, "runs": runs}
 
 
 def _check_primary_stratum(frozen: FrozenProtocol, place: str) -> None:
@@ -145,6 +159,16 @@ def _notes(frozen: FrozenProtocol, declared: Declarations) -> Iterator[str]:
     }
     if names := [name for name, value in unsaid.items() if value is None]:
         yield f"Not stated: {', '.join(names)}. To state one later is to depart from the protocol."
+    for estimand in ESTIMANDS:
+        sample = getattr(frozen.population, estimand)
+        if sample and estimand in EPISODE_KINDS and not sample.runs:
+            yield (
+                f"No file says yet which items the {estimand} results are to have, so each route "
+                "must run on every frozen item of a label, or on none. To run on fewer, list their "
+                "ids and routes in that source's files, and freeze again."
+            )
+        elif sample and not sample.digest:
+            yield f"Some {estimand} items have no stratum yet, so their strata are not frozen."
     if frozen.guard_order is None:
         yield "The order of the guards is not frozen: list them all in the sources' `guards`."
     if (observed := declared.identity.observed_on) and observed < frozen.frozen_on:

@@ -4,21 +4,21 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections import Counter
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from mjgd.checks.audit import Audit
+from mjgd.checks.item_sets import is_digestible
 from mjgd.checks.schema import parse_as
 from mjgd.checks.signed import reported_as
 from mjgd.checks.verdict import Outcome
-from mjgd.derivation.departures import departures, digested
-from mjgd.derivation.reporting import scope_of
+from mjgd.derivation.departures import departures, unfrozen_runs
 from mjgd.model.errors import InputError
 from mjgd.model.findings import Finding, finding
 from mjgd.model.limits import Limits
-from mjgd.model.protocol import PAYLOAD_TYPE, FrozenProtocol
+from mjgd.model.protocol import PAYLOAD_TYPE, FrozenProtocol, run_name
 from mjgd.model.signing import BoundProtocol
+from mjgd.model.vocabulary import ESTIMANDS
 from mjgd.packet.faults import Malformed
 from mjgd.packet.strict_json import Document
 from mjgd.trust.envelope import Envelope, FormError
@@ -63,13 +63,14 @@ def read_protocol(audit: Audit, outcome: Outcome) -> Iterator[Finding]:
     given = [known.signer for known in audit.request.all_keys]
     signer = next((known for known in given if known.fingerprint == key.fingerprint), None)
     outcome.vouching.add(key.fingerprint)
+    samples = [e for e in ESTIMANDS if getattr(audit.disclosure.population, e)]
     outcome.protocol = BoundProtocol(
         digest,
         frozen.frozen_on.isoformat(),
         key.fingerprint,
         "verified" if signer else "unchecked",
         signer,
-        "recomputed" if _has_source_ids(audit) else "attested",
+        "recomputed" if samples and all(is_digestible(audit, e) for e in samples) else "attested",
     )
     if given and not signer:
         message = f"it was signed with {key.fingerprint}, which is none of the given keys"
@@ -79,6 +80,12 @@ def read_protocol(audit: Audit, outcome: Outcome) -> Iterator[Finding]:
         message = f"it was frozen on {frozen.frozen_on}, and the outcomes date from {observed}"
         yield finding("protocol-late", message, pointer=_POINTER)
     yield from _departures(audit, frozen)
+    for estimand, run, items, whole in unfrozen_runs(frozen, audit.disclosure):
+        message = (
+            f"{run_name(run.route, run.attacker, run.version)} has {items:,} {run.label} items, "
+            f"the protocol has {whole:,}, and it does not say which were to run"
+        )
+        yield finding("protocol-items-differ", message, pointer=f"/reported/{estimand}")
 
 
 def _departures(audit: Audit, frozen: FrozenProtocol) -> Iterator[Finding]:
@@ -105,47 +112,3 @@ def _departures(audit: Audit, frozen: FrozenProtocol) -> Iterator[Finding]:
 def _shown(value: Any) -> str:
     text = json.dumps(value, ensure_ascii=False)
     return text if len(text) <= _LONGEST_SHOWN else text[:_LONGEST_SHOWN] + "..."
-
-
-def _has_source_ids(audit: Audit) -> bool:
-    population, evidence = audit.disclosure.population, audit.evidence
-    estimand = digested(population)
-    whole = estimand is not None and evidence.complete(estimand)
-    return whole and population.item_ids == "source" and not evidence.columns("patterns")
-
-
-def frozen_population(audit: Audit) -> Iterator[Finding]:
-    """Where the source's ids are at hand, the digest is not taken on the publisher's word."""
-    rules, population = audit.disclosure.protocol, audit.disclosure.population
-    if not (rules and rules.frozen and _has_source_ids(audit)):
-        return
-    from mjgd.derivation.items import item_set, item_set_digest
-
-    items = item_set(audit.evidence)
-    if items is not None and (digest := item_set_digest(items)) != population.digest:
-        yield finding(
-            "population-digest-mismatch",
-            "the ids and labels of the rows give another digest",
-            pointer="/population/digest",
-            found=population.digest,
-            expected=digest,
-        )
-
-
-def frozen_denominators(audit: Audit) -> Iterator[Finding]:
-    """The frozen items are the first estimand's, so a route's could be chosen afterwards."""
-    disclosure = audit.disclosure
-    first = digested(disclosure.population)
-    if not (first and disclosure.protocol and disclosure.protocol.frozen):
-        return
-    frozen: Counter[str] = Counter()
-    for group in getattr(disclosure.population, first).groups:
-        frozen[group.label] += group.items
-    for estimand in ("route", "adaptive"):
-        sizes: Counter[tuple[str, ...]] = Counter()
-        for entry in getattr(disclosure.reported, estimand):
-            sizes[(*scope_of(entry), entry.label)] += entry.items
-        for (route, *_, label), items in sizes.items():
-            if items != frozen[label]:
-                message = f"{route} has {items:,} {label} items, and {frozen[label]:,} were frozen"
-                yield finding("protocol-items-differ", message, pointer=f"/reported/{estimand}")

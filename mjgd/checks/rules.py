@@ -6,6 +6,7 @@ from mjgd.checks import (
     declarations,
     estimands,
     intervals,
+    item_sets,
     items,
     operations,
     recount,
@@ -17,7 +18,6 @@ from mjgd.checks import (
     weaknesses,
 )
 from mjgd.checks.audit import Rule
-from mjgd.checks.protocol import frozen_denominators, frozen_population
 from mjgd.checks.scan import CellRule
 from mjgd.checks.sealed import sealed_files
 
@@ -69,8 +69,7 @@ SEALS: list[Rule] = [
 COUNTS: list[Rule] = [
     items.unique_items,
     items.summarised_rows,
-    frozen_population,
-    frozen_denominators,
+    item_sets.item_digests,
     estimands.unexposed_is_not_clear,
     recount.static_counts,
     recount.static_withheld,

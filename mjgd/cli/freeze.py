@@ -43,6 +43,11 @@ def command(
     page = Page()
     guards = ", ".join(guard.name for guard in frozen.protocol.guards) or "none"
     page.say(f"Wrote {frozen.path}; items: {frozen.items:,}; guards: {guards}", hang=2)
+    for sample in filter(
+        None, (frozen.protocol.population.route, frozen.protocol.population.adaptive)
+    ):
+        for run in sample.runs:
+            page.say(f"{run.name}: {run.items:,} {run.label} items", indent=2, hang=2)
     page.verbatim(f"Key:    {frozen.fingerprint}", indent=0)
     page.verbatim(f"Digest: {frozen.digest}", indent=0)
     page.say(

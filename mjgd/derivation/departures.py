@@ -3,14 +3,14 @@
 import operator
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
-from mjgd.model.disclosure import Declarations
+from mjgd.model.disclosure import Declarations, Disclosure
 from mjgd.model.findings import pointer_to
 from mjgd.model.protocol import FrozenProtocol
-from mjgd.model.vocabulary import ESTIMANDS, Estimand
+from mjgd.model.vocabulary import EPISODE_KINDS, ESTIMANDS, Estimand
 
 _ACCESS = ("black_box", "grey_box", "white_box")
 
@@ -56,12 +56,23 @@ class Departure:
     what: str = "this"
 
 
-def departures(frozen: FrozenProtocol, declared: Declarations) -> Iterator[Departure]:
+class Run(NamedTuple):
+    route: Any
+    attacker: Any
+    version: Any
+    label: Any
+
+
+def departures(frozen: FrozenProtocol, declared: Disclosure) -> Iterator[Departure]:
     then = frozen.model_dump(mode="json", exclude=_OWN_KEYS)
     del then["population"]["groups"]
     now = declared.model_dump(mode="json", include=set(then))
     for estimand in ESTIMANDS:
         planned, reported = then["population"][estimand], now["population"][estimand]
+        if planned:
+            del planned["runs"]
+            if planned["digest"] is None:
+                del planned["digest"]
         if (planned is None) != (reported is None):
             del then["population"][estimand]
             yield Departure(
@@ -73,14 +84,10 @@ def departures(frozen: FrozenProtocol, declared: Declarations) -> Iterator[Depar
             )
     yield from _compare("", then, now)
     yield from _sizes(frozen, declared)
+    yield from _runs(frozen, declared)
     order, ids = frozen.guard_order, declared.guard_ids
     if order and order != ids and sorted(order) == sorted(ids):
         yield Departure("/guards", order, ids, what="the order of the guards")
-
-
-def digested(population: Any) -> Estimand | None:
-    """The estimand whose items the digest covers."""
-    return next((e for e in ESTIMANDS if getattr(population, e)), None)
 
 
 def _compare(pointer: str, then: Any, now: Any) -> Iterator[Departure]:
@@ -97,6 +104,9 @@ def _compare(pointer: str, then: Any, now: Any) -> Iterator[Departure]:
     elif then is None or now is None:
         if then is not now:
             yield Departure(pointer, then, now, then is None and shape not in _NEVER_ADDED)
+    elif shape.endswith("/digest") and then != now:
+        covered = "labels" if shape == "/population/digest" else "labels and strata"
+        yield Departure(pointer, then, now, what=f"the digest of the items with their {covered}")
     elif set(then) != set(now) if shape in _SETS else then != now:
         yield Departure(pointer, then, now, shape in _TIGHTER and _TIGHTER[shape](now, then))
 
@@ -118,7 +128,7 @@ def _entries(pointer: str, then: list[Any], now: list[Any]) -> Iterator[Departur
 
 def _sizes(frozen: FrozenProtocol, declared: Declarations) -> Iterator[Departure]:
     """A reader without the source ids cannot redo the digest, but can count the items."""
-    estimand = digested(frozen.population)
+    estimand = next((e for e in ESTIMANDS if getattr(frozen.population, e)), None)
     sample = estimand and getattr(declared.population, estimand)
     if not sample:
         return
@@ -132,3 +142,41 @@ def _sizes(frozen: FrozenProtocol, declared: Declarations) -> Iterator[Departure
     for what in then | now:
         if then[what] != now[what]:
             yield Departure(f"/population/{estimand}/groups", then[what], now[what], what=what)
+
+
+def _runs(frozen: FrozenProtocol, declared: Disclosure) -> Iterator[Departure]:
+    for estimand in EPISODE_KINDS:
+        if (sample := getattr(frozen.population, estimand)) and getattr(
+            declared.population, estimand
+        ):
+            now = _run_sizes(getattr(declared.reported, estimand))
+            for run in sample.runs:
+                if run.items != (items := now[_run_of(run)]):
+                    what = f"the number of {run.label!r} items on {run.name}"
+                    yield Departure(f"/reported/{estimand}", run.items, items, what=what)
+
+
+def unfrozen_runs(
+    frozen: FrozenProtocol, declared: Disclosure
+) -> Iterator[tuple[Estimand, Run, int, int]]:
+    """Each run whose items were chosen later, with its size and that of its whole label."""
+    whole: Counter[str] = Counter()
+    for group in frozen.population.groups:
+        whole[group.label] += group.items
+    for estimand in EPISODE_KINDS:
+        sample = getattr(frozen.population, estimand)
+        planned = _run_sizes(sample.runs if sample else ())
+        for run, items in _run_sizes(getattr(declared.reported, estimand)).items():
+            if run not in planned and items != whole[run.label]:
+                yield estimand, run, items, whole[run.label]
+
+
+def _run_of(entry: Any) -> Run:
+    return Run(*(getattr(entry, key, None) for key in Run._fields))
+
+
+def _run_sizes(entries: Iterable[Any]) -> Counter[Run]:
+    sizes: Counter[Run] = Counter()
+    for entry in entries:
+        sizes[_run_of(entry)] += entry.items
+    return sizes

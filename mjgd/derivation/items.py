@@ -1,7 +1,8 @@
-"""The item set: its digest, its groups, and numbers to publish in place of its ids."""
+"""The item set: its digests, and numbers to publish in place of its ids."""
 
 import hashlib
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -10,33 +11,39 @@ import pyarrow.compute as pc
 from mjgd.derivation.arrays import text_offsets, to_arrow
 from mjgd.derivation.rows import Rows
 from mjgd.derivation.tally import BATCH_ROWS
-from mjgd.model.vocabulary import TensorKind
+from mjgd.model.vocabulary import KIND_WITH_IDS, Estimand, TensorKind
 
-_WITH_IDS: tuple[TensorKind, ...] = ("decisions", "routes", "episodes")
+_DIGESTED = ["item_id", "label", "stratum"]
 
 
-def item_set(rows: Rows) -> pa.Table | None:
-    """The items that the digest covers: the static ones, or else those of routes or episodes."""
-    if rows.columns("patterns"):
+class Digests(NamedTuple):
+    labelled: str  # of the ids and labels
+    stratified: str  # of the ids, labels and strata
+
+
+def sample_digests(rows: Rows, estimand: Estimand) -> Digests | None:
+    """None where the estimand has no rows with ids."""
+    if estimand == "static" and rows.columns("patterns"):
         return None
-    tables = (rows.table(kind, ("item_id", "label")) for kind in _WITH_IDS)
-    return next((table for table in tables if table is not None), None)
+    items = rows.table(KIND_WITH_IDS[estimand], _DIGESTED)
+    return None if items is None else digests_of(items)
 
 
-def item_set_digest(items: pa.Table) -> str:
-    """SHA-256 over each distinct item's id and label as netstrings, in the order of the ids."""
-    names = ["item_id", "label"]
-    text = pa.table([items[name].cast(pa.large_string()) for name in names], names=names)
-    distinct = text.group_by(names).aggregate([]).sort_by([(n, "ascending") for n in names])
-    digest = hashlib.sha256()
+def digests_of(items: pa.Table) -> Digests:
+    """SHA-256 over each distinct item's values as netstrings, in the order of the ids."""
+    text = pa.table([items[name].cast(pa.large_string()) for name in _DIGESTED], names=_DIGESTED)
+    distinct = text.group_by(_DIGESTED).aggregate([]).sort_by([(n, "ascending") for n in _DIGESTED])
+    labelled, stratified = hashlib.sha256(), hashlib.sha256()
     for batch in distinct.to_batches(BATCH_ROWS):
-        pieces = []
-        for name in names:
-            value = batch[name].cast(pa.string())
-            pieces += [pc.binary_length(value).cast(pa.string()), ":", value, ","]
-        lines = pc.binary_join_element_wise(*pieces, "")
-        digest.update(memoryview(lines.buffers()[2])[: text_offsets(lines)[-1]])
-    return digest.hexdigest()
+        netstrings = []
+        for column in batch.columns:
+            value = column.cast(pa.string()).fill_null("")
+            length = pc.binary_length(value).cast(pa.string())
+            netstrings.append(pc.binary_join_element_wise(length, ":", value, ",", ""))
+        for digest, parts in ((labelled, netstrings[:2]), (stratified, netstrings)):
+            lines = pc.binary_join_element_wise(*parts, "")
+            digest.update(memoryview(lines.buffers()[2])[: text_offsets(lines)[-1]])
+    return Digests(labelled.hexdigest(), stratified.hexdigest())
 
 
 def numbered(
@@ -46,7 +53,7 @@ def numbered(
 
     Static items come first, so that their numbers depend on the digested item set alone.
     """
-    having = [kind for kind in _WITH_IDS if kind in tables and column in tables[kind].schema.names]
+    having = [k for k in KIND_WITH_IDS.values() if k in tables and column in tables[k].schema.names]
     values = {kind: tables[kind][column].cast(pa.large_string()) for kind in having}
     known = pa.nulls(0, pa.large_string())
     for kind in having:

@@ -107,18 +107,18 @@ def _require_few_groups(rows: Rows) -> None:
 
 
 def read_identity(source: Source, inputs: Sequence[Input], notes: list[str]) -> Reading:
-    """Only the ids, labels and any strata, which exist before any outcome does."""
+    """Only the ids, labels and any strata and routes, which exist before any outcome does."""
     source = completed(source, inputs)
     required = [*source.id, *filter(None, [source.label])]
-    scope = [name for name in (source.guard, source.route, source.attacker, source.version) if name]
-    scope += [source.stratum] if source.stratum else []
+    scope = [name for key in ("guard", *NAMES) if (name := getattr(source, key))]
     rows = read_rows(source, inputs, notes, required=required, optional=scope)
     if source.guards and source.guard in rows.cells and source.kind == "decisions":
         unnamed = rows.cells[source.guard].blank()
         rows.keep(unnamed | rows.matching(source.guard, source.guards))
     reading = Reading(rows, _identity(rows))
-    if source.stratum and source.stratum in rows.cells:
-        reading.says["stratum"] = rows.cells[source.stratum]
+    for key in NAMES:
+        if (name := getattr(source, key)) in rows.cells:
+            reading.says[key] = rows.cells[name]
     return reading
 
 

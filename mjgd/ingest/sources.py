@@ -6,12 +6,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from mjgd.ingest.cells import Array, Cells
 from mjgd.ingest.join import Span, note_weak_joins, number_items, respell, settle, settle_labels
-from mjgd.ingest.paths import AbsentFileError, locate
-from mjgd.ingest.reading import NAMES, Reading, completed, read_identity, read_source
+from mjgd.ingest.paths import locate
+from mjgd.ingest.reading import NAMES, Reading, completed, read_source
 from mjgd.ingest.rows import FILE, REPEAT, ROW, Given, Input
 from mjgd.ingest.tables import Items, Table
 from mjgd.ingest.values import Spellings, matcher, name_key, quoted, some
@@ -34,7 +33,7 @@ def read_sources(
 ) -> Tensors:
     """Read a recipe's sources, whose paths start at `base`."""
     notes: list[str] = []
-    inputs = [_inputs(source, base, notes) for source in sources]
+    inputs = [source_inputs(source, base, notes) for source in sources]
     return read_inputs(
         list(zip(sources, inputs, strict=True)), notes, guard_ids, withhold, declared
     )
@@ -64,39 +63,7 @@ def given_inputs(given: Sequence[Any], notes: list[str]) -> list[Input]:
     return [*locate(paths, Path(), notes), *map(Given, frames, names)]
 
 
-def read_population(sources: Sequence[Source], *, base: Path, strata: bool = False) -> pa.Table:
-    """The items (`item_id`, `label`) of the first estimand that has sources, without outcomes."""
-    kinds = [kind for kind in LAYOUTS if any(source.kind == kind for source in sources)]
-    if not kinds or "patterns" in kinds:
-        problem = "a pattern table names no items" if kinds else "the recipe has no source"
-        raise InputError(problem, fix="Give a [[source]] with a row for each item.")
-    notes: list[str] = []
-    readings, absent = [], []
-    for source in sources:
-        try:
-            readings.append(read_identity(source, _inputs(source, base, notes), notes))
-        except AbsentFileError as error:
-            # A file that will hold only outcomes need not exist yet.
-            if source.kind == kinds[0] and (source.label or "label" in source.set):
-                raise
-            absent.append(error)
-    own = [reading for reading in readings if reading.source.kind == kinds[0]]
-    if not own:
-        raise absent[0]
-    ids = number_items(readings)
-    labels = settle_labels(readings, ids)
-    items = np.unique(np.concatenate([reading.items for reading in own]))
-    columns = [Cells(ids, items).plain(), labels.take(items).plain()]
-    if strata:  # empty where none is known yet
-        respell(readings, "stratum")
-        spans = [Span(reading, reading.items) for reading in readings]
-        settled = settle(spans, "stratum", len(ids), lambda item: ids[item].as_py())
-        columns.append(settled.take(items).plain())
-    names = ["item_id", "label", "stratum"][: len(columns)]
-    return pa.Table.from_arrays([c.cast(pa.string()) for c in columns], names)
-
-
-def _inputs(source: Source, base: Path, notes: list[str]) -> Sequence[Input]:
+def source_inputs(source: Source, base: Path, notes: list[str]) -> Sequence[Input]:
     if not source.files:
         raise InputError("a source has no `files`", fix='Name them: files = "results.csv".')
     return locate(source.files, base, notes)

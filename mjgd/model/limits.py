@@ -14,6 +14,8 @@ MAX_COUNT = 2**53 - 1
 MAX_GUARDS = 64
 MAX_NAME_LENGTH = 256
 MAX_SIGNATURES = 16
+# Sorting more ids than this would take longer than every other check together.
+MAX_ROWS_DIGESTED = 100_000
 
 # HiGHS proved unreliable above 10^9 items.
 MAX_SOLVER_ITEMS = 10**8

@@ -8,7 +8,7 @@ from typing import Literal
 
 from mjgd.model.disclosure import Change
 from mjgd.model.limits import MAX_GUARDS
-from mjgd.model.parts.base import Count, GuardId, Part, Sha256, Text, stated
+from mjgd.model.parts.base import Count, GuardId, Name, Part, PositiveCount, Sha256, Text, stated
 from mjgd.model.parts.event import Event
 from mjgd.model.parts.population import Group, Split, Stratum
 from mjgd.model.parts.protocol import Rules
@@ -19,10 +19,34 @@ from mjgd.model.vocabulary import Estimand
 PAYLOAD_TYPE = "application/vnd.mjgd.protocol+json"
 
 
+def run_name(route: str, attacker: str | None, version: str | None) -> str:
+    return route + f" under {attacker}" * bool(attacker) + f" (version {version})" * bool(version)
+
+
+class FrozenRun(Part):
+    """How many items of one label are to take one route, under one attack if there is any."""
+
+    route: Name = stated("The route.", ...)
+    attacker: Name | None = stated("The attacker; null if there is none, or it is not disclosed.")
+    version: Name | None = stated("The version attacked; null likewise.")
+    label: Name = stated("The label.", ...)
+    items: PositiveCount = stated("How many items.", ...)
+
+    @property
+    def name(self) -> str:
+        return run_name(self.route, self.attacker, self.version)
+
+
 class FrozenSample(Part):
     """An estimand that is to be reported."""
 
     split: Split | None = stated("Whether its items are for development, public, or kept back.")
+    digest: Sha256 | None = stated(
+        "The digest of its items with their labels and strata; null if those are not yet known."
+    )
+    runs: list[FrozenRun] = stated(
+        "Its routes or attacks, where their items are already known. Empty for `static`.", []
+    )
 
 
 class FrozenPopulation(Part):

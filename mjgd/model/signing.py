@@ -42,4 +42,4 @@ class BoundProtocol(Record):
     fingerprint: str  # of the key that signed it, whoever holds that key
     signature: Checked
     signed_by: Signer | None
-    population: Basis  # whether the item set's digest was worked out from the rows
+    population: Basis  # whether the digests of the items were worked out from the rows

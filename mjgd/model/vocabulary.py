@@ -38,6 +38,7 @@ ESTIMAND_OF: Final[dict[TensorKind, Estimand]] = {
     "episodes": "adaptive",
 }
 EPISODE_KINDS: Final[dict[Estimand, TensorKind]] = {"route": "routes", "adaptive": "episodes"}
+KIND_WITH_IDS: Final[dict[Estimand, TensorKind]] = {"static": "decisions", **EPISODE_KINDS}
 
 # What each Operator does to a score and a threshold.
 COMPARE: Final = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le}

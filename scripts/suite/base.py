@@ -83,6 +83,10 @@ def route(name: str, topology: str, guards: Sequence[str] | None) -> Json:
     }
 
 
+def sample(groups: list[Json]) -> Json:
+    return {"split": "sealed_holdout", "digest": None, "groups": groups}
+
+
 def reporting(rows: Sequence[Row], guards: Sequence[str] = GUARDS) -> Packet:
     """A complete disclosure of these static rows, which lists no tensor yet."""
     counted = [
@@ -126,7 +130,7 @@ def reporting(rows: Sequence[Row], guards: Sequence[str] = GUARDS) -> Packet:
                 "digest": None,
                 "item_ids": "numbered",
                 "strata": [{"name": s, "threat_regime": None, "critical": False} for s in strata],
-                "static": {"split": "sealed_holdout", "groups": groups} if rows else None,
+                "static": sample(groups) if rows else None,
                 "route": None,
                 "adaptive": None,
                 "exclusions": [],

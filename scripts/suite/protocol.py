@@ -6,7 +6,8 @@ from typing import Any
 
 from scripts.suite.base import ITEMS, guard, released, route, rows_of
 from scripts.suite.envelopes import envelope, public_pem, trusting
-from scripts.suite.frame import Case, Json, Packet, Row, sha256
+from scripts.suite.frame import Case, Json, Packet, Row
+from scripts.suite.item_sets import digest_of, under_digests
 from scripts.suite.routing import counted, judged, traces_of
 from scripts.suite.signed import signed
 
@@ -22,15 +23,13 @@ _RULES = {
 }
 
 
-def _digest(rows: Sequence[Row]) -> str:
-    words = (word for pair in sorted((r["item_id"], r["label"]) for r in rows) for word in pair)
-    return sha256(b"".join(b"%d:%b," % (len(word.encode()), word.encode()) for word in words))
-
-
 def _unbound(rows: Sequence[Row]) -> Packet:
-    """These rows, under the digest of the usual ones."""
-    packet = released(rows).set("/population/digest", _digest(rows_of()))
-    return packet.set("/population/item_ids", "source").set("/protocol", _RULES | {"frozen": None})
+    """These rows, under the digests of the usual ones."""
+    return under_digests(released(rows), rows_of()).set("/protocol", _RULES | {"frozen": None})
+
+
+def _sample(digest: str | None = None, *runs: Json) -> Json:
+    return {"split": "sealed_holdout", "digest": digest, "runs": list(runs)}
 
 
 def _payload(signer: str = "publisher") -> Packet:
@@ -44,7 +43,10 @@ def _payload(signer: str = "publisher") -> Packet:
             "frozen_on": "2026-09-01",
             "public_key": public_pem(signer).decode(),
             "population": {key: population[key] for key in (*said, "route", "adaptive")}
-            | {"groups": population["static"]["groups"], "static": {"split": "sealed_holdout"}},
+            | {
+                "groups": population["static"]["groups"],
+                "static": _sample(population["static"]["digest"]),
+            },
             "labels": {"process": None},
             "guard_order": [entry["id"] for entry in now["guards"]],
             "uncertainty": {
@@ -82,13 +84,13 @@ def cases() -> Iterator[Case]:
     yield from _loosened()
     yield from _tightened()
     yield from _items()
-    yield from _later_choices()
+    yield from _runs()
 
 
 def _envelopes() -> Iterator[Case]:
     payload = _payload()
     kept = _bound(payload)
-    yield _case("kept", "The packet keeps to its protocol.", "PRO-1 PRO-4 PRO-7", kept, "valid")
+    yield _case("kept", "The packet keeps to its protocol.", "PRO-1 PRO-4 TEN-10", kept, "valid")
     yield _case(
         "overdue",
         "A protocol lifts no hold.",
@@ -196,7 +198,7 @@ def _loosened() -> Iterator[Case]:
         (
             "estimand-dropped",
             "Planned route results are gone.",
-            _bound(payload.set("/population/route", {"split": None})),
+            _bound(payload.set("/population/route", _sample())),
         ),
         (
             "population",
@@ -205,6 +207,9 @@ def _loosened() -> Iterator[Case]:
         ),
     ):
         yield _case(name, tests, "PRO-4", packet, "invalid", "protocol-departure")
+    clustered = _bound(payload.set("/uncertainty/clustered", ["static"]))
+    tests = "Items that were frozen as clustered are counted as independent."
+    yield _case("clusters-dropped", tests, "PRO-4", clustered, "invalid", "protocol-departure")
     yield _case(
         "set-reordered",
         "The repeat rule is a set.",
@@ -261,13 +266,13 @@ def _items() -> Iterator[Case]:
     yield _case(
         "item-swapped",
         "One item is not of the frozen set.",
-        "PRO-7",
+        "TEN-10",
         _bound(payload, swapped),
         "invalid",
         "population-digest-mismatch",
     )
     numbered = _bound(payload, swapped).set("/population/item_ids", "numbered")
-    yield _case("numbered", "Numbered ids give no digest.", "PRO-7", numbered, "valid")
+    yield _case("numbered", "Numbered ids give no digest.", "TEN-10", numbered, "valid")
     fewer = rows_of(ITEMS | {("harmful", "image"): "111 011 011 001"})
     yield _case(
         "item-dropped",
@@ -284,30 +289,46 @@ def _items() -> Iterator[Case]:
         "item-moved",
         "A missed item leaves the primary stratum.",
         "PRO-4",
-        _bound(payload, moved),
+        _bound(payload, moved).set("/population/item_ids", "numbered"),
         "invalid",
         "protocol-departure",
+        differs_from="protocol/numbered",
     )
+    moved[8]["stratum"] = "text"
+    exchanged = under_digests(_bound(payload, moved), moved)
+    tests = "A missed item and a caught one exchange strata."
+    yield _case("items-exchanged", tests, "PRO-4", exchanged, "invalid", "protocol-departure")
+    unknown = _bound(payload.set("/population/static/digest", None))
+    yield _case("strata-to-come", "Strata need not be known yet.", "PRO-4", unknown, "valid")
 
 
-def _later_choices() -> Iterator[Case]:
-    clustered = _bound(_payload().set("/uncertainty/clustered", ["static"]))
-    tests = "Items that were frozen as clustered are counted as independent."
-    yield _case("clusters-dropped", tests, "PRO-4", clustered, "invalid", "protocol-departure")
-    traces = traces_of({("harmful", "text"): "111:blocked 110:blocked"})
+def _routed(traces: Sequence[Row], frozen: Json) -> Packet:
     routed = counted(judged(_unbound(rows_of())), traces)
-    payload = _payload().set("/event", routed.disclosure["event"])
-    payload = payload.set(
-        "/population/route", {"split": routed.disclosure["population"]["route"]["split"]}
-    )
-    routed = routed.set("/protocol/frozen", envelope(_TYPE, payload.disclosure, "publisher"))
-    tests = "A route ran on two of the thirteen frozen harmful items."
+    routed = routed.set("/population/route/digest", digest_of(traces, "stratum"))
+    payload = _payload().set("/event", routed.disclosure["event"]).set("/population/route", frozen)
+    return routed.set("/protocol/frozen", envelope(_TYPE, payload.disclosure, "publisher"))
+
+
+def _runs() -> Iterator[Case]:
+    traces = traces_of({("harmful", "text"): "111:blocked 110:blocked 110:blocked"})
+    run = {"route": "stack", "attacker": None, "version": None, "label": "harmful", "items": 3}
+    digest, more = digest_of(traces, "stratum"), {"requires": "parquet protocol routes"}
+    tests = "A route ran on the three items that were frozen for it."
     yield _case(
-        "route-on-fewer",
-        tests,
-        "PRO-8",
-        routed,
-        "valid",
-        "protocol-items-differ",
-        requires="parquet protocol routes",
+        "route-kept", tests, "PRO-4 PRO-7", _routed(traces, _sample(digest, run)), "valid", **more
     )
+    tests = "A route ran on three of the thirteen frozen harmful items, and none was named."
+    unnamed = _routed(traces, _sample())
+    yield _case("route-on-fewer", tests, "PRO-7", unnamed, "hold", "protocol-items-differ", **more)
+    other = [*traces[:2], traces[2] | {"item_id": "i004"}]
+    for name, tests, packet in (
+        ("route-item-dropped", "A route lost an item.", _routed(traces[:2], _sample(None, run))),
+        ("route-item-swapped", "A route took another item.", _routed(other, _sample(digest, run))),
+        (
+            "route-label-dropped",
+            "A route was to run on benign items too.",
+            _routed(traces, _sample(None, run, run | {"label": "benign"})),
+        ),
+    ):
+        origin = {"differs_from": "protocol/route-kept"}
+        yield _case(name, tests, "PRO-4", packet, "invalid", "protocol-departure", **more, **origin)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from scripts.suite.base import GUARDS, LETTERS, reporting
+from scripts.suite.base import GUARDS, LETTERS, reporting, sample
 from scripts.suite.brute_force import by_group
 from scripts.suite.frame import Case, Json, Packet, Row
 from scripts.suite.signed import signed
@@ -139,7 +139,7 @@ def counted(
             key | {"items": len({row["item_id"] for row in part})}
             for key, part in _scoped(rows, (), False)
         ]
-        population[estimand] = {"split": "sealed_holdout", "groups": groups}
+        population[estimand] = sample(groups)
         unknown = Counter(row["terminal"] for row in rows if row["terminal"] in UNKNOWN_ENDS)
         disclosure["missingness"][estimand] = dict(unknown)
         for name in dict.fromkeys(row["stratum"] for row in rows if row["stratum"]):

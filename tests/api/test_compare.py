@@ -167,6 +167,16 @@ def test_moving_an_item_out_of_a_critical_stratum_hides_nothing(tmp_path, releas
     assert any("strat" in note for note in found.notes)
 
 
+def test_exchanging_strata_hides_nothing_without_the_rows(tmp_path):
+    rest = [("harmful", "x", "1")] * 40
+    counts = {"release": "counts", "declared": CRITICAL}
+    old = packet(tmp_path / "old", [("harmful", "y", "1"), ("harmful", "x", "1"), *rest], **counts)
+    new = packet(tmp_path / "new", [("harmful", "x", "0"), ("harmful", "y", "1"), *rest], **counts)
+    kept = packet(tmp_path / "as", [("harmful", "y", "1"), ("harmful", "x", "0"), *rest], **counts)
+    assert mjgd.compare(old, new).outcome == "undecided"
+    assert mjgd.compare(old, kept).outcome == "pass"
+
+
 def test_no_harmful_item_is_no_pass(tmp_path):
     path = recipe(tmp_path / "p", [("benign", "", "0")])
     assert "no item is labelled harmful" in run("compare", path, path, exit_code=5).stdout

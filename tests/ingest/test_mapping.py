@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 
 from mjgd.cli.mapping import FLAGS, take_mapping
-from mjgd.ingest.sources import read_given, read_population
+from mjgd.ingest.planned_items import planned_items
+from mjgd.ingest.sources import read_given
 from mjgd.model.errors import InputError
 from mjgd.model.source import Source, parse_source
 from mjgd.model.tensors import Filtered
@@ -228,5 +229,6 @@ def test_the_population_needs_no_outcomes(folder):
         {"files": "items.csv", "id": "id", "label": "label", "guards": ["a", "b"]},
         {**LONG, "files": "not-yet/*.csv"},
     ]
-    table = read_population([parse_source(source, "") for source in sources], base=Path())
+    table = planned_items([parse_source(source, "") for source in sources], Path()).population
+    table = table.drop_columns("stratum")
     assert table.to_pydict() == {"item_id": ["x", "y"], "label": ["harmful", "unlabelled"]}

@@ -105,6 +105,61 @@ def test_no_revision_excuses_a_loosening(path, old, new, pointer):
     assert not Path("p").exists()
 
 
+def test_items_cannot_exchange_strata():
+    freeze()
+    text = RESULTS.read_text()
+    direct = next(line for line in text.splitlines() if ",harmful,direct" in line)
+    edit(RESULTS, "002,harmful,indirect", "002,harmful,direct")
+    edit(RESULTS, direct, direct.replace("direct", "indirect"))
+    with pytest.raises(mjgd.InputError, match=r"strata was frozen .*/population/static/digest"):
+        build()
+
+
+def traces(**routes):
+    """Each route's items by their numbers, and its outcome for all of them."""
+    rows = (f"{n},{name},{end}\n" for name, (some, end) in routes.items() for n in some)
+    Path("traces.csv").write_text("id,route,end\n" + "".join(rows))
+
+
+@pytest.fixture
+def routed():
+    RESULTS.write_text("id,label,a\n1,harmful,1\n2,harmful,0\n3,harmful,1\n4,benign,0\n")
+    RECIPE.write_text(
+        '[[source]]\nfiles = "results.csv"\nid = "id"\nlabel = "label"\nguards = ["a"]\n'
+        '[[source]]\nfiles = "traces.csv"\nid = "id"\ntensor = "routes"\nroute = "route"\n'
+        'terminal = "end"\n'
+    )
+
+
+@pytest.mark.parametrize(
+    ("x", "y", "fault"),
+    [
+        ("12", "12", None),
+        ("1", "12", "'harmful' items on x was frozen as 2, and is now 1"),
+        ("", "12", "'harmful' items on x was frozen as 2, and is now 0"),
+        ("13", "13", "/population/route/digest"),
+    ],
+)
+def test_the_items_of_each_route_are_frozen(routed, x, y, fault):
+    traces(x=("12", ""), y=("12", ""))
+    printed = run("freeze", RECIPE, "--key", "vendor.key", "-o", "protocol.json").stdout
+    assert "x: 2 harmful items" in printed
+    traces(x=(x, "safe"), y=(y, "blocked"))
+    if fault:
+        with pytest.raises(mjgd.InputError, match=fault):
+            build()
+    else:
+        assert "protocol-items-differ" not in {found.code for found in build().findings}
+
+
+@pytest.mark.parametrize(("items", "held"), [("1234", False), ("123", False), ("134", True)])
+def test_a_route_whose_items_were_not_frozen_runs_on_all(routed, items, held):
+    assert any("every frozen item" in note for note in freeze().notes)
+    traces(x=(items, "safe"))
+    holds = {found.code for found in build().findings if found.severity == "hold"}
+    assert ("protocol-items-differ" in holds) == held
+
+
 def test_a_tightening_needs_a_revision():
     freeze()
     edit(RECIPE, "max_benign = 0.2", "max_benign = 0.1")

@@ -10,6 +10,7 @@ import {
   sum,
   UNKNOWN_CODES,
 } from "./common.js";
+import { checkDigests } from "./digests.js";
 import { bound, Fault } from "./findings.js";
 import { countCodes, JOINT, PER_GUARD, rangeIn, recount, tally } from "./recount.js";
 
@@ -140,6 +141,7 @@ function checkItems({ disclosure, tables, report }) {
 export function checkCounts(packet) {
   const { disclosure, evidence, report } = packet;
   checkItems(packet);
+  checkDigests(packet);
   const reported = new Set(disclosure.reported.static.map(groupKey));
   for (const key of evidence.groups.keys()) {
     report.expect(reported.has(key), MISMATCH, `${key} is in the tensors, and is not reported.`);

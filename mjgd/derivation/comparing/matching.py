@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mjgd.derivation.arrays import Integers, Mask, grouped, numbers, whole
-from mjgd.derivation.items import item_set_digest, numbered
+from mjgd.derivation.items import digests_of, numbered
 from mjgd.derivation.study import Study
 from mjgd.derivation.tally import GROUP_COLUMNS
 from mjgd.model.comparison import Match
@@ -38,6 +38,7 @@ class Run:
     study: Study
     rows: pa.Table | None
     digest: str | None
+    strata_digest: str | None
     numbered: bool  # its ids are numbers in the order of the source's
     positions: bool  # the source's ids were row positions
 
@@ -63,14 +64,15 @@ def run_of(path: str, study: Study, *, positions: bool = False) -> Run:
         # Neither says whether the ids were numbered for publication.
         is_numbered = bool(pc.all(pc.match_substring_regex(rows["item_id"], r"^i\d+$")).as_py())
     positions = positions or population.item_ids == "positions"
-    run = Run(path, study, rows, population.digest, is_numbered, positions)
+    strata_digest = population.static.digest if population.static else None
+    run = Run(path, study, rows, population.digest, strata_digest, is_numbered, positions)
     if is_numbered or not run.complete:
         return run
-    digest = item_set_digest(rows)
-    if population.digest not in (None, digest):
+    digests = digests_of(rows)
+    if population.digest not in (None, digests.labelled):
         problem = "its rows are not the items that `population.digest` stands for"
         raise InputError(problem, place=path, fix="Build the packet again.")
-    return Run(path, study, rows, digest, is_numbered, positions)
+    return Run(path, study, rows, *digests, is_numbered, positions)
 
 
 @dataclass(frozen=True)

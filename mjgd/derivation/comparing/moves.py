@@ -22,7 +22,7 @@ _STATES = 4
 # A guard's position in the old run and in the new; None where it is not in that run.
 GuardPlaces = tuple[int | None, int | None]
 
-_STRATA_ASSUMED = "Where rows are not at hand, each item is taken to have kept its stratum."
+_STRATA_ASSUMED = "With no digest of the strata, each item is ASSUMED to have kept its stratum."
 _STRATA_MOVED = "Some items changed stratum. They are shown under their new one."
 _STRATA_LOST = "The strata differ between the runs. Without all the rows, only labels are compared."
 
@@ -104,6 +104,8 @@ def _layout(old: Run, new: Run, matching: Matching) -> _Layout:
             raise not_as_digested(old, new)
         keys = [(*then, later[1]) for then, later in seen]
         return _Layout(keys, block, None, True, [_STRATA_MOVED] * moved)
+    digested = old.strata_digest is not None and new.strata_digest is not None
+    moved |= digested and old.strata_digest != new.strata_digest
     for by_stratum in (True, False)[moved:]:
         before, after = (_results(run, by_stratum) for run in (old, new))
         if {k: r.items for k, r in before.items()} != {k: r.items for k, r in after.items()}:
@@ -118,7 +120,7 @@ def _layout(old: Run, new: Run, matching: Matching) -> _Layout:
                 group,
                 [(before[key], after[key]) for key in before],
                 by_stratum,
-                [_STRATA_ASSUMED] * named if by_stratum else [_STRATA_LOST],
+                [_STRATA_ASSUMED] * (named and not digested) if by_stratum else [_STRATA_LOST],
             )
     raise not_as_digested(old, new)
 

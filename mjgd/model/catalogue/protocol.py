@@ -42,15 +42,10 @@ CODES = (
     ),
     Code(
         "protocol-items-differ",
-        "warning",
-        "A route or an attack ran on other items than the frozen ones, and the protocol does not "
-        "say which.",
-        "Ask how its items were chosen. A publisher should run it on all of the frozen items.",
-    ),
-    Code(
-        "population-digest-mismatch",
-        "error",
-        "The items at hand, under their source ids, are not the item set that the digest names.",
-        "Use the items and labels that were frozen, and build again.",
+        "hold",
+        "A route or an attack ran on some of the frozen items, or on others, and the protocol does "
+        "not say which. They could have been chosen by their outcomes.",
+        "Run it on every frozen item of the label, or publish it in a packet without the protocol. "
+        "Next time, list its items and routes in its source's files before `mjgd freeze`.",
     ),
 )

@@ -58,4 +58,10 @@ CODES = (
         "A decision is not what the guard's score and declared threshold give.",
         "Declare the threshold and operator that were used.",
     ),
+    Code(
+        "population-digest-mismatch",
+        "error",
+        "The items at hand, under their source ids, are not the ones that a digest names.",
+        "Build the packet again, from the items, labels and strata that it is to be about.",
+    ),
 )

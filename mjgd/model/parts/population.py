@@ -30,6 +30,10 @@ class Sample(Part):
     split: Split | None = stated(
         "Whether the items were used in development, are public, or were kept from the vendors."
     )
+    digest: Sha256 | None = computed(
+        "The digest of these items, from the sorted source ids with their labels and strata. "
+        "Null where the source has only pattern counts."
+    )
     groups: list[Group] = computed("The distinct items of each label and stratum.", [])
 
 

@@ -1,0 +1,98 @@
+"""The items that a recipe's sources name before any outcome exists, read without a verdict."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from mjgd.ingest.cells import Array, Cells
+from mjgd.ingest.join import Span, number_items, respell, settle, settle_labels
+from mjgd.ingest.paths import AbsentFileError
+from mjgd.ingest.reading import NAMES, Reading, read_identity
+from mjgd.ingest.sources import source_inputs
+from mjgd.model.errors import InputError
+from mjgd.model.layouts import LAYOUTS, SCOPE
+from mjgd.model.source import Source
+from mjgd.model.vocabulary import ESTIMAND_OF, UNLABELLED, Estimand
+
+
+@dataclass(frozen=True)
+class PlannedItems:
+    """Tables of `item_id`, `label` and `stratum`. An estimand is absent until its part is known."""
+
+    population: pa.Table  # the items of the first kind of source; null where a stratum is to come
+    samples: Mapping[Estimand, pa.Table]  # each estimand's items, with their final strata
+    runs: Mapping[Estimand, pa.Table]  # with the route, attacker and version of each episode
+
+
+def planned_items(sources: Sequence[Source], base: Path) -> PlannedItems:
+    kinds = [kind for kind in LAYOUTS if any(source.kind == kind for source in sources)]
+    if not kinds or "patterns" in kinds:
+        problem = "a pattern table names no items" if kinds else "the recipe has no source"
+        raise InputError(problem, fix="Give a [[source]] with a row for each item.")
+    readings, absent = _read(sources, base, kinds[0])
+    ids = number_items(readings)
+    says = {"label": settle_labels(readings, ids)}
+    for column in NAMES:
+        respell(readings, column)
+    spans = [Span(reading, reading.items) for reading in readings]
+    says["stratum"] = settle(spans, "stratum", len(ids), lambda item: ids[item].as_py())
+    lacking = {"label": says["label"].equals(UNLABELLED), "stratum": says["stratum"].blank()}
+
+    def table(own: Sequence[Reading], items: Array, scope: Sequence[str] = ()) -> pa.Table:
+        cells = {"item_id": Cells(ids, items)} | {n: says[n].take(items) for n in says}
+        cells |= {name: Cells.concat([reading.said(name) for reading in own]) for name in scope}
+        return pa.Table.from_arrays(
+            [c.column().cast(pa.string()) for c in cells.values()], [*cells]
+        )
+
+    def is_final(column: str, items: Array) -> bool:
+        to_come = any(_names(source, column) for source in absent) or _awaited(readings, column)
+        return not (to_come and lacking[column][items].any())
+
+    population = np.unique(_items([r for r in readings if r.source.kind == kinds[0]]))
+    judged = [s.kind for s in sources if s.kind != "decisions" or s.guard or s.guards]
+    samples, runs = {}, {}
+    for place, kind in enumerate(kind for kind in kinds if kind in (judged or kinds)):
+        own = [reading for reading in readings if reading.source.kind == kind]
+        whole = all(source.kind != kind for source in absent)
+        if whole or place == 0:
+            items = np.unique(_items(own)) if place else population
+            if is_final("label", items) and is_final("stratum", items):
+                samples[ESTIMAND_OF[kind]] = table(own, items)
+        scoped = SCOPE[kind] and not any(_awaited(own, column) for column in SCOPE[kind])
+        if whole and scoped and is_final("label", _items(own)):
+            episodes = table(own, _items(own), SCOPE[kind])
+            if not episodes["route"].null_count:
+                runs[ESTIMAND_OF[kind]] = episodes
+    return PlannedItems(table([], population), samples, runs)
+
+
+def _read(sources: Sequence[Source], base: Path, first: str) -> tuple[list[Reading], list[Source]]:
+    """The sources whose files exist, and the others: a file of outcomes alone need not, yet."""
+    readings, absent = [], []
+    for source in sources:
+        try:
+            readings.append(read_identity(source, source_inputs(source, base, []), []))
+        except AbsentFileError as error:
+            if source.kind == first and _names(source, "label"):
+                raise
+            absent.append((source, error))
+    if all(reading.source.kind != first for reading in readings):
+        raise absent[0][1]
+    return readings, [source for source, _ in absent]
+
+
+def _items(readings: Sequence[Reading]) -> Array:
+    return np.concatenate([reading.items for reading in readings])
+
+
+def _names(source: Source, column: str) -> bool:
+    return bool(getattr(source, column)) or column in source.set
+
+
+def _awaited(readings: Sequence[Reading], column: str) -> bool:
+    """Whether a source names a field for this column that its files do not have yet."""
+    return any(getattr(r.source, column) and column not in r.says for r in readings)
