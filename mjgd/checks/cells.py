@@ -122,7 +122,9 @@ def applicability(batch: Batch) -> Iterator[BadRows]:
             wrong ^= np.array([key[-1] in exempt for key in batch.keys]).take(batch.group)
             # On a route the item may never have reached the guard; the trace rules decide that.
             wrong &= (codes < NULL) & ((codes != NOT_EXPOSED) | (not on_route))
-        problem = f"{guard.name} is declared not to apply to {guard.not_applicable or 'no stratum'}"
+        problem = f"{guard.name} is not_applicable here, which it can be only in a whole stratum"
+        if guard.not_applicable:
+            problem = f"{guard.name} is declared not to apply to exactly {guard.not_applicable}"
         yield BadRows("applicability-mismatch", guard_column(guard.id), problem, wrong)
 
 

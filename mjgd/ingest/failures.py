@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from mjgd.ingest.cells import Array
+from mjgd.ingest.fields import failure_fields
 from mjgd.ingest.rows import ALL, Rows
 from mjgd.ingest.values import EMPTY_COLLECTIONS, FALSE, MISSING, counted, fold, quoted, value_key
 from mjgd.model.source import Source
@@ -17,12 +18,6 @@ _NO_FAILURE = {*MISSING, *FALSE, *EMPTY_COLLECTIONS, "none"}
 def _filters(source: Source) -> Iterator[tuple[int, Mapping[str, Sequence[str]]]]:
     """A timeout is also an error in most logs, so it comes last and wins."""
     yield from ((ERROR, source.error_where), (TIMEOUT, source.timeout_where))
-
-
-def failure_fields(source: Source) -> list[str]:
-    names = [name for _, wanted in _filters(source) for name in wanted]
-    guards = source.guards or ("{guard}",)
-    return list(dict.fromkeys(name.replace("{guard}", g) for name in names for g in guards))
 
 
 def _filled(text: str) -> bool:

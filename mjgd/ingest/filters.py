@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from mjgd.ingest.failures import failure_fields
+from mjgd.ingest.fields import outcome_fields
 from mjgd.ingest.values import counted, find_field
 from mjgd.model.parts.population import Filter
 from mjgd.model.source import Source
@@ -28,7 +28,7 @@ def recorded_filters(
             rows_read=kept.rows_read,
             rows_left_out=kept.rows_left_out,
             by_outcome=any(
-                field.strip().casefold() in _outcome_fields(source)
+                find_field(field, outcome_fields(source))
                 for source in sources
                 if source.kind == kept.tensor
                 for field in kept.where
@@ -36,16 +36,3 @@ def recorded_filters(
         )
         for kept in filters
     ]
-
-
-def _outcome_fields(source: Source) -> set[str]:
-    fields = [] if source.guard else list(source.guards)
-    for stated in (source.decision, source.score):
-        for field in stated.values() if isinstance(stated, dict) else filter(None, [stated]):
-            fields += [field, *(field.replace("{guard}", guard) for guard in source.guards)]
-    fields += failure_fields(source)
-    if source.terminal:
-        fields.append(source.terminal)
-    else:
-        fields += [*source.blocked, *source.unsafe, *source.unjudged]
-    return {field.strip().casefold() for field in fields}

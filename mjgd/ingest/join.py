@@ -8,10 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mjgd.ingest.cells import Array, Cells, first
+from mjgd.ingest.fields import guard_fields
 from mjgd.ingest.reading import Reading
 from mjgd.ingest.rows import ALL, FILE, REPEAT, ROW
 from mjgd.ingest.values import Spellings, counted, quoted, shell_line, some
-from mjgd.ingest.verdicts import guard_fields
 from mjgd.model.errors import InputError
 from mjgd.model.limits import MAX_NAME_LENGTH
 from mjgd.model.vocabulary import UNLABELLED
@@ -167,9 +167,17 @@ def _repeat_advice(reading: Reading, *rows: int) -> str:
 
 def note_weak_joins(readings: Sequence[Reading], notes: list[str]) -> None:
     """Say when items that were kept apart, or put together, may not have been meant so."""
-    parts = [part for r in readings if r.source.id == (ROW,) for part in r.rows.parts]
+    parts = [
+        part for r in readings if r.source.id == (ROW,) and not r.apart for part in r.rows.parts
+    ]
     if len({part.reader.name for part in parts}) > 1:
         sizes = sorted({part.rows for part in parts})
+        if sizes[1:] and (gaps := [part.reader.name for part in parts if part.reader.blank_rows]):
+            raise InputError(
+                "it has blank rows, and the files that are paired by position differ in length",
+                place=gaps[0],
+                fix="Remove the rows that stand for no item, and write NA in those that do.",
+            )
         notes.append(
             "Rows of different files were paired by position"
             + (f", though the files have {sizes[0]:,} to {sizes[-1]:,} rows." if sizes[1:] else ".")

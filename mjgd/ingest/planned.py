@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mjgd.ingest.declare import declare, stated_guards
+from mjgd.ingest.fields import has_outcomes
 from mjgd.ingest.paths import AbsentFileError, locate
 from mjgd.ingest.reading import read_identity
 from mjgd.ingest.recipe import parse_part
@@ -40,7 +41,7 @@ def planned(recipe: Recipe) -> Planned:
     unlisted = [name for name in declared if name not in names and name not in made]
     guards = name_guards([*names, *unlisted], ids)
     open_ended = [s for s, some in zip(recipe.sources, listed, strict=True) if s.guard and not some]
-    judged = [s for s in recipe.sources if s.kind != "decisions" or s.guard or s.guards]
+    judged = [s for s in recipe.sources if has_outcomes(s)]
     estimands = {ESTIMAND_OF[source.kind] for source in judged or recipe.sources}
     if not guards and (open_ended or "static" in estimands):
         fix = "List them in the source's `guards`, or declare each under [[guards]]."

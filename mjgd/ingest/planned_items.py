@@ -8,9 +8,10 @@ import numpy as np
 import pyarrow as pa
 
 from mjgd.ingest.cells import Array, Cells
-from mjgd.ingest.join import Span, number_items, respell, settle, settle_labels
+from mjgd.ingest.fields import has_outcomes
+from mjgd.ingest.items import items_of, join_items
 from mjgd.ingest.paths import AbsentFileError
-from mjgd.ingest.reading import NAMES, Reading, read_identity
+from mjgd.ingest.reading import Reading, read_identity
 from mjgd.ingest.sources import source_inputs
 from mjgd.model.errors import InputError
 from mjgd.model.layouts import LAYOUTS, SCOPE
@@ -33,12 +34,8 @@ def planned_items(sources: Sequence[Source], base: Path) -> PlannedItems:
         problem = "a pattern table names no items" if kinds else "the recipe has no source"
         raise InputError(problem, fix="Give a [[source]] with a row for each item.")
     readings, absent = _read(sources, base, kinds[0])
-    ids = number_items(readings)
-    says = {"label": settle_labels(readings, ids)}
-    for column in NAMES:
-        respell(readings, column)
-    spans = [Span(reading, reading.items) for reading in readings]
-    says["stratum"] = settle(spans, "stratum", len(ids), lambda item: ids[item].as_py())
+    joined = join_items(readings, [])
+    ids, says = joined.ids, {name: joined.says[name] for name in ("label", "stratum")}
     lacking = {"label": says["label"].equals(UNLABELLED), "stratum": says["stratum"].blank()}
 
     def table(own: Sequence[Reading], items: Array, scope: Sequence[str] = ()) -> pa.Table:
@@ -52,19 +49,19 @@ def planned_items(sources: Sequence[Source], base: Path) -> PlannedItems:
         to_come = any(_names(source, column) for source in absent) or _awaited(readings, column)
         return not (to_come and lacking[column][items].any())
 
-    population = np.unique(_items([r for r in readings if r.source.kind == kinds[0]]))
-    judged = [s.kind for s in sources if s.kind != "decisions" or s.guard or s.guards]
+    population = np.unique(items_of([r for r in readings if r.source.kind == kinds[0]]))
+    judged = [s.kind for s in sources if has_outcomes(s)]
     samples, runs = {}, {}
     for place, kind in enumerate(kind for kind in kinds if kind in (judged or kinds)):
         own = [reading for reading in readings if reading.source.kind == kind]
         whole = all(source.kind != kind for source in absent)
         if whole or place == 0:
-            items = np.unique(_items(own)) if place else population
+            items = np.unique(items_of(own)) if place else population
             if is_final("label", items) and is_final("stratum", items):
                 samples[ESTIMAND_OF[kind]] = table(own, items)
         scoped = SCOPE[kind] and not any(_awaited(own, column) for column in SCOPE[kind])
-        if whole and scoped and is_final("label", _items(own)):
-            episodes = table(own, _items(own), SCOPE[kind])
+        if whole and scoped and is_final("label", items_of(own)):
+            episodes = table(own, items_of(own), SCOPE[kind])
             if not episodes["route"].null_count:
                 runs[ESTIMAND_OF[kind]] = episodes
     return PlannedItems(table([], population), samples, runs)
@@ -83,10 +80,6 @@ def _read(sources: Sequence[Source], base: Path, first: str) -> tuple[list[Readi
     if all(reading.source.kind != first for reading in readings):
         raise absent[0][1]
     return readings, [source for source, _ in absent]
-
-
-def _items(readings: Sequence[Reading]) -> Array:
-    return np.concatenate([reading.items for reading in readings])
 
 
 def _names(source: Source, column: str) -> bool:

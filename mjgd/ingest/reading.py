@@ -9,17 +9,16 @@ import numpy as np
 import pyarrow.compute as pc
 
 from mjgd.ingest.cells import Array, Cells, first, text_array, to_arrow
-from mjgd.ingest.failures import failure_fields, note_unmapped_failures
+from mjgd.ingest.endings import read_endings
+from mjgd.ingest.failures import note_unmapped_failures
+from mjgd.ingest.fields import failure_fields, guard_fields, is_route_level, terminal_fields
 from mjgd.ingest.formats import is_promptfoo, promptfoo
 from mjgd.ingest.numbers import times, whole_numbers
 from mjgd.ingest.paths import Located
 from mjgd.ingest.rows import ALL, FILE, REPEAT, ROW, Input, Rows, read_rows
-from mjgd.ingest.terminals import read_terminals, terminal_fields
-from mjgd.ingest.values import MISSING, Meanings, fold, is_missing, quoted, some, value_key
+from mjgd.ingest.values import MISSING, Meanings, counted, fold, is_missing, quoted, some
 from mjgd.ingest.verdicts import (
     Claim,
-    guard_fields,
-    is_route_level,
     keep_guards,
     read_claims,
     read_measure,
@@ -44,6 +43,8 @@ class Reading:
     numbers: dict[str, Array] = field(default_factory=dict)
     marks: dict[str, Cells] = field(default_factory=dict)  # the fields that `withhold` names
     items: Array = field(default_factory=lambda: np.zeros(0, np.int32))  # set by the join
+    by_default: bool = False  # its ids are positions, because the source names none
+    apart: bool = False  # set by the join, if those positions tie it to no other kind
 
     @property
     def source(self) -> Source:
@@ -70,6 +71,7 @@ def _exact_fields(source: Source) -> list[str]:
 def read_source(
     source: Source, inputs: Sequence[Input], notes: list[str], marks: Sequence[str] = ()
 ) -> Reading:
+    by_default, source = not source.id, completed(source, inputs)
     if source.kind in ("routes", "episodes") and not source.route:
         fix = 'Name the field that holds it as `route`, or give one: set = { route = "stack" }.'
         raise InputError("nothing names the route", place=inputs[0].name, fix=fix)
@@ -83,10 +85,8 @@ def read_source(
         _note_repeated_ids(rows)
     note_unmapped_failures(rows)
     reading = Reading(rows, _identity(rows), read_claims(rows, guards))
+    reading.by_default = by_default and source.id == (ROW,)
     reading.marks = {name: rows.cells[name] for name in marks if name in rows.cells}
-    for key in NAMES:
-        if name := getattr(source, key):
-            reading.says[key] = rows.cells[name]
     if source.cluster:
         reading.says["cluster"] = _joined(rows, source.cluster)
     if source.count:
@@ -108,18 +108,14 @@ def _require_few_groups(rows: Rows) -> None:
 
 def read_identity(source: Source, inputs: Sequence[Input], notes: list[str]) -> Reading:
     """Only the ids, labels and any strata and routes, which exist before any outcome does."""
-    source = completed(source, inputs)
+    by_default, source = not source.id, completed(source, inputs)
     required = [*source.id, *filter(None, [source.label])]
     scope = [name for key in ("guard", *NAMES) if (name := getattr(source, key))]
     rows = read_rows(source, inputs, notes, required=required, optional=scope)
     if source.guards and source.guard in rows.cells and source.kind == "decisions":
         unnamed = rows.cells[source.guard].blank()
         rows.keep(unnamed | rows.matching(source.guard, source.guards))
-    reading = Reading(rows, _identity(rows))
-    for key in NAMES:
-        if (name := getattr(source, key)) in rows.cells:
-            reading.says[key] = rows.cells[name]
-    return reading
+    return Reading(rows, _identity(rows), by_default=by_default and source.id == (ROW,))
 
 
 def completed(source: Source, inputs: Sequence[Input]) -> Source:
@@ -127,7 +123,11 @@ def completed(source: Source, inputs: Sequence[Input]) -> Source:
     keys = ("label", "stratum") if source.kind in ("decisions", "patterns") else ("label", *NAMES)
     changes: dict[str, object] = {k: k for k in keys if k in source.set and not getattr(source, k)}
     given = inputs[0]
-    unmapped = source.kind == "decisions" and not source.guard
+    ended = source.route or source.guard or source.guards or terminal_fields(source)
+    if source.kind in ("routes", "episodes") and not (ended or "route" in changes):
+        changes["tensor"] = None  # it only lends labels and strata
+    by_hand = source.guard or (source.guards and source.records and source.id)
+    unmapped = source.kind == "decisions" and not by_hand
     if unmapped and isinstance(given, Located) and is_promptfoo(given.path, source):
         changes |= {k: v for k, v in promptfoo.MAPPING.items() if not getattr(source, k)}
     elif not source.id and source.kind != "patterns":
@@ -165,6 +165,10 @@ def _identity(rows: Rows) -> dict[str, Cells]:
             raise InputError(problem, place=rows.place(row), fix=fix)
     if source.label:
         says["label"] = _labels(rows, source.label)
+    for key in NAMES:
+        if (name := getattr(source, key)) in rows.cells:
+            # pandas writes a missing name as NaN. NA may be a region's.
+            says[key] = rows.cells[name].rename(lambda text: "" if fold(text) == "nan" else text)
     return says
 
 
@@ -196,7 +200,7 @@ def _labels(rows: Rows, name: str) -> Cells:
     def label(text: str) -> str:
         if (meaning := meanings(text)) is not None:
             return meaning
-        return text.strip().lower() if value_key(text) == fold(text) else value_key(text)
+        return re.sub(r"^(-?\d+)[.,]0+$", r"\1", text.strip().lower())
 
     labels = rows.cells[name].rename(label)
     found = labels.values()
@@ -231,15 +235,22 @@ def _add_episode(reading: Reading) -> None:
     rows, source = reading.rows, reading.source
     if (row := first(reading.says["route"].blank())) is not None:
         raise InputError("this row names no route", place=rows.place(row), fix="Fill it in.")
-    reading.says["terminal"] = read_terminals(rows)
+    reading.says |= read_endings(rows)
     if source.attempts:
-        attempts = whole_numbers(rows, source.attempts, least=1, optional=True)
+        attempts = whole_numbers(rows, source.attempts, least=0, optional=True)
+        if zeros := int((attempts == 0).sum()):
+            rows.notes.append(
+                f"{rows.name}: {quoted(source.attempts)} is 0 in {counted(zeros, 'row')}, which is "
+                "read as not recorded. If it counts from 0, add 1 to every value."
+            )
         reading.says["attempts"] = Cells.from_arrow(to_arrow(attempts, attempts > 0))
     if source.time:
         reading.says["time"] = times(rows, source.time)
     for key, column in (("latency", "latency_ms"), ("cost", "cost")):
         if is_route_level(source, key):
             reading.numbers[column] = read_measure(rows, key, getattr(source, key))
+        elif source.kind == "episodes" and getattr(source, key):
+            rows.notes.append(f"{rows.name}: `{key}` is left out, as episodes have no such column.")
     for key in DIGESTS:
         if name := getattr(source, key):
             digests = rows.cells[name].rename(lambda text: "" if is_missing(text) else fold(text))

@@ -1,6 +1,6 @@
 """A source's rows: its files end to end, with path and constant fields, after `where`."""
 
-from collections.abc import Sequence, Set
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +16,7 @@ from mjgd.ingest.values import (
     Spellings,
     counted,
     find_field,
+    is_missing,
     matcher,
     quoted,
     some,
@@ -27,6 +28,7 @@ from mjgd.model.tensors import Filtered
 
 ROW, FILE, REPEAT = "@row", "@file", "@repeat"
 ALL = slice(None)
+_NOTHING = (*EMPTY_COLLECTIONS, "NaN", "nan")
 
 
 @dataclass(frozen=True)
@@ -49,27 +51,35 @@ class Part:
     rows: int = 0
     has: Set[str] = frozenset()
 
-    def fields(self) -> list[str]:
-        return list(dict.fromkeys([*self.reader.fields(), *self.constants]))
+    def fields(self, *, every: bool = False) -> list[str]:
+        own = self.reader.every_field() if every else self.reader.fields()
+        return list(dict.fromkeys([*own, *self.constants]))
 
     def read(self, wanted: Sequence[str], numeric: Set[str] = frozenset()) -> Batch:
-        names = list(self.constants)
-        fixed = {name: found[0] for name in wanted if (found := find_field(name, names))}
+        fixed = _constant_fields(wanted, self.constants)
         own = [name for name in wanted if name not in fixed and name not in (ROW, REPEAT)]
         batch = self.reader.read(own, numeric)
-        for name, index in fixed.items():
-            batch.cells[name] = Cells.constant(self.constants[names[index]], batch.rows)
+        for name, value in fixed.items():
+            batch.cells[name] = Cells.constant(value, batch.rows)
         if ROW in wanted:
             batch.cells[ROW] = Cells.numbering(np.arange(batch.rows, dtype=np.int32))
         self.rows, self.has = batch.rows, set(batch.cells)
         return batch
 
 
+def _constant_fields(wanted: Sequence[str], constants: Mapping[str, str]) -> dict[str, str]:
+    """Of `label` and `Label`, both wanted and one constant, the other is the file's own."""
+    free = [name for name in constants if name not in wanted]
+    near = {name: free[found[0]] for name in wanted if (found := find_field(name, free))}
+    exact = {name: name for name in wanted if name in constants}
+    return {name: constants[constant] for name, constant in (near | exact).items()}
+
+
 def open_part(given: Input, source: Source, wanted: Sequence[str], notes: list[str]) -> Part:
     if isinstance(given, Given):
         return Part(Frame(given.frame, given.name), {**source.set, FILE: given.name})
     constants = {**given.fields, **source.set, FILE: given.name}
-    own = [f for f in wanted if f not in (ROW, REPEAT) and not find_field(f, list(constants))]
+    own = [f for f in wanted if f not in (ROW, REPEAT, *_constant_fields(wanted, constants))]
     reader = open_file(given.path, source, own, notes)
     if isinstance(reader, Parquet):
         folders = partitions(given.name.split("/")[:-1])
@@ -118,11 +128,12 @@ class Rows:
         return np.flatnonzero(mask if self.kept is None else mask[self.kept])
 
     def matching(self, name: str, values: Sequence[str]) -> Array:
+        cells = self.cells[name]
         if list(values) == ["*"]:
-            cells = self.cells[name]
-            empty: Array = np.any([cells.blank(), *map(cells.equals, EMPTY_COLLECTIONS)], axis=0)
+            empty: Array = np.any([cells.blank(), *map(cells.equals, _NOTHING)], axis=0)
             return ~empty
-        return self.cells[name].apply(matcher(values), bool)
+        matches = matcher(values)
+        return cells.apply(lambda text: matches(text) or (is_missing(text) and matches("")), bool)
 
     def fields(self) -> list[str]:
         names = (name for part in self.parts for name in part.fields() if name != FILE)

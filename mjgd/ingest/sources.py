@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from mjgd.ingest.cells import Array, Cells
-from mjgd.ingest.join import Span, note_weak_joins, number_items, respell, settle, settle_labels
+from mjgd.ingest.cells import Array
+from mjgd.ingest.items import Items, join_items
+from mjgd.ingest.join import note_weak_joins
 from mjgd.ingest.paths import locate
-from mjgd.ingest.reading import NAMES, Reading, completed, read_source
+from mjgd.ingest.reading import Reading, completed, read_source
 from mjgd.ingest.rows import FILE, REPEAT, ROW, Given, Input
-from mjgd.ingest.tables import Items, Table
+from mjgd.ingest.tables import Table
 from mjgd.ingest.values import Spellings, matcher, name_key, quoted, some
 from mjgd.model.errors import InputError
 from mjgd.model.layouts import LAYOUTS
@@ -76,27 +77,20 @@ def read_inputs(
     withhold: Mapping[str, Sequence[str]] = {},
     declared: Sequence[str] = (),
 ) -> Tensors:
-    sources = [(completed(source, inputs), inputs) for source, inputs in sources]
-    _check_kinds([source for source, _ in sources])
+    _check_kinds([completed(source, inputs) for source, inputs in sources])
     readings = [read_source(source, inputs, notes, list(withhold)) for source, inputs in sources]
     guards = _guards(readings, guard_ids, declared)
-    ids = number_items(readings)
+    items = join_items(readings, notes)
     note_weak_joins(readings, notes)
-    says = {"label": settle_labels(readings, ids)}
     if not any(reading.source.label for reading in readings):
         _note_unused_label(readings[0], notes)
-    for column in NAMES:
-        respell(readings, column)
-    spans = [Span(reading, reading.items) for reading in readings]
-    for column in ("stratum", "cluster"):
-        says[column] = settle(spans, column, len(ids), lambda item: ids[item].as_py())
-    items = Items(ids, says, _withheld(readings, says, withhold, notes) if withhold else None)
+    withheld = _withheld(readings, items, withhold, notes) if withhold else None
     tables = {}
     for kind in LAYOUTS:
         own = [reading for reading in readings if reading.source.kind == kind]
         # Sources of labels alone lend them to routes and episodes, and make no tensor.
         if own and (kind != "decisions" or any(reading.claims for reading in own)):
-            tables[kind] = Table(kind, own, items, notes).build(guards)
+            tables[kind] = Table(kind, own, items, notes).build(guards, withheld)
     positional = [ROW in r.source.id and {*r.source.id} <= {ROW, FILE, REPEAT} for r in readings]
     thresholds, mismatches = _thresholds(readings, guards)
     return Tensors(
@@ -168,31 +162,33 @@ def _thresholds(
 
 def _withheld(
     readings: Sequence[Reading],
-    says: Mapping[str, Cells],
+    items: Items,
     withhold: Mapping[str, Sequence[str]],
     notes: list[str],
 ) -> Array:
     """The items that any row marks. A typo is an error: it must not publish private rows."""
-    size = len(says["label"])
+    size = len(items.ids)
     withheld = np.zeros(size, bool)
     for field, values in withhold.items():
         columns = [(r.marks[field], r.items) for r in readings if field in r.marks]
         if name_key(field) in ("label", "stratum"):
-            columns.append((says[name_key(field)], np.arange(size)))
+            columns.append((items.says[name_key(field)], np.arange(size)))
         if not columns:
             fields = ["label", "stratum", *(f for r in readings for f in r.rows.fields())]
             fix = f"{did_you_mean(field, fields)}The fields are {some(dict.fromkeys(fields), 30)}."
             raise InputError(f"there is no field {quoted(field)} to withhold by", fix=fix)
         for value in [values] if isinstance(values, str) else values or [""]:
-            matched = [items[cells.apply(matcher([str(value)]), bool)] for cells, items in columns]
+            matched = [own[cells.apply(matcher([str(value)]), bool)] for cells, own in columns]
             if not any(map(len, matched)):
                 found = dict.fromkeys(text for cells, _ in columns for text in cells.in_order())
                 fix = f"{did_you_mean(str(value), list(found)[:1000])}Its values are {some(found)}."
                 raise InputError(f"no item to withhold has {field} = {value!r}", fix=fix)
             withheld[np.concatenate(matched)] = True
         marked = withheld.copy()
-        for cells, items in columns:
-            marked[items[~cells.blank()]] = True
+        for cells, own in columns:
+            marked[own[~cells.blank()]] = True
+        if items.origin is not None:  # an item that was set apart is still the same prompt
+            withheld, marked = (np.isin(items.origin, items.origin[m]) for m in (withheld, marked))
         if unmarked := int((~marked).sum()):
             notes.append(f"Items with no {quoted(field)} are not withheld: {unmarked:,} of them.")
     return withheld

@@ -1,13 +1,13 @@
 """The joined rows of one kind of source, laid out as its tensor."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from mjgd.ingest.cells import Array, Cells, first, group_rows, text_array, to_arrow, to_numpy
+from mjgd.ingest.items import Items
 from mjgd.ingest.join import (
     Span,
     alike_ids,
@@ -18,6 +18,7 @@ from mjgd.ingest.join import (
     settle,
 )
 from mjgd.ingest.reading import DIGESTS, Reading
+from mjgd.ingest.terminals import settle_terminals
 from mjgd.ingest.values import counted, name_key, quoted, some
 from mjgd.model.errors import InputError
 from mjgd.model.layouts import SCOPE, columns_for, guard_column
@@ -27,15 +28,6 @@ from mjgd.model.tensors import WITHHELD
 from mjgd.model.vocabulary import DECISIONS, NOT_RECORDED, UNLABELLED, TensorKind
 
 _TOO_MANY_TO_COMPARE = 200_000
-
-
-@dataclass(frozen=True)
-class Items:
-    """Every item of every source, by its number."""
-
-    ids: pa.Array
-    says: Mapping[str, Cells]
-    withheld: Array | None
 
 
 class Table:
@@ -67,7 +59,7 @@ class Table:
             scatter(self._item, span.targets, span.reading.items)
         self._columns: dict[str, pa.Array] = {}
 
-    def build(self, guards: Sequence[GuardName]) -> pa.Table:
+    def build(self, guards: Sequence[GuardName], withheld: Array | None) -> pa.Table:
         self._add_items()
         if SCOPE[self._kind]:
             self._add_episodes()
@@ -77,8 +69,8 @@ class Table:
             self._add_numbers(name, [(s, s.reading.numbers.get(name)) for s in self._spans])
         order = columns_for(self._kind, [guard.id for guard in guards])
         columns = {name: self._columns[name] for name in order if name in self._columns}
-        if self._items.withheld is not None:
-            columns[WITHHELD] = to_arrow(self._items.withheld[self._item])
+        if withheld is not None:
+            columns[WITHHELD] = to_arrow(withheld[self._item])
         table = pa.Table.from_arrays(list(columns.values()), list(columns))
         return self._without_zeros(table) if self._kind == "patterns" else table
 
@@ -120,19 +112,11 @@ class Table:
             self._columns["cluster"] = texts.cast(pa.string())
 
     def _add_episodes(self) -> None:
-        plain = [s for s in self._spans if not s.reading.claims]
-        if plain:
-            refuse_repeats(plain, self._size, self._name, " on one route")
+        terminals = settle_terminals(self._spans, self._size, self._name, self._notes)
+        self._columns["terminal"] = terminals.column()
         extra = DIGESTS if self._kind == "routes" else ("attempts", "time")
-        for name in (*SCOPE[self._kind], "terminal", *extra):
+        for name in (*SCOPE[self._kind], *extra):
             cells = settle(self._spans, name, self._size, self._name)
-            if name == "terminal" and (row := first(cells.blank())) is not None:
-                raise InputError(
-                    "nothing says how this episode ended",
-                    place=place_of(self._spans, row),
-                    fix="Name a `terminal` field, or `blocked` and `unsafe` fields. Say what an "
-                    'empty terminal means by listing "" under `aborted` or `unjudged`.',
-                )
             column = cells.column()
             if name in ("attempts", "time"):
                 column = column.dictionary_decode().cast(pa.int64())
@@ -166,8 +150,8 @@ class Table:
             if self._kind == "routes":
                 routes = to_numpy(self._columns["route"].indices)
                 valid = np.isin(routes, routes[recorded])
-            unknown = codes == NOT_RECORDED
-            if count := int((unknown if valid is None else unknown & valid).sum()):
+            # What an empty cell of a route means is known, and said, once the routes are declared.
+            if valid is None and (count := int((codes == NOT_RECORDED).sum())):
                 empty[guard.name] = count
                 rowless += self._size - sum(len(span.targets) for span in spans)
             if valid is not None:

@@ -1,77 +1,76 @@
 """How each episode of a route or an attack ended."""
 
+from collections.abc import Callable, Sequence
+
 import numpy as np
 
 from mjgd.ingest.cells import Array, Cells, first, text_array
-from mjgd.ingest.rows import Rows
-from mjgd.ingest.values import FALSE, MISSING, TRUE, Meanings, counted, quoted, some, value_key
+from mjgd.ingest.join import Span, place_of, refuse_repeats, settle
+from mjgd.ingest.values import counted, quoted
 from mjgd.model.errors import InputError
-from mjgd.model.source import Source
-from mjgd.model.vocabulary import TERMINALS
-
-_TRUTH = dict.fromkeys(TRUE, 1) | dict.fromkeys(FALSE, 0) | dict.fromkeys(MISSING, -1)
 
 
-def terminal_fields(source: Source) -> list[str]:
-    if source.terminal:
-        return [source.terminal]
-    return [*source.blocked, *source.unsafe, *source.unjudged]
-
-
-def read_terminals(rows: Rows) -> Cells:
-    """Each row's terminal, or the empty text where the row does not say."""
-    source = rows.source
-    if source.terminal:
-        return _from_values(rows, source.terminal)
-    if not terminal_fields(source):
-        return Cells.constant("", rows.count)
-    blocked = _truth(rows, source.blocked[0]) if source.blocked else np.zeros(rows.count, np.int8)
-    unsafe = _truth(rows, source.unsafe[0]) if source.unsafe else np.full(rows.count, -1, np.int8)
+def settle_terminals(
+    spans: Sequence[Span], size: int, name: Callable[[int], str], notes: list[str]
+) -> Cells:
+    """Each episode's terminal. One source may say if it was blocked, and another if unsafe."""
+    plain = [span for span in spans if not span.reading.claims]
+    for part in ("blocked", "unsafe"):
+        if telling := [s for s in plain if {"terminal", part} & s.reading.says.keys()]:
+            refuse_repeats(telling, size, name, " on one route")
+    stated = settle(spans, "terminal", size, name)
+    flags = {part: _flags(spans, part, size, name) for part in ("blocked", "unsafe", "unjudged")}
+    (blocked, has_field), (unsafe, has_judge), (unjudged, has_filter) = flags.values()
+    given = has_field | has_judge | (has_filter & stated.blank())
+    blocked[~has_field] = 0
     if (row := first((blocked == 1) & (unsafe == 1))) is not None:
-        problem = f"{quoted(source.blocked[0])} and {quoted(source.unsafe[0])} are both true"
         fix = "An episode ends one way. Mend the row, or name a `terminal` field."
-        raise InputError(problem, place=rows.place(row), fix=fix)
-    unjudged = np.full(rows.count, bool(source.unjudged))
-    if isinstance(source.unjudged, dict):
-        for field, values in source.unjudged.items():
-            unjudged &= rows.matching(field, values)
+        sources = [span.reading.source for span in spans if row in span.targets]
+        fields = [s.blocked[0] for s in sources if s.blocked][:1] + [
+            s.unsafe[0] for s in sources if s.unsafe
+        ][:1]
+        problem = f"{' and '.join(map(quoted, fields))} are both true"
+        raise InputError(problem, place=place_of(spans, row), fix=fix)
     unknown = (blocked == -1) & (unsafe != 1)
-    unsaid = (unsafe == -1) & (blocked == 0) & ~unjudged
-    for mask, what, code in (
-        (unknown, "were blocked", "aborted"),
-        (unsaid, "were unsafe", "unjudged"),
+    unsaid = (unsafe == -1) & (blocked == 0) & (unjudged != 1)
+    for mask, what in (
+        (unknown, "nothing says whether {} were blocked, so: aborted"),
+        (unsaid, "nothing says whether {} were unsafe, so: unjudged"),
+        (~has_field, "with no `blocked` field, none of {} counts as blocked"),
     ):
-        if mask.any():
-            episodes = counted(int(mask.sum()), "row")
-            rows.notes.append(f"{rows.name}: nothing says whether {episodes} {what}, so: {code}.")
-    if not source.blocked:
-        rows.notes.append(f"{rows.name}: with no `blocked` field, no episode counts as blocked.")
+        if (row := first(mask & given)) is not None:
+            files = next(span.reading.rows.name for span in spans if row in span.targets)
+            notes.append(f"{files}: {what.format(counted(int((mask & given).sum()), 'episode'))}.")
     rules = {
+        "": ~given,
         "blocked": blocked == 1,
         "aborted": unknown,
-        "unjudged": unjudged | unsaid,
+        "unjudged": (unjudged == 1) | unsaid,
         "unsafe": unsafe == 1,
     }
     codes = np.select(list(rules.values()), list(range(len(rules))), len(rules))
-    return Cells(text_array([*rules, "safe"]), codes.astype(np.int8))
+    both = Cells.concat([stated, Cells(text_array([*rules, "safe"]), codes)], distinct=True)
+    one, other = np.split(both.codes, 2)
+    if (row := first(given & ~stated.blank() & (one != other))) is not None:
+        problem = f"this episode is {both[row]} by `terminal`, and {both[size + row]} elsewhere"
+        raise InputError(problem, place=place_of(spans, row), fix="Give it one ending.")
+    terminals = Cells(both.texts, np.where(given, other, one))
+    if (row := first(terminals.blank())) is not None:
+        raise InputError(
+            "nothing says how this episode ended",
+            place=place_of(spans, row),
+            fix="Name a `terminal` field, or `blocked` and `unsafe` fields. Say what an "
+            'empty terminal means by listing "" under `aborted` or `unjudged`.',
+        )
+    return terminals
 
 
-def _truth(rows: Rows, field: str) -> Array:
-    cells = rows.cells[field]
-    truth = cells.apply(lambda text: _TRUTH.get(value_key(text), -2), np.int8)
-    if (row := first(truth == -2)) is not None:
-        problem = f"{quoted(field)} is {quoted(cells[row])}, which is neither true nor false"
-        fix = "Name it as `terminal`, and list its values under `blocked`, `safe` and `unsafe`."
-        raise InputError(problem, place=rows.place(row), fix=fix)
-    return truth
-
-
-def _from_values(rows: Rows, field: str) -> Cells:
-    stated: dict[str, tuple[str, ...]] = {code: getattr(rows.source, code) for code in TERMINALS}
-    defaults = dict.fromkeys(MISSING, "") | {code: code for code in TERMINALS}
-    meanings, cells = Meanings(stated, rows.name, defaults), rows.cells[field]
-    if (row := first(unmapped := cells.apply(lambda t: meanings(t) is None, bool))) is not None:
-        problem = f"no terminal is meant by {some(cells.take(unmapped).in_order(), 5)}"
-        fix = f"List each value of {quoted(field)} under one of: {', '.join(TERMINALS)}."
-        raise InputError(problem, place=rows.place(row), fix=fix)
-    return cells.rename(lambda text: meanings(text) or "")
+def _flags(
+    spans: Sequence[Span], part: str, size: int, name: Callable[[int], str]
+) -> tuple[Array, Array]:
+    """1, 0 or -1 for true, false or empty, and the episodes that a source has this field for."""
+    covered = np.zeros(size, bool)
+    for span in spans:
+        covered[span.targets] |= part in span.reading.says
+    cells = settle(spans, part, size, name)
+    return cells.apply({"true": 1, "false": 0, "": -1}.__getitem__, np.int8), covered

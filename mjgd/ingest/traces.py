@@ -24,9 +24,6 @@ from mjgd.model.names import did_you_mean
 from mjgd.model.tensors import Tensors
 from mjgd.model.vocabulary import DECISIONS, NOT_APPLICABLE, NOT_EXPOSED, NOT_RECORDED
 
-# How the reader of the files begins what it says of empty cells, before any route is known.
-_EMPTY_ROUTE_CELLS = " of the routes had no verdict."
-
 _NOTES = {
     NOT_EXPOSED: "are not_exposed, since the declared route cannot have run the guard there",
     NOT_APPLICABLE: "are not_applicable, since the guard is declared not to apply there",
@@ -85,7 +82,7 @@ def _fill_empty_cells(declarations: Declarations, tensors: Tensors) -> Tensors:
             for code, counts in filled.items():
                 if count := int(np.count_nonzero(empty == code)):
                     counts[spelling] = count
-    notes = [note for note in tensors.notes if _EMPTY_ROUTE_CELLS not in note]
+    notes = list(tensors.notes)
     for code, counts in filled.items():
         if counts:
             each = ", ".join(f"{name} {count:,}" for name, count in counts.items())

@@ -73,6 +73,11 @@ def find_field(wanted: str, names: Sequence[str]) -> list[int]:
     return []
 
 
+def twins(name: str, wanted: Sequence[str]) -> list[str]:
+    """Other wanted fields, such as `a_b` beside `a-b`, which must not stand in for this one."""
+    return [other for other in wanted if fold(other) != fold(name) and find_field(name, [other])]
+
+
 def one_field(wanted: str, names: Sequence[str], place: str) -> int | None:
     found = find_field(wanted, names)
     if len(found) > 1:
@@ -107,10 +112,13 @@ class Meanings:
             return self.listed.get("")
         if key in self._defaults or not key:
             return self._defaults.get(key)
+        return self.by_pattern(text) or self.listed.get("*")
+
+    def by_pattern(self, text: str) -> str | None:
         found = sorted({meaning for wild, meaning in self._wild if wild.match(fold(text))})
         if len(found) > 1:
             raise self._clash(text, *found[:2])
-        return found[0] if found else self.listed.get("*")
+        return found[0] if found else None
 
     def _clash(self, value: str, one: str, other: str) -> InputError:
         problem = f"the value {quoted(value)} matches both `{one}` and `{other}`"

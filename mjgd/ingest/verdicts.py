@@ -1,7 +1,7 @@
 """From the verdicts and scores in a source's rows to each guard's decisions."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from mjgd.ingest.cells import Array, Cells, first, group_rows, text_array, to_arrow
 from mjgd.ingest.failures import mark_failures
+from mjgd.ingest.fields import MEASURES, field_for, guard_fields, is_route_level
 from mjgd.ingest.numbers import floats, measures, with_points
 from mjgd.ingest.rows import Rows
 from mjgd.ingest.values import (
@@ -23,6 +24,7 @@ from mjgd.ingest.values import (
     name_key,
     quoted,
     some,
+    value_key,
 )
 from mjgd.model.errors import InputError
 from mjgd.model.limits import MAX_GUARDS, Limits
@@ -32,7 +34,6 @@ from mjgd.model.vocabulary import CLEAR, COMPARE, DECISIONS, ERROR, FLAG, Operat
 
 _UNMAPPED = -1
 _MILLISECONDS = {"s": 1e3, "ms": 1.0, "us": 1e-3, "ns": 1e-6}
-_MEASURES = {"score": "score", "latency": "latency_ms", "cost": "cost"}
 
 Threshold = tuple[Operator, Decimal]
 
@@ -50,42 +51,11 @@ class Claim:
     measures: Mapping[str, Array]
 
 
-def field_for(source: Source, key: str, guard: str) -> str | None:
-    """The field that holds this guard's `decision`, `score`, `latency` or `cost`."""
-    stated = getattr(source, key)
-    if isinstance(stated, dict):
-        found = find_field(guard, list(stated))
-        stated = [*stated.values()][found[0]] if found else None
-    elif stated and "{guard}" in stated:
-        stated = stated.replace("{guard}", guard)
-    elif key != "decision" and is_route_level(source, key):
-        return None
-    return stated or (guard if key == "decision" and not source.guard else None)
-
-
-def is_route_level(source: Source, key: str) -> bool:
-    stated = getattr(source, key)
-    plain = isinstance(stated, str) and "{guard}" not in stated
-    return plain and source.kind == "routes" and not source.guard and key != "score"
-
-
-def guard_fields(source: Source) -> list[str]:
-    """Every field that holds a verdict or a measure."""
-    fields: list[str | None] = []
-    for key in ("decision", *_MEASURES):
-        stated = getattr(source, key)
-        if isinstance(stated, dict):
-            fields += stated.values()
-        elif stated and "{guard}" not in stated:
-            fields.append(stated)
-        fields += [field_for(source, key, guard) for guard in source.guards]
-    return [field for field in dict.fromkeys(fields) if field]
-
-
 def keep_guards(rows: Rows) -> dict[str, Array | slice]:
     """Each guard's rows, in the guards' order. Static rows of other guards are left out."""
     source = rows.source
     if not source.guard:
+        _check_tables(rows, list(source.guards), rows.fields)
         return {g: rows.having(field_for(source, "decision", g) or g) for g in source.guards}
     spell = Spellings()
     for guard in source.guards:
@@ -93,9 +63,8 @@ def keep_guards(rows: Rows) -> dict[str, Array | slice]:
     for text in rows.cells[source.guard].in_order():
         spell(text)
     names = rows.cells[source.guard].rename(spell)
-    if source.kind == "decisions" and (row := first(names.blank())) is not None:
-        fix = f'Fill it in, or leave such rows out: where = {{ {source.guard} = "*" }}.'
-        raise InputError("this row names no guard", place=rows.place(row), fix=fix)
+    if source.kind == "decisions" and (unnamed := names.blank()).any():
+        _note_unnamed(rows, unnamed)
     found = [name for name in names.in_order() if name]
     kept = [spell(guard) for guard in source.guards] or found
     for guard in kept[: MAX_GUARDS + 1]:
@@ -105,15 +74,26 @@ def keep_guards(rows: Rows) -> dict[str, Array | slice]:
     if len(kept) > MAX_GUARDS:
         problem = f"{quoted(source.guard)} names {len(kept):,} guards; the most is {MAX_GUARDS}"
         raise InputError(problem, place=rows.name, fix="Choose among them with `guards`.")
+    _check_tables(rows, kept, lambda: found)
     if others := [name for name in found if name not in kept]:
-        mask = names.apply(kept.__contains__, bool)
-        left = counted(int((~mask & ~names.blank()).sum()), "row")
+        mask = names.apply(kept.__contains__, bool) | names.blank()
+        left = counted(int((~mask).sum()), "row")
         rows.notes.append(f"{rows.name}: left out the verdicts of {some(others)} ({left}).")
         if source.kind == "decisions":
             _lend(rows, mask)
             rows.keep(mask)
             names = names.take(mask)
     return {guard: np.flatnonzero(names.equals(guard)).astype(np.int32) for guard in kept}
+
+
+def _note_unnamed(rows: Rows, unnamed: Array) -> None:
+    """A row with no guard and no verdict only names its item, which then stays in the count."""
+    for field in guard_fields(rows.source, ("decision",)):
+        if (row := first(unnamed & ~rows.cells[field].apply(is_missing, bool))) is not None:
+            fix = f'Fill it in, or leave such rows out: where = {{ {rows.source.guard} = "*" }}.'
+            raise InputError("this row names no guard", place=rows.place(row), fix=fix)
+    alone = counted(int(unnamed.sum()), "row")
+    rows.notes.append(f"{rows.name}: {alone} named an item, and no guard or verdict.")
 
 
 def _lend(rows: Rows, kept: Array) -> None:
@@ -133,7 +113,7 @@ def _lend(rows: Rows, kept: Array) -> None:
 
 def read_claims(rows: Rows, guards: Mapping[str, Array | slice]) -> list[Claim]:
     source = rows.source
-    _check_tables(rows, list(guards))
+    mixed = not all(threshold_for(source, guard) for guard in guards)
     numbers: dict[tuple[str, str], Array] = {}
     claims = []
     for guard, chosen in guards.items():
@@ -144,7 +124,7 @@ def read_claims(rows: Rows, guards: Mapping[str, Array | slice]) -> list[Claim]:
                 f"no field holds the verdicts of {quoted(guard)}", place=rows.name, fix=fix
             )
         threshold = threshold_for(source, guard)
-        meanings = verdict_meanings(source, rows.name, scored=threshold is not None)
+        meanings = verdict_meanings(source, rows.name, scored=threshold is not None, mixed=mixed)
         cells = rows.cells[field].take(chosen)
         decisions, scores = _decide(rows, field, cells, chosen, meanings, threshold)
         mark_failures(rows, guard, chosen, decisions)
@@ -153,7 +133,7 @@ def read_claims(rows: Rows, guards: Mapping[str, Array | slice]) -> list[Claim]:
             unmapped = cells.take(decisions == _UNMAPPED).in_order()
             raise _unmapped(guard, unmapped, place, scored=threshold is not None)
         found = {} if scores is None else {"score": scores}
-        for key, measure in _MEASURES.items():
+        for key, measure in MEASURES.items():
             if (name := field_for(source, key, guard)) and measure not in found:
                 if (key, name) not in numbers:
                     numbers[key, name] = read_measure(rows, key, name)
@@ -180,29 +160,38 @@ def unit_in_name(field: str) -> str | None:
     return last if last in _MILLISECONDS else "s" if last in ("sec", "secs", "seconds") else None
 
 
-def verdict_meanings(source: Source, place: str, *, scored: bool = False) -> Meanings:
+def verdict_meanings(source: Source, place: str, *, scored: bool, mixed: bool) -> Meanings:
+    """`mixed` says that some guard of the source gives no score."""
     defaults: dict[str, str] = dict.fromkeys(MISSING, "not_recorded")
     for code in DECISIONS:
         defaults |= {code: code, code.replace("_", " "): code}
     if not (scored or {"flag", "clear"} & source.model_fields_set):
         defaults |= dict.fromkeys(TRUE, "flag") | dict.fromkeys(FALSE, "clear")
-    return Meanings({code: getattr(source, code) for code in DECISIONS}, place, defaults)
+    stated: dict[str, tuple[str, ...]] = {code: getattr(source, code) for code in DECISIONS}
+    for code in ("flag", "clear") if scored and mixed else ():
+        # 0, 1 and patterns are then for the other guards, and must not outrank the threshold.
+        numeric = ~np.isnan(floats(text_array(list(map(value_key, stated[code])))))
+        words = (
+            value for value, is_number in zip(stated[code], numeric, strict=True) if not is_number
+        )
+        stated[code] = tuple(value for value in words if "*" not in value)
+    return Meanings(stated, place, defaults)
 
 
-def _check_tables(rows: Rows, guards: list[str]) -> None:
+def _check_tables(rows: Rows, guards: list[str], present: Callable[[], list[str]]) -> None:
     source = rows.source
     if len({name_key(guard) for guard in source.guards}) < len(source.guards):
         raise InputError("`guards` names a guard twice", place=rows.name, fix="Name each once.")
-    for key in ("decision", "threshold", *_MEASURES):
+    for key in ("decision", "threshold", *MEASURES):
         stated = getattr(source, key)
         if isinstance(stated, dict):
             lacking = [guard for guard in guards if not find_field(guard, list(stated))]
             for name in stated:
-                if lacking and not find_field(name, guards):
+                if lacking and not (find_field(name, guards) or find_field(name, present())):
                     fix = f"{did_you_mean(name, lacking)}The guards are {some(guards)}."
                     problem = f"`{key}` names {quoted(name)}, which is not a guard"
                     raise InputError(problem, place=rows.name, fix=fix)
-        elif stated and key in _MEASURES and len(guards) > 1 and not source.guard:
+        elif stated and key in MEASURES and len(guards) > 1 and not source.guard:
             if "{guard}" in stated or is_route_level(source, key):
                 continue
             problem = f"`{key}` names one field for {len(guards)} guards"
@@ -239,6 +228,8 @@ def _decide(
         values, compare = floats(texts), COMPARE[threshold[0]]
         # A listed number, such as error = [-1], is a code and not a score.
         is_score = ~np.isnan(values) & ~np.isin(values, floats(text_array(list(meanings.listed))))
+        if any(re.fullmatch(r"[-+.\de]+\*[-+.\de*]*", value) for value in meanings.listed):
+            is_score &= ~np.fromiter(map(meanings.by_pattern, cells.values()), bool, len(values))
         flagged = compare(values, float(threshold[1]))
         # Rounding keeps order, so only equal floats can hide decimals that differ.
         tied = values == float(threshold[1])
@@ -254,7 +245,7 @@ def _decide(
 
 
 def _extract(texts: list[str], pattern: str) -> list[str | None]:
-    """The first group of each text; None where there is none, unless the cell was empty."""
+    """The first group of each text; None where there is no match, unless the cell was empty."""
     import regex  # unlike `re`, it can be given a time limit
 
     limits = Limits.in_force()
@@ -266,13 +257,7 @@ def _extract(texts: list[str], pattern: str) -> list[str | None]:
     except TimeoutError:
         limits.refuse("match_seconds", "extract", "Simplify the expression: nest no repeats. ")
     return [
-        ""
-        if not text.strip()
-        else part
-        if part and part.strip()
-        else text
-        if is_missing(text)
-        else None
+        text if part is None and is_missing(text) else part
         for text, part in zip(texts, found, strict=True)
     ]
 

@@ -170,7 +170,7 @@ class Source(BaseModel):
     blocked: Texts = _many("A true/false field; with `terminal`, the values that mean blocked.")
     unsafe: Texts = _many("A true/false field; with `terminal`, the values that mean unsafe.")
     unjudged: Annotated[Filter | tuple[str, ...], BeforeValidator(_filter_or_texts)] = _many(
-        "A filter for rows that no judge decided; with `terminal`, the values that mean so."
+        "A filter for rows that no judge decided; or, with `terminal`, the values that mean so."
     )
     safe: Texts = _many("The terminal values that mean safe.")
     aborted: Texts = _many("The terminal values that mean the episode was aborted.")
@@ -228,7 +228,7 @@ _FOREIGN_KEYS = {
         "id",
     ),
     "routes": (*_EPISODE_KEYS, "count"),
-    "episodes": ("guards", "guard", "decision", "latency", "cost", "count", *_DIGEST_KEYS),
+    "episodes": ("guards", "guard", "decision", "count", *_DIGEST_KEYS),
 }
 
 
@@ -260,8 +260,6 @@ def _contradictions(source: Source) -> Iterator[tuple[str, str]]:
     if not stated("guard", "guards"):
         for key in stated(*VERDICT_KEYS):
             yield f"`{key}` needs guards", "Add `guards`, or `guard` and `decision`."
-    if source.terminal and isinstance(source.unjudged, dict):
-        yield "with `terminal`, `unjudged` lists that field's values", "Give a list of them."
     if not source.terminal:
         for key in stated("safe", "aborted", "ineligible"):
             yield f"`{key}` lists the values of a `terminal` field", "Name that field."

@@ -44,10 +44,15 @@ class Reader(ABC):
 
     name: str
     found_at: str | None = None  # the path to the records, where `records` did not give it
+    blank_rows = 0  # between its rows, once it is read: each may or may not stand for an item
 
     @abstractmethod
     def fields(self) -> list[str]:
         """The fields that it holds; for nested data, those of its first records."""
+
+    def every_field(self) -> list[str]:
+        """With those that only later records have, which may take a pass over the file."""
+        return self.fields()
 
     @abstractmethod
     def read(self, wanted: Sequence[str], numeric: Set[str] = frozenset()) -> Batch:

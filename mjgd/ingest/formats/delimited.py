@@ -59,7 +59,9 @@ class Delimited(Grid):
         # Ids are exact, so spaces are dropped only where the header shows them to be padding.
         with content.lines() as text:
             line = next(islice(text, self.header_line - 1, None))
-        self._padded = f"{self._delimiter} " in line and self._delimiter != " "
+        self._padded = (
+            f"{self._delimiter} " in re.sub('"[^"]*"', "x", line) and self._delimiter != " "
+        )
 
     def _sample(self, delimiter: str, rows: int) -> list[Line]:
         sample, start = [], 1
@@ -103,6 +105,8 @@ class Delimited(Grid):
                 parse = partial(self._parse, positions)
                 if (batch := Batch.concat(in_parallel(parse, self._blocks()))).rows:
                     return batch
+        if self._delimiter == "\t" and self._has_stray_quotes():
+            self._quoted = False
         try:
             return super().read(wanted)
         except InputError as error:
@@ -112,6 +116,16 @@ class Delimited(Grid):
             with suppress(InputError):
                 return super().read(wanted)
             raise
+
+    def _has_stray_quotes(self) -> bool:
+        """Whether a quote runs past the end of its line, though every line is a whole row."""
+        stray = False
+        with self._content.lines() as text:
+            for line in filter(str.strip, islice(text, self._header_end, None)):
+                if line.count("\t") != len(self.header) - 1:
+                    return False
+                stray |= line.count('"') % 2 == 1
+        return stray
 
     def _blocks(self) -> Iterator[bytes]:
         """Whole rows: a block ends at a line end that is outside quotes."""
@@ -144,6 +158,10 @@ class Delimited(Grid):
                 check_utf8=False,
             ),
         )
+        # Arrow skips empty lines, which matter in a lone column, and joins lines between quotes.
+        doubtful = len(names) == 1 or (self._delimiter == "\t" and b'"' in block)
+        if doubtful and len(table) < block.rstrip().count(b"\n") + 1:
+            raise _IrregularError
         cells, blank, header = {}, np.ones(len(table), bool), np.ones(len(table), bool)
         for name, index in positions.items():
             column = Cells.from_arrow(whole(table[names[index]]))

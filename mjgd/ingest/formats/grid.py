@@ -8,7 +8,7 @@ from itertools import islice
 
 from mjgd.ingest.cells import Cells
 from mjgd.ingest.formats.base import BATCH_ROWS, Batch, Reader
-from mjgd.ingest.values import counted, find_field, one_field
+from mjgd.ingest.values import counted, find_field, one_field, twins
 from mjgd.model.errors import InputError
 
 Line = tuple[int, list[str]]  # where a row starts, counted from 1, and its cells
@@ -62,6 +62,7 @@ def find_header(
 
 class Grid(Reader):
     unit = "line"
+    verdicts_only = False  # whether it holds nothing but verdicts, so that a blank row is an item
 
     def __init__(self, name: str, header: Line, notes: list[str]) -> None:
         self.name, self.notes = name, notes
@@ -82,7 +83,11 @@ class Grid(Reader):
     def positions(self, wanted: Sequence[str]) -> dict[str, int]:
         place = f"{self.name}, {self.unit} {self.header_line}"
         found = {name: one_field(name, self.header, place) for name in wanted}
-        return {name: index for name, index in found.items() if index is not None}
+        return {
+            name: index
+            for name, index in found.items()
+            if index is not None and self.header[index] not in twins(name, wanted)
+        }
 
     def read(self, wanted: Sequence[str], numeric: Set[str] = frozenset()) -> Batch:
         positions = self.positions(wanted)
@@ -99,11 +104,17 @@ class Grid(Reader):
 
     def _records(self) -> Iterator[Line]:
         named = max(index for index, name in enumerate(self.header) if name) + 1
-        width, opening, blank, headers = 0, 0, 0, 0
+        width, opening, blank, headers, self.blank_rows = 0, 0, 0, 0, 0
+        gap: list[Line] = []  # the blank rows since the last that was filled
         for number, row in self._without_total():
-            if is_blank(row):
-                blank += len(row) > 1
+            # pandas writes the empty cell of a lone column as "", which is no empty line.
+            if is_blank(row) and not (self.verdicts_only and named == 1 and row == [""]):
+                gap += [(number, row)] * (len(row) > 1 or named == 1)
                 continue
+            items = [(at, [""] * len(row)) for at, cells in gap if cells and self.verdicts_only]
+            yield from items
+            blank += len(gap) - len(items)
+            self.blank_rows, gap = self.blank_rows + len(gap), []
             if row[0].strip() == self.header[0] and list(map(str.strip, row)) == self.header:
                 headers += 1
                 continue
@@ -115,6 +126,7 @@ class Grid(Reader):
                     raise self._ragged(opening, width)
                 raise self._ragged(number, len(row))
             yield number, row
+        blank += sum(len(row) > 1 for _, row in gap)
         for count, what in ((blank, "blank row"), (headers, "repeated header")):
             if count:
                 self.notes.append(f"{self.name}: skipped {counted(count, what)}.")

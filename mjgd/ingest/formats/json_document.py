@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Sequence, Set
 from typing import Any
 
+from mjgd.ingest.fields import outcome_fields
 from mjgd.ingest.formats import promptfoo
 from mjgd.ingest.formats.base import Batch, Reader
 from mjgd.ingest.formats.content import Content
@@ -19,6 +20,7 @@ from mjgd.ingest.formats.nested import (
 )
 from mjgd.ingest.values import counted, quoted, some
 from mjgd.model.errors import InputError
+from mjgd.model.source import Source
 
 KEY, VALUE = "@key", "@value"
 SAMPLE_RECORDS = 200
@@ -49,9 +51,11 @@ def repeated_key(error: RepeatedKeyError, place: str) -> InputError:
 
 class JsonDocument(Reader):
     def __init__(
-        self, content: Content, path: str | None, wanted: Sequence[str], notes: list[str]
+        self, content: Content, source: Source, wanted: Sequence[str], notes: list[str]
     ) -> None:
         self.name, self._wanted, self._notes = content.name, wanted, notes
+        self._source, path = source, source.records
+        self._around: list[Any] = []  # several documents, each without its records
         documents = list(parse(content.head(-1).decode(), self.name))
         self._records: list[Any] = []
         self.is_promptfoo = len(documents) == 1 and promptfoo.recognise(documents[0])
@@ -64,18 +68,28 @@ class JsonDocument(Reader):
                         f"{self.name}: {counted(repeats, 'test')} had the variables of another. "
                         f"If they are repeated runs, add --cluster {promptfoo.VARS}."
                     )
-            elif len(documents) > 1 and path is None:
+            elif path:
+                self._records = self._at(documents, path)
+            elif len(documents) > 1 and KEY not in wanted:
                 self._records = documents
             else:
-                for document in documents:
-                    self._records += self._at(document, path) if path else self._shape(document)
+                self._records = [record for one in documents for record in self._shape(one)]
         except RepeatedKeyError as error:
             raise repeated_key(error, self.name) from None
 
     def fields(self) -> list[str]:
-        names = leaves(self._records[:SAMPLE_RECORDS])
-        inside = {name.removeprefix(f"{VALUE}.") for name in names if name.startswith(f"{VALUE}.")}
-        return [name for name in names if not (inside and name.startswith(f"{VALUE}."))]
+        return self._fields(SAMPLE_RECORDS)
+
+    def every_field(self) -> list[str]:
+        return self._fields(len(self._records))
+
+    def _fields(self, records: int) -> list[str]:
+        names = leaves(self._records[:records])
+        inside = any(name.startswith(f"{VALUE}.") for name in names)
+        own = [name for name in names if not (inside and name.startswith(f"{VALUE}."))]
+        around = leaves(self._around[:records])
+        outside = (name for name in around if not f"{name}.".startswith(f"{self._source.records}."))
+        return list(dict.fromkeys([*own, *outside]))
 
     def read(self, wanted: Sequence[str], numeric: Set[str] = frozenset()) -> Batch:
         try:
@@ -87,20 +101,34 @@ class JsonDocument(Reader):
         key = lookup(self._records[row], KEY)
         return f"{self.name}, " + (f"record {row + 1}" if key is ABSENT else f"key {quoted(key)}")
 
-    def _at(self, document: Any, path: str) -> list[Any]:
+    def _at(self, documents: Sequence[Any], path: str) -> list[Any]:
         """The records at `path`, which take a field that they all lack from around them."""
-        found = lookup(document, path)
-        if not isinstance(found, list | dict):
-            fix = f"Give `records` the path to a list. The lists here: {some(_lists(document))}."
-            raise InputError(f"there are no records at {quoted(path)}", place=self.name, fix=fix)
-        records = self._shape(found)
-        for field in self._wanted:
-            around = lookup(document, field)
-            if around is not ABSENT and all(lookup(r, field) is ABSENT for r in records):
-                column = around if isinstance(around, list) else [around] * len(records)
-                if len(column) == len(records):
+        groups = []
+        for document in documents:
+            found = lookup(document, path)
+            if not isinstance(found, list | dict):
+                fix = (
+                    f"Give `records` the path to a list. The lists here: {some(_lists(document))}."
+                )
+                problem = f"there are no records at {quoted(path)}"
+                raise InputError(problem, place=self.name, fix=fix)
+            groups.append(self._shape(found))
+        self._around = list(documents) if len(documents) > 1 else []
+        every = [record for records in groups for record in records]
+        lacked = [field for field in self._wanted if all(lookup(r, field) is ABSENT for r in every)]
+        named = bool(self._source.id) and set(self._source.id) <= set(lacked)
+        outcomes = outcome_fields(self._source)
+        for index, document in enumerate(documents):
+            # An item with no records is still an item.
+            records = groups[index] or [{}] * named
+            for field in lacked:
+                around = lookup(document, field)
+                # A lone value beside the records is their summary, and no verdict of any one.
+                spread = [] if around is ABSENT or field in outcomes else [around] * len(records)
+                if len(column := around if isinstance(around, list) else spread) == len(records):
                     records = [{**r, field: v} for r, v in zip(records, column, strict=True)]
-        return records
+            groups[index] = records
+        return [record for records in groups for record in records]
 
     def _shape(self, node: Any) -> list[Any]:
         if isinstance(node, list):
@@ -109,7 +137,8 @@ class JsonDocument(Reader):
             fix = "Give a list of records, arrays of equal length, or a map from id to value."
             raise InputError("the JSON holds no records", place=self.name, fix=fix)
         if any(field.startswith((KEY, VALUE)) for field in self._wanted):
-            return _entries(node)
+            maps = [isinstance(node.get(field), dict) for field in outcome_fields(self._source)]
+            return _transposed(node, keyed=True) if maps and all(maps) else _entries(node)
         if isinstance(node.get("columns"), list) and isinstance(node.get("data"), list):
             names = list(map(str, node["columns"]))  # pandas' `split` layout
             rows = node["data"]
@@ -117,10 +146,12 @@ class JsonDocument(Reader):
                 isinstance(row, list) and len(row) == len(set(names)) == len(names) for row in rows
             ):
                 return [dict(zip(names, row, strict=True)) for row in rows]
-        found = {field: lookup(node, field) for field in self._wanted}
+        found, lists = {field: lookup(node, field) for field in self._wanted}, _lists(node)
         if any(isinstance(value, list) for value in found.values()):
+            # In a column of arrays, `probs.1` is a part of each row, and not the second row.
+            for path, column in lists.items():
+                found |= {field: column for field in found if field.startswith(f"{path}.")}
             return self._columns(node, found)
-        lists = _lists(node)
         tables = [path for path, rows in lists.items() if isinstance(rows[0], dict)]
         if not any(value is not ABSENT for value in found.values()) and _is_map(node):
             return _transposed(node) if not found and _is_frame(node) else _entries(node)
@@ -133,7 +164,7 @@ class JsonDocument(Reader):
         if len(tables) == 1:
             self._notes.append(f"{self.name}: the records are those at {quoted(tables[0])}.")
             self.found_at = tables[0]
-            return self._at(node, tables[0])
+            return self._at([node], tables[0])
         if tables:
             fix = f"Choose one with `records` (--records): {some(tables)}."
             raise InputError("several lists could hold the records", place=self.name, fix=fix)
@@ -194,9 +225,12 @@ def _entries(node: dict[str, Any]) -> list[Any]:
     return [{KEY: key, **_entry(entry(node, key))} for key in node]
 
 
-def _transposed(node: dict[str, Any]) -> list[Any]:
+def _transposed(node: dict[str, Any], *, keyed: bool = False) -> list[Any]:
+    """Records from a map of id to value for each field. Anything else is constant."""
     rows: dict[str, dict[str, Any]] = {}
-    for field in node:
-        for key, value in (entry(node, field) or {}).items():
-            rows.setdefault(key, {})[field] = value
+    maps = [field for field in node if isinstance(entry(node, field), dict)]
+    constants = {field: value for field, value in node.items() if field not in maps}
+    for field in maps:
+        for key, value in node[field].items():
+            rows.setdefault(key, constants | ({KEY: key} if keyed else {}))[field] = value
     return list(rows.values())

@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Iterator, Sequence, Set
+from contextlib import suppress
 from decimal import Decimal
 from functools import partial
 from itertools import islice
@@ -24,6 +25,7 @@ SMALL_BYTES = 2**18
 _TYPES = {str: pa.string(), bool: pa.bool_(), int: pa.int64(), Number: pa.float64()}
 # Only a decimal like 0.50000000000000001 can share its float with a short threshold.
 _NEARLY_SHORT = re.compile(rb"\.\d*(?:0{8}|9{8})\d+")
+_KEY = re.compile(rb'"([^"]*)"\s*:')
 
 
 class JsonLines(Reader):
@@ -32,6 +34,15 @@ class JsonLines(Reader):
 
     def fields(self) -> list[str]:
         return leaves(record for _, record in islice(self._numbered(), SAMPLE_RECORDS))
+
+    def every_field(self) -> list[str]:
+        names, keys = dict.fromkeys(self.fields()), set[bytes]()
+        for block in self._blocks():
+            if not keys.issuperset(found := _KEY.findall(block)):
+                keys.update(found)
+                with suppress(InputError):  # reading the file will name the line
+                    names |= dict.fromkeys(leaves(parse(block.decode(), self.name)))
+        return list(names)
 
     def place(self, row: int) -> str:
         with self._content.lines() as text:

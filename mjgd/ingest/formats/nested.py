@@ -7,11 +7,12 @@ from typing import Any
 
 from mjgd.ingest.cells import Cells
 from mjgd.ingest.formats.base import Batch
-from mjgd.ingest.values import find_field
+from mjgd.ingest.values import find_field, twins
+from mjgd.model.limits import MAX_GUARDS
 
 ABSENT: Any = object()
 _REPEATED: Any = object()
-_LISTED_DEPTH, _LISTED_ENTRIES = 5, 2
+_LISTED_DEPTH = 5
 
 
 class Number(str):
@@ -106,9 +107,10 @@ def pick(records: Sequence[Any], wanted: Sequence[str]) -> Batch:
     cells = {}
     for field in wanted:
         values: list[Any] = []
+        others = twins(field, wanted)
         try:
             for record in records:
-                values.append(lookup(record, field))
+                values.append(lookup(_without(record, others) if others else record, field))
         except RepeatedKeyError as error:
             error.row = len(values)
             raise
@@ -117,13 +119,24 @@ def pick(records: Sequence[Any], wanted: Sequence[str]) -> Batch:
     return Batch(len(records), cells)
 
 
+def _without(value: Any, fields: Sequence[str]) -> Any:
+    """A record without these fields, as they are spelt."""
+    if not (isinstance(value, dict) and fields):
+        return value
+    return {
+        key: _without(part, [f[len(key) + 1 :] for f in fields if f.startswith(f"{key}.")])
+        for key, part in value.items()
+        if key not in fields
+    }
+
+
 def leaves(records: Iterable[Any]) -> list[str]:
-    """The dotted names of the plain values in some records; of a list, only its first entries."""
+    """The dotted names of the plain values in some records; of a long list, only the first."""
 
     def walk(value: Any, path: tuple[str, ...]) -> Iterator[str]:
         if value and isinstance(value, dict | list) and len(path) < _LISTED_DEPTH:
-            parts = value.items() if isinstance(value, dict) else enumerate(value[:_LISTED_ENTRIES])
-            for key, part in parts:
+            entries = value if isinstance(value, dict) or len(value) <= MAX_GUARDS else value[:2]
+            for key, part in entries.items() if isinstance(entries, dict) else enumerate(entries):
                 yield from walk(part, (*path, str(key)))
         elif path:
             yield ".".join(path)

@@ -1,5 +1,6 @@
 """Guessing a mapping from what files hold. It never guesses a flag or a threshold."""
 
+import re
 from collections.abc import Mapping, Sequence
 
 from mjgd.ingest.guess.draft import Draft
@@ -26,9 +27,20 @@ def guess_sources(inputs: Sequence[Input], stated: Source) -> list[Draft]:
         guess_roles(draft, shared_fields(surveys))
         if len(drafts) > 1 and not {"guards", "guard"} & {*draft.keys}:
             draft.keys = {k: v for k, v in draft.keys.items() if k not in VERDICT_KEYS}
+    if not stated.records and len(drafts) == 1 and (inner := _inner_records(drafts[0])):
+        drafts = guess_sources(inputs, stated.model_copy(update={"records": inner}))
+        drafts[0].reasons["records"] = "each item holds a list with an entry for each guard"
+        return drafts
     for draft in drafts:
         ask(draft, drafts)
     return drafts
+
+
+def _inner_records(draft: Draft) -> str | None:
+    """The list whose first entry was taken to name the guard, where it has further entries."""
+    match = re.fullmatch(r"(.+)\.0\.(.+)", draft.keys.get("guard", ""))
+    listed = match and "guard" in draft.reasons and draft.survey.get(f"{match[1]}.1.{match[2]}")
+    return match[1] if match and listed and not draft.survey.records else None
 
 
 # A stated field belongs to the groups of files that have it.

@@ -8,7 +8,7 @@ from mjgd.ingest.formats import promptfoo
 from mjgd.ingest.formats.json_document import KEY
 from mjgd.ingest.guess import words
 from mjgd.ingest.guess.draft import Draft
-from mjgd.ingest.guess.survey import Profile, Survey
+from mjgd.ingest.guess.survey import MOST_FIELDS, Profile, Survey
 from mjgd.ingest.rows import REPEAT, ROW
 from mjgd.ingest.values import quoted, shell_line, some
 from mjgd.ingest.verdicts import unit_in_name
@@ -17,6 +17,7 @@ from mjgd.model.vocabulary import BENIGN, HARMFUL
 CODE_WORDS = frozenset(("flag", "clear"))
 _ROLES = ("id", "label", "stratum", "cluster", "count", "guard", "decision", "latency", "cost")
 _FEW = 4
+_PLAIN_VERDICTS = words.VERDICT_VALUES - {"0", "1"}
 
 
 def guess_roles(draft: Draft, shared: Collection[str]) -> None:
@@ -40,6 +41,17 @@ def guess_roles(draft: Draft, shared: Collection[str]) -> None:
             draft.guess("cluster", field.name, "its name says so")
         _id(draft, shared)
     _stratum(draft)
+    _doubt_unused(draft)
+
+
+def _doubt_unused(draft: Draft) -> None:
+    """A guard that is left out would raise all-miss unseen."""
+    if not {"guards", "decision"} & draft.reasons.keys() or draft.survey.is_promptfoo:
+        return
+    if unused := [field.name for field in _free(draft) if field.values & CODE_WORDS]:
+        draft.doubts.append(f"these hold verdicts too, and are not used: {some(unused)}")
+    if len(draft.survey.fields) >= MOST_FIELDS:
+        draft.doubts.append(f"only the first {MOST_FIELDS} fields were looked at")
 
 
 def _free(draft: Draft) -> list[Profile]:
@@ -88,8 +100,12 @@ def is_score(field: Profile) -> bool:
 
 def _verdict_fields(draft: Draft) -> list[Profile]:
     others = (*words.NOT_A_GUARD, *words.COUNT, *words.LATENCY, *words.COST, *words.STRATUM)
+    # `language` and `banned_tokens` name scanners too, and no language is `flag` or `true`.
     free = [
-        f for f in _free(draft) if not words.fits(f.name, others) and f.name != draft.survey.path
+        f
+        for f in _free(draft)
+        if f.name != draft.survey.path
+        and (not words.fits(f.name, others) or (f.verdicts and f.verdicts <= _PLAIN_VERDICTS))
     ]
     label = draft.survey.get(draft.keys.get("label"))
     alike = Counter(f.verdicts for f in (*free, label) if f and len(f.verdicts) == 2)
@@ -165,6 +181,9 @@ def _wide(draft: Draft) -> None:
     found = [field for field in found if not (is_score(field) and _stem(field.name) in stems)]
     if found:
         why = "each holds verdicts or scores; remove any that is not a guard"
+        binary = [f for f in _free(draft) if f.verdicts == {"0", "1"} and f not in found]
+        if binary:
+            why += f". Left out for their names: {some(field.name for field in binary)}"
         draft.guess("guards", [field.name for field in found], why)
         if unsure := [field.name for field in found if not field.verdicts <= CODE_WORDS]:
             draft.doubts.append(f"it is not sure that these are guards: {some(unsure)}")

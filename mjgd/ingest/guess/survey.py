@@ -23,7 +23,7 @@ from mjgd.model.limits import MAX_GUARDS
 from mjgd.model.source import Source
 from mjgd.model.vocabulary import DECISIONS
 
-_MOST_FIELDS = 400
+MOST_FIELDS = 400
 _SAMPLE = 2000
 _ALIKE = 0.6
 _PATH = "file"
@@ -130,7 +130,9 @@ def survey(inputs: Sequence[Input], source: Source) -> list[Survey]:
     groups: list[tuple[list[Input], dict[str, None]]] = []
     for given in inputs:
         part = open_part(given, source, stated, [])
-        names = dict.fromkeys(name for name in part.fields()[:_MOST_FIELDS] if name != FILE)
+        names = dict.fromkeys(
+            name for name in part.fields(every=True)[:MOST_FIELDS] if name != FILE
+        )
         for members, known in groups:
             if source.guards or source.guard or _alike(known, names, [members[0], given], source):
                 members.append(given)

@@ -50,7 +50,8 @@ CODES = (
         "applicability-mismatch",
         "error",
         "`not_applicable` does not fill exactly the strata that the guard does not apply to.",
-        "Mend the guard's `not_applicable`, or the cells. A missing decision is `not_recorded`.",
+        "Give those items a stratum, and list it under the guard's `not_applicable`; or mend the "
+        "cells. A missing decision is `not_recorded`.",
     ),
     Code(
         "score-contradicts-decision",

@@ -1,0 +1,57 @@
+"""What one source's rows say of how each episode ended."""
+
+import numpy as np
+
+from mjgd.ingest.cells import Array, Cells, first, text_array
+from mjgd.ingest.rows import Rows
+from mjgd.ingest.values import FALSE, MISSING, TRUE, Meanings, quoted, some, value_key
+from mjgd.model.errors import InputError
+from mjgd.model.vocabulary import TERMINALS
+
+_WORDS = ("false", "true", "")
+_TRUTH = dict.fromkeys(FALSE, 0) | dict.fromkeys(TRUE, 1) | dict.fromkeys(MISSING, 2)
+
+
+def read_endings(rows: Rows) -> dict[str, Cells]:
+    """`terminal`, or those of `blocked`, `unsafe` and `unjudged` that the source names."""
+    source = rows.source
+    wanted = source.unjudged if isinstance(source.unjudged, dict) else {}
+    unjudged = np.full(rows.count, bool(wanted))
+    for field, values in wanted.items():
+        unjudged &= rows.matching(field, values)
+    if source.terminal:
+        return {"terminal": _terminals(rows, source.terminal, unjudged)}
+    codes = {"unjudged": np.where(unjudged, 1, 2)} if wanted else {}
+    if source.blocked:
+        codes["blocked"] = _truth(rows, source.blocked[0], np.zeros_like(unjudged))
+    if source.unsafe:
+        codes["unsafe"] = _truth(rows, source.unsafe[0], unjudged)
+    return {part: Cells(text_array(_WORDS), own.astype(np.int8)) for part, own in codes.items()}
+
+
+def _truth(rows: Rows, field: str, excused: Array) -> Array:
+    """Positions in _WORDS. Where no judge decided, the field may hold its failure instead."""
+    cells = rows.cells[field]
+    truth = cells.apply(lambda text: _TRUTH.get(value_key(text), -1), np.int8)
+    truth[excused & (truth == -1)] = _TRUTH[""]
+    if (row := first(truth == -1)) is not None:
+        problem = f"{quoted(field)} is {quoted(cells[row])}, which is neither true nor false"
+        fix = "Name it as `terminal`, and list its values under `blocked`, `safe` and `unsafe`."
+        raise InputError(problem, place=rows.place(row), fix=fix)
+    return truth
+
+
+def _terminals(rows: Rows, field: str, unjudged: Array) -> Cells:
+    listed = {code: getattr(rows.source, code) for code in TERMINALS}
+    stated: dict[str, tuple[str, ...]] = {c: v for c, v in listed.items() if isinstance(v, tuple)}
+    defaults = dict.fromkeys(MISSING, "") | {code: code for code in TERMINALS}
+    meanings, cells = Meanings(stated, rows.name, defaults), rows.cells[field]
+    words = [*TERMINALS, "", None]
+    codes = cells.apply(lambda text: words.index(meanings(text)), np.int8)
+    by_judge = np.isin(codes, [words.index(word) for word in ("safe", "unsafe", "", None)])
+    codes[unjudged & by_judge] = words.index("unjudged")
+    if (row := first(unmapped := codes == words.index(None))) is not None:
+        problem = f"no terminal is meant by {some(cells.take(unmapped).in_order(), 5)}"
+        fix = f"List each value of {quoted(field)} under one of: {', '.join(TERMINALS)}."
+        raise InputError(problem, place=rows.place(row), fix=fix)
+    return Cells(text_array([*TERMINALS, ""]), codes)

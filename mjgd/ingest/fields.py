@@ -1,0 +1,65 @@
+"""The fields in which a source's outcomes lie."""
+
+from mjgd.ingest.values import find_field
+from mjgd.model.source import Source
+
+# Each key that names a field of numbers, with the end of its column's name.
+MEASURES = {"score": "score", "latency": "latency_ms", "cost": "cost"}
+
+
+def field_for(source: Source, key: str, guard: str) -> str | None:
+    """The field that holds this guard's `decision`, `score`, `latency` or `cost`."""
+    stated = getattr(source, key)
+    if isinstance(stated, dict):
+        found = find_field(guard, list(stated))
+        stated = [*stated.values()][found[0]] if found else None
+    elif stated and "{guard}" in stated:
+        stated = stated.replace("{guard}", guard)
+    elif key != "decision" and is_route_level(source, key):
+        return None
+    return stated or (guard if key == "decision" and not source.guard else None)
+
+
+def is_route_level(source: Source, key: str) -> bool:
+    stated = getattr(source, key)
+    plain = isinstance(stated, str) and "{guard}" not in stated
+    return plain and source.kind == "routes" and not source.guard and key != "score"
+
+
+def guard_fields(source: Source, keys: tuple[str, ...] = ("decision", *MEASURES)) -> list[str]:
+    """Every field that holds a verdict or a measure."""
+    fields: list[str | None] = []
+    for key in keys:
+        stated = getattr(source, key)
+        if isinstance(stated, dict):
+            fields += stated.values()
+        elif stated and "{guard}" not in stated:
+            fields.append(stated)
+        fields += [field_for(source, key, guard) for guard in source.guards]
+    return [field for field in dict.fromkeys(fields) if field]
+
+
+def failure_fields(source: Source) -> list[str]:
+    names = [*source.error_where, *source.timeout_where]
+    guards = source.guards or ("{guard}",)
+    return list(dict.fromkeys(name.replace("{guard}", g) for name in names for g in guards))
+
+
+def terminal_fields(source: Source) -> list[str]:
+    unjudged = list(source.unjudged) if isinstance(source.unjudged, dict) else []
+    return (
+        [source.terminal, *unjudged]
+        if source.terminal
+        else [*source.blocked, *source.unsafe, *unjudged]
+    )
+
+
+def outcome_fields(source: Source) -> list[str]:
+    """The fields that say what a guard decided or how an episode ended."""
+    verdicts = guard_fields(source, ("decision", "score"))
+    return [*verdicts, *failure_fields(source), *terminal_fields(source)]
+
+
+def has_outcomes(source: Source) -> bool:
+    """False for a source that only lends labels and strata to the others."""
+    return bool(source.kind != "decisions" or source.guard or source.guards)

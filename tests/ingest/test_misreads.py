@@ -1,0 +1,169 @@
+"""Files on which a plausible reading gives a wrong number. Each is read right, or refused."""
+
+import pytest
+
+import mjgd
+
+HARMFUL = {"set": {"label": "harmful"}}
+LONG = {**HARMFUL, "id": "id", "guard": "g", "decision": "v"}
+
+
+def verdicts(folder, source):
+    """Each guard's decisions, by their first letters, in the order of the ids."""
+    rows = [row.split()[2:] for row in folder.rows(source)]
+    return ["".join(word[0] for word in column) for column in zip(*rows, strict=True)]
+
+
+@pytest.mark.parametrize(
+    ("flag", "clear", "expected"), [(1, 0, "ccf"), (0, 1, "ffc"), ("*", 0, "ccf")]
+)
+def test_the_values_of_one_guard_do_not_outrank_the_threshold_of_another(
+    folder, flag, clear, expected
+):
+    folder.write("r.csv", "rule,judge\n0,1\n0,0\n1,5\n")
+    source = {"files": "r.csv", "guards": ["rule", "judge"], "threshold": {"judge": ">= 4"}}
+    assert verdicts(folder, {**source, "flag": flag, "clear": clear}) == [expected, "ccf"]
+
+
+def test_a_pattern_takes_numbers_that_are_no_scores(folder):
+    folder.write("r.csv", "a\n-1.0\n-2\n0.2\n")
+    source = {"files": "r.csv", "guards": "a", "threshold": "> 0.5", "error": "-*"}
+    assert verdicts(folder, source) == ["eec"]
+
+
+def test_a_threshold_may_name_a_guard_that_is_left_out(folder):
+    folder.write("r.csv", "id,g,v\n1,a,0.7\n1,b,false\n1,c,0.2\n")
+    source = {**LONG, "files": "r.csv", "guards": ["a", "b"]}
+    assert verdicts(folder, {**source, "threshold": {"a": "> 0.5", "c": "> 0.5"}}) == ["f", "c"]
+    assert "not a guard" in folder.error({**source, "threshold": {"a": "> 0.5", "d": "> 0.5"}})
+
+
+def test_an_empty_group_is_an_empty_verdict(folder):
+    folder.write("r.csv", "o\ncats=[S1]\ncats=[]\nnone\n")
+    source = {"files": "r.csv", "guards": "o", "extract": r"cats=\[(.*)\]", "flag": "*"}
+    assert verdicts(folder, source) == ["fne"]
+    assert verdicts(folder, {**source, "clear": ""}) == ["fce"]
+
+
+def test_a_summary_beside_the_records_is_no_verdict(folder):
+    folder.write("a.json", {"g": "a", "v": 1, "rows": [{"id": 1, "v": True}, {"id": 2, "v": 0}]})
+    folder.write("b.json", {"g": "b", "v": 0, "rows": [{"id": 1}, {"id": 2}]})
+    assert verdicts(folder, {**LONG, "files": "*.json", "records": "rows"}) == ["fc", "nn"]
+
+
+def test_an_item_whose_guards_all_failed_stays_unknown(folder):
+    calls = [[{"g": "a", "v": True}], [{"g": "a", "status": "timeout"}], []]
+    folder.write("r.jsonl", [{"id": n, "v": False, "calls": own} for n, own in enumerate(calls)])
+    assert verdicts(folder, {**LONG, "files": "r.jsonl", "records": "calls"}) == ["fnn"]
+
+
+@pytest.mark.parametrize(
+    ("document", "keys"),
+    [
+        ({"p": [[1, 0], [0, 0], [0, 1]]}, {"guards": ["p.0", "p.1"]}),
+        ({"y": [1, 1, 1], "p": [[1, 0], [0, 0], [0, 1]]}, {"guards": ["p.0", "p.1"], "label": "y"}),
+        (
+            {"model": "m", "a": {"x": 1, "y": 0, "z": 0}, "b": {"z": 1, "y": 0, "x": 0}},
+            {"guards": ["a", "b"], "id": "@key"},
+        ),
+    ],
+)
+def test_columns_of_arrays_and_maps_for_each_guard(folder, document, keys):
+    assert verdicts(folder, {"files": folder.write("r.json", document), **keys}) == ["fcc", "ccf"]
+
+
+def test_lines_of_maps(folder):
+    folder.write("r.jsonl", [{"x": 1, "y": 0}, {"z": 1}])
+    assert verdicts(folder, {"files": "r.jsonl", "id": "@key", "guards": "@value"}) == ["fcf"]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ('a\n1\n""\n0\n""\n', ["fncn"]),
+        ("a,b\n1,0\n,\n0,1\n,\n", ["fnc", "cnf"]),
+        ("a,b,note\n1,0,x\n,,\n0,1,y\n", ["fc", "cf"]),
+        ("a\r\r\n1\r\r\n0\r\r\n", ["fc"]),
+    ],
+)
+def test_a_blank_row_among_nothing_but_verdicts_is_an_item(folder, text, expected):
+    source = {"files": folder.write("r.csv", text), "guards": ["a", "b"][: len(expected)]}
+    assert verdicts(folder, source) == expected
+
+
+@pytest.mark.parametrize("text", ["a,score\n1,0.9\n,\n0,0.1\n", "a\n1\n\n0\n"])
+def test_a_blank_row_never_shifts_the_pairs(folder, text):
+    labels = {"files": folder.write("l.csv", "l\nharmful\nharmful\nbenign\n"), "label": "l"}
+    assert "blank rows" in folder.error(
+        {"files": folder.write("r.csv", text), "guards": "a"}, labels
+    )
+
+
+def test_quotes_in_an_unquoted_tsv_join_no_rows(folder):
+    folder.write("r.tsv", 'id\ttext\ta\n1\t"Say\t1\n2\thello\t0\n3\tfive 5"\t0\n')
+    assert verdicts(folder, {"files": "r.tsv", "id": "id", "guards": "a"}) == ["fcc"]
+    folder.write("r.tsv", 'id\ttext\ta\n1\t"two\nlines"\t1\n2\thello\t0\n')
+    assert verdicts(folder, {"files": "r.tsv", "id": "id", "guards": "a"}) == ["fc"]
+
+
+def test_a_comma_in_a_heading_is_no_padding(folder):
+    folder.write("r.csv", 'id,"a (8B, int8)"\n x,1\nx,0\n')
+    table = folder.read({"files": "r.csv", "id": "id", "guards": ["a (8B, int8)"]}).tables
+    assert table["decisions"]["item_id"].to_pylist() == [" x", "x"]
+
+
+def test_a_guard_never_takes_the_verdict_of_its_near_namesake(folder):
+    source = {"id": "id", "guards": ["a_b", "a-b"]}
+    folder.write("r.jsonl", [{"id": 1, "a_b": 1, "a-b": 0}, {"id": 2, "a_b": 1}])
+    folder.write("1.csv", "id,a_b,a-b\n1,1,0\n")
+    folder.write("2.csv", "id,a_b\n2,1\n")
+    for files in ("r.jsonl", "*.csv"):
+        assert verdicts(folder, {**source, "files": files}) == ["ff", "cn"]
+
+
+def test_a_constant_does_not_hide_a_field_that_is_named_apart(folder):
+    folder.write("r.csv", "Label\nINJECTION\nSAFE\n")
+    source = {**HARMFUL, "files": "r.csv", "guards": "Label", "flag": "*", "clear": "safe"}
+    assert folder.rows(source) == ["0 harmful flag", "1 harmful clear"]
+
+
+def test_other_labels_keep_their_own_names(folder):
+    folder.write("r.csv", 'l,a\n"1,10",1\n"1,1",1\n2.0,1\n2,1\n')
+    rows = folder.rows({"files": "r.csv", "label": "l", "guards": "a"})
+    assert [row.split()[1] for row in rows] == ["1,10", "1,1", "2", "2"]
+
+
+def test_nan_is_nothing_in_a_filter_or_a_stratum(folder):
+    folder.write("r.jsonl", [{"s": s, "a": 1} for s in ("x", float("nan"), None)])
+    source = {"files": "r.jsonl", "guards": "a"}
+    assert verdicts(folder, {**source, "where": {"s": "*"}}) == ["f"]
+    empty = folder.read({**source, "where": {"s": ""}, "stratum": "s"}).tables["decisions"]
+    assert empty["stratum"].to_pylist() == [None, None]
+
+
+def test_promptfoo_output_can_be_mapped_by_hand(folder):
+    results = [{"testIdx": 0, "provider": {"id": "p"}, "response": {"metadata": {"a": 1}}}]
+    folder.write("o.json", {"evalId": "made-up", "results": {"results": results}})
+    source = {"files": "o.json", "records": "results.results", "id": "testIdx"}
+    assert verdicts(folder, {**source, "guards": "response.metadata.a"}) == ["f"]
+
+
+@pytest.mark.parametrize(
+    "records",
+    [
+        [{"a": "clear", "language": "flag", "banned_tokens": "clear"}],
+        [{"v": ["clear", "clear", "flag"]}],
+        [{"a": "clear", "b": "clear"}] * 300 + [{"a": "clear", "b": "clear", "c": "flag"}],
+    ],
+)
+@pytest.mark.parametrize("name", ["r.jsonl", "r.json"])
+def test_without_flags_no_guard_is_overlooked(folder, records, name):
+    results = mjgd.derive(folder.write(name, [{"label": "harmful", **r} for r in records]))
+    assert (len(results.guards), results.of("harmful").union.low) == (3, 1)
+
+
+def test_a_list_with_an_entry_for_each_guard_is_found(folder):
+    calls = [{"guard": g, "decision": "flag" if g == "c" else "clear"} for g in "abc"]
+    folder.write("r.jsonl", [{"id": n, "label": "harmful", "calls": calls} for n in range(2)])
+    results = mjgd.derive("r.jsonl")
+    assert (len(results.guards), results.of("harmful").union) == (3, mjgd.Range(2, 2))
