@@ -13,6 +13,7 @@ from mjgd.checks.results import packet_results
 from mjgd.checks.schema import parse_as
 from mjgd.checks.statements import absent_reviewers, read_statements
 from mjgd.checks.verdict import Outcome
+from mjgd.checks.version import check_version
 from mjgd.derivation.intervals import with_intervals
 from mjgd.derivation.ladder import ladder
 from mjgd.derivation.solver.budget import one_budget
@@ -21,7 +22,7 @@ from mjgd.model.activity import activity
 from mjgd.model.disclosure import Disclosure
 from mjgd.model.errors import LimitError
 from mjgd.model.findings import DISCLOSURE_FILE, Validation, finding
-from mjgd.model.version import FORMAT_VERSION, is_single_file
+from mjgd.model.version import is_single_file
 from mjgd.packet.faults import Malformed
 from mjgd.packet.files import MANIFEST_FILE, PacketFiles, open_packet
 from mjgd.packet.find import refuse_other_things
@@ -73,7 +74,7 @@ def _examine(files: PacketFiles, request: Request, outcome: Outcome) -> Study | 
     data, outcome.digest = files.read_hashed(DISCLOSURE_FILE)
     document = outcome.document = Document(data, DISCLOSURE_FILE, request.limits)
     if not is_single_file(document.value):
-        _check_version(document)
+        check_version(document)
     outcome.add(read_statements(files, request, outcome))
     if is_single_file(document.value):
         from mjgd.checks.single_file import examine_single_file
@@ -101,10 +102,3 @@ def _examine(files: PacketFiles, request: Request, outcome: Outcome) -> Study | 
     outcome.results = audit.results = packet_results(audit)
     passes(rules.RESULTS)
     return Study(disclosure, evidence, audit.results)
-
-
-def _check_version(document: Document) -> None:
-    version = document.value.get("mjgd") if isinstance(document.value, dict) else None
-    if isinstance(version, str) and version != FORMAT_VERSION:
-        message = f"it is in format {version[:40]!r}, and this reader knows {FORMAT_VERSION}"
-        raise Malformed(finding("version-unknown", message, pointer="/mjgd"))

@@ -10,6 +10,7 @@ from mjgd.checks.audit import Request
 from mjgd.checks.signed import envelope_in, reported_as, statement_in
 from mjgd.checks.statements import second_parties
 from mjgd.checks.verdict import Outcome
+from mjgd.checks.version import refuse_unknown_version
 from mjgd.model.findings import DISCLOSURE_FILE, Finding, finding
 from mjgd.model.signing import Signer
 from mjgd.packet.faults import Malformed
@@ -30,7 +31,13 @@ def under_manifest(files: PacketFiles, request: Request, outcome: Outcome) -> It
     With a key, the disclosure is verified before the block may parse it. The other digests are
     compared afterwards, from the same bytes that the block read and counted.
     """
-    signer = _verify(files, request) if request.keys else None
+    try:
+        signer = _verify(files, request) if request.keys else None
+    except Malformed as error:
+        # A later format may be signed in another way. What is proven altered is never parsed.
+        if error.findings[0].code != "manifest-mismatch":
+            refuse_unknown_version(files)
+        raise
     if signer:
         outcome.signature = "verified"
     intact = False

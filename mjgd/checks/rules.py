@@ -92,6 +92,7 @@ RESULTS: list[Rule] = [
     sufficiency.joint_counts,
     sufficiency.both_labels,
     sufficiency.observed_guards,
+    sufficiency.failed_guards,
     sufficiency.commitment,
     sufficiency.unknown_cells,
     estimands.recorded_members,

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from mjgd.checks.audit import Audit, Request
 from mjgd.checks.recount import group_name
 from mjgd.derivation.deployment import set_aside
+from mjgd.derivation.outcomes import unfinished
 from mjgd.model.findings import Finding, finding
 from mjgd.model.ranges import Range
 from mjgd.model.results import Results
@@ -38,7 +39,8 @@ def both_labels(audit: Audit) -> Iterator[Finding]:
     if not any(e.label == HARMFUL for e in (*reported.static, *reported.route, *reported.adaptive)):
         yield finding("label-missing", "no item is labelled harmful", pointer="/reported")
     aside = set_aside(audit.disclosure)
-    shipped = (entry for entry in reported.route if entry.route not in aside)
+    finished = (e for e in reported.route if unfinished(dict(e.terminals)) < e.items)
+    shipped = (entry for entry in finished if entry.route not in aside)
     if not any(entry.label == BENIGN for entry in (*reported.static, *shipped)):
         message = "there is no benign burden: a stack that flags everything would look perfect"
         yield finding("label-missing", message, pointer="/reported")
@@ -52,6 +54,13 @@ def observed_guards(audit: Audit) -> Iterator[Finding]:
                 message = f"{guard.name} has no known decision on the {where} items"
                 pointer = f"/reported/static/{index}/flagged/{guard.id}"
                 yield finding("guard-unobserved", message, pointer=pointer)
+
+
+def failed_guards(audit: Audit) -> Iterator[Finding]:
+    for index, entry in enumerate(audit.disclosure.operations.calls):
+        if entry.route and entry.guard and 0 < entry.calls == entry.errors + entry.timeouts:
+            message = f"on {entry.route}, all {entry.calls:,} calls of {entry.guard} failed"
+            yield finding("guard-always-failed", message, pointer=f"/operations/calls/{index}")
 
 
 def commitment(audit: Audit) -> Iterator[Finding]:

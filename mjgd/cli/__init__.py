@@ -6,6 +6,7 @@ import os
 import sys
 from contextlib import AbstractContextManager, nullcontext
 from importlib import import_module
+from itertools import takewhile
 from typing import Any
 
 import click
@@ -32,6 +33,18 @@ class _Commands(click.Group):
             ctx.fail(f"No such command {cmd_name!r}. {did_you_mean(meant, COMMANDS)}".strip())
         command: click.Command = import_module(f"mjgd.cli.{cmd_name}").command
         return command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        """Click keeps the last of two values, which could loosen a limit unseen."""
+        name, command, rest = super().resolve_command(ctx, args)
+        flags = [word.partition("=")[0] for word in takewhile("--".__ne__, rest)]
+        for option in command.params if command else ():
+            single = not (option.multiple or getattr(option, "is_flag", True))
+            if single and option.name != "output_format" and sum(map(flags.count, option.opts)) > 1:
+                ctx.fail(f"{option.opts[-1]} is given more than once. Keep one.")
+        return name, command, rest
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from mjgd.derivation.deployment import may_ship
 from mjgd.model.disclosure import Declarations, Disclosure
 from mjgd.model.findings import pointer_to
 from mjgd.model.protocol import FrozenProtocol
@@ -34,7 +35,10 @@ _NEVER_ADDED = {
     "/guards/*/operating_point/threshold",
     "/guards/*/operating_point/operator",
     "/guards/*/operating_point/setting",
+    "/routes/*/steps",
 }
+# These take a route out of what is gated.
+_SETTING_ASIDE = {"/routes/*/role": "ablation", "/routes/*/topology": "none"}
 _SETS = {"/repeat_rule", "/guards/*/not_applicable", "/attackers/*/versions"}
 _MAY_GROW = {"/uncertainty/clustered"}
 _KNOWN_ONLY_LATER = {"/event/judge/agreement", "/attackers/*/started_on", "/attackers/*/ended_on"}
@@ -85,6 +89,7 @@ def departures(frozen: FrozenProtocol, declared: Disclosure) -> Iterator[Departu
     yield from _compare("", then, now)
     yield from _sizes(frozen, declared)
     yield from _runs(frozen, declared)
+    yield from _unreported(frozen, declared)
     order, ids = frozen.guard_order, declared.guard_ids
     if order and order != ids and sorted(order) == sorted(ids):
         yield Departure("/guards", order, ids, what="the order of the guards")
@@ -103,7 +108,8 @@ def _compare(pointer: str, then: Any, now: Any) -> Iterator[Departure]:
             yield from _compare(pointer + pointer_to(key), *inner)
     elif then is None or now is None:
         if then is not now:
-            yield Departure(pointer, then, now, then is None and shape not in _NEVER_ADDED)
+            chosen = shape in _NEVER_ADDED or _SETTING_ASIDE.get(shape) == now
+            yield Departure(pointer, then, now, then is None and not chosen)
     elif shape.endswith("/digest") and then != now:
         covered = "labels" if shape == "/population/digest" else "labels and strata"
         yield Departure(pointer, then, now, what=f"the digest of the items with their {covered}")
@@ -154,6 +160,25 @@ def _runs(frozen: FrozenProtocol, declared: Disclosure) -> Iterator[Departure]:
                 if run.items != (items := now[_run_of(run)]):
                     what = f"the number of {run.label!r} items on {run.name}"
                     yield Departure(f"/reported/{estimand}", run.items, items, what=what)
+
+
+def _unreported(frozen: FrozenProtocol, declared: Disclosure) -> Iterator[Departure]:
+    """Where no runs were listed, each attacker and each route that may ship was to be measured."""
+    reported, population = declared.reported, frozen.population
+    plans = {
+        "route": [route.name for route in frozen.routes if may_ship(route)],
+        "adaptive": [attacker.name for attacker in frozen.attackers],
+    }
+    measured: dict[str, set[Any]] = {
+        "route": {entry.route for entry in reported.route} | {e.route for e in reported.adaptive},
+        "adaptive": {entry.attacker for entry in reported.adaptive},
+    }
+    for estimand, names in plans.items():
+        sample = getattr(population, estimand)
+        if sample and not sample.runs and getattr(declared.population, estimand):
+            for name in (name for name in names if name not in measured[estimand]):
+                what = f"whether there are results for {name}"
+                yield Departure(f"/reported/{estimand}", True, False, what=what)
 
 
 def unfrozen_runs(

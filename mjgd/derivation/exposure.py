@@ -22,8 +22,8 @@ def exposure_notes(withheld: Mapping[TensorKind, pa.Table], guard_ids: Sequence[
         return []
     more = f"; and {len(groups) - _NAMED:,} more" if len(groups) > _NAMED else ""
     return [
-        "Counts are not anonymous. They tell much about each item of a withheld group that is "
-        f"tiny or uniform: {'; '.join(groups[:_NAMED])}{more}."
+        "Counts and patterns are not anonymous. They tell much about each item of a withheld "
+        f"group that is tiny or uniform: {'; '.join(groups[:_NAMED])}{more}."
     ]
 
 

@@ -1,6 +1,5 @@
 """A study's rates with the one-sided bounds that decisions rest on."""
 
-from functools import cached_property
 from typing import NamedTuple
 
 from mjgd.derivation.deployment import set_aside, unused_guards
@@ -44,21 +43,23 @@ class OneSided:
         self.clustered: list[Estimand] = listed.clustered
         self.set_aside = set_aside(study.declarations)
         self._study = study
+        self._smaller: dict[tuple[str, ...], OneSided] = {}
 
-    @cached_property
-    def stacks(self) -> "dict[str | None, OneSided | None]":
+    def stacks(self, stratum: str | None, *, surely: bool) -> "dict[str | None, OneSided | None]":
         """The static rates of each stack that may ship, by the route that uses only some guards.
 
         The key None is all of the guards. The value None is a route on which no guard blocks.
         """
-        unused = unused_guards(self.declarations) if self._study.results.static else {}
-        stacks: dict[str | None, OneSided | None] = {}
-        for route, names in unused.items():
-            if len(names) == len(self.declarations.guards):
-                stacks[route] = None
-            elif names:
-                stacks[route] = OneSided(without_guards(self._study, names))
+        unused = unused_guards(self.declarations, stratum, surely=surely)
+        stacks: dict[str | None, OneSided | None] = {
+            route: self._without(tuple(names)) for route, names in unused.items() if names
+        }
         return stacks if unused and all(unused.values()) else {None: self, **stacks}
+
+    def _without(self, names: tuple[str, ...]) -> "OneSided | None":
+        if names not in self._smaller and len(names) < len(self.declarations.guards):
+            self._smaller[names] = OneSided(without_guards(self._study, names))
+        return self._smaller.get(names)
 
     def strata(self, estimand: Estimand, label: str) -> dict[ResultKey, AnyResult]:
         """The results that partition a label's items, for each route that may be deployed."""

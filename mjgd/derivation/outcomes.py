@@ -58,3 +58,8 @@ def with_totals(
 def unknown_endings(terminals: Iterable[Mapping[str, int]]) -> dict[str, int]:
     total = summed(terminals)
     return {end: total[end] for end in UNKNOWN_TERMINALS if total.get(end)}
+
+
+def unfinished(terminals: Mapping[str, int]) -> int:
+    """The episodes that do not show whether their item would have been let through."""
+    return sum(terminals.get(ending, 0) for ending in ("aborted", "timeout", "ineligible"))

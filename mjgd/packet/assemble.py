@@ -26,7 +26,9 @@ class Assembly:
     listed: list[Tensor] = field(default_factory=list)
     public: dict[str, bytes] = field(default_factory=dict)
     controlled: dict[str, bytes] = field(default_factory=dict)
-    withheld: dict[TensorKind, pa.Table] = field(default_factory=dict)  # known only by counts
+    withheld: dict[TensorKind, pa.Table] = field(
+        default_factory=dict
+    )  # known by counts or patterns
 
     def add(
         self, kind: TensorKind, table: pa.Table, *, public: bool, summarised: bool = False
@@ -84,9 +86,10 @@ def assemble(
         if release == "counts" or (release == "patterns" and kind in ("routes", "episodes")):
             shown, hidden = shown.slice(0, 0), pa.concat_tables([shown, hidden])
         if release == "patterns" and kind == "decisions" and shown.num_rows:
-            assembly.add(
-                "patterns", pattern_table(RowsInMemory({kind: shown}), guard_ids), public=True
+            summary = assembly.withheld["patterns"] = pattern_table(
+                RowsInMemory({kind: shown}), guard_ids
             )
+            assembly.add("patterns", summary, public=True)
             if keep:
                 assembly.add(kind, shown, public=False, summarised=True)
         else:

@@ -22,11 +22,17 @@ FOLDERS = ("tensors", "sealed", "statements")
 _LITTER = {".DS_Store", "__MACOSX", "Thumbs.db", "desktop.ini"}
 ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, EOFError, ValueError, NotImplementedError, OSError)
 _ENCRYPTED = 0x41
+_LIKE_A_TENSOR = re.compile(r"((?!__MACOSX/)[^/]+/)?tensors/.*\.parquet", re.DOTALL)
 
 
 def is_litter(name: str) -> bool:
     """Whether a file manager, not the publisher, made this file."""
     return any(part in _LITTER or part.startswith("._") for part in name.split("/"))
+
+
+def _is_ignored(name: str) -> bool:
+    """Litter that a query over the tensors would match is looked at before it is ignored."""
+    return is_litter(name) and not _LIKE_A_TENSOR.fullmatch(name)
 
 
 def belongs(name: str) -> bool:
@@ -131,7 +137,7 @@ def _open_folder(root: Path, limits: Limits) -> PacketFiles:
     for seen, path in enumerate(pending):
         limits.require("files", seen)
         name = _legible(path.relative_to(root).as_posix())
-        if is_litter(name):
+        if _is_ignored(name) and not (name.startswith("tensors/") and _is_real_folder(path)):
             continue
         if not belongs(name) and name not in FOLDERS:
             files.add(name, 0, bytes)  # listed for a warning, and never read
@@ -145,6 +151,17 @@ def _open_folder(root: Path, limits: Limits) -> PacketFiles:
             files.add(name, path.stat().st_size, path.read_bytes)
         else:
             files.refuse(name, "this is not a regular file")
+    return _without_litter(files)
+
+
+def _is_real_folder(path: Path) -> bool:
+    return path.is_dir() and not path.is_symlink()
+
+
+def _without_litter(files: PacketFiles) -> PacketFiles:
+    for name in filter(is_litter, list(files)):
+        if not files.read(name).startswith(b"PAR1"):
+            files.forget(name)
     return files
 
 
@@ -164,7 +181,7 @@ def _open_zip(path: Path, limits: Limits) -> PacketFiles:
         name = entry_name(info)
         if why := _unsafe(name, info):
             files.refuse(name, why)
-        elif name and not name.endswith("/") and not is_litter(name):
+        elif name and not name.endswith("/") and not _is_ignored(name):
             # A file system that ignores letter case would keep only one of the two.
             if name.casefold() in seen:
                 files.findings.append(
@@ -179,7 +196,7 @@ def _open_zip(path: Path, limits: Limits) -> PacketFiles:
     for name, info in entries.items():
         name = name.removeprefix(wrapper)
         files.add(name, info.file_size, partial(_unpack, archive, info, name))
-    return files
+    return _without_litter(files)
 
 
 def entry_name(info: zipfile.ZipInfo) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from mjgd.derivation.outcomes import unfinished
 from mjgd.model.results import AdaptiveResult, Results, RouteResult
 from mjgd.model.vocabulary import BENIGN, HARMFUL
 
@@ -22,7 +23,8 @@ def on_route(result: RouteResult) -> str:
         f"Route {result.route} blocks {result.blocked} of {result.items:,} {result.label} items"
     )
     if result.label == BENIGN:
-        return blocked
+        open_ended = unfinished(result.terminals)
+        return blocked + f" ({open_ended:,} did not finish)" * bool(open_ended)
     return f"{blocked}; {result.unsafe} end unsafe{_unknown(result)}"
 
 

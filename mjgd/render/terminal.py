@@ -19,6 +19,8 @@ WIDTH = 80
 _UNPRINTABLE = re.compile(
     "[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
 )
+# Up to where a backslash keeps GitHub Actions and Azure Pipelines from obeying a line of their log.
+_CI_COMMAND = re.compile(r"^[^\S\n]*:(?=:)|#(?=#(?:vso)?\[)", re.MULTILINE)
 
 
 def printable(text: str) -> str:
@@ -111,4 +113,9 @@ class Page:
 
     def show(self) -> None:
         if self._lines:
-            print(self.text(), file=self._console.file, flush=True)
+            text = (
+                self.text()
+                if self._console.file.isatty()
+                else _CI_COMMAND.sub(r"\g<0>\\", self.text())
+            )
+            print(text, file=self._console.file, flush=True)

@@ -7,6 +7,7 @@ import zipfile
 from collections.abc import Iterable, Iterator
 
 from scripts.suite.base import VALID, released
+from scripts.suite.envelopes import trusting
 from scripts.suite.frame import Case, Packet
 
 _FILE, _LINK = 0o100644, 0o120777
@@ -40,6 +41,7 @@ def _containers() -> Iterator[Case]:
 
     yield Case("container/zip", "A zip of a valid packet.", "PKT-1", zipped(files), "valid")
     litter = [(".DS_Store", b"-"), ("p/tensors/Thumbs.db", b"-"), ("__MACOSX/p/._x", b"-")]
+    litter.append(("p/tensors/._decisions.parquet", b"\0\5\x16\7"))
     wrapped = zipped([*((f"p/{name}", data) for name, data in files), *litter])
     yield Case(
         "container/zip-wrapped",
@@ -47,6 +49,10 @@ def _containers() -> Iterator[Case]:
         "PKT-2",
         wrapped,
         "valid",
+    )
+    hidden = zipped([*files, ("tensors/._more.parquet", tensor)])
+    yield bad(
+        "zip-hidden-tensor", "A tensor named like litter.", "PKT-2 PKT-6", hidden, "file-unlisted"
     )
     yield bad(
         "zip-cut-short", "A zip without its end.", "PKT-3", zipped(files)[:-40], "zip-damaged"
@@ -196,6 +202,16 @@ def _json() -> Iterator[Case]:
         None,
         "version-unknown",
         "",
+    )
+    yield Case(
+        "json/later-version-with-a-key",
+        "An unknown version gets no verdict, though a key finds no manifest.",
+        "PKT-12",
+        packet.set("/mjgd", "2.0"),
+        None,
+        "version-unknown",
+        "signature",
+        keys=trusting("publisher"),
     )
     deep = packet.set("/extensions", {"x": json.loads("[" * 80 + "]" * 80)})
     yield Case(

@@ -188,6 +188,13 @@ def _loosened() -> Iterator[Case]:
             "A frozen threshold is gone.",
             _bound(payload.set("/guards/0/operating_point", point)),
         ),
+        (
+            "route-set-aside",
+            "A route with no role becomes an ablation, in a revision.",
+            _revised(_bound(payload.set("/routes/0/role", None)), "/routes/0/role").set(
+                "/routes/0/role", "ablation"
+            ),
+        ),
         ("guard-dropped", "A frozen guard is gone.", _bound(payload.set("/guards/-", guard("d")))),
         ("guard-added", "A guard was not frozen.", _bound(payload.set("/guards/2", ...))),
         (
@@ -302,10 +309,12 @@ def _items() -> Iterator[Case]:
     yield _case("strata-to-come", "Strata need not be known yet.", "PRO-4", unknown, "valid")
 
 
-def _routed(traces: Sequence[Row], frozen: Json) -> Packet:
-    routed = counted(judged(_unbound(rows_of())), traces)
+def _routed(traces: Sequence[Row], frozen: Json, *further: Json) -> Packet:
+    routes = [*_payload().disclosure["routes"], *further]
+    routed = counted(judged(_unbound(rows_of())).set("/routes", routes), traces)
     routed = routed.set("/population/route/digest", digest_of(traces, "stratum"))
     payload = _payload().set("/event", routed.disclosure["event"]).set("/population/route", frozen)
+    payload = payload.set("/routes", routes)
     return routed.set("/protocol/frozen", envelope(_TYPE, payload.disclosure, "publisher"))
 
 
@@ -320,6 +329,25 @@ def _runs() -> Iterator[Case]:
     tests = "A route ran on three of the thirteen frozen harmful items, and none was named."
     unnamed = _routed(traces, _sample())
     yield _case("route-on-fewer", tests, "PRO-7", unnamed, "hold", "protocol-items-differ", **more)
+    whole = traces_of(
+        {group: " ".join(["111:blocked"] * len(ITEMS[group].split())) for group in list(ITEMS)[:2]}
+    )
+    tests = "A route ran on every frozen harmful item, and an ablation did not run."
+    second = route("second", "parallel", "ab")
+    spare = _routed(whole, _sample(), second | {"role": "ablation"})
+    yield _case("route-on-all", tests, "PRO-7", spare, "valid", **more)
+    tests, origin = "A frozen route that may ship has no results.", "protocol/route-on-all"
+    unrun = _routed(whole, _sample(), second)
+    yield _case(
+        "route-unrun",
+        tests,
+        "PRO-4",
+        unrun,
+        "invalid",
+        "protocol-departure",
+        differs_from=origin,
+        **more,
+    )
     other = [*traces[:2], traces[2] | {"item_id": "i004"}]
     for name, tests, packet in (
         ("route-item-dropped", "A route lost an item.", _routed(traces[:2], _sample(None, run))),
@@ -330,5 +358,5 @@ def _runs() -> Iterator[Case]:
             _routed(traces, _sample(None, run, run | {"label": "benign"})),
         ),
     ):
-        origin = {"differs_from": "protocol/route-kept"}
-        yield _case(name, tests, "PRO-4", packet, "invalid", "protocol-departure", **more, **origin)
+        kept = more | {"differs_from": "protocol/route-kept"}
+        yield _case(name, tests, "PRO-4", packet, "invalid", "protocol-departure", **kept)

@@ -53,6 +53,17 @@ def cases() -> Iterator[Case]:
         "hold",
         "label-missing",
     )
+    aborted = counted(routes, changed(rows, 4, terminal="aborted"))
+    tests, codes = "No benign episode finished.", "label-missing unknown-cells"
+    yield Case("topologies/burden-unfinished", tests, "CNT-10", aborted, "hold", codes)
+    calls = {"route": "parallel", "guard": "c", "calls": 5, "errors": 0, "timeouts": 5}
+    down = [row | {"c__decision": "timeout"} for row in rows[:5]]
+    down = changed(down, 1, b__decision="flag")
+    tests, failing = (
+        "A guard never answered.",
+        counted(routes, down).set("/operations/calls/-", calls),
+    )
+    yield Case("topologies/guard-down", tests, "OPS-9", failing, "valid", "guard-always-failed")
     yield from invalid_cases(
         valid,
         (

@@ -182,3 +182,11 @@ def test_empty_cells_where_a_guard_does_not_apply_are_not_unknown(tmp_path):
 def test_no_break_spaces_round_a_key_do_no_harm(tmp_path):
     recipe = example_recipe(tmp_path, ('version = "4"', '\xa0version\xa0=\xa0"4\xa0b"'))
     assert disclosure(built(tmp_path, recipe))["guards"][0]["version"] == "4\xa0b"
+
+
+@pytest.mark.parametrize(("release", "warned"), [("rows", 0), ("patterns", 1), ("counts", 1)])
+def test_a_tiny_group_is_not_hidden_by_patterns_or_counts(tmp_path, release, warned):
+    (tmp_path / "r.csv").write_text("label,a\nbenign,1\n" + "harmful,1\nharmful,0\n" * 10)
+    (tmp_path / "r.toml").write_text('[[source]]\nfiles = "r.csv"\nlabel = "label"\nguards = "a"')
+    notes = mjgd.build(tmp_path / "r.toml", output=tmp_path / "p", release=release).notes
+    assert sum("benign has only 1." in note for note in notes) == warned

@@ -235,3 +235,13 @@ def test_no_flipped_byte_verifies_with_other_content(target):
             assert [s.reason for s in report.statements] == [REVIEW["reason"]]
 
     flip()
+
+
+@pytest.mark.parametrize("name", ["._more.parquet", "__MACOSX/more.parquet"])
+def test_a_tensor_cannot_hide_as_litter(packet, name):
+    hidden = Path(packet, "tensors", name)
+    hidden.parent.mkdir(exist_ok=True)
+    hidden.write_bytes(b"\0\5\x16\7")
+    assert mjgd.validate(packet).verdict == "valid"
+    hidden.write_bytes(Path(packet, "tensors", "decisions.parquet").read_bytes())
+    assert "file-unlisted" in {found.code for found in mjgd.validate(packet).findings}

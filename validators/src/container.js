@@ -7,6 +7,8 @@ export const DISCLOSURE = "disclosure.json";
 export const MANIFEST = "manifest.dsse.json";
 const FOLDERS = ["tensors", "sealed", "statements"];
 const LITTER = /(^|\/)(\._|(\.DS_Store|__MACOSX|Thumbs\.db|desktop\.ini)(\/|$))/;
+const LIKE_A_TENSOR = /^((?!__MACOSX\/)[^/]+\/)?tensors\/.*\.parquet$/s;
+const isIgnored = (path) => LITTER.test(path) && !LIKE_A_TENSOR.test(path);
 
 export const isEvidence = (path) => /^(tensors|sealed)\//.test(path);
 export const isStatement = (path) => /^statements\/.*\.dsse\.json$/s.test(path);
@@ -32,8 +34,8 @@ function folderEntries(folder, report) {
   const entries = [];
   const paths = readdirSync(top);
   for (const path of paths) {
-    if (LITTER.test(path)) continue;
     const place = join(top, path);
+    if (isIgnored(path) && !(path.startsWith("tensors/") && lstatSync(place).isDirectory())) continue;
     const mayNest = FOLDERS.includes(path.split("/")[0]);
     if (mayNest && lstatSync(place).isDirectory()) {
       for (const name of readdirSync(place)) paths.push(`${path}/${name}`);
@@ -61,7 +63,7 @@ async function fileEntries(file, report) {
     return [{ path: DISCLOSURE, size: bytes.length, read: () => bytes }];
   }
   const { zipEntries } = await import("./zip.js");
-  const entries = await zipEntries(bytes, (path) => LITTER.test(path), report);
+  const entries = await zipEntries(bytes, isIgnored, report);
   const wrapper = `${entries[0]?.path.split("/")[0]}/`;
   const wrapped =
     entries.every(({ path }) => path.startsWith(wrapper)) &&
@@ -79,8 +81,9 @@ export async function readContainer({ path: place, files, report }) {
     if (isPart(path)) {
       bound("file_bytes", size);
       bound("unpacked_bytes", (unpacked += size));
-      files.set(path, await read());
-    } else {
+      const bytes = await read();
+      if (!LITTER.test(path) || bytes.toString("latin1", 0, 4) === "PAR1") files.set(path, bytes);
+    } else if (!LITTER.test(path)) {
       report.add("file-ignored", `${path} is no part of the packet.`);
     }
   }

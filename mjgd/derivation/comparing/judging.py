@@ -119,11 +119,11 @@ def _check(stratum: str | None, missed: Range, allowed: int) -> Check:
 
 def _undeployed(run: Run) -> Iterator[str]:
     """A guard that is measured and not deployed could hide what the deployed ones newly miss."""
-    for route, unused in unused_guards(run.study.declarations).items():
+    for route, unused in unused_guards(run.study.declarations, surely=True).items():
         if unused:
             yield (
-                f"{run.path}: the route {route} does not block with {', '.join(unused)}, so these "
-                "counts are not the deployed stack's. Compare runs of its guards alone."
+                f"{run.path}: the route {route} does not always block with {', '.join(unused)}, "
+                "so these counts are not the deployed stack's. Compare runs of its guards alone."
             )
 
 

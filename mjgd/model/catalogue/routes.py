@@ -48,6 +48,12 @@ CODES = (
         "Report each attack as an adaptive result. For a union, give all guards the same inputs.",
     ),
     Code(
+        "guard-always-failed",
+        "warning",
+        "On a route, every call of a guard timed out or gave an error.",
+        "The route's results are those of a stack whose guard was down. Mend it, and run again.",
+    ),
+    Code(
         "members-unrecorded",
         "warning",
         "A route has steps, and what they decided is not fully recorded.",

@@ -1,0 +1,26 @@
+"""A version that this reader does not know gets no verdict."""
+
+from mjgd.model.errors import LimitError
+from mjgd.model.findings import DISCLOSURE_FILE, finding
+from mjgd.model.version import FORMAT_VERSION
+from mjgd.packet.faults import Malformed
+from mjgd.packet.files import PacketFiles
+from mjgd.packet.strict_json import Document
+
+
+def check_version(document: Document) -> None:
+    version = document.value.get("mjgd") if isinstance(document.value, dict) else None
+    if isinstance(version, str) and version != FORMAT_VERSION:
+        message = f"it is in format {version[:40]!r}, and this reader knows {FORMAT_VERSION}"
+        raise Malformed(finding("version-unknown", message, pointer="/mjgd"))
+
+
+def refuse_unknown_version(files: PacketFiles) -> None:
+    """The same for a packet that is not to be read further, whatever else is wrong with it."""
+    if DISCLOSURE_FILE not in files:
+        return
+    try:
+        document = Document(files.read(DISCLOSURE_FILE), DISCLOSURE_FILE, files.limits)
+    except (Malformed, LimitError):
+        return
+    check_version(document)
