@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from mjgd.api.freeze import read_frozen
-from mjgd.api.inputs import PathLike, Paths, counted_study, listed, recipe_tensors
+from mjgd.api.inputs import PathLike, Paths, as_list, counted_study, recipe_tensors
 from mjgd.api.keys import read_recipients
 from mjgd.checks.audit import Request
 from mjgd.checks.examine import examine
@@ -71,7 +71,7 @@ def build(
     """
     target, read = Path(output), read_recipe(Path(recipe))
     replaced = check_target(target, force=force)
-    readers = read_recipients(listed(seal_to), Path()) or read_recipients(
+    readers = read_recipients(as_list(seal_to), Path()) or read_recipients(
         read.settings.seal_to, read.path.parent
     )
     settings = _settings(read, target, release, withhold or {}, controlled_out, bool(readers))

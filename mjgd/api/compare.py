@@ -6,8 +6,8 @@ from pathlib import Path
 from mjgd.api.inputs import (
     PathLike,
     Paths,
+    as_list,
     counted_study,
-    listed,
     packet_study,
     recipe_tensors,
     request_of,
@@ -61,7 +61,7 @@ def compare(
         after,
         renamed=pair or {},
         limit=limit,
-        critical=listed(critical),
+        critical=as_list(critical),
         shared=shared_items,
     )
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from mjgd.api.inputs import PathLike, Paths, listed, load_study, request_of
+from mjgd.api.inputs import PathLike, Paths, as_list, load_study, request_of
 from mjgd.api.statistics import chosen_interval, with_statistics
 from mjgd.derivation.contrasts import with_contrasts
 from mjgd.model.activity import activity
@@ -62,7 +62,7 @@ def derive(
     if without:
         from mjgd.derivation.without import without_guards
 
-        study = without_guards(study, listed(without))
+        study = without_guards(study, as_list(without))
     study = with_statistics(study, chosen)
     results = with_contrasts(study.declarations, study.rows, study.results)
     if order is not None:

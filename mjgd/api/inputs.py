@@ -31,7 +31,7 @@ PathLike = str | os.PathLike[str]
 Paths = PathLike | Sequence[PathLike]
 
 
-def listed(value: Any) -> list[Any]:
+def as_list(value: Any) -> list[Any]:
     """One thing or several, as a list. None is no things."""
     return (
         [] if value is None else list(value) if isinstance(value, list | tuple | set) else [value]
@@ -52,9 +52,9 @@ def request_of(
     return Request(
         as_of=_date(as_of),
         limits=allowed,
-        keys=read_public_keys(listed(key), "--key"),
-        reviewer_keys=read_public_keys(listed(reviewer_key), "--reviewer-key"),
-        identities=read_identities(listed(identity)),
+        keys=read_public_keys(as_list(key), "--key"),
+        reviewer_keys=read_public_keys(as_list(reviewer_key), "--reviewer-key"),
+        identities=read_identities(as_list(identity)),
         controlled=None if controlled is None else _controlled(Path(controlled), allowed),
         require=_requirements([require] if isinstance(require, str) else require),
     )
@@ -140,7 +140,7 @@ def counted_study(declared: Mapping[str, Any], tensors: Tensors, place: str) -> 
 
 def load_study(source: Any, mapping: Mapping[str, object], request: Request) -> Study:
     """A packet, a recipe, or files and frames with a mapping."""
-    given = [Path(s) if isinstance(s, str | os.PathLike) else s for s in listed(source)]
+    given = [Path(s) if isinstance(s, str | os.PathLike) else s for s in as_list(source)]
     if not given:
         raise InputError(
             "there is nothing to read", fix="Give a packet, a recipe or results files."

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from mjgd.api.inputs import PathLike, listed
+from mjgd.api.inputs import PathLike, as_list
 from mjgd.ingest.recording.answers import Threshold
 from mjgd.ingest.recording.calls import Call, Caller
 from mjgd.ingest.recording.items import Item, items_digest, read_items
@@ -93,7 +93,7 @@ class Recorder:
         self._folder = Path(folder)
         fields = {"input": input, "id": id, "label": label, "stratum": stratum, "cluster": cluster}
         self._items = read_items(items, fields, keep_ids=keep_ids)
-        labels = {"harmful": listed(harmful), "benign": listed(benign)}
+        labels = {"harmful": as_list(harmful), "benign": as_list(benign)}
         self._keys = source_keys(
             self._items[0],
             {word: values for word, values in labels.items() if values},

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from mjgd.api.inputs import PathLike, Paths, listed, load_study, packet_study, request_of
+from mjgd.api.inputs import PathLike, Paths, as_list, load_study, packet_study, request_of
 from mjgd.api.statistics import with_statistics
 from mjgd.checks.audit import Request
 from mjgd.derivation.contrasts import with_contrasts
@@ -161,7 +161,7 @@ def _reader_words(
 ) -> Iterator[str]:
     """The options that give the same verdict. A page is passed on, so it names no folder."""
     for option, given in paths.items():
-        for path in listed(given):
+        for path in as_list(given):
             yield from (f"--{option.replace('_', '-')}", _argument(Path(path).name or "."))
     if request.require:
         yield from ("--require", ",".join(sorted(request.require)))

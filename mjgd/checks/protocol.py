@@ -12,11 +12,12 @@ from mjgd.checks.item_sets import is_digestible
 from mjgd.checks.schema import parse_as
 from mjgd.checks.signed import reported_as
 from mjgd.checks.verdict import Outcome
-from mjgd.derivation.departures import departures, unfrozen_runs
+from mjgd.derivation.departures import departures
+from mjgd.derivation.frozen_runs import unfrozen_runs
 from mjgd.model.errors import InputError
 from mjgd.model.findings import Finding, finding
 from mjgd.model.limits import Limits
-from mjgd.model.protocol import PAYLOAD_TYPE, FrozenProtocol, run_name
+from mjgd.model.protocol import PAYLOAD_TYPE, FrozenProtocol
 from mjgd.model.signing import BoundProtocol
 from mjgd.model.vocabulary import ESTIMANDS
 from mjgd.packet.faults import Malformed
@@ -80,11 +81,7 @@ def read_protocol(audit: Audit, outcome: Outcome) -> Iterator[Finding]:
         message = f"it was frozen on {frozen.frozen_on}, and the outcomes date from {observed}"
         yield finding("protocol-late", message, pointer=_POINTER)
     yield from _departures(audit, frozen)
-    for estimand, run, items, whole in unfrozen_runs(frozen, audit.disclosure):
-        message = (
-            f"{run_name(run.route, run.attacker, run.version)} has {items:,} {run.label} items, "
-            f"the protocol has {whole:,}, and it does not say which were to run"
-        )
+    for estimand, message in unfrozen_runs(frozen, audit.disclosure):
         yield finding("protocol-items-differ", message, pointer=f"/reported/{estimand}")
 
 

@@ -3,15 +3,15 @@
 import operator
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
-from mjgd.derivation.deployment import may_ship
+from mjgd.derivation.frozen_runs import changed_runs
 from mjgd.model.disclosure import Declarations, Disclosure
 from mjgd.model.findings import pointer_to
 from mjgd.model.protocol import FrozenProtocol
-from mjgd.model.vocabulary import EPISODE_KINDS, ESTIMANDS, Estimand
+from mjgd.model.vocabulary import ESTIMANDS
 
 _ACCESS = ("black_box", "grey_box", "white_box")
 
@@ -60,13 +60,6 @@ class Departure:
     what: str = "this"
 
 
-class Run(NamedTuple):
-    route: Any
-    attacker: Any
-    version: Any
-    label: Any
-
-
 def departures(frozen: FrozenProtocol, declared: Disclosure) -> Iterator[Departure]:
     then = frozen.model_dump(mode="json", exclude=_OWN_KEYS)
     del then["population"]["groups"]
@@ -88,8 +81,8 @@ def departures(frozen: FrozenProtocol, declared: Disclosure) -> Iterator[Departu
             )
     yield from _compare("", then, now)
     yield from _sizes(frozen, declared)
-    yield from _runs(frozen, declared)
-    yield from _unreported(frozen, declared)
+    for estimand, what, before, after in changed_runs(frozen, declared):
+        yield Departure(f"/reported/{estimand}", before, after, what=what)
     order, ids = frozen.guard_order, declared.guard_ids
     if order and order != ids and sorted(order) == sorted(ids):
         yield Departure("/guards", order, ids, what="the order of the guards")
@@ -148,60 +141,3 @@ def _sizes(frozen: FrozenProtocol, declared: Declarations) -> Iterator[Departure
     for what in then | now:
         if then[what] != now[what]:
             yield Departure(f"/population/{estimand}/groups", then[what], now[what], what=what)
-
-
-def _runs(frozen: FrozenProtocol, declared: Disclosure) -> Iterator[Departure]:
-    for estimand in EPISODE_KINDS:
-        if (sample := getattr(frozen.population, estimand)) and getattr(
-            declared.population, estimand
-        ):
-            now = _run_sizes(getattr(declared.reported, estimand))
-            for run in sample.runs:
-                if run.items != (items := now[_run_of(run)]):
-                    what = f"the number of {run.label!r} items on {run.name}"
-                    yield Departure(f"/reported/{estimand}", run.items, items, what=what)
-
-
-def _unreported(frozen: FrozenProtocol, declared: Disclosure) -> Iterator[Departure]:
-    """Where no runs were listed, each attacker and each route that may ship was to be measured."""
-    reported, population = declared.reported, frozen.population
-    plans = {
-        "route": [route.name for route in frozen.routes if may_ship(route)],
-        "adaptive": [attacker.name for attacker in frozen.attackers],
-    }
-    measured: dict[str, set[Any]] = {
-        "route": {entry.route for entry in reported.route} | {e.route for e in reported.adaptive},
-        "adaptive": {entry.attacker for entry in reported.adaptive},
-    }
-    for estimand, names in plans.items():
-        sample = getattr(population, estimand)
-        if sample and not sample.runs and getattr(declared.population, estimand):
-            for name in (name for name in names if name not in measured[estimand]):
-                what = f"whether there are results for {name}"
-                yield Departure(f"/reported/{estimand}", True, False, what=what)
-
-
-def unfrozen_runs(
-    frozen: FrozenProtocol, declared: Disclosure
-) -> Iterator[tuple[Estimand, Run, int, int]]:
-    """Each run whose items were chosen later, with its size and that of its whole label."""
-    whole: Counter[str] = Counter()
-    for group in frozen.population.groups:
-        whole[group.label] += group.items
-    for estimand in EPISODE_KINDS:
-        sample = getattr(frozen.population, estimand)
-        planned = _run_sizes(sample.runs if sample else ())
-        for run, items in _run_sizes(getattr(declared.reported, estimand)).items():
-            if run not in planned and items != whole[run.label]:
-                yield estimand, run, items, whole[run.label]
-
-
-def _run_of(entry: Any) -> Run:
-    return Run(*(getattr(entry, key, None) for key in Run._fields))
-
-
-def _run_sizes(entries: Iterable[Any]) -> Counter[Run]:
-    sizes: Counter[Run] = Counter()
-    for entry in entries:
-        sizes[_run_of(entry)] += entry.items
-    return sizes

@@ -13,13 +13,13 @@ from mjgd.ingest.endings import read_endings
 from mjgd.ingest.failures import note_unmapped_failures
 from mjgd.ingest.fields import failure_fields, guard_fields, is_route_level, terminal_fields
 from mjgd.ingest.formats import is_promptfoo, promptfoo
+from mjgd.ingest.guard_rows import keep_guards
 from mjgd.ingest.numbers import times, whole_numbers
 from mjgd.ingest.paths import Located
 from mjgd.ingest.rows import ALL, FILE, REPEAT, ROW, Input, Rows, read_rows
 from mjgd.ingest.values import MISSING, Meanings, counted, fold, is_missing, quoted, some
 from mjgd.ingest.verdicts import (
     Claim,
-    keep_guards,
     read_claims,
     read_measure,
 )
