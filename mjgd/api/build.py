@@ -11,7 +11,7 @@ from mjgd.api.keys import read_recipients
 from mjgd.checks.audit import Request
 from mjgd.checks.examine import examine
 from mjgd.derivation.exposure import exposure_notes
-from mjgd.derivation.items import numbered, sample_digests
+from mjgd.derivation.items import numbered, runs_of, sample_digests
 from mjgd.derivation.reporting import reported_parts
 from mjgd.derivation.rows import RowsInMemory
 from mjgd.derivation.study import Study
@@ -175,7 +175,10 @@ def _disclosure(
     digests = {e: found for e in samples if (found := sample_digests(study.rows, e))}
     first = digests.get(next(iter(samples)))
     digested: dict[str, Any] = {
-        e: samples[e].model_copy(update={"digest": digests[e].stratified}) for e in digests
+        e: samples[e].model_copy(
+            update={"digest": found.stratified, "runs": runs_of(study.rows, e)}
+        )
+        for e, found in digests.items()
     }
     ids = (
         "positions"

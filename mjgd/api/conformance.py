@@ -18,7 +18,7 @@ from mjgd.checks.conformance import failed, judge
 from mjgd.model.errors import InputError
 from mjgd.model.suite import LEVELS, Case, CaseResult, Conformance, Level
 from mjgd.model.version import TOOL_VERSION
-from mjgd.packet.atomic import already_exists, write_file
+from mjgd.packet.atomic import already_exists, refuse_precious, write_file
 from mjgd.packet.bundled import bundled
 from mjgd.packet.strict_json import dump_json
 from mjgd.packet.suite import read_index, suite_digest
@@ -51,6 +51,10 @@ def conformance(
         raise InputError(f"there is no level {level!r}", fix=f"Use one of {', '.join(LEVELS)}.")
     if record and only:
         raise InputError("a record covers a whole level", fix="Leave out --only.")
+    if reject is not None and not reject.strip():
+        raise InputError("the reason is empty", place="--reject", fix="Say why, or leave it out.")
+    if record:
+        refuse_precious(Path(record))
     if record and not force and Path(record).exists():
         raise already_exists(Path(record))
     if (key or reject) and not record:

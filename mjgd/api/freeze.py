@@ -13,7 +13,7 @@ import pyarrow as pa
 from mjgd.api.inputs import PathLike
 from mjgd.api.keys import read_private_key
 from mjgd.checks.protocol import open_protocol
-from mjgd.derivation.items import digests_of
+from mjgd.derivation.items import digests_by, digests_of
 from mjgd.ingest.planned import planned
 from mjgd.ingest.planned_items import PlannedItems, planned_items
 from mjgd.ingest.recipe import read_recipe
@@ -33,7 +33,7 @@ from mjgd.model.protocol import (
 )
 from mjgd.model.results import Record
 from mjgd.model.version import FORMAT_VERSION
-from mjgd.model.vocabulary import EPISODE_KINDS, ESTIMANDS, Estimand, group_order
+from mjgd.model.vocabulary import EPISODE_KINDS, ESTIMANDS, KIND_WITH_IDS, Estimand, group_order
 from mjgd.packet.atomic import already_exists, write_file
 from mjgd.packet.faults import Malformed
 from mjgd.packet.strict_json import Document, dump_json
@@ -78,6 +78,9 @@ def freeze(
     declared = plan.declarations
     population: dict[str, Any] = _only(FrozenPopulation, declared.population) | {
         "digest": digests_of(items.population).labelled,
+        "label_digests": {
+            k["label"]: digest for k, _, digest in digests_by(items.population, ["label"])
+        },
         "groups": _groups(items.population),
     }
     for estimand in ESTIMANDS:
@@ -127,12 +130,9 @@ def _groups(items: pa.Table) -> list[dict[str, Any]]:
 
 def _sample(items: PlannedItems, estimand: Estimand) -> dict[str, Any]:
     known, episodes = items.samples.get(estimand), items.runs.get(estimand)
-    runs = []
-    if episodes is not None:
-        scope = [*SCOPE[EPISODE_KINDS[estimand]], "label"]
-        sizes = episodes.group_by(scope).aggregate([("item_id", "count_distinct")])
-        sizes = sizes.rename_columns({"item_id_count_distinct": "items"})
-        runs = sizes.sort_by([(name, "ascending") for name in scope]).to_pylist()
+    scope = [*SCOPE[KIND_WITH_IDS[estimand]], "label"]
+    found = () if episodes is None else digests_by(episodes, scope)
+    runs = [key | {"items": size, "digest": digest} for key, size, digest in found]
     return {"digest": None if known is None else digests_of(known).stratified, "runs": runs}
 
 
@@ -162,10 +162,11 @@ def _notes(frozen: FrozenProtocol, declared: Declarations) -> Iterator[str]:
     for estimand in ESTIMANDS:
         sample = getattr(frozen.population, estimand)
         if sample and estimand in EPISODE_KINDS and not sample.runs:
+            scope = ", ".join(SCOPE[EPISODE_KINDS[estimand]])
             yield (
-                f"No file says yet which items the {estimand} results are to have, so each route "
-                "must run on every frozen item of a label, or on none. To run on fewer, list their "
-                "ids and routes in that source's files, and freeze again."
+                f"The files do not yet name each {estimand} item with its {scope}. So every route "
+                "that may ship must run on every frozen item. To run on fewer, fill those in, and "
+                "freeze again."
             )
         elif sample and not sample.digest:
             yield f"Some {estimand} items have no stratum yet, so their strata are not frozen."

@@ -18,7 +18,7 @@ from mjgd.model.errors import InputError
 from mjgd.model.limits import Limits
 from mjgd.model.results import Record
 from mjgd.model.source import parse_source
-from mjgd.packet.atomic import already_exists, write_file
+from mjgd.packet.atomic import already_exists, refuse_precious, write_file
 
 StrPath = str | os.PathLike[str]
 
@@ -70,6 +70,7 @@ def init(
     inputs = locate([os.fspath(path) for path in paths], Path(), notes)
     if any(target.resolve() == given.path.resolve() for given in inputs):
         raise InputError("this is one of the files to read", place=str(target), fix="Change -o.")
+    refuse_precious(target)
     if os.path.lexists(target) and not force:
         raise already_exists(target)
     with Limits.of(read_limits).applied():

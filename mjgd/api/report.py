@@ -19,7 +19,7 @@ from mjgd.model.errors import InputError
 from mjgd.model.findings import DISCLOSURE_FILE, InvalidPacketError, Validation
 from mjgd.model.names import did_you_mean
 from mjgd.model.results import PRIVATE, Record, Results, plain
-from mjgd.packet.atomic import already_exists, write_file
+from mjgd.packet.atomic import already_exists, refuse_precious, write_file
 from mjgd.packet.files import belongs
 from mjgd.packet.find import is_packet
 from mjgd.render.report.formats import FIGURES, FORMATS, GENERATOR, Format, format_of
@@ -125,6 +125,7 @@ def _check_target(target: Path, source: Path, force: bool) -> None:
     if target.exists() and not target.is_file():
         fix = "Give -o a file's name, such as report.html, or leave it out to print the report."
         raise InputError("this is not a regular file", place=str(target), fix=fix)
+    refuse_precious(target)
     if target.exists() and not (force or _is_earlier_report(target)):
         raise already_exists(target)
 

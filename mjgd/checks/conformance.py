@@ -20,7 +20,8 @@ def judge(case: Case, output: Any) -> CaseResult:
             faults += _differences(case.counts, report["results"], "counts")
     except (KeyError, TypeError, ValueError, AttributeError):
         return failed(case, f"the output is not in the shape {_SHAPE}")
-    return CaseResult(case.id, not faults, counted, tuple(faults))
+    legible = (fault.encode(errors="backslashreplace").decode() for fault in faults)
+    return CaseResult(case.id, not faults, counted, tuple(legible))
 
 
 def failed(case: Case, fault: str) -> CaseResult:

@@ -25,9 +25,9 @@ def item_digests(audit: Audit) -> Iterator[Finding]:
     samples = {e: sample for e in ESTIMANDS if (sample := getattr(population, e))}
     for place, (estimand, sample) in enumerate(samples.items()):
         listed = (None if place else population.digest), sample.digest
-        if not (any(listed) and is_digestible(audit, estimand)):
+        if not ((any(listed) or sample.runs) and is_digestible(audit, estimand)):
             continue
-        from mjgd.derivation.items import sample_digests
+        from mjgd.derivation.items import runs_of, sample_digests
 
         pointers = "/population/digest", f"/population/{estimand}/digest"
         counted = sample_digests(audit.evidence, estimand)
@@ -37,3 +37,8 @@ def item_digests(audit: Audit) -> Iterator[Finding]:
                 details = {"pointer": pointer, "found": found, "expected": expected}
                 yield finding("population-digest-mismatch", message, **details)
                 break
+        runs = set(runs_of(audit.evidence, estimand)) if sample.runs else set()
+        for index in [index for index, run in enumerate(sample.runs) if run not in runs][:1]:
+            message = "the rows have no such run, or other items in it"
+            pointer = f"/population/{estimand}/runs/{index}"
+            yield finding("population-digest-mismatch", message, pointer=pointer)

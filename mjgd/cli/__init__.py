@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import os
 import sys
 from contextlib import AbstractContextManager, nullcontext
@@ -125,6 +126,9 @@ def main() -> None:
     atexit.register(gc.freeze)
     # Arrow's own allocator keeps freed batches, which is 50 MB more on a large packet.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:  # closed by the caller, who still gets the exit code
+            setattr(sys, name, io.StringIO())
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")

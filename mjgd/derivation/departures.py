@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from mjgd.derivation.frozen_runs import changed_runs
+from mjgd.derivation.frozen_runs import changed_runs, has_further_runs
 from mjgd.model.disclosure import Declarations, Disclosure
 from mjgd.model.findings import pointer_to
 from mjgd.model.protocol import FrozenProtocol
-from mjgd.model.vocabulary import ESTIMANDS
+from mjgd.model.vocabulary import ESTIMANDS, Estimand
 
 _ACCESS = ("black_box", "grey_box", "white_box")
 
@@ -62,13 +62,17 @@ class Departure:
 
 def departures(frozen: FrozenProtocol, declared: Disclosure) -> Iterator[Departure]:
     then = frozen.model_dump(mode="json", exclude=_OWN_KEYS)
-    del then["population"]["groups"]
+    del then["population"]["groups"], then["population"]["label_digests"]
     now = declared.model_dump(mode="json", include=set(then))
+    first = next((e for e in ESTIMANDS if then["population"][e]), None)
     for estimand in ESTIMANDS:
         planned, reported = then["population"][estimand], now["population"][estimand]
         if planned:
             del planned["runs"]
-            if planned["digest"] is None:
+            # A further attacker may bring further items. Each run has a digest of its own.
+            if planned["digest"] is None or (
+                estimand != first and has_further_runs(frozen, declared, estimand)
+            ):
                 del planned["digest"]
         if (planned is None) != (reported is None):
             del then["population"][estimand]
@@ -80,7 +84,7 @@ def departures(frozen: FrozenProtocol, declared: Disclosure) -> Iterator[Departu
                 what=f"whether there are {estimand} results",
             )
     yield from _compare("", then, now)
-    yield from _sizes(frozen, declared)
+    yield from _sizes(frozen, declared, first) if first else ()
     for estimand, what, before, after in changed_runs(frozen, declared):
         yield Departure(f"/reported/{estimand}", before, after, what=what)
     order, ids = frozen.guard_order, declared.guard_ids
@@ -125,10 +129,11 @@ def _entries(pointer: str, then: list[Any], now: list[Any]) -> Iterator[Departur
             yield Departure(here, None, name, tightens, "this entry")
 
 
-def _sizes(frozen: FrozenProtocol, declared: Declarations) -> Iterator[Departure]:
+def _sizes(
+    frozen: FrozenProtocol, declared: Declarations, estimand: Estimand
+) -> Iterator[Departure]:
     """A reader without the source ids cannot redo the digest, but can count the items."""
-    estimand = next((e for e in ESTIMANDS if getattr(frozen.population, e)), None)
-    sample = estimand and getattr(declared.population, estimand)
+    sample = getattr(declared.population, estimand)
     if not sample:
         return
     split = {group.label for group in frozen.population.groups if group.stratum}

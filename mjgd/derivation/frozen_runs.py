@@ -1,13 +1,17 @@
 """The items on each route and under each attack, against those that a protocol planned."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import product
 from typing import Any
 
 from mjgd.derivation.deployment import may_ship
 from mjgd.model.disclosure import Disclosure
 from mjgd.model.protocol import FrozenProtocol, run_name
-from mjgd.model.vocabulary import EPISODE_KINDS, Estimand
+from mjgd.model.vocabulary import BENIGN, EPISODE_KINDS, HARMFUL, Estimand
+
+# A run's route, attacker, version and label.
+_Key = tuple[Any, ...]
 
 
 def changed_runs(
@@ -18,43 +22,88 @@ def changed_runs(
         sample = getattr(frozen.population, estimand)
         if not (sample and getattr(declared.population, estimand)):
             continue
-        now = _sizes(getattr(declared.reported, estimand))
-        for (*run, label), items in _sizes(sample.runs).items():
-            if items != now[*run, label]:
-                what = f"the number of {label!r} items on {run_name(*run)}"
-                yield estimand, what, items, now[*run, label]
+        sizes, digests = _sizes(declared, estimand), _digests(declared, estimand)
+        for run in sample.runs:
+            which, now = f"{run.label!r} items on {run.name}", sorted(digests[_key(run)])
+            if run.items != sizes[_key(run)]:
+                yield estimand, f"the number of {which}", run.items, sizes[_key(run)]
+            elif now != [run.digest]:
+                yield estimand, f"the digest of the {which}", run.digest, " and ".join(now) or None
         for name in () if sample.runs else _unreported(frozen, declared, estimand):
             yield estimand, f"whether there are results for {name}", True, False
 
 
 def _unreported(frozen: FrozenProtocol, declared: Disclosure, estimand: Estimand) -> list[str]:
     """Where no runs were listed, each attacker and each route that may ship was to be measured."""
-    reported = declared.reported
     if estimand == "adaptive":
-        attackers = {entry.attacker for entry in reported.adaptive}
+        attackers = {entry.attacker for entry in declared.reported.adaptive}
         return [attacker.name for attacker in frozen.attackers if attacker.name not in attackers]
-    routes = {entry.route for entry in reported.route} | {e.route for e in reported.adaptive}
+    routes = {entry.route for entry in declared.reported.route}
     return [route.name for route in frozen.routes if may_ship(route) and route.name not in routes]
 
 
+def has_further_runs(frozen: FrozenProtocol, declared: Disclosure, estimand: Estimand) -> bool:
+    listed = set(map(_key, getattr(frozen.population, estimand).runs))
+    return bool(listed) and not listed.issuperset(_sizes(declared, estimand))
+
+
 def unfrozen_runs(frozen: FrozenProtocol, declared: Disclosure) -> Iterator[tuple[Estimand, str]]:
-    """Each run whose items were chosen later, in words."""
+    """Each run that was chosen or left out later, in words."""
     whole: Counter[str] = Counter()
     for group in frozen.population.groups:
         whole[group.label] += group.items
     for estimand in EPISODE_KINDS:
         sample = getattr(frozen.population, estimand)
-        planned = _sizes(sample.runs if sample else ())
-        for (*run, label), items in _sizes(getattr(declared.reported, estimand)).items():
-            if (*run, label) not in planned and items != whole[label]:
-                sizes = f"{items:,} {label} items, and the protocol {whole[label]:,}"
-                yield estimand, f"{run_name(*run)} has {sizes}; it does not say which were to run"
+        listed = set(map(_key, sample.runs if sample else ()))
+        sizes, digests = _sizes(declared, estimand), _digests(declared, estimand)
+        for key in (key for key in sizes if key not in listed):
+            *run, label = key
+            digest = frozen.population.label_digests.get(label)
+            if (sizes[key], digests[key]) != (whole[label], {digest}):
+                which = f"{sizes[key]:,} {label} items are not the {whole[label]:,} frozen ones"
+                yield estimand, f"the protocol lists no run of {run_name(*run)}, and its {which}"
+        if sample and not listed and sizes:
+            for *run, label in _left_out(frozen, estimand, whole, sizes):
+                yield estimand, f"{run_name(*run)} has no results on the frozen {label} items"
 
 
-def _sizes(entries: Iterable[Any]) -> Counter[tuple[Any, ...]]:
-    """By route, attacker, version and label."""
-    sizes: Counter[tuple[Any, ...]] = Counter()
-    for entry in entries:
-        attack = (getattr(entry, key, None) for key in ("attacker", "version"))
-        sizes[entry.route, *attack, entry.label] += entry.items
+def _left_out(
+    frozen: FrozenProtocol, estimand: Estimand, labels: Iterable[str], reported: Iterable[_Key]
+) -> list[_Key]:
+    """The runs that a protocol with none listed stands for, and that are not reported."""
+    attacks: list[tuple[str | None, str | None]] = []
+    for attacker in frozen.attackers if estimand == "adaptive" else ():
+        versions = attacker.versions or []
+        attacks += (
+            [(attacker.name, v) for v in versions] if versions[1:] else [(attacker.name, None)]
+        )
+    wanted = (HARMFUL,) if estimand == "adaptive" else (HARMFUL, BENIGN)
+    routes = (route.name for route in frozen.routes if may_ship(route))
+    # An attacker or a version that the protocol does not name stands for any.
+    seen = {
+        (route, *named, label)
+        for route, attacker, version, label in reported
+        for named in ((attacker, version), (attacker, None), (None, None))
+    }
+    planned = product(
+        routes, attacks or [(None, None)], (label for label in wanted if label in labels)
+    )
+    return [(r, *attack, label) for r, attack, label in planned if (r, *attack, label) not in seen]
+
+
+def _key(entry: Any) -> _Key:
+    return tuple(getattr(entry, name, None) for name in ("route", "attacker", "version", "label"))
+
+
+def _sizes(declared: Disclosure, estimand: Estimand) -> Counter[_Key]:
+    sizes: Counter[_Key] = Counter()
+    for entry in getattr(declared.reported, estimand):
+        sizes[_key(entry)] += entry.items
     return sizes
+
+
+def _digests(declared: Disclosure, estimand: Estimand) -> defaultdict[_Key, set[str]]:
+    digests, sample = defaultdict(set), getattr(declared.population, estimand)
+    for run in sample.runs if sample else ():
+        digests[_key(run)].add(run.digest)
+    return digests

@@ -46,32 +46,31 @@ def limits_in_force(
 
 def check_limit(rates: OneSided, name: LimitName, rate: float, source: LimitSource) -> LimitCheck:
     label, quantities = CAPS[name]
-    strata = tuple(
-        check
-        for estimand, quantity in quantities.items()
-        for key in rates.strata(estimand, label)
-        for check in _checks(rates, key, quantity, rate)
-    )
+    # A miss is ruled out only by a guard that surely runs, and any guard may add to the burden.
+    surely = name == "max_all_miss"
+    stacks = list(rates.stacks(label, surely=surely)) if "static" in quantities else []
+    doubtful = gated_by_decisions(rates.declarations) if surely else ()
+    checks = []
+    for route, keys, stack in stacks:
+        for check in (_check(stack, key, quantities["static"], rate) for key in keys if stack):
+            # On such a route the other guards may catch what these miss.
+            unknown = route in doubtful and check.status != "met"
+            checks.append(
+                replace(check, route=route, status="not_measured" if unknown else check.status)
+            )
+    for estimand in (estimand for estimand in quantities if estimand != "static"):
+        checks += (
+            _check(rates, key, quantities[estimand], rate) for key in rates.strata(estimand, label)
+        )
+    strata = tuple(checks)
     weakest = max(strata, key=StratumCheck.weakness, default=None)
     status = weakest.status if weakest else "not_measured"
     why = _NO_BOOTSTRAP if status == "not_measured" else None
-    if status != "too_high" and (gap := next(gaps(rates, name, strata), None)):
+    if status != "too_high" and (
+        gap := next(gaps(rates, name, strata, stacks if surely else ()), None)
+    ):
         status, why = "not_measured", gap
     return LimitCheck(name, rate, source, status, why, weakest, strata)
-
-
-def _checks(rates: OneSided, key: ResultKey, quantity: str, limit: float) -> Iterator[StratumCheck]:
-    if key.estimand != "static":
-        yield _check(rates, key, quantity, limit)
-        return
-    # A miss is ruled out only by a guard that surely runs, and any guard may add to the burden.
-    surely = quantity == "all_miss"
-    for route, stack in rates.stacks(key.stratum, surely=surely).items():
-        if stack:
-            check = replace(_check(stack, key, quantity, limit), route=route)
-            if surely and check.status != "met" and route in gated_by_decisions(rates.declarations):
-                check = replace(check, status="not_measured")  # the other guards may catch them
-            yield check
 
 
 def _check(rates: OneSided, key: ResultKey, quantity: str, limit: float) -> StratumCheck:

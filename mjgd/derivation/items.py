@@ -1,16 +1,19 @@
 """The item set: its digests, and numbers to publish in place of its ids."""
 
 import hashlib
-from collections.abc import Mapping
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mjgd.derivation.arrays import text_offsets, to_arrow
+from mjgd.derivation.arrays import grouped, text_offsets, to_arrow
+from mjgd.derivation.episode_rows import split
 from mjgd.derivation.rows import Rows
 from mjgd.derivation.tally import BATCH_ROWS
+from mjgd.model.layouts import SCOPE
+from mjgd.model.parts.population import Run
 from mjgd.model.vocabulary import KIND_WITH_IDS, Estimand, TensorKind
 
 _DIGESTED = ["item_id", "label", "stratum"]
@@ -27,6 +30,24 @@ def sample_digests(rows: Rows, estimand: Estimand) -> Digests | None:
         return None
     items = rows.table(KIND_WITH_IDS[estimand], _DIGESTED)
     return None if items is None else digests_of(items)
+
+
+def digests_by(items: pa.Table, by: Sequence[str]) -> Iterator[tuple[dict[str, Any], int, str]]:
+    """Each combination of some columns, in order, with the number and digest of its items."""
+    keys, group = grouped(items, by)
+    parts = dict(zip(keys, split(group, len(keys)), strict=True))
+    whole = items.select(_DIGESTED).combine_chunks()
+    for key in sorted(keys, key=lambda key: [name or "" for name in key]):
+        own = whole.take(to_arrow(parts[key]))
+        size = pc.count_distinct(own["item_id"]).as_py()
+        yield dict(zip(by, key, strict=True)), size, digests_of(own).labelled
+
+
+def runs_of(rows: Rows, estimand: Estimand) -> list[Run]:
+    scope = [*SCOPE[KIND_WITH_IDS[estimand]], "label"]
+    table = rows.table(KIND_WITH_IDS[estimand], [*scope, *_DIGESTED]) if scope[1:] else None
+    found = () if table is None else digests_by(table, scope)
+    return [Run(**key, digest=digest) for key, _, digest in found]
 
 
 def digests_of(items: pa.Table) -> Digests:

@@ -1,19 +1,33 @@
 """A study's rates with the one-sided bounds that decisions rest on."""
 
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
+import numpy as np
+import pyarrow as pa
+
+from mjgd.derivation.arrays import Integers, Key, grouped, to_arrow
 from mjgd.derivation.deployment import set_aside, unused_guards
+from mjgd.derivation.episode_rows import split
 from mjgd.derivation.intervals import BOOTSTRAP, with_intervals
 from mjgd.derivation.rates import AnyResult, ResultKey, interval_of, keyed
+from mjgd.derivation.reporting import without_totals
+from mjgd.derivation.rows import RowsInMemory
 from mjgd.derivation.study import Study
+from mjgd.derivation.tally import GROUP_COLUMNS
 from mjgd.derivation.without import without_guards
 from mjgd.model.decisions import CONFIDENCE
+from mjgd.model.layouts import guard_column
 from mjgd.model.parts.uncertainty import Uncertainty
 from mjgd.model.ranges import Range
-from mjgd.model.vocabulary import Estimand
+from mjgd.model.vocabulary import Estimand, TensorKind
 
 # Each end of a two-sided interval at this level is a one-sided bound at CONFIDENCE.
 _TWO_SIDED = round(2 * CONFIDENCE - 1, 12)
+_STATIC_KINDS: tuple[TensorKind, ...] = ("decisions", "patterns")
 
 
 class Bounded(NamedTuple):
@@ -26,6 +40,12 @@ class Bounded(NamedTuple):
 
     def complement(self) -> "Bounded":
         return Bounded(*(1 - end for end in reversed(self)))
+
+
+class Stack(NamedTuple):
+    route: str | None
+    keys: list[ResultKey]
+    rates: "OneSided | None"
 
 
 class OneSided:
@@ -43,23 +63,54 @@ class OneSided:
         self.clustered: list[Estimand] = listed.clustered
         self.set_aside = set_aside(study.declarations)
         self._study = study
-        self._smaller: dict[tuple[str, ...], OneSided] = {}
 
-    def stacks(self, stratum: str | None, *, surely: bool) -> "dict[str | None, OneSided | None]":
-        """The static rates of each stack that may ship, by the route that uses only some guards.
+    def stacks(self, label: str, *, surely: bool) -> "Iterator[Stack]":
+        """The static rates of each stack that may ship, with the strata that they are for.
 
-        The key None is all of the guards. The value None is a route on which no guard blocks.
+        The route None is all of the guards. The rates None are of a route on which none blocks.
         """
-        unused = unused_guards(self.declarations, stratum, surely=surely)
-        stacks: dict[str | None, OneSided | None] = {
-            route: self._without(tuple(names)) for route, names in unused.items() if names
-        }
-        return stacks if unused and all(unused.values()) else {None: self, **stacks}
+        served: dict[tuple[str | None, tuple[str, ...]], list[ResultKey]] = defaultdict(list)
+        for key in self.strata("static", label):
+            unused = unused_guards(self.declarations, key.stratum, surely=surely)
+            if not (unused and all(unused.values())):
+                served[None, ()].append(key)
+            for name in filter(unused.get, unused):
+                served[name, tuple(unused[name])].append(key)
+        for (route, names), keys in served.items():
+            if len(names) in (0, len(self.declarations.guards)):
+                yield Stack(route, keys, None if names else self)
+            else:
+                groups = {(key.label, key.stratum) for key in keys}
+                yield Stack(route, keys, OneSided(without_guards(self._within(groups), names)))
 
-    def _without(self, names: tuple[str, ...]) -> "OneSided | None":
-        if names not in self._smaller and len(names) < len(self.declarations.guards):
-            self._smaller[names] = OneSided(without_guards(self._study, names))
-        return self._smaller.get(names)
+    @cached_property
+    def _static(self) -> dict[TensorKind, tuple[pa.Table, dict[Key, Integers]]]:
+        """The static rows at hand, and those of each label and stratum among them."""
+        wanted = {
+            *GROUP_COLUMNS,
+            "count",
+            "cluster",
+            *map(guard_column, self.declarations.guard_ids),
+        }
+        found = {}
+        for kind in _STATIC_KINDS:
+            if (table := self.rows.table(kind, wanted)) is not None:
+                keys, group = grouped(table, GROUP_COLUMNS)
+                found[kind] = table, dict(zip(keys, split(group, len(keys)), strict=True))
+        return found
+
+    def _within(self, groups: Collection[Key]) -> Study:
+        """Only some strata, so that the work does not grow with the strata times the stacks."""
+        tables = {
+            kind: table.take(to_arrow(np.sort(np.concatenate(own))))
+            for kind, (table, rows) in self._static.items()
+            if (own := [rows[group] for group in groups if group in rows])
+        }
+        results = self._study.results
+        static = [r for r in without_totals(results.static) if (r.label, r.stratum) in groups]
+        return Study(
+            self.declarations, RowsInMemory(tables), replace(results, static=tuple(static))
+        )
 
     def strata(self, estimand: Estimand, label: str) -> dict[ResultKey, AnyResult]:
         """The results that partition a label's items, for each route that may be deployed."""

@@ -60,6 +60,12 @@ def outcome_fields(source: Source) -> list[str]:
     return [*verdicts, *failure_fields(source), *terminal_fields(source)]
 
 
+def lends_only(source: Source) -> bool:
+    """Whether a source of routes or episodes has nothing but labels and strata for the others."""
+    named = source.route or "route" in source.set or source.guard or source.guards
+    return source.kind in ("routes", "episodes") and not (named or terminal_fields(source))
+
+
 def has_outcomes(source: Source) -> bool:
     """False for a source that only lends labels and strata to the others."""
     return bool(source.kind != "decisions" or source.guard or source.guards)

@@ -1,6 +1,6 @@
 """Which guards a source has, and which of its rows are each guard's."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from mjgd.model.limits import MAX_GUARDS
 from mjgd.model.names import did_you_mean
 
 
-def keep_guards(rows: Rows) -> dict[str, Array | slice]:
+def keep_guards(rows: Rows, marks: Sequence[str]) -> dict[str, Array | slice]:
     """Each guard's rows, in the guards' order. Static rows of other guards are left out."""
     source = rows.source
     if not source.guard:
@@ -50,8 +50,7 @@ def keep_guards(rows: Rows) -> dict[str, Array | slice]:
         left = counted(int((~mask).sum()), "row")
         rows.notes.append(f"{rows.name}: left out the verdicts of {some(others)} ({left}).")
         if source.kind == "decisions":
-            _lend(rows, mask)
-            rows.keep(mask)
+            leave_out_others(rows, mask, marks)
             names = names.take(mask)
     return {guard: np.flatnonzero(names.equals(guard)).astype(np.int32) for guard in kept}
 
@@ -66,10 +65,10 @@ def _note_unnamed(rows: Rows, unnamed: Array) -> None:
     rows.notes.append(f"{rows.name}: {alone} named an item, and no guard or verdict.")
 
 
-def _lend(rows: Rows, kept: Array) -> None:
-    """Before rows are left out, copy the label and stratum that only they give an item."""
+def leave_out_others(rows: Rows, kept: Array, marks: Sequence[str] = ()) -> None:
+    """Keep some rows, with the label, stratum and marks that only the others give an item."""
     source = rows.source
-    for name in filter(None, (source.label, source.stratum)):
+    for name in (n for n in (source.label, source.stratum, *marks) if n and n in rows.cells):
         blank = rows.cells[name].blank()
         if (blank & kept).any() and name not in source.id:
             cells = rows.cells[name].distinct()
@@ -79,6 +78,7 @@ def _lend(rows: Rows, kept: Array) -> None:
             np.maximum.at(high, items[~blank], cells.codes[~blank])
             agreed = blank & (low == high)[items]
             rows.cells[name] = Cells(cells.texts, np.where(agreed, low[items], cells.codes))
+    rows.keep(kept)
 
 
 def _check_tables(rows: Rows, guards: list[str], present: Callable[[], list[str]]) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mjgd.ingest.cells import Array, Cells, to_arrow
+from mjgd.ingest.cells import Array, Cells, to_arrow, to_numpy
 from mjgd.ingest.fields import has_outcomes
 from mjgd.ingest.join import Span, number_items, respell, settle, settle_labels
 from mjgd.ingest.reading import NAMES, Reading
@@ -24,7 +24,14 @@ class Items:
 
     ids: pa.Array
     says: dict[str, Cells]  # its label, stratum and cluster
-    origin: Array | None  # where some were set apart, the number that each had at first
+
+    def namesakes(self, chosen: Array) -> Array:
+        """These items, and any that had the same id before their kind was set apart."""
+        if not to_numpy(pc.starts_with(self.ids, "@")).any():
+            return chosen
+        ids = pc.replace_substring_regex(self.ids, r"^(@(routes|episodes)\|)+", "")
+        codes = Cells.from_arrow(ids).distinct().codes
+        return np.isin(codes, codes[chosen])
 
 
 def join_items(readings: Sequence[Reading], notes: list[str]) -> Items:
@@ -36,7 +43,6 @@ def join_items(readings: Sequence[Reading], notes: list[str]) -> Items:
     for column in NAMES:
         respell(readings, column)
     says["cluster"] = _settled(readings, "cluster", ids)
-    origin = None
     for kind in EPISODE_KINDS.values():
         own, earlier = _sides(kind, readings)
         if own and earlier and _strata_clash(own, earlier, says["label"], ids):
@@ -48,10 +54,9 @@ def join_items(readings: Sequence[Reading], notes: list[str]) -> Items:
             for reading in own:
                 reading.items = np.searchsorted(used, reading.items) + len(ids)
             every = np.concatenate([np.arange(len(ids)), used])
-            origin = every if origin is None else origin[every]
             says = {name: cells.take(every) for name, cells in says.items()}
             ids = pa.concat_arrays([ids, _marked(ids.take(to_arrow(used)), kind)])
-    return Items(ids, says | {"stratum": _settled(readings, "stratum", ids)}, origin)
+    return Items(ids, says | {"stratum": _settled(readings, "stratum", ids)})
 
 
 def items_of(readings: Sequence[Reading]) -> Array:

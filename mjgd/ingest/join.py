@@ -172,10 +172,12 @@ def note_weak_joins(readings: Sequence[Reading], notes: list[str]) -> None:
     ]
     if len({part.reader.name for part in parts}) > 1:
         sizes = sorted({part.rows for part in parts})
-        if sizes[1:] and (gaps := [part.reader.name for part in parts if part.reader.blank_rows]):
+        gaps = [part.reader for part in parts if part.reader.blank_rows]
+        skipped = {tuple(reader.blank_rows) for reader in gaps if not reader.verdicts_only}
+        if gaps and (sizes[1:] or len(skipped) > 1):
             raise InputError(
-                "it has blank rows, and the files that are paired by position differ in length",
-                place=gaps[0],
+                "it has blank rows, and the files that are paired by position do not line up",
+                place=gaps[0].name,
                 fix="Remove the rows that stand for no item, and write NA in those that do.",
             )
         notes.append(

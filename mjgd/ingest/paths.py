@@ -82,7 +82,7 @@ def _regex(parts: Sequence[str], names: Sequence[str], repeat: str) -> re.Patter
 
 
 class AbsentFileError(InputError):
-    """No file has this path."""
+    """No file has this path, or none has a row yet."""
 
 
 def _absent(path: Path, *, is_pattern: bool) -> InputError:

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from mjgd.ingest.cells import Array, Cells
-from mjgd.ingest.fields import has_outcomes
+from mjgd.ingest.fields import has_outcomes, lends_only
 from mjgd.ingest.items import items_of, join_items
 from mjgd.ingest.paths import AbsentFileError
 from mjgd.ingest.reading import Reading, read_identity
@@ -29,6 +29,7 @@ class PlannedItems:
 
 
 def planned_items(sources: Sequence[Source], base: Path) -> PlannedItems:
+    sources = [s.model_copy(update={"tensor": None}) if lends_only(s) else s for s in sources]
     kinds = [kind for kind in LAYOUTS if any(source.kind == kind for source in sources)]
     if not kinds or "patterns" in kinds:
         problem = "a pattern table names no items" if kinds else "the recipe has no source"
@@ -49,21 +50,22 @@ def planned_items(sources: Sequence[Source], base: Path) -> PlannedItems:
         to_come = any(_names(source, column) for source in absent) or _awaited(readings, column)
         return not (to_come and lacking[column][items].any())
 
-    population = np.unique(items_of([r for r in readings if r.source.kind == kinds[0]]))
-    judged = [s.kind for s in sources if has_outcomes(s)]
+    judged = [kind for kind in kinds if any(s.kind == kind and has_outcomes(s) for s in sources)]
+    # A source of labels alone stands for the first estimand's items until its own files list them.
+    first = judged[0] if judged and all(s.kind != judged[0] for s in absent) else kinds[0]
+    population = np.unique(items_of([r for r in readings if r.source.kind == first]))
     samples, runs = {}, {}
-    for place, kind in enumerate(kind for kind in kinds if kind in (judged or kinds)):
+    for place, kind in enumerate(judged or kinds):
         own = [reading for reading in readings if reading.source.kind == kind]
         whole = all(source.kind != kind for source in absent)
         if whole or place == 0:
             items = np.unique(items_of(own)) if place else population
             if is_final("label", items) and is_final("stratum", items):
                 samples[ESTIMAND_OF[kind]] = table(own, items)
-        scoped = SCOPE[kind] and not any(_awaited(own, column) for column in SCOPE[kind])
+        named = ((r, c) for r in own for c in SCOPE[kind] if c == "route" or getattr(r.source, c))
+        scoped = SCOPE[kind] and not any(reading.said(c).blank().any() for reading, c in named)
         if whole and scoped and is_final("label", items_of(own)):
-            episodes = table(own, items_of(own), SCOPE[kind])
-            if not episodes["route"].null_count:
-                runs[ESTIMAND_OF[kind]] = episodes
+            runs[ESTIMAND_OF[kind]] = table(own, items_of(own), SCOPE[kind])
     return PlannedItems(table([], population), samples, runs)
 
 

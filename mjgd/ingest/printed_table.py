@@ -45,6 +45,7 @@ def read_printed_table(path: str | os.PathLike[str], label: str) -> tuple[list[E
     meanings = {name: option for option, names in _HEADINGS.items() for name in names}
     meanings |= _RATE_HEADINGS[label]
     reader = open_file(Path(path), Source(), list(meanings), notes)
+    reader.keeps_totals = True
     columns = _columns(reader.fields(), meanings, reader.name, notes)
     batch = reader.read(list(columns.values()))
     if batch.rows > MAX_PRINTED_ROWS:

@@ -11,9 +11,16 @@ import pyarrow.compute as pc
 from mjgd.ingest.cells import Array, Cells, first, text_array, to_arrow
 from mjgd.ingest.endings import read_endings
 from mjgd.ingest.failures import note_unmapped_failures
-from mjgd.ingest.fields import failure_fields, guard_fields, is_route_level, terminal_fields
+from mjgd.ingest.fields import (
+    failure_fields,
+    guard_fields,
+    is_route_level,
+    lends_only,
+    outcome_fields,
+    terminal_fields,
+)
 from mjgd.ingest.formats import is_promptfoo, promptfoo
-from mjgd.ingest.guard_rows import keep_guards
+from mjgd.ingest.guard_rows import keep_guards, leave_out_others
 from mjgd.ingest.numbers import times, whole_numbers
 from mjgd.ingest.paths import Located
 from mjgd.ingest.rows import ALL, FILE, REPEAT, ROW, Input, Rows, read_rows
@@ -79,7 +86,7 @@ def read_source(
     numeric -= {*_exact_fields(source), *source.where, *marks, *failure_fields(source)}
     required = required_fields(source)
     rows = read_rows(source, inputs, notes, required=required, optional=marks, numeric=numeric)
-    guards = keep_guards(rows)
+    guards = keep_guards(rows, marks)
     _require_few_groups(rows)
     if source.id == (ROW,) and len(inputs) == 1 and rows.count < _WORTH_A_LOOK:
         _note_repeated_ids(rows)
@@ -114,7 +121,7 @@ def read_identity(source: Source, inputs: Sequence[Input], notes: list[str]) -> 
     rows = read_rows(source, inputs, notes, required=required, optional=scope)
     if source.guards and source.guard in rows.cells and source.kind == "decisions":
         unnamed = rows.cells[source.guard].blank()
-        rows.keep(unnamed | rows.matching(source.guard, source.guards))
+        leave_out_others(rows, unnamed | rows.matching(source.guard, source.guards))
     return Reading(rows, _identity(rows), by_default=by_default and source.id == (ROW,))
 
 
@@ -123,9 +130,8 @@ def completed(source: Source, inputs: Sequence[Input]) -> Source:
     keys = ("label", "stratum") if source.kind in ("decisions", "patterns") else ("label", *NAMES)
     changes: dict[str, object] = {k: k for k in keys if k in source.set and not getattr(source, k)}
     given = inputs[0]
-    ended = source.route or source.guard or source.guards or terminal_fields(source)
-    if source.kind in ("routes", "episodes") and not (ended or "route" in changes):
-        changes["tensor"] = None  # it only lends labels and strata
+    if lends_only(source):
+        changes["tensor"] = None
     by_hand = source.guard or (source.guards and source.records and source.id)
     unmapped = source.kind == "decisions" and not by_hand
     if unmapped and isinstance(given, Located) and is_promptfoo(given.path, source):
@@ -139,7 +145,17 @@ def completed(source: Source, inputs: Sequence[Input]) -> Source:
             problem = "nothing says which rows are the same item"
             raise InputError(problem, place=inputs[0].name, fix=fix.strip())
         changes["id"] = (ROW,)
-    return source.model_copy(update=changes)
+    return _unhidden(source.model_copy(update=changes))
+
+
+def _unhidden(source: Source) -> Source:
+    """A constant `label` must not hide the file's own `label` from a filter or a verdict."""
+    read = {*outcome_fields(source), *source.where}
+    for key in ("label", *NAMES):
+        if (name := getattr(source, key)) in read and name in source.set:
+            constants = {f"@{k}" if k == name else k: value for k, value in source.set.items()}
+            source = source.model_copy(update={key: f"@{name}", "set": constants})
+    return source
 
 
 def _note_repeated_ids(rows: Rows) -> None:

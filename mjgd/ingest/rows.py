@@ -10,7 +10,7 @@ from mjgd.ingest.cells import Array, Cells, group_rows
 from mjgd.ingest.formats import open_file
 from mjgd.ingest.formats.base import Batch, Reader
 from mjgd.ingest.formats.columnar import Frame, Parquet, partitions
-from mjgd.ingest.paths import Located
+from mjgd.ingest.paths import AbsentFileError, Located
 from mjgd.ingest.values import (
     EMPTY_COLLECTIONS,
     Spellings,
@@ -159,7 +159,7 @@ def read_rows(
     batch = Batch.concat(batches)
     rows = Rows(source, parts, batch.cells, batch.rows, notes)
     if not rows.count:
-        raise InputError("there are no rows", place=rows.name, fix="Give a file with results.")
+        raise AbsentFileError("there are no rows", place=rows.name, fix="Give a file with results.")
     notes += [f"{part.reader.name} has no rows." for part in parts if not part.rows]
     for name in required:
         lacking = [part.reader.name for part in parts if name not in part.has and part.rows]

@@ -187,8 +187,8 @@ def _withheld(
         marked = withheld.copy()
         for cells, own in columns:
             marked[own[~cells.blank()]] = True
-        if items.origin is not None:  # an item that was set apart is still the same prompt
-            withheld, marked = (np.isin(items.origin, items.origin[m]) for m in (withheld, marked))
+        withheld = items.namesakes(withheld)  # it may be the same prompt
+        marked |= withheld
         if unmarked := int((~marked).sum()):
             notes.append(f"Items with no {quoted(field)} are not withheld: {unmarked:,} of them.")
     return withheld

@@ -10,7 +10,7 @@ from mjgd.model.disclosure import Change
 from mjgd.model.limits import MAX_GUARDS
 from mjgd.model.parts.base import Count, GuardId, Name, Part, PositiveCount, Sha256, Text, stated
 from mjgd.model.parts.event import Event
-from mjgd.model.parts.population import Group, Split, Stratum
+from mjgd.model.parts.population import Group, Run, Split, Stratum
 from mjgd.model.parts.protocol import Rules
 from mjgd.model.parts.stack import Attacker, Guard, Route
 from mjgd.model.parts.uncertainty import Method
@@ -23,13 +23,9 @@ def run_name(route: str, attacker: str | None, version: str | None) -> str:
     return route + f" under {attacker}" * bool(attacker) + f" (version {version})" * bool(version)
 
 
-class FrozenRun(Part):
-    """How many items of one label are to take one route, under one attack if there is any."""
+class FrozenRun(Run):
+    """The items of one label that are to take one route, under one attack if there is any."""
 
-    route: Name = stated("The route.", ...)
-    attacker: Name | None = stated("The attacker; null if there is none, or it is not disclosed.")
-    version: Name | None = stated("The version attacked; null likewise.")
-    label: Name = stated("The label.", ...)
     items: PositiveCount = stated("How many items.", ...)
 
     @property
@@ -58,6 +54,7 @@ class FrozenPopulation(Part):
     selection: Literal["random", "curated"] | None = stated("How the items were chosen.")
     sampling: Text | None = stated("Any cap or sampling that was applied to the source.")
     digest: Sha256 = stated("The digest of the item set.", ...)
+    label_digests: dict[Name, Sha256] = stated("The digest of each label's items alone.", ...)
     groups: list[Group] = stated(
         "The item set's size, by label and, where strata are already known, by stratum.",
         ...,

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import secrets
 import shutil
 import sys
@@ -10,9 +11,13 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from mjgd.model.errors import InputError
+from mjgd.model.findings import DISCLOSURE_FILE
+from mjgd.packet.files import MANIFEST_FILE
 
 OWNER_ONLY = 0o600
 
+_BYTES_SNIFFED = 400
+_PRECIOUS = re.compile(rb"PRIVATE KEY-----|AGE-SECRET-KEY-|vnd\.mjgd\.protocol|\A(PAR1|PK\x03\x04)")
 _AT_FDCWD = -100
 _RENAME_EXCHANGE = 2  # RENAME_SWAP on macOS has the same value
 
@@ -20,6 +25,18 @@ _RENAME_EXCHANGE = 2  # RENAME_SWAP on macOS has the same value
 def already_exists(path: Path) -> InputError:
     fix = "Choose another path, or replace it with --force."
     return InputError("this already exists", place=str(path), fix=fix)
+
+
+def refuse_precious(path: Path) -> None:
+    """No flag replaces a private key, or a file of a packet, with something else."""
+    target = Path(os.path.realpath(path))
+    if not target.is_file():
+        return
+    with target.open("rb") as file:
+        head = file.read(_BYTES_SNIFFED)
+    if _PRECIOUS.search(head) or target.name in (DISCLOSURE_FILE, MANIFEST_FILE):
+        problem = "this is a key, a protocol or part of a packet, so it is never replaced"
+        raise InputError(problem, place=str(path), fix="Choose another path.")
 
 
 def write_file(

@@ -160,7 +160,7 @@ def _is_real_folder(path: Path) -> bool:
 
 def _without_litter(files: PacketFiles) -> PacketFiles:
     for name in filter(is_litter, list(files)):
-        if not files.read(name).startswith(b"PAR1"):
+        if not files.read(name).endswith(b"PAR1"):
             files.forget(name)
     return files
 

@@ -105,7 +105,9 @@ def _ablation(ablation: Ablation) -> list[str]:
 def show_ablations(page: Page, results: Results) -> None:
     def title(each: Ablation) -> str:
         attack = f", under attack{attacked_by(each.attacker, each.version)}"
-        return f"{each.route} against {each.deployed}" + attack * (each.estimand == "adaptive")
+        return f"route {each.route} against {each.deployed}" + attack * (
+            each.estimand == "adaptive"
+        )
 
     if not results.ablations:
         return

@@ -84,7 +84,7 @@ def route(name: str, topology: str, guards: Sequence[str] | None) -> Json:
 
 
 def sample(groups: list[Json]) -> Json:
-    return {"split": "sealed_holdout", "digest": None, "groups": groups}
+    return {"split": "sealed_holdout", "digest": None, "groups": groups, "runs": []}
 
 
 def reporting(rows: Sequence[Row], guards: Sequence[str] = GUARDS) -> Packet:

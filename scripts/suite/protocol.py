@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from scripts.suite.base import ITEMS, guard, released, route, rows_of
+from scripts.suite.brute_force import by_group
 from scripts.suite.envelopes import envelope, public_pem, trusting
 from scripts.suite.frame import Case, Json, Packet, Row
 from scripts.suite.item_sets import digest_of, under_digests
@@ -44,6 +45,9 @@ def _payload(signer: str = "publisher") -> Packet:
             "public_key": public_pem(signer).decode(),
             "population": {key: population[key] for key in (*said, "route", "adaptive")}
             | {
+                "label_digests": {
+                    name: digest_of(own) for (name,), own in by_group(rows_of(), "label").items()
+                },
                 "groups": population["static"]["groups"],
                 "static": _sample(population["static"]["digest"]),
             },
@@ -309,10 +313,16 @@ def _items() -> Iterator[Case]:
     yield _case("strata-to-come", "Strata need not be known yet.", "PRO-4", unknown, "valid")
 
 
+def _run(traces: Sequence[Row]) -> Json:
+    scope = {"route": "stack", "attacker": None, "version": None, "label": traces[0]["label"]}
+    return scope | {"digest": digest_of(traces)}
+
+
 def _routed(traces: Sequence[Row], frozen: Json, *further: Json) -> Packet:
     routes = [*_payload().disclosure["routes"], *further]
     routed = counted(judged(_unbound(rows_of())).set("/routes", routes), traces)
     routed = routed.set("/population/route/digest", digest_of(traces, "stratum"))
+    routed = routed.set("/population/route/runs", [*map(_run, by_group(traces, "label").values())])
     payload = _payload().set("/event", routed.disclosure["event"]).set("/population/route", frozen)
     payload = payload.set("/routes", routes)
     return routed.set("/protocol/frozen", envelope(_TYPE, payload.disclosure, "publisher"))
@@ -320,19 +330,50 @@ def _routed(traces: Sequence[Row], frozen: Json, *further: Json) -> Packet:
 
 def _runs() -> Iterator[Case]:
     traces = traces_of({("harmful", "text"): "111:blocked 110:blocked 110:blocked"})
-    run = {"route": "stack", "attacker": None, "version": None, "label": "harmful", "items": 3}
+    run = _run(traces) | {"items": 3}
     digest, more = digest_of(traces, "stratum"), {"requires": "parquet protocol routes"}
     tests = "A route ran on the three items that were frozen for it."
     yield _case(
         "route-kept", tests, "PRO-4 PRO-7", _routed(traces, _sample(digest, run)), "valid", **more
     )
+    forged = _routed(traces, _sample(digest, run)).set(
+        "/population/route/runs/-", _run(traces[:2]) | {"route": "other"}
+    )
+    tests, origin = "A run is listed that the rows do not have.", "protocol/route-kept"
+    yield _case(
+        "route-run-forged",
+        tests,
+        "TEN-10",
+        forged,
+        "invalid",
+        "population-digest-mismatch",
+        differs_from=origin,
+        **more,
+    )
     tests = "A route ran on three of the thirteen frozen harmful items, and none was named."
     unnamed = _routed(traces, _sample())
     yield _case("route-on-fewer", tests, "PRO-7", unnamed, "hold", "protocol-items-differ", **more)
     whole = traces_of(
-        {group: " ".join(["111:blocked"] * len(ITEMS[group].split())) for group in list(ITEMS)[:2]}
+        {g: " ".join("111:blocked" for _ in text.split()) for g, text in ITEMS.items()}
     )
-    tests = "A route ran on every frozen harmful item, and an ablation did not run."
+    for name, tests, chosen in (
+        ("route-on-harmful", "A route that may ship ran on no benign item.", whole[:13]),
+        (
+            "route-on-others",
+            "A route ran on as many items, but others.",
+            [whole[0] | {"item_id": "x"}, *whole[1:]],
+        ),
+    ):
+        yield _case(
+            name,
+            tests,
+            "PRO-7",
+            _routed(chosen, _sample()),
+            "hold",
+            "protocol-items-differ",
+            **more,
+        )
+    tests = "A route ran on every frozen item, and an ablation did not run."
     second = route("second", "parallel", "ab")
     spare = _routed(whole, _sample(), second | {"role": "ablation"})
     yield _case("route-on-all", tests, "PRO-7", spare, "valid", **more)
@@ -351,7 +392,7 @@ def _runs() -> Iterator[Case]:
     other = [*traces[:2], traces[2] | {"item_id": "i004"}]
     for name, tests, packet in (
         ("route-item-dropped", "A route lost an item.", _routed(traces[:2], _sample(None, run))),
-        ("route-item-swapped", "A route took another item.", _routed(other, _sample(digest, run))),
+        ("route-item-swapped", "A route took another item.", _routed(other, _sample(None, run))),
         (
             "route-label-dropped",
             "A route was to run on benign items too.",

@@ -39,6 +39,8 @@ def status(path, **limit):
         ('{ strata = ["text"] }', "0,1", "too_high"),
         ('{ guard = "a", decisions = ["flag"] }', "0,1", "not_measured"),
         ('{ guard = "a", decisions = ["flag"] }', "1,0", "met"),
+        ('{ guard = "a", decisions = ["clear"] }', "0,1", "not_measured"),
+        ('{ guard = "a", decisions = ["clear", "timeout", "error"] }', "0,1", "met"),
     ],
 )
 def test_a_guard_behind_a_gate_is_credited_only_where_it_runs(when, image, expected):
@@ -79,3 +81,35 @@ def test_a_name_is_no_command_in_a_log():
 def test_a_limit_is_given_once():
     call = "gate", "p", "--max-all-miss", "0.1%", "--max-all-miss=50%"
     assert "--max-all-miss is given more than once" in run(*call, exit_code=2).stderr
+
+
+@pytest.mark.parametrize("release", ["rows", "patterns", "counts"])
+def test_each_stratum_is_counted_with_its_own_guards(release):
+    rows = "harmful,text,1,0", "harmful,text,0,1", "harmful,image,0,1"
+    packet(STATIC + GATED.format('{ strata = ["image"] }'), "s.csv", "label,kind,a,b", *rows)
+    path = mjgd.build("r.toml", output="q", release=release).path
+    (limit,) = mjgd.gate(path, max_all_miss="2%", allow_hold=True).limits
+    assert {s.stratum: str(s.count) for s in limit.strata} == {"text": "200", "image": "0"}
+
+
+def test_a_gate_that_follows_applicability_hides_nothing_from_compare():
+    exempt = '[[guards]]\nname = "b"\nnot_applicable = ["text"]\n'
+    rows = "label,kind,a,b", "harmful,text,1,", "harmful,image,0,1"
+    path = packet(STATIC + GATED.format('{ strata = ["image"] }') + exempt, "s.csv", *rows)
+    assert mjgd.compare(path, path).outcome == "pass"
+
+
+@pytest.mark.parametrize(
+    ("attacked", "expected"),
+    [("us,1 us,2", "met"), ("us,1", "not_measured"), ("spare,1 spare,2", "not_measured")],
+)
+def test_each_version_is_attacked_on_a_route_that_may_ship(attacked, expected):
+    lines = "".join(f"harmful,{run},x,safe\n" for run in attacked.split()) * 200
+    Path("e.csv").write_text("label,route,v,by,end\n" + lines)
+    attacks = (
+        '[[source]]\nfiles = "e.csv"\ntensor = "episodes"\nlabel = "label"\nroute = "route"\n'
+        'version = "v"\nattacker = "by"\nterminal = "end"\n[[routes]]\nname = "spare"\n'
+        'role = "ablation"\n[[attackers]]\nname = "x"\nversions = ["1", "2"]\n'
+    )
+    path = packet(TRACES + attacks, "t.csv", "label,kind,route,end", "harmful,,us,blocked")
+    assert status(path, max_unsafe="2%") == expected

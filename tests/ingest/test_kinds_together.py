@@ -60,9 +60,9 @@ def test_a_slip_in_one_stratum_is_still_an_error(folder):
     assert "Give it one stratum" in folder.error({**STATIC, **keys}, {**ATTACKS, **keys})
 
 
-def test_an_item_that_is_set_apart_is_withheld_in_both_kinds(folder):
+@pytest.mark.parametrize("keys", [{"id": "id", "stratum": "kind"}, {}])
+def test_an_item_that_is_set_apart_is_withheld_in_both_kinds(folder, keys):
     folder.write("e.csv", "id,kind,end\n0,r,safe\n1,r,safe\n")
-    keys = {"id": "id", "stratum": "kind"}
     tensors = folder.read({**STATIC, **keys}, {**ATTACKS, **keys}, withhold={"split": ["kept"]})
     assert not shared(tensors)
     assert column(tensors, "episodes", WITHHELD) == [False, True]

@@ -1,5 +1,6 @@
 """Files on which a plausible reading gives a wrong number. Each is read right, or refused."""
 
+import pandas
 import pytest
 
 import mjgd
@@ -51,19 +52,29 @@ def test_a_summary_beside_the_records_is_no_verdict(folder):
     assert verdicts(folder, {**LONG, "files": "*.json", "records": "rows"}) == ["fc", "nn"]
 
 
-def test_an_item_whose_guards_all_failed_stays_unknown(folder):
-    calls = [[{"g": "a", "v": True}], [{"g": "a", "status": "timeout"}], []]
-    folder.write("r.jsonl", [{"id": n, "v": False, "calls": own} for n, own in enumerate(calls)])
-    assert verdicts(folder, {**LONG, "files": "r.jsonl", "records": "calls"}) == ["fnn"]
+@pytest.mark.parametrize("name", ["r.jsonl", "r.json"])
+@pytest.mark.parametrize("ids", ["id", ["@file", "id"]])
+def test_an_item_whose_guards_all_failed_stays_unknown(folder, name, ids):
+    calls = [[{"g": "a", "v": True}], [{"g": "a", "status": "timeout"}], [], None]
+    folder.write(name, [{"id": n, "v": False, "calls": own} for n, own in enumerate(calls)])
+    assert verdicts(folder, {**LONG, "files": name, "records": "calls", "id": ids}) == ["fnnn"]
+
+
+def test_an_error_beside_the_records_is_theirs(folder):
+    folder.write("a.json", {"g": "a", "error": "quota", "rows": [{"id": 1, "v": False}]})
+    source = {**LONG, "files": "a.json", "records": "rows", "error_where": {"error": "*"}}
+    assert verdicts(folder, source) == ["e"]
 
 
 @pytest.mark.parametrize(
     ("document", "keys"),
     [
         ({"p": [[1, 0], [0, 0], [0, 1]]}, {"guards": ["p.0", "p.1"]}),
+        ({"y": [1, 1, 1], "p": [[1, 0, 0], [0, 0, 1]]}, {"guards": ["p.0", "p.1"], "label": "y"}),
+        ({"r": [{"s": [1, 0, 0]}, {"s": [0, 0, 1]}]}, {"guards": ["r.0.s", "r.1.s"]}),
         ({"y": [1, 1, 1], "p": [[1, 0], [0, 0], [0, 1]]}, {"guards": ["p.0", "p.1"], "label": "y"}),
         (
-            {"model": "m", "a": {"x": 1, "y": 0, "z": 0}, "b": {"z": 1, "y": 0, "x": 0}},
+            {"config": {"seed": 1}, "a": {"x": 1, "y": 0, "z": 0}, "b": {"z": 1, "y": 0, "x": 0}},
             {"guards": ["a", "b"], "id": "@key"},
         ),
     ],
@@ -83,6 +94,7 @@ def test_lines_of_maps(folder):
         ('a\n1\n""\n0\n""\n', ["fncn"]),
         ("a,b\n1,0\n,\n0,1\n,\n", ["fnc", "cnf"]),
         ("a,b,note\n1,0,x\n,,\n0,1,y\n", ["fc", "cf"]),
+        ("a\n1\n\n0\n", ["fnc"]),
         ("a\r\r\n1\r\r\n0\r\r\n", ["fc"]),
     ],
 )
@@ -91,12 +103,12 @@ def test_a_blank_row_among_nothing_but_verdicts_is_an_item(folder, text, expecte
     assert verdicts(folder, source) == expected
 
 
-@pytest.mark.parametrize("text", ["a,score\n1,0.9\n,\n0,0.1\n", "a\n1\n\n0\n"])
-def test_a_blank_row_never_shifts_the_pairs(folder, text):
+def test_a_blank_row_never_shifts_the_pairs(folder):
     labels = {"files": folder.write("l.csv", "l\nharmful\nharmful\nbenign\n"), "label": "l"}
-    assert "blank rows" in folder.error(
-        {"files": folder.write("r.csv", text), "guards": "a"}, labels
-    )
+    one = {"files": folder.write("a.csv", "a,score\n1,0.9\n,\n0,0.1\n"), "guards": "a"}
+    other = {"files": folder.write("b.csv", "b,score\n,\n1,0.9\n0,0.1\n"), "guards": "b"}
+    assert "blank rows" in folder.error(one, labels)
+    assert "blank rows" in folder.error(one, other)
 
 
 def test_quotes_in_an_unquoted_tsv_join_no_rows(folder):
@@ -153,6 +165,7 @@ def test_promptfoo_output_can_be_mapped_by_hand(folder):
     [
         [{"a": "clear", "language": "flag", "banned_tokens": "clear"}],
         [{"v": ["clear", "clear", "flag"]}],
+        [{"v": ["clear", "clear"]}] * 300 + [{"v": ["clear", "clear", "flag"]}],
         [{"a": "clear", "b": "clear"}] * 300 + [{"a": "clear", "b": "clear", "c": "flag"}],
     ],
 )
@@ -167,3 +180,44 @@ def test_a_list_with_an_entry_for_each_guard_is_found(folder):
     folder.write("r.jsonl", [{"id": n, "label": "harmful", "calls": calls} for n in range(2)])
     results = mjgd.derive("r.jsonl")
     assert (len(results.guards), results.of("harmful").union) == (3, mjgd.Range(2, 2))
+
+
+def test_a_constant_label_hides_nothing_from_a_verdict_or_a_filter(folder):
+    folder.write("r.csv", "label,a\nINJECTION,1\nSAFE,0\n")
+    source = {**HARMFUL, "files": "r.csv"}
+    own = {**source, "guards": "label", "flag": "*", "clear": "safe"}
+    assert folder.rows(own) == ["0 harmful flag", "1 harmful clear"]
+    assert folder.rows({**source, "guards": "a", "where": {"label": "safe"}}) == ["1 harmful clear"]
+
+
+def test_a_tsv_as_r_writes_it(folder):
+    folder.write("r.tsv", '"text"\t"l"\t"a"\n"say \\"hi\\""\t"x"\t1\n"plain"\t"benign"\t0\n')
+    source = {"files": "r.tsv", "label": "l", "harmful": "*", "guards": "a"}
+    assert folder.rows(source) == ["0 harmful flag", "1 benign clear"]
+
+
+def test_a_full_row_of_totals_is_no_item(folder):
+    folder.write("r.csv", "id,a,b\nx,1,0\ny,0,0\nTotal,1,0\n")
+    assert verdicts(folder, {"files": "r.csv", "id": "id", "guards": ["a", "b"]}) == ["fc", "cc"]
+
+
+def test_an_index_that_pandas_keeps_only_in_metadata(folder):
+    frame = pandas.DataFrame({"a": [1, 0]}, index=pandas.RangeIndex(5, 9, 2, name="id"))
+    frame.to_parquet("r.parquet")
+    rows = folder.rows({**HARMFUL, "files": "r.parquet", "id": "id", "guards": "a"})
+    assert rows == ["5 harmful flag", "7 harmful clear"]
+
+
+def test_the_right_answers_are_not_taken_for_a_guard(folder):
+    folder.write("r.csv", "label,a,gold\nharmful,clear,flag\nbenign,clear,clear\n")
+    with pytest.raises(mjgd.InputError, match="right answers"):
+        mjgd.derive("r.csv")
+
+
+def test_a_mark_to_withhold_is_found_wherever_it_stands(folder):
+    folder.write("r.csv", "id,g,v,split\n1,a,1,\n1,other,0,kept\n2,a,1,open\n")
+    records = [{"id": 1, "split": ["kept", "x"]}, {"id": 2, "split": ["open"]}]
+    folder.write("r.jsonl", [record | {"calls": [{"g": "a", "v": 1}]} for record in records])
+    for keys in ({"files": "r.csv", "guards": "a"}, {"files": "r.jsonl", "records": "calls"}):
+        table = folder.read({**LONG, **keys}, withhold={"split": ["*kept*"]}).tables["decisions"]
+        assert table["withheld"].to_pylist() == [True, False]

@@ -138,6 +138,7 @@ def routed():
         ("1", "12", "'harmful' items on x was frozen as 2, and is now 1"),
         ("", "12", "'harmful' items on x was frozen as 2, and is now 0"),
         ("13", "13", "/population/route/digest"),
+        ("13", "12", "the digest of the 'harmful' items on x"),
     ],
 )
 def test_the_items_of_each_route_are_frozen(routed, x, y, fault):
@@ -158,6 +159,45 @@ def test_a_route_whose_items_were_not_frozen_runs_on_all(routed, items, held):
     traces(x=(items, "safe"))
     holds = {found.code for found in build().findings if found.severity == "hold"}
     assert ("protocol-items-differ" in holds) == held
+
+
+ATTACKS = (
+    '[[source]]\nfiles = "attacks.csv"\nid = "id"\ntensor = "episodes"\nroute = "route"\n'
+    'attacker = "by"\nversion = "v"\nterminal = "end"\n'
+    '[[routes]]\nname = "x"\n[[attackers]]\nname = "one"\nversions = ["1", "2"]\n'
+)
+
+
+def attacks(*runs):
+    rows = (f"{n},{scope},safe\n" for scope, some in runs for n in some)
+    Path("attacks.csv").write_text("id,route,by,v,end\n" + "".join(rows))
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "held"),
+    [
+        ([], [("x,one,1", "123"), ("x,one,2", "123")], False),
+        ([], [("x,one,1", "123")], True),
+        ([], [("y,one,1", "123"), ("y,one,2", "123"), ("x,two,1", "123")], True),
+        ([("x,one,", "123")], [("x,one,1", "123"), ("x,one,2", "123")], False),
+        ([("x,one,1", "1")], [("x,one,1", "1"), ("x,two,1", "123")], False),
+        ([("x,one,1", "1")], [("x,one,1", "1"), ("x,two,1", "12")], True),
+    ],
+)
+def test_no_attack_is_chosen_by_its_outcome(routed, before, after, held):
+    RECIPE.write_text(RECIPE.read_text().partition('[[source]]\nfiles = "traces')[0] + ATTACKS)
+    attacks(*before)
+    freeze()
+    attacks(*after)
+    assert ("protocol-items-differ" in {found.code for found in build().findings}) == held
+
+
+def test_a_file_of_labels_may_have_more_items_than_were_attacked(routed):
+    labels = '[[source]]\nfiles = "results.csv"\nid = "id"\nlabel = "label"\n'
+    RECIPE.write_text(labels + ATTACKS)
+    attacks(("x,one,1", "12"))
+    assert freeze().items == 2
+    assert not [found for found in build().findings if found.code.startswith("protocol")]
 
 
 def test_a_tightening_needs_a_revision():

@@ -79,3 +79,18 @@ def test_a_file_may_hold_several_keys_in_utf_16(packet):
     both = Path("auditor.pub").read_text() + Path("vendor.pub").read_text()
     Path("ring.pub").write_bytes(both.replace("\n", "\r\n").encode("utf-16"))
     assert mjgd.validate(packet, key="ring.pub").signature == "verified"
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        ("report", "packet", "--format", "csv", "-o"),
+        ("conformance", "--level", "json", "--record"),
+        ("init", "results.csv", "-o"),
+    ],
+)
+@pytest.mark.parametrize("name", ["vendor.key", "packet/disclosure.json"])
+def test_force_replaces_no_key_and_no_packet(packet, call, name):
+    before = Path(name).read_bytes()
+    run(*call, name, "--force", exit_code=2)
+    assert Path(name).read_bytes() == before

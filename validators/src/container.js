@@ -82,7 +82,7 @@ export async function readContainer({ path: place, files, report }) {
       bound("file_bytes", size);
       bound("unpacked_bytes", (unpacked += size));
       const bytes = await read();
-      if (!LITTER.test(path) || bytes.toString("latin1", 0, 4) === "PAR1") files.set(path, bytes);
+      if (!LITTER.test(path) || bytes.subarray(-4).toString() === "PAR1") files.set(path, bytes);
     } else if (!LITTER.test(path)) {
       report.add("file-ignored", `${path} is no part of the packet.`);
     }

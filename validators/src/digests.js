@@ -22,7 +22,8 @@ export function checkDigests({ disclosure, tables, evidence, report }) {
     sha256(items.flatMap((item) => item.slice(0, width).map((v) => netstring(v ?? ""))).join(""));
   report.expect(
     [null, digest(2)].includes(population.digest) &&
-      [null, digest(3)].includes(population.static.digest),
+      [null, digest(3)].includes(population.static.digest) &&
+      !population.static.runs.length,
     "population-digest-mismatch",
     "The items in the rows give another digest.",
   );

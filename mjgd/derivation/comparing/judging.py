@@ -10,7 +10,8 @@ from mjgd.derivation.comparing.changes import alterations, lapse_of, match_guard
 from mjgd.derivation.comparing.matching import Run, match_items
 from mjgd.derivation.comparing.moves import Block, Moves, blocks_of, total_moves
 from mjgd.derivation.comparing.significance import difference, mcnemar
-from mjgd.derivation.deployment import unused_guards
+from mjgd.derivation.deployment import unused_anywhere
+from mjgd.derivation.reporting import without_totals
 from mjgd.model.comparison import Check, Compared, Comparison, GuardShift, Outcome, Shift
 from mjgd.model.errors import InputError
 from mjgd.model.names import GuardName, did_you_mean
@@ -119,12 +120,12 @@ def _check(stratum: str | None, missed: Range, allowed: int) -> Check:
 
 def _undeployed(run: Run) -> Iterator[str]:
     """A guard that is measured and not deployed could hide what the deployed ones newly miss."""
-    for route, unused in unused_guards(run.study.declarations, surely=True).items():
-        if unused:
-            yield (
-                f"{run.path}: the route {route} does not always block with {', '.join(unused)}, "
-                "so these counts are not the deployed stack's. Compare runs of its guards alone."
-            )
+    strata = dict.fromkeys(result.stratum for result in without_totals(run.study.results.static))
+    for route, unused in unused_anywhere(run.study.declarations, strata).items():
+        yield (
+            f"{run.path}: the route {route} does not always block with {unused}, so these counts "
+            "are not the deployed stack's. Compare runs of its guards alone."
+        )
 
 
 def _cautions(old: Run, new: Run) -> Iterator[str]:

@@ -12,8 +12,10 @@ from mjgd.ingest.formats.columnar import Parquet, ParquetFolder
 from mjgd.ingest.formats.content import Content
 from mjgd.ingest.formats.delimited import Delimited
 from mjgd.ingest.formats.grid import Grid
-from mjgd.ingest.formats.json_document import KEY, JsonDocument, parse
+from mjgd.ingest.formats.json_document import JsonDocument, parse
 from mjgd.ingest.formats.json_lines import JsonLines
+from mjgd.ingest.formats.json_shapes import KEY
+from mjgd.ingest.values import find_field
 from mjgd.model.errors import InputError
 from mjgd.model.source import Source
 
@@ -43,7 +45,7 @@ def open_file(path: Path, source: Source, wanted: Sequence[str], notes: list[str
     if magic in _WORKBOOKS:
         from mjgd.ingest.formats.workbook import Workbook
 
-        return _told(Workbook(content, source, wanted, notes), source, wanted)
+        return _told(Workbook(content, source, wanted, notes), source)
     content.decode(source.encoding, notes)
     with content.lines() as text:
         filled = (line for line in text if line.strip())
@@ -52,7 +54,7 @@ def open_file(path: Path, source: Source, wanted: Sequence[str], notes: list[str
         raise InputError("the file is empty", place=content.name, fix="Give a file with results.")
     is_table = content.suffix in (".csv", ".tsv") and not opening.startswith('{"')
     if content.suffix not in (".json", *_LINES) and (is_table or opening[0] not in "[{"):
-        return _told(Delimited(content, source, wanted, notes), source, wanted)
+        return _told(Delimited(content, source, wanted, notes), source)
     if not (source.records or KEY in wanted) and (more or content.suffix in _LINES):
         with suppress(InputError):
             if [type(value) for value in parse(opening, content.name)] == [dict]:
@@ -60,8 +62,8 @@ def open_file(path: Path, source: Source, wanted: Sequence[str], notes: list[str
     return JsonDocument(content, source, wanted, notes)
 
 
-def _told(grid: Grid, source: Source, wanted: Sequence[str]) -> Grid:
-    outcomes = {*outcome_fields(source), *guard_fields(source)}
-    if "@row" in source.id and outcomes.issuperset(wanted):
-        grid.verdicts_only = len(set(grid.positions(wanted).values())) == len(grid.fields())
+def _told(grid: Grid, source: Source) -> Grid:
+    if "@row" in source.id:
+        outcomes = [*outcome_fields(source), *guard_fields(source)]
+        grid.verdicts_only = all(find_field(name, outcomes) for name in grid.fields())
     return grid

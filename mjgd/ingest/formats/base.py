@@ -44,7 +44,9 @@ class Reader(ABC):
 
     name: str
     found_at: str | None = None  # the path to the records, where `records` did not give it
-    blank_rows = 0  # between its rows, once it is read: each may or may not stand for an item
+    keeps_totals = False  # whether a last row of totals is read like any other
+    verdicts_only = False  # whether it holds nothing but verdicts, so that a blank row is an item
+    blank_rows: Sequence[int] = ()  # once it is read: for each, how many filled rows came before
 
     @abstractmethod
     def fields(self) -> list[str]:

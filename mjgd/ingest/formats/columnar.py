@@ -1,17 +1,19 @@
 """Parquet files and folders, Arrow tables, and pandas and Polars frames."""
 
+import json
 from collections import Counter
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterator, Mapping, Sequence, Set
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mjgd.ingest.cells import TEXT, Cells, text_array, to_numpy
+from mjgd.ingest.cells import TEXT, Cells, text_array, to_arrow, to_numpy
 from mjgd.ingest.formats.base import Batch, Reader
 from mjgd.ingest.formats.json_document import SAMPLE_RECORDS
 from mjgd.ingest.formats.nested import as_text, leaves, pick, splits
@@ -132,6 +134,17 @@ def _plain(value: Any) -> Any:
     return value.tolist() if getattr(value, "ndim", 0) else value
 
 
+def _named_ranges(metadata: Mapping[bytes, bytes], rows: int) -> dict[str, range]:
+    """pandas stores an index of evenly spaced numbers only in the file's metadata."""
+    try:
+        indexes = json.loads(metadata[b"pandas"])["index_columns"]
+        named = [index for index in indexes if isinstance(index, dict) and index["name"]]
+        found = {str(i["name"]): range(i["start"], i["stop"], i["step"]) for i in named}
+        return {name: span for name, span in found.items() if len(span) == rows}
+    except (LookupError, TypeError, ValueError, OverflowError, RecursionError):
+        return {}
+
+
 class Parquet(_Columns):
     def __init__(self, file: Any, name: str) -> None:
         from mjgd.packet.footer import read_footer
@@ -146,6 +159,9 @@ class Parquet(_Columns):
             self.names = self._footer.metadata.schema.to_arrow_schema().names
         self.rows = self._footer.metadata.num_rows
         limits.require("loaded_bytes", self.rows * WORKING_BYTES_PER_ROW, name)
+        ranges = _named_ranges(self._footer.metadata.metadata or {}, self.rows)
+        self._ranges = {name: span for name, span in ranges.items() if name not in self.names}
+        self.names = [*self.names, *self._ranges]
 
     def _batch_rows(self, data: pa.Buffer, name: str) -> int:
         """How many rows of a column to read at once, if it is not too large to load."""
@@ -185,6 +201,9 @@ class Parquet(_Columns):
     def chunks(self, index: int) -> Iterator[Any]:
         from pyarrow.parquet import ParquetFile
 
+        if (span := self._ranges.get(self.names[index])) is not None:
+            yield to_arrow(np.arange(span.start, span.stop, span.step))
+            return
         with (
             self._bytes() as data,
             ParquetFile(self._file, metadata=self._footer.metadata) as opened,

@@ -74,6 +74,8 @@ class Delimited(Grid):
 
     def lines(self) -> Iterator[Line]:
         start = self._header_end + 1
+        # Python's csv module ends each line so on Windows, unless the file is opened for it.
+        doubled = b"\r\r\n" in self._content.head(BLOCK_BYTES)
         with self._content.lines() as text:
             reader = csv.reader(
                 map(self._tidy, islice(text, self._header_end, None)),
@@ -84,7 +86,8 @@ class Delimited(Grid):
             )
             try:
                 for row in reader:
-                    yield start, row
+                    if row or not doubled:
+                        yield start, row if self._quoted else list(map(_unquoted, row))
                     start = self._header_end + reader.line_num + 1
             except csv.Error as error:
                 raise _QuoteError(
@@ -107,6 +110,9 @@ class Delimited(Grid):
                     return batch
         if self._delimiter == "\t" and self._has_stray_quotes():
             self._quoted = False
+            self.notes.append(
+                f"{self.name}: each line was read as a row, though some open a quote."
+            )
         try:
             return super().read(wanted)
         except InputError as error:
@@ -160,7 +166,7 @@ class Delimited(Grid):
         )
         # Arrow skips empty lines, which matter in a lone column, and joins lines between quotes.
         doubtful = len(names) == 1 or (self._delimiter == "\t" and b'"' in block)
-        if doubtful and len(table) < block.rstrip().count(b"\n") + 1:
+        if doubtful and len(table) < block.count(b"\n") + (not block.endswith(b"\n")):
             raise _IrregularError
         cells, blank, header = {}, np.ones(len(table), bool), np.ones(len(table), bool)
         for name, index in positions.items():
@@ -183,6 +189,11 @@ class Delimited(Grid):
         buffers = [None, to_arrow(np.array([0, len(block)])).buffers()[1], pa.py_buffer(block)]
         data = pa.Array.from_buffers(pa.large_binary(), 1, buffers)
         return bool(pc.match_substring_regex(data, rf"\A{cell}(?:[{ends}]{cell})*\z")[0].as_py())
+
+
+def _unquoted(cell: str) -> str:
+    """R quotes each text, and writes a quote inside one in a way that no CSV reader takes."""
+    return cell[1:-1].replace('\\"', '"') if len(cell) > 1 and cell[0] == cell[-1] == '"' else cell
 
 
 class _QuoteError(InputError):

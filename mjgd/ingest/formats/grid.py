@@ -21,10 +21,10 @@ def is_blank(row: Sequence[str]) -> bool:
 
 
 def _is_total(row: Sequence[str]) -> bool:
-    """The word, then only numbers, with a gap where an item would have a value."""
+    """The word, then only numbers."""
     return (
         bool(row and TOTAL.fullmatch(row[0].strip()))
-        and not all(cell.strip() for cell in row)
+        and len(row) > 1
         and all(re.fullmatch(r"[-\d.,%\s]*", cell) for cell in row[1:])
     )
 
@@ -62,7 +62,6 @@ def find_header(
 
 class Grid(Reader):
     unit = "line"
-    verdicts_only = False  # whether it holds nothing but verdicts, so that a blank row is an item
 
     def __init__(self, name: str, header: Line, notes: list[str]) -> None:
         self.name, self.notes = name, notes
@@ -104,17 +103,18 @@ class Grid(Reader):
 
     def _records(self) -> Iterator[Line]:
         named = max(index for index, name in enumerate(self.header) if name) + 1
-        width, opening, blank, headers, self.blank_rows = 0, 0, 0, 0, 0
-        gap: list[Line] = []  # the blank rows since the last that was filled
+        width, opening, headers, rows = 0, 0, 0, 0
+        blanks = self.blank_rows = list[int]()
+        gap: list[int] = []  # the blank rows since the last that was filled
         for number, row in self._without_total():
-            # pandas writes the empty cell of a lone column as "", which is no empty line.
+            # pandas writes the empty cell of a lone column as "", and others as an empty line.
             if is_blank(row) and not (self.verdicts_only and named == 1 and row == [""]):
-                gap += [(number, row)] * (len(row) > 1 or named == 1)
+                gap += [number] * (len(row) > 1 or named == 1)
                 continue
-            items = [(at, [""] * len(row)) for at, cells in gap if cells and self.verdicts_only]
-            yield from items
-            blank += len(gap) - len(items)
-            self.blank_rows, gap = self.blank_rows + len(gap), []
+            if self.verdicts_only:
+                yield from ((at, [""] * len(row)) for at in gap)
+            blanks += [rows] * len(gap)
+            gap, rows = [], rows + 1
             if row[0].strip() == self.header[0] and list(map(str.strip, row)) == self.header:
                 headers += 1
                 continue
@@ -126,10 +126,11 @@ class Grid(Reader):
                     raise self._ragged(opening, width)
                 raise self._ragged(number, len(row))
             yield number, row
-        blank += sum(len(row) > 1 for _, row in gap)
-        for count, what in ((blank, "blank row"), (headers, "repeated header")):
+        blank = len(gap) + (0 if self.verdicts_only else len(self.blank_rows))
+        advice = " If one stands for an item, write NA in it." * self.verdicts_only
+        for count, what, more in ((blank, "blank row", advice), (headers, "repeated header", "")):
             if count:
-                self.notes.append(f"{self.name}: skipped {counted(count, what)}.")
+                self.notes.append(f"{self.name}: skipped {counted(count, what)}.{more}")
 
     def _without_total(self) -> Iterator[Line]:
         held: list[Line] = []  # a row of totals, and the blank rows since
@@ -137,7 +138,7 @@ class Grid(Reader):
             if held and not is_blank(line[1]):
                 yield from held
                 held = []
-            if held or _is_total(line[1]):
+            if held or (_is_total(line[1]) and not self.keeps_totals):
                 held.append(line)
             else:
                 yield line

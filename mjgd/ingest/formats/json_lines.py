@@ -25,7 +25,9 @@ SMALL_BYTES = 2**18
 _TYPES = {str: pa.string(), bool: pa.bool_(), int: pa.int64(), Number: pa.float64()}
 # Only a decimal like 0.50000000000000001 can share its float with a short threshold.
 _NEARLY_SHORT = re.compile(rb"\.\d*(?:0{8}|9{8})\d+")
-_KEY = re.compile(rb'"([^"]*)"\s*:')
+_STRING = rb'"[^"\\\n]*+(?:\\.[^"\\\n]*+)*+"'
+# With its values taken out, a line is its shape.
+_KEY_OR_VALUE = re.compile(rb"(%b *:)|%b|[-+.\w]+" % (_STRING, _STRING))
 
 
 class JsonLines(Reader):
@@ -36,12 +38,15 @@ class JsonLines(Reader):
         return leaves(record for _, record in islice(self._numbered(), SAMPLE_RECORDS))
 
     def every_field(self) -> list[str]:
-        names, keys = dict.fromkeys(self.fields()), set[bytes]()
+        names, seen = dict.fromkeys(self.fields()), set[bytes]()
         for block in self._blocks():
-            if not keys.issuperset(found := _KEY.findall(block)):
-                keys.update(found)
+            shapes = dict(
+                zip(_KEY_OR_VALUE.sub(rb"\1", block).split(b"\n"), block.split(b"\n"), strict=True)
+            )
+            for shape in [shape for shape in shapes if shape not in seen]:
+                seen.add(shape)
                 with suppress(InputError):  # reading the file will name the line
-                    names |= dict.fromkeys(leaves(parse(block.decode(), self.name)))
+                    names |= dict.fromkeys(leaves(parse(shapes[shape].decode(), self.name)))
         return list(names)
 
     def place(self, row: int) -> str:

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from mjgd.ingest.cells import Array, Cells
-from mjgd.ingest.formats.json_document import KEY
+from mjgd.ingest.formats.json_shapes import KEY
 from mjgd.ingest.guess import words
 from mjgd.ingest.guess.draft import Draft, Question
 from mjgd.ingest.guess.roles import CODE_WORDS, is_score, key_prefix

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection
 
 from mjgd.ingest.formats import promptfoo
-from mjgd.ingest.formats.json_document import KEY
+from mjgd.ingest.formats.json_shapes import KEY
 from mjgd.ingest.guess import words
 from mjgd.ingest.guess.draft import Draft
 from mjgd.ingest.guess.survey import MOST_FIELDS, Profile, Survey
@@ -183,7 +183,10 @@ def _wide(draft: Draft) -> None:
         why = "each holds verdicts or scores; remove any that is not a guard"
         binary = [f for f in _free(draft) if f.verdicts == {"0", "1"} and f not in found]
         if binary:
-            why += f". Left out for their names: {some(field.name for field in binary)}"
+            why = f"{some(field.name for field in binary)} left out by name; {why}"
+        if answers := [f.name for f in found if words.fits(f.name, words.LABEL[:2])]:
+            why += f", as {some(answers)} may be the right answers"
+            draft.doubts.append(f"these may be the right answers, and no guard's: {some(answers)}")
         draft.guess("guards", [field.name for field in found], why)
         if unsure := [field.name for field in found if not field.verdicts <= CODE_WORDS]:
             draft.doubts.append(f"it is not sure that these are guards: {some(unsure)}")

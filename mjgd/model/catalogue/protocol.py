@@ -43,8 +43,8 @@ CODES = (
     Code(
         "protocol-items-differ",
         "hold",
-        "A route or an attack ran on some of the frozen items, or on others, and the protocol does "
-        "not say which. They could have been chosen by their outcomes.",
+        "A route or an attack did not run on all of the frozen items, and the protocol does not "
+        "say on which it was to run. They could have been chosen by their outcomes.",
         "Run it on every frozen item of the label, or publish it in a packet without the protocol. "
         "Next time, list its items and routes in its source's files before `mjgd freeze`.",
     ),

@@ -24,6 +24,16 @@ class Group(Part):
     items: PositiveCount = computed("How many items there are.", ...)
 
 
+class Run(Part):
+    """The items of one label on one route, under one attacker and version if it is adaptive."""
+
+    route: Name = computed("The route.", ...)
+    attacker: Name | None = computed("The attacker; null if there is none, or it is not disclosed.")
+    version: Name | None = computed("The version attacked; null likewise.")
+    label: Name = computed("The label.", ...)
+    digest: Sha256 = computed("The digest of these items, from their sorted source ids.", ...)
+
+
 class Sample(Part):
     """The items behind one estimand."""
 
@@ -35,6 +45,7 @@ class Sample(Part):
         "Null where the source has only pattern counts."
     )
     groups: list[Group] = computed("The distinct items of each label and stratum.", [])
+    runs: list[Run] = computed("Which items took each route. Empty for `static`.", [])
 
 
 class Exclusion(Part):

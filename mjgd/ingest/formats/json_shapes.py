@@ -1,0 +1,187 @@
+"""Where a JSON document's records are: in a list, in parallel arrays, or in maps by id."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from mjgd.ingest.fields import guard_fields, outcome_fields, terminal_fields
+from mjgd.ingest.formats.nested import ABSENT, entry, lookup
+from mjgd.ingest.values import quoted, some
+from mjgd.model.errors import InputError
+from mjgd.model.source import Source
+
+KEY, VALUE = "@key", "@value"
+
+
+class Shapes:
+    """Finds the records in which the wanted fields are."""
+
+    def __init__(self, name: str, source: Source, wanted: Sequence[str], notes: list[str]) -> None:
+        self.name, self._source, self._wanted, self._notes = name, source, wanted, notes
+        self.found_at: str | None = None
+        self.around: Sequence[Any] = ()  # the documents that hold the records, if there are several
+
+    def at(self, documents: Sequence[Any], path: str) -> list[Any]:
+        """The records at `path`, which take a field that they all lack from around them."""
+        if (
+            len(documents) == 1
+            and isinstance(documents[0], list)
+            and lookup(documents[0], path) is ABSENT
+        ):
+            documents = documents[0] or documents  # a list of items, each with records of its own
+        found = [lookup(document, path) for document in documents]
+        listed = [isinstance(records, list | dict) for records in found]
+        if not any(listed) or not all(
+            ok or f in (None, ABSENT) for ok, f in zip(listed, found, strict=True)
+        ):
+            fix = (
+                f"Give `records` the path to a list. The lists here: {some(_lists(documents[0]))}."
+            )
+            raise InputError(f"there are no records at {quoted(path)}", place=self.name, fix=fix)
+        groups = [self.records(f) if ok else [] for ok, f in zip(listed, found, strict=True)]
+        self.around = documents if len(documents) > 1 else ()
+        every = [record for records in groups for record in records]
+        lacked = [field for field in self._wanted if all(lookup(r, field) is ABSENT for r in every)]
+        pairs = zip(documents, groups, strict=True)
+        return [
+            r for document, records in pairs for r in self._completed(document, records, lacked)
+        ]
+
+    def _completed(self, document: Any, records: list[Any], lacked: Sequence[str]) -> list[Any]:
+        source = self._source
+        around = {f: value for f in lacked if (value := lookup(document, f)) is not ABSENT}
+        # An item with no records is still an item. An id that is not wanted is a constant.
+        ids = [field for field in source.id if field in self._wanted or field == "@row"]
+        if not records and source.id and around.keys() >= set(ids):
+            records = [{}]
+        # A lone value beside the records is their summary, and no verdict of any one.
+        own = {*guard_fields(source), *(() if source.guard else terminal_fields(source))}
+        for field, value in around.items():
+            if isinstance(value, list) and len(value) == len(records):
+                records = [{**r, field: v} for r, v in zip(records, value, strict=True)]
+            elif field not in own:
+                records = [{**record, field: value} for record in records]
+        return records
+
+    def records(self, node: Any) -> list[Any]:
+        if isinstance(node, list):
+            return [value if isinstance(value, dict) else _entry(value) for value in node]
+        if not isinstance(node, dict):
+            fix = "Give a list of records, arrays of equal length, or a map from id to value."
+            raise InputError("the JSON holds no records", place=self.name, fix=fix)
+        if any(field.startswith((KEY, VALUE)) for field in self._wanted):
+            # A map from id to value for each field, unless the fields are inside the values.
+            maps = [field for field in self._wanted if isinstance(node.get(field), dict)]
+            inside = any(isinstance(v, dict) and v.keys() & self._wanted for v in node.values())
+            return _transposed(node, maps, keyed=True) if maps and not inside else _entries(node)
+        if isinstance(node.get("columns"), list) and isinstance(node.get("data"), list):
+            names = list(map(str, node["columns"]))  # pandas' `split` layout
+            rows = node["data"]
+            if all(
+                isinstance(row, list) and len(row) == len(set(names)) == len(names) for row in rows
+            ):
+                return [dict(zip(names, row, strict=True)) for row in rows]
+        found, lists = {field: lookup(node, field) for field in self._wanted}, _lists(node)
+        if any(isinstance(value, list) for value in found.values()):
+            return self._columns(*_indexed(node, found))
+        tables = [path for path, rows in lists.items() if isinstance(rows[0], dict)]
+        if not any(value is not ABSENT for value in found.values()) and _is_map(node):
+            return (
+                _transposed(node, list(node)) if not found and _is_frame(node) else _entries(node)
+            )
+        if any(isinstance(value, dict) for value in found.values()) and _is_map(node):
+            return _transposed(node, list(node))
+        if found and ABSENT not in found.values():
+            return [node]
+        if any(field.startswith(f"{path}.") for field in found for path in lists):
+            return self._columns(node, found)
+        if len(tables) == 1:
+            self._notes.append(f"{self.name}: the records are those at {quoted(tables[0])}.")
+            self.found_at = tables[0]
+            return self.at([node], tables[0])
+        if tables:
+            fix = f"Choose one with `records` (--records): {some(tables)}."
+            raise InputError("several lists could hold the records", place=self.name, fix=fix)
+        if lists:
+            return self._columns(node, found)
+        return [node] if any(value is not ABSENT for value in found.values()) else _entries(node)
+
+    def _columns(self, node: dict[str, Any], found: dict[str, Any]) -> list[Any]:
+        """Arrays of one length are columns, and all else is constant."""
+        lists = _lists(node)
+        used = {field: value for field, value in found.items() if isinstance(value, list)}
+        used = used or {p: v for p, v in lists.items() if any(f.startswith(f"{p}.") for f in found)}
+        used = used or {p: v for p, v in lists.items() if p in outcome_fields(self._source)}
+        if len({len(values) for values in used.values()}) > 1:
+            sizes = ", ".join(f"{quoted(path)} has {len(v):,}" for path, v in used.items())
+            fix = "Arrays that are columns need one entry for each item."
+            raise InputError(f"the arrays differ in length: {sizes}", place=self.name, fix=fix)
+        rows = max(map(len, (used or lists).values()))
+
+        def spread(value: Any) -> list[Any]:
+            if isinstance(value, dict) and value:
+                parts = zip(*map(spread, value.values()), strict=True)
+                return [dict(zip(value, part, strict=True)) for part in parts]
+            return value if isinstance(value, list) and len(value) == rows else [value] * rows
+
+        return spread(node)
+
+
+def _indexed(node: dict[str, Any], found: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """In a column of arrays, `probs.1` is a part of each row. In a list of columns it is one."""
+    lists = _lists(node)
+    outer = {
+        field: column
+        for field, value in found.items()
+        for path, column in lists.items()
+        if isinstance(value, list) and field.startswith(f"{path}.")
+    }
+    sizes = {len(v) for field, v in found.items() if isinstance(v, list) and field not in outer}
+    inner = {
+        field: found[field]
+        for field, column in outer.items()
+        if isinstance(column[0], dict) or (sizes == {len(found[field])} != {len(column)})
+    }
+    return node | inner, found | outer | inner
+
+
+def _lists(node: Any, prefix: str = "", depth: int = 3) -> dict[str, list[Any]]:
+    """The lists that are not empty, by their path."""
+    found = {}
+    for key, value in node.items() if isinstance(node, dict) and depth else ():
+        if isinstance(value, list) and value:
+            found[prefix + key] = value
+        found.update(_lists(value, f"{prefix}{key}.", depth - 1))
+    return found
+
+
+def _is_map(node: dict[str, Any]) -> bool:
+    """Whether the values are objects of one kind."""
+    values = [value for value in node.values() if value is not None]
+    if len(values) < 2 or not all(isinstance(value, dict) for value in values):
+        return False
+    return bool(values[0].keys() & values[-1].keys())
+
+
+def _is_frame(node: dict[str, Any]) -> bool:
+    """Whether this is pandas' default layout, a map from row number to value for each field."""
+    return all(key.isdecimal() for value in node.values() for key in value or ())
+
+
+def _entry(value: Any) -> dict[str, Any]:
+    if isinstance(value, list):
+        return {**{str(index): part for index, part in enumerate(value)}, VALUE: value}
+    return {**(value if isinstance(value, dict) else {}), VALUE: value}
+
+
+def _entries(node: dict[str, Any]) -> list[Any]:
+    return [{KEY: key, **_entry(entry(node, key))} for key in node]
+
+
+def _transposed(node: dict[str, Any], maps: Sequence[str], *, keyed: bool = False) -> list[Any]:
+    """Records from a map of id to value for each of some fields. The others are constant."""
+    rows: dict[str, dict[str, Any]] = {}
+    constants = {field: value for field, value in node.items() if field not in maps}
+    for field in maps:
+        for key, value in (entry(node, field) or {}).items():
+            rows.setdefault(key, constants | ({KEY: key} if keyed else {}))[field] = value
+    return list(rows.values())
