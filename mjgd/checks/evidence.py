@@ -6,8 +6,6 @@ import hashlib
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from importlib import import_module
-from threading import Thread
 from typing import Any
 
 import numpy as np
@@ -18,6 +16,7 @@ from mjgd.checks.cells import layout_faults
 from mjgd.checks.scan import CellRule, scan
 from mjgd.checks.sealed import require_disclosed_names, unsealed
 from mjgd.derivation.id_hash import Hashes
+from mjgd.derivation.preload import preload_quantiles
 from mjgd.derivation.rows import RowsInMemory
 from mjgd.derivation.tally import CountOverflowError, StaticTally
 from mjgd.model.activity import activity
@@ -36,7 +35,6 @@ from mjgd.packet.parquet import TensorFile
 _BYTES_KEPT = 256 * 2**20
 # A table this small is decoded once, not again for each column that is asked for.
 _ROWS_KEPT = 2**14
-_ROWS_OF_A_LONG_READ = 2**21
 _LOADED = ("__latency_ms", "__cost", "cluster")
 
 _IN_MEMORY = {
@@ -74,9 +72,7 @@ class Evidence:
     def read(self, rules: Sequence[CellRule]) -> Iterator[Finding]:
         """Read every tensor that can be had, once."""
         rows = 0
-        if sum(tensor.rows for tensor in self._disclosure.tensors) > _ROWS_OF_A_LONG_READ:
-            # Reading and hashing leave a core idle, and the intervals will need this.
-            Thread(target=import_module, args=["scipy.special"]).start()
+        preload_quantiles(sum(tensor.rows for tensor in self._disclosure.tensors))
         for index, listed in enumerate(self._disclosure.tensors):
             try:
                 file = self._open(listed)

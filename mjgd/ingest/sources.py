@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from mjgd.derivation.preload import preload_quantiles
 from mjgd.ingest.cells import Array
 from mjgd.ingest.items import Items, join_items
 from mjgd.ingest.join import note_weak_joins
@@ -79,6 +80,7 @@ def read_inputs(
 ) -> Tensors:
     _check_kinds([completed(source, inputs) for source, inputs in sources])
     readings = [read_source(source, inputs, notes, list(withhold)) for source, inputs in sources]
+    preload_quantiles(sum(reading.rows.count for reading in readings))
     guards = _guards(readings, guard_ids, declared)
     items = join_items(readings, notes)
     note_weak_joins(readings, notes)

@@ -8,6 +8,7 @@ import subprocess
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
+from functools import lru_cache
 
 from mjgd.model.errors import InputError
 
@@ -64,9 +65,14 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+@lru_cache(maxsize=4096)
+def _loosely(name: str) -> str:
+    return re.sub(r"[\s_-]+", " ", fold(name))
+
+
 def find_field(wanted: str, names: Sequence[str]) -> list[int]:
     """Where the field is among the names: as spelt, or else as nearly as any is."""
-    for spell in (str.strip, fold, lambda name: re.sub(r"[\s_-]+", " ", fold(name))):
+    for spell in (str.strip, fold, _loosely):
         target = spell(wanted)
         if found := [index for index, name in enumerate(names) if spell(name) == target]:
             return found
@@ -75,7 +81,7 @@ def find_field(wanted: str, names: Sequence[str]) -> list[int]:
 
 def twins(name: str, wanted: Sequence[str]) -> list[str]:
     """Other wanted fields, such as `a_b` beside `a-b`, which must not stand in for this one."""
-    return [other for other in wanted if fold(other) != fold(name) and find_field(name, [other])]
+    return [o for o in wanted if _loosely(o) == _loosely(name) and fold(o) != fold(name)]
 
 
 def one_field(wanted: str, names: Sequence[str], place: str) -> int | None:

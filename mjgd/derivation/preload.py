@@ -1,0 +1,11 @@
+"""Long work leaves a core idle, on which the library that the intervals need can load."""
+
+from importlib import import_module
+from threading import Thread
+
+_ROWS_OF_LONG_WORK = 2**20
+
+
+def preload_quantiles(rows: int) -> None:
+    if rows > _ROWS_OF_LONG_WORK:
+        Thread(target=import_module, args=["scipy.special"]).start()
