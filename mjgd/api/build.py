@@ -11,7 +11,7 @@ from mjgd.api.keys import read_recipients
 from mjgd.checks.audit import Request
 from mjgd.checks.examine import examine
 from mjgd.derivation.exposure import exposure_notes
-from mjgd.derivation.items import numbered, runs_of, sample_digests
+from mjgd.derivation.items import numbered, population_digests
 from mjgd.derivation.reporting import reported_parts
 from mjgd.derivation.rows import RowsInMemory
 from mjgd.derivation.study import Study
@@ -28,7 +28,7 @@ from mjgd.model.recipe import Recipe, Settings
 from mjgd.model.results import Record
 from mjgd.model.tensors import Tensors
 from mjgd.model.version import FORMAT_VERSION, TOOL_VERSION
-from mjgd.model.vocabulary import ESTIMANDS, Release
+from mjgd.model.vocabulary import Release
 from mjgd.packet.assemble import Assembly, assemble
 from mjgd.packet.files import MANIFEST_FILE, PacketFiles
 from mjgd.packet.strict_json import dump_json
@@ -95,10 +95,7 @@ def build(
         from mjgd.trust.sealing import seal
 
         assembly.seal(lambda data: seal(data, readers))
-    disclosure = _disclosure(read, settings, tensors, study, assembly)
-    if frozen:
-        rules = (disclosure.protocol or Protocol()).model_copy(update={"frozen": frozen})
-        disclosure = disclosure.model_copy(update={"protocol": rules})
+    disclosure = _disclosure(read, settings, tensors, study, assembly, frozen)
     contents = {DISCLOSURE_FILE: dump_json(disclosure.to_document()), **assembly.public}
     validation = _check(read, target, contents, assembly, Limits.of(read_limits))
     kept = {
@@ -167,19 +164,15 @@ def _settings(
 
 
 def _disclosure(
-    recipe: Recipe, settings: Settings, tensors: Tensors, study: Study, assembly: Assembly
+    recipe: Recipe,
+    settings: Settings,
+    tensors: Tensors,
+    study: Study,
+    assembly: Assembly,
+    frozen: dict[str, Any] | None,
 ) -> Disclosure:
     parts: dict[str, Any] = dict(study.declarations)
     parts |= reported_parts(study.declarations, study.rows, study.results)
-    samples = {e: sample for e in ESTIMANDS if (sample := getattr(parts["population"], e))}
-    digests = {e: found for e in samples if (found := sample_digests(study.rows, e))}
-    first = digests.get(next(iter(samples)))
-    digested: dict[str, Any] = {
-        e: samples[e].model_copy(
-            update={"digest": found.stratified, "runs": runs_of(study.rows, e)}
-        )
-        for e, found in digests.items()
-    }
     ids = (
         "positions"
         if tensors.ids_are_positions
@@ -189,14 +182,15 @@ def _disclosure(
     )
     parts["population"] = parts["population"].model_copy(
         update={
-            "digest": first and first.labelled,
-            **digested,
+            **population_digests(parts["population"], study.rows, every=frozen is not None),
             "item_ids": None if set(tensors.tables) == {"patterns"} else ids,
             "filters": recorded_filters(
                 tensors.filters, recipe.sources, publish_ids=settings.publish_ids
             ),
         }
     )
+    if frozen:
+        parts["protocol"] = (parts["protocol"] or Protocol()).model_copy(update={"frozen": frozen})
     analysis = Analysis(tool="mjgd", version=TOOL_VERSION, recipe_sha256=recipe.sha256)
     return Disclosure(mjgd=FORMAT_VERSION, tensors=assembly.listed, analysis=analysis, **parts)
 

@@ -13,8 +13,8 @@ from mjgd.derivation.episode_rows import split
 from mjgd.derivation.rows import Rows
 from mjgd.derivation.tally import BATCH_ROWS
 from mjgd.model.layouts import SCOPE
-from mjgd.model.parts.population import Run
-from mjgd.model.vocabulary import KIND_WITH_IDS, Estimand, TensorKind
+from mjgd.model.parts.population import Population, Run
+from mjgd.model.vocabulary import ESTIMANDS, KIND_WITH_IDS, Estimand, TensorKind
 
 _DIGESTED = ["item_id", "label", "stratum"]
 
@@ -22,6 +22,21 @@ _DIGESTED = ["item_id", "label", "stratum"]
 class Digests(NamedTuple):
     labelled: str  # of the ids and labels
     stratified: str  # of the ids, labels and strata
+
+
+def population_digests(population: Population, rows: Rows, *, every: bool) -> dict[str, Any]:
+    """The keys of a population that hold digests: the first estimand's, or `every` one.
+
+    Only a protocol needs the others, and a digest of a few ids confirms a guess at them.
+    """
+    samples = {e: sample for e in ESTIMANDS if (sample := getattr(population, e))}
+    found: dict[str, Any] = {}
+    for place, (estimand, sample) in enumerate(samples.items()):
+        if (every or not place) and (digests := sample_digests(rows, estimand)):
+            runs = runs_of(rows, estimand) if every else []
+            found[estimand] = sample.model_copy(update={"digest": digests.stratified, "runs": runs})
+            found |= {} if place else {"digest": digests.labelled}
+    return found
 
 
 def sample_digests(rows: Rows, estimand: Estimand) -> Digests | None:

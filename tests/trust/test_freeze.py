@@ -153,6 +153,13 @@ def test_the_items_of_each_route_are_frozen(routed, x, y, fault):
         assert "protocol-items-differ" not in {found.code for found in build().findings}
 
 
+def test_without_a_protocol_no_digest_of_a_few_ids_is_published(routed):
+    traces(x=("1", "safe"))
+    mjgd.build(RECIPE, output="p")
+    sample = json.loads(Path("p/disclosure.json").read_bytes())["population"]["route"]
+    assert (sample["digest"], sample["runs"]) == (None, [])
+
+
 @pytest.mark.parametrize(("items", "held"), [("1234", False), ("123", False), ("134", True)])
 def test_a_route_whose_items_were_not_frozen_runs_on_all(routed, items, held):
     assert any("every frozen item" in note for note in freeze().notes)

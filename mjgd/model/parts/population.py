@@ -42,10 +42,10 @@ class Sample(Part):
     )
     digest: Sha256 | None = computed(
         "The digest of these items, from the sorted source ids with their labels and strata. "
-        "Null where the source has only pattern counts."
+        "Null for pattern counts; without a protocol, also null after the first estimand."
     )
     groups: list[Group] = computed("The distinct items of each label and stratum.", [])
-    runs: list[Run] = computed("Which items took each route. Empty for `static`.", [])
+    runs: list[Run] = computed("Which items took each route, where a protocol needs that.", [])
 
 
 class Exclusion(Part):
