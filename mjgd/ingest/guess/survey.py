@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -163,6 +163,12 @@ def _alike(one: Iterable[str], other: Iterable[str], files: list[Input], source:
     )
 
 
+def _shared_start(texts: Sequence[str]) -> str:
+    """What all of the texts start with, up to the end of a word."""
+    alike = takewhile(lambda letters: len(set(letters)) == 1, zip(*texts, strict=False))
+    return re.sub(r"[^/_.\- ]*$", "", "".join(letters[0] for letters in alike))
+
+
 def _as_pattern(
     inputs: Sequence[Input], names: Sequence[str]
 ) -> tuple[list[str], Sequence[Input], str | None]:
@@ -173,9 +179,8 @@ def _as_pattern(
     paths = [file.name for file in files]
     if len(inputs) == 1:
         return paths, inputs, None
-    start = re.sub(r"[^/_.\- ]*$", "", os.path.commonprefix(paths))  # noqa: RUF071
-    ends = [path[len(start) :][::-1] for path in paths]
-    end = re.sub(r"[^/_.\- ]*$", "", os.path.commonprefix(ends))[::-1]  # noqa: RUF071
+    start = _shared_start(paths)
+    end = _shared_start([path[len(start) :][::-1] for path in paths])[::-1]
     field = _PATH
     while find_field(field, names):
         field += "_name"
