@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from mjgd.checks.audit import Audit
 from mjgd.checks.structure import repeats
 from mjgd.derivation.binomial import clopper_pearson
-from mjgd.derivation.clusters import CLUSTER, KIND_OF
+from mjgd.derivation.clusters import CLUSTER
 from mjgd.derivation.intervals import BOOTSTRAP, UNREPORTED
 from mjgd.derivation.rates import AnyResult, interval_of, key_of, keyed, rates_of
 from mjgd.model.findings import Finding, finding, pointer_to
@@ -13,6 +13,7 @@ from mjgd.model.names import did_you_mean
 from mjgd.model.parts.uncertainty import ReportedInterval
 from mjgd.model.ranges import Range
 from mjgd.model.statistics import Interval
+from mjgd.model.vocabulary import KIND_WITH_IDS
 
 _TOLERANCE = 1e-6
 _LISTED = "/uncertainty/intervals"
@@ -21,7 +22,7 @@ _LISTED = "/uncertainty/intervals"
 def clusters(audit: Audit) -> Iterator[Finding]:
     declared = audit.disclosure.uncertainty.clustered
     faults = ["an estimand is listed twice"] * (len(set(declared)) < len(declared))
-    for estimand, kind in KIND_OF.items():
+    for estimand, kind in KIND_WITH_IDS.items():
         if estimand in declared and not getattr(audit.disclosure.reported, estimand):
             faults.append(f"{estimand} is listed, and there are no {estimand} results")
         for held in audit.evidence.at_hand:

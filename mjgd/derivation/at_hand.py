@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from mjgd.derivation.arrays import Integers, decision_codes, grouped, numbers
+from mjgd.derivation.arrays import Integers, decision_codes, numbers
+from mjgd.derivation.episode_rows import rows_by
 from mjgd.derivation.patterns import pattern_table
 from mjgd.derivation.reporting import without_totals
 from mjgd.derivation.study import Study
@@ -43,9 +44,7 @@ def splits(study: Study) -> list[Split]:
         codes, counts = decision_codes(table, guard_ids), numbers(table["count"])
         flags = _as_sets(codes == FLAG)
         marks = flags | _as_sets(codes >= FIRST_UNKNOWN)
-        keys, group = grouped(table, GROUP_COLUMNS)
-        runs = np.split(np.argsort(group, kind="stable"), np.bincount(group).cumsum()[:-1])
-        rows_of = dict(zip(keys, runs, strict=False))
+        rows_of = rows_by(table, GROUP_COLUMNS)
     tallied, found = tally.groups(), []
     for result in without_totals(study.results.static):
         key = result.label, result.stratum

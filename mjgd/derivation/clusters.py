@@ -26,6 +26,7 @@ from mjgd.model.parts.uncertainty import Uncertainty
 from mjgd.model.vocabulary import (
     FIRST_UNKNOWN,
     FLAG,
+    KIND_WITH_IDS,
     PER_GUARD,
     TERMINALS,
     UNKNOWN_TERMINALS,
@@ -34,11 +35,6 @@ from mjgd.model.vocabulary import (
 )
 
 CLUSTER = "cluster"
-KIND_OF: dict[Estimand, TensorKind] = {
-    "static": "decisions",
-    "route": "routes",
-    "adaptive": "episodes",
-}
 _CELLS_AT_ONCE = 2**22
 
 # Each rate's name, with the rows that surely count towards it and the rows that can.
@@ -47,7 +43,7 @@ Resampled = dict[str, list[float]]  # low, high and upper, by the name of the ra
 
 
 def clustered_estimands(rows: Rows) -> list[Estimand]:
-    return [estimand for estimand, kind in KIND_OF.items() if CLUSTER in rows.columns(kind)]
+    return [estimand for estimand, kind in KIND_WITH_IDS.items() if CLUSTER in rows.columns(kind)]
 
 
 @dataclass(frozen=True)
@@ -71,7 +67,7 @@ def resampled(
     """
     ends = {}
     for estimand in clustered_estimands(rows):
-        source = _source(rows, KIND_OF[estimand], guard_ids)
+        source = _source(rows, KIND_WITH_IDS[estimand], guard_ids)
         for key, result in results.items():
             parts = source.members.get(key[1:]) if key.estimand == estimand else None
             if parts and sum(map(len, parts)) == result.items:

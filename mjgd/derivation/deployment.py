@@ -17,7 +17,7 @@ def set_aside(declarations: Declarations) -> set[str]:
 
 
 def unused_guards(
-    declarations: Declarations, stratum: str | None = None, *, surely: bool
+    declarations: Declarations, stratum: str | None, *, surely: bool
 ) -> dict[str, list[str]]:
     """For each route that may ship, the names of the guards whose flag blocks nothing on it.
 

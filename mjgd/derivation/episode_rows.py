@@ -1,10 +1,11 @@
 """The rows of `routes` or `episodes`, decoded and grouped once."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pyarrow as pa
 
 from mjgd.derivation.arrays import NULL, Codes, Integers, Key, coded, grouped
 from mjgd.derivation.rows import Rows
@@ -87,3 +88,9 @@ class EpisodeRows:
         counts = np.bincount(cells, minlength=len(self.keys) * len(TERMINALS))
         by_key = counts.reshape(-1, len(TERMINALS)).tolist()
         return [dict(zip(TERMINALS, ends, strict=True)) for ends in by_key]
+
+
+def rows_by(table: pa.Table, by: Sequence[str]) -> dict[Key, Integers]:
+    """The rows of each combination of some columns."""
+    keys, group = grouped(table, by)
+    return dict(zip(keys, split(group, len(keys)), strict=True))

@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import lru_cache
 
 from mjgd.derivation.binomial import exact_upper
-from mjgd.derivation.clusters import KIND_OF
 from mjgd.derivation.deployment import gated_by_decisions
 from mjgd.derivation.gate_coverage import CAPS, gaps
 from mjgd.derivation.one_sided import Bounded, OneSided
@@ -23,6 +22,7 @@ from mjgd.model.decisions import (
 from mjgd.model.disclosure import Declarations
 from mjgd.model.limits import MAX_COUNT
 from mjgd.model.ranges import Range
+from mjgd.model.vocabulary import KIND_WITH_IDS
 
 _NO_BOOTSTRAP = (
     "the items come in clusters, their rows are not at hand, and the packet lists no bootstrap "
@@ -84,7 +84,7 @@ def _check(rates: OneSided, key: ResultKey, quantity: str, limit: float) -> Stra
             upper = min(1.0, max(exact, bounded.upper + open_ended / result.items))
             bounded = bounded._replace(upper=upper)
     independent = key.estimand not in rates.clustered
-    resampled = independent or bool(rates.rows.columns(KIND_OF[key.estimand]))
+    resampled = independent or bool(rates.rows.columns(KIND_WITH_IDS[key.estimand]))
     status = _status(bounded, count, result.items, limit)
     return StratumCheck(
         *key,

@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mjgd.derivation.arrays import grouped, text_offsets, to_arrow
-from mjgd.derivation.episode_rows import split
+from mjgd.derivation.arrays import text_offsets, to_arrow
+from mjgd.derivation.episode_rows import rows_by
 from mjgd.derivation.rows import Rows
 from mjgd.derivation.tally import BATCH_ROWS
 from mjgd.model.layouts import SCOPE
@@ -49,10 +49,9 @@ def sample_digests(rows: Rows, estimand: Estimand) -> Digests | None:
 
 def digests_by(items: pa.Table, by: Sequence[str]) -> Iterator[tuple[dict[str, Any], int, str]]:
     """Each combination of some columns, in order, with the number and digest of its items."""
-    keys, group = grouped(items, by)
-    parts = dict(zip(keys, split(group, len(keys)), strict=True))
+    parts = rows_by(items, by)
     whole = items.select(_DIGESTED).combine_chunks()
-    for key in sorted(keys, key=lambda key: [name or "" for name in key]):
+    for key in sorted(parts, key=lambda key: [name or "" for name in key]):
         own = whole.take(to_arrow(parts[key]))
         size = pc.count_distinct(own["item_id"]).as_py()
         yield dict(zip(by, key, strict=True)), size, digests_of(own).labelled

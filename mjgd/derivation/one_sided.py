@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from mjgd.derivation.arrays import Integers, Key, grouped, to_arrow
+from mjgd.derivation.arrays import Integers, Key, to_arrow
 from mjgd.derivation.deployment import set_aside, unused_guards
-from mjgd.derivation.episode_rows import split
+from mjgd.derivation.episode_rows import rows_by
 from mjgd.derivation.intervals import BOOTSTRAP, with_intervals
 from mjgd.derivation.rates import AnyResult, ResultKey, interval_of, keyed
 from mjgd.derivation.reporting import without_totals
@@ -95,8 +95,7 @@ class OneSided:
         found = {}
         for kind in _STATIC_KINDS:
             if (table := self.rows.table(kind, wanted)) is not None:
-                keys, group = grouped(table, GROUP_COLUMNS)
-                found[kind] = table, dict(zip(keys, split(group, len(keys)), strict=True))
+                found[kind] = table, rows_by(table, GROUP_COLUMNS)
         return found
 
     def _within(self, groups: Collection[Key]) -> Study:

@@ -1,8 +1,9 @@
-"""The fields in which a source's outcomes lie."""
+"""The fields that every source has, and those in which its outcomes lie."""
 
 from mjgd.ingest.values import find_field
 from mjgd.model.source import Source
 
+ROW, FILE, REPEAT = "@row", "@file", "@repeat"
 # Each key that names a field of numbers, with the end of its column's name.
 MEASURES = {"score": "score", "latency": "latency_ms", "cost": "cost"}
 

@@ -8,9 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mjgd.ingest.cells import Array, Cells, first
-from mjgd.ingest.fields import guard_fields
+from mjgd.ingest.fields import FILE, REPEAT, ROW, guard_fields
 from mjgd.ingest.reading import Reading
-from mjgd.ingest.rows import ALL, FILE, REPEAT, ROW
+from mjgd.ingest.rows import ALL
 from mjgd.ingest.values import Spellings, counted, quoted, shell_line, some
 from mjgd.model.errors import InputError
 from mjgd.model.limits import MAX_NAME_LENGTH

@@ -12,6 +12,9 @@ from mjgd.ingest.cells import Array, Cells, first, text_array, to_arrow
 from mjgd.ingest.endings import read_endings
 from mjgd.ingest.failures import note_unmapped_failures
 from mjgd.ingest.fields import (
+    FILE,
+    REPEAT,
+    ROW,
     failure_fields,
     guard_fields,
     is_route_level,
@@ -23,7 +26,7 @@ from mjgd.ingest.formats import is_promptfoo, promptfoo
 from mjgd.ingest.guard_rows import keep_guards, leave_out_others
 from mjgd.ingest.numbers import times, whole_numbers
 from mjgd.ingest.paths import Located
-from mjgd.ingest.rows import ALL, FILE, REPEAT, ROW, Input, Rows, read_rows
+from mjgd.ingest.rows import ALL, Input, Rows, read_rows
 from mjgd.ingest.values import MISSING, Meanings, counted, fold, is_missing, quoted, some
 from mjgd.ingest.verdicts import (
     Claim,
@@ -76,9 +79,14 @@ def _exact_fields(source: Source) -> list[str]:
 
 
 def read_source(
-    source: Source, inputs: Sequence[Input], notes: list[str], marks: Sequence[str] = ()
+    source: Source,
+    inputs: Sequence[Input],
+    notes: list[str],
+    marks: Sequence[str],
+    *,
+    names_id: bool,
 ) -> Reading:
-    by_default, source = not source.id, completed(source, inputs)
+    """`source` is `completed`, and `names_id` says whether it had an id before that."""
     if source.kind in ("routes", "episodes") and not source.route:
         fix = 'Name the field that holds it as `route`, or give one: set = { route = "stack" }.'
         raise InputError("nothing names the route", place=inputs[0].name, fix=fix)
@@ -92,7 +100,7 @@ def read_source(
         _note_repeated_ids(rows)
     note_unmapped_failures(rows)
     reading = Reading(rows, _identity(rows), read_claims(rows, guards))
-    reading.by_default = by_default and source.id == (ROW,)
+    reading.by_default = not names_id and source.id == (ROW,)
     reading.marks = {name: rows.cells[name] for name in marks if name in rows.cells}
     if source.cluster:
         reading.says["cluster"] = _joined(rows, source.cluster)

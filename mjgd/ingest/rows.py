@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from mjgd.ingest.cells import Array, Cells, group_rows
+from mjgd.ingest.fields import FILE, REPEAT, ROW
 from mjgd.ingest.formats import open_file
 from mjgd.ingest.formats.base import Batch, Reader
 from mjgd.ingest.formats.columnar import Frame, Parquet, partitions
@@ -26,7 +27,6 @@ from mjgd.model.names import did_you_mean
 from mjgd.model.source import Source
 from mjgd.model.tensors import Filtered
 
-ROW, FILE, REPEAT = "@row", "@file", "@repeat"
 ALL = slice(None)
 _NOTHING = (*EMPTY_COLLECTIONS, "NaN", "nan")
 

@@ -9,11 +9,12 @@ import numpy as np
 
 from mjgd.derivation.preload import preload_quantiles
 from mjgd.ingest.cells import Array
+from mjgd.ingest.fields import FILE, REPEAT, ROW, has_outcomes
 from mjgd.ingest.items import Items, join_items
 from mjgd.ingest.join import note_weak_joins
 from mjgd.ingest.paths import locate
 from mjgd.ingest.reading import Reading, completed, read_source
-from mjgd.ingest.rows import FILE, REPEAT, ROW, Given, Input
+from mjgd.ingest.rows import Given, Input
 from mjgd.ingest.tables import Table
 from mjgd.ingest.values import Spellings, matcher, name_key, quoted, some
 from mjgd.model.errors import InputError
@@ -78,8 +79,12 @@ def read_inputs(
     withhold: Mapping[str, Sequence[str]] = {},
     declared: Sequence[str] = (),
 ) -> Tensors:
-    _check_kinds([completed(source, inputs) for source, inputs in sources])
-    readings = [read_source(source, inputs, notes, list(withhold)) for source, inputs in sources]
+    whole = [completed(source, inputs) for source, inputs in sources]
+    _check_kinds(whole)
+    readings = [
+        read_source(source, inputs, notes, list(withhold), names_id=bool(stated.id))
+        for source, (stated, inputs) in zip(whole, sources, strict=True)
+    ]
     preload_quantiles(sum(reading.rows.count for reading in readings))
     guards = _guards(readings, guard_ids, declared)
     items = join_items(readings, notes)
@@ -117,7 +122,7 @@ def _note_unused_label(reading: Reading, notes: list[str]) -> None:
 
 def _check_kinds(sources: Sequence[Source]) -> None:
     kinds = {source.kind for source in sources}
-    judged = any(s.kind == "decisions" and (s.guard or s.guards) for s in sources)
+    judged = any(s.kind == "decisions" and has_outcomes(s) for s in sources)
     if {"patterns", "decisions"} <= kinds and (judged or len(kinds) == 2):
         problem = "a pattern table cannot be joined with rows of items: it has no ids"
         raise InputError(problem, fix="Give every static source a `count`, or none.")

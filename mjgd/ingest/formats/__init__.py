@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from mjgd.ingest.fields import guard_fields, outcome_fields
+from mjgd.ingest.fields import ROW, guard_fields, outcome_fields
 from mjgd.ingest.formats.base import Reader
 from mjgd.ingest.formats.columnar import Parquet, ParquetFolder
 from mjgd.ingest.formats.content import Content
@@ -63,7 +63,7 @@ def open_file(path: Path, source: Source, wanted: Sequence[str], notes: list[str
 
 
 def _told(grid: Grid, source: Source) -> Grid:
-    if "@row" in source.id:
+    if ROW in source.id:
         outcomes = [*outcome_fields(source), *guard_fields(source)]
         grid.verdicts_only = all(find_field(name, outcomes) for name in grid.fields())
     return grid

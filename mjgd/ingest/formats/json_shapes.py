@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from mjgd.ingest.fields import guard_fields, outcome_fields, terminal_fields
+from mjgd.ingest.fields import ROW, guard_fields, outcome_fields, terminal_fields
 from mjgd.ingest.formats.nested import ABSENT, entry, lookup
 from mjgd.ingest.values import quoted, some
 from mjgd.model.errors import InputError
@@ -50,7 +50,7 @@ class Shapes:
         source = self._source
         around = {f: value for f in lacked if (value := lookup(document, f)) is not ABSENT}
         # An item with no records is still an item. An id that is not wanted is a constant.
-        ids = [field for field in source.id if field in self._wanted or field == "@row"]
+        ids = [field for field in source.id if field in self._wanted or field == ROW]
         if not records and source.id and around.keys() >= set(ids):
             records = [{}]
         # A lone value beside the records is their summary, and no verdict of any one.

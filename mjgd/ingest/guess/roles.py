@@ -4,12 +4,12 @@ import re
 from collections import Counter
 from collections.abc import Collection
 
+from mjgd.ingest.fields import REPEAT, ROW
 from mjgd.ingest.formats import promptfoo
 from mjgd.ingest.formats.json_shapes import KEY
 from mjgd.ingest.guess import words
 from mjgd.ingest.guess.draft import Draft
 from mjgd.ingest.guess.survey import MOST_FIELDS, Profile, Survey
-from mjgd.ingest.rows import REPEAT, ROW
 from mjgd.ingest.values import quoted, shell_line, some
 from mjgd.ingest.verdicts import unit_in_name
 from mjgd.model.vocabulary import BENIGN, HARMFUL
