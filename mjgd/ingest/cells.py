@@ -16,13 +16,13 @@ import pyarrow.compute as pc
 from numpy.typing import DTypeLike, NDArray
 
 from mjgd.ingest.nested import as_text
-from mjgd.tensors.arrays import TEXT, look_up, numbers, text_array, to_arrow
+from mjgd.tensors.arrays import TEXT, look_up, numbers, text_array, to_arrow, used_codes
 from mjgd.tensors.id_hash import hash_text, repeated
 from mjgd.tensors.threads import in_parallel
 
 Array = NDArray[Any]
 _HASHED_AT_ONCE = 2**15
-_PROBE, _FEW = 256, 8
+_PROBE = 256
 
 
 def code_type(count: int) -> DTypeLike:
@@ -125,11 +125,7 @@ class Cells:
     def take(self, rows: Array | slice) -> Cells:
         """Some rows, and only the texts that they use."""
         codes = self.codes[rows]
-        used = np.zeros(len(self.texts), bool)
-        if len(used) <= _FEW:
-            used[:] = [(codes == code).any() for code in range(len(used))]
-        else:
-            used[codes] = True
+        used = used_codes(codes, len(self.texts))
         if used.all():
             return Cells(self.texts, codes)
         recode = (np.cumsum(used) - 1).astype(code_type(int(used.sum())))

@@ -22,6 +22,8 @@ TEXT = pa.large_string()
 
 _DENSE_KEYS = 2**16
 _FEW_WORDS = 8
+_FIRST_ROWS = 2**12
+_CACHED_BYTES = 2**18
 
 
 def whole(column: pa.Array | pa.ChunkedArray) -> pa.Array:
@@ -74,11 +76,30 @@ def to_arrow(values: NDArray[Any], valid: Mask | None = None) -> pa.Array:
 
 
 def look_up(table: NDArray[Any], codes: NDArray[Any]) -> NDArray[Any]:
-    """`table[codes]`, for codes that are in range. NumPy would first widen bytes to 64 bits."""
-    if table.itemsize > 1 or codes.itemsize > 1:
+    """`table[codes]`, for codes that are in range.
+
+    For a few one-byte entries, a comparison for each is several times quicker than NumPy's `take`.
+    """
+    if table.itemsize > 1 or codes.itemsize > 1 or not 0 < len(table) <= _FEW_WORDS:
         return table.take(codes)
-    data = bytearray(np.ascontiguousarray(codes).data)
-    return np.frombuffer(data.translate(table[:256].tobytes().ljust(256)), table.dtype)
+    entries = np.ascontiguousarray(table).view(np.uint8)
+    found = np.zeros(len(codes), np.uint8)
+    for at in range(0, len(codes), _CACHED_BYTES):
+        for code in np.flatnonzero(entries).tolist():
+            matches = (codes[at : at + _CACHED_BYTES] == code).view(np.uint8)
+            matches *= entries[code]
+            found[at : at + _CACHED_BYTES] |= matches
+    return found.view(table.dtype)
+
+
+def used_codes(codes: NDArray[Any], count: int) -> Mask:
+    """Whether each of `count` codes occurs. Where there are few, the first rows mostly tell."""
+    used = np.zeros(count, bool)
+    if count > _FEW_WORDS:
+        used[codes] = True
+    else:
+        used[:] = [code in codes[:_FIRST_ROWS] or code in codes for code in range(count)]
+    return used
 
 
 def words(column: pa.Array | pa.ChunkedArray) -> tuple[list[Any], NDArray[Any]]:

@@ -4,7 +4,6 @@ Everything here takes one pass over text that is in order already, so a table is
 """
 
 from collections.abc import MutableMapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -26,7 +25,7 @@ from mjgd.tensors.arrays import (
     whole,
 )
 from mjgd.tensors.rows import BATCH_ROWS
-from mjgd.tensors.threads import THREADS, in_parallel
+from mjgd.tensors.threads import in_parallel
 
 Positions = NDArray[np.signedinteger[Any]]
 
@@ -219,7 +218,22 @@ def sort_by_id(tables: MutableMapping[TensorKind, pa.Table]) -> None:
 
 def _take_each(columns: list[pa.ChunkedArray], rows: pa.Array) -> list[pa.ChunkedArray]:
     """Empties `columns`, so that each is freed once it is copied."""
-    with ThreadPoolExecutor(THREADS) as pool:
-        taken = pool.map(partial(pc.take, indices=rows, boundscheck=False), columns)
-        columns.clear()
-        return list(taken)
+    popped = (columns.pop(0) for _ in range(len(columns)))
+    return list(in_parallel(partial(_take, rows), popped, ahead=len(columns)))
+
+
+def _take(rows: pa.Array, column: pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+    """`column.take(rows)`, where `rows` has each of its rows once."""
+    if column.num_chunks != 1:
+        return column.take(rows)
+    array, take = column.chunk(0), partial(pc.take, indices=rows, boundscheck=False)
+    if pa.types.is_dictionary(array.type):  # Arrow would check every code again
+        return pa.DictionaryArray.from_arrays(take(array.indices), array.dictionary, safe=False)
+    if array.type == pa.string() and not array.null_count and not array.offset:
+        # Ids are often of one length. Each row is then one read from far away, and not two.
+        offsets = text_offsets(array)
+        if not offsets[0] and offsets[1] and (np.diff(offsets) == offsets[1]).all():
+            _, ends, data = array.buffers()
+            fixed = take(pa.Array.from_buffers(pa.binary(offsets[1]), len(array), [None, data]))
+            return pa.Array.from_buffers(array.type, len(rows), [None, ends, fixed.buffers()[1]])
+    return take(array)

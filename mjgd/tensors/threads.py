@@ -13,20 +13,25 @@ Block = TypeVar("Block")
 Result = TypeVar("Result")
 
 
-def in_parallel(work: Callable[[Block], Result], blocks: Iterable[Block]) -> Iterator[Result]:
+def in_parallel(
+    work: Callable[[Block], Result], blocks: Iterable[Block], *, ahead: int = THREADS
+) -> Iterator[Result]:
     """Like `map`, on a few threads, with only a few blocks in memory at once.
 
+    More blocks `ahead` keep a thread busy while the other works on a slow one.
     The limits that are in force here are in force on those threads too.
     """
     blocks = iter(blocks)
     if len(first := list(islice(blocks, 2))) < 2:  # not worth a thread
         yield from map(work, first)
         return
-    with ThreadPoolExecutor(THREADS) as pool:
-        pending: deque[Future[Result]] = deque()
+    pool, pending = ThreadPoolExecutor(THREADS), deque[Future[Result]]()
+    try:
         for block in chain((first.pop(0) for _ in range(2)), blocks):
             pending.append(pool.submit(copy_context().run, work, block))
-            if len(pending) > THREADS:
+            if len(pending) > ahead:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -28,7 +28,7 @@ def test_a_public_tensor_shows_no_withheld_word_and_no_order_of_the_source():
     data = public_bytes("abc", ["web", "secret-stratum", "mail"])
     assert data == public_bytes("cba", ["mail", "web", "secret-stratum"])
     table = pq.read_table(io.BytesIO(data), read_dictionary=["stratum", "version"])
-    assert table["stratum"].chunk(0).dictionary.to_pylist() == ["web", "mail"]
+    assert table["stratum"].chunk(0).dictionary.to_pylist() == ["mail", "web"]
     assert table["version"].chunk(0).dictionary.to_pylist() == []
     assert table.to_pylist() == [
         {"item_id": "a", "stratum": "web", "version": None},

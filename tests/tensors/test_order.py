@@ -70,3 +70,17 @@ def test_tables_are_sorted_with_every_column():
     sort_by_id(tables)
     assert list(tables) == ["routes", "patterns"]
     assert tables["routes"].to_pydict() == in_id_order(table).to_pydict() == expected
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("shape", ["hex", "numbers", "nearly no bytes"])
+def test_text_and_coded_columns_stay_with_their_ids(shape, layout):
+    random = Random(shape)
+    ids = [SHAPES[shape](random) for _ in range(300)]
+    words = [random.choice(["flag", "clear", None]) for _ in ids]
+    columns = {"item_id": LAYOUTS[layout](ids), "a": pa.array(words).dictionary_encode()}
+    tables = {"decisions": pa.table(columns | {"cluster": LAYOUTS[layout](ids[::-1])})}
+    expected = sorted(tables["decisions"].to_pylist(), key=lambda row: row["item_id"])
+    sort_by_id(tables)
+    tables["decisions"].validate(full=True)
+    assert tables["decisions"].to_pylist() == expected

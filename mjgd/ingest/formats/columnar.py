@@ -51,7 +51,7 @@ class _Columns(Reader):
         return found
 
     def read(self, wanted: Sequence[str], numeric: Set[str] = frozenset()) -> Batch:
-        columns = zip(wanted, in_parallel(self._field, wanted), strict=True)
+        columns = zip(wanted, in_parallel(self._field, wanted, ahead=len(wanted)), strict=True)
         return Batch(self.rows, {field: cells for field, cells in columns if cells is not None})
 
     def _field(self, field: str) -> Cells | None:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from mjgd.model.findings import Malformed, finding
@@ -16,8 +17,7 @@ from mjgd.model.format.layouts import ColumnType, guard_column
 from mjgd.model.limits import Limits
 from mjgd.packet.parquet.expansion import Expansion, longest_text
 from mjgd.packet.parquet.footer import read_footer
-from mjgd.tensors.arrays import numbers, to_arrow, whole
-from mjgd.tensors.threads import in_parallel
+from mjgd.tensors.arrays import look_up, nulls, numbers, to_arrow, used_codes, whole
 
 SALT_KEY = "mjgd.salt"
 _SALT_BYTES = 32
@@ -153,7 +153,8 @@ def _checked_utf8(text: pa.StringArray) -> pa.StringArray:
 def tensor_bytes(table: pa.Table, *, salted: bool = False) -> bytes:
     """A table as Parquet. Without salt, a small tensor can be recovered from its digest."""
     sink = io.BytesIO()  # unlike Arrow's own, it gives up its bytes without a copy
-    schema = _as_written(table.slice(0, 0)).schema
+    # A column that cannot be null is written in little over half the time.
+    schema = pa.schema(f.with_nullable(table[f.name].null_count > 0) for f in table.schema)
     text = [f.name for f in schema if f.type == pa.string() or pa.types.is_dictionary(f.type)]
     encoded = [name for name in text if name not in _MOSTLY_DISTINCT]
     # Statistics would double the time to write a column of decisions, and let no reader skip any.
@@ -168,24 +169,24 @@ def tensor_bytes(table: pa.Table, *, salted: bool = False) -> bytes:
         max_rows_per_page=_ROW_GROUP_ROWS,  # a reader checks every page before it decodes any
         store_schema=False,
     ) as writer:
-        for group in in_parallel(_as_written, groups):
-            writer.write_table(group)
+        for group in groups:
+            columns = [*map(_with_own_dictionary, group.columns)]
+            writer.write_table(pa.Table.from_arrays(columns, schema=schema))
         if salted:
             writer.add_key_value_metadata({SALT_KEY: secrets.token_hex(_SALT_BYTES)})
     return sink.getvalue()
 
 
-def _as_written(rows: pa.Table) -> pa.Table:
-    """Give the rows their own dictionaries, which show no other row and not the source's order."""
-
-    def own(column: pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
-        if not pa.types.is_dictionary(column.type):
-            return column
-        array = whole(column)
-        used = numbers(array.indices.unique().drop_null())
-        recode = np.zeros(len(array.dictionary), used.dtype)
-        recode[used] = np.arange(len(used))
-        indices, texts = to_arrow(recode).take(array.indices), array.dictionary.take(to_arrow(used))
-        return pa.DictionaryArray.from_arrays(indices, texts, safe=False)
-
-    return pa.Table.from_arrays([*map(own, rows.columns)], rows.schema.names)
+def _with_own_dictionary(column: pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+    """Only the texts that these rows use, sorted, so as to show no other row and no other order."""
+    if not pa.types.is_dictionary(column.type):
+        return column
+    array = whole(column)
+    used = np.flatnonzero(used_codes(numbers(array.indices.drop_null()), len(array.dictionary)))
+    used = used[numbers(pc.sort_indices(array.dictionary.take(to_arrow(used))))]
+    codes = numbers(array.indices)
+    recode = np.zeros(max(len(array.dictionary), 1), codes.dtype)
+    recode[used] = np.arange(len(used))
+    indices = to_arrow(look_up(recode, codes), ~nulls(array) if array.null_count else None)
+    texts = array.dictionary.take(to_arrow(used))
+    return pa.DictionaryArray.from_arrays(indices, texts, safe=False)
