@@ -50,10 +50,10 @@ def command(old: str, new: str, pair: tuple[str, ...], output_format: str, **giv
     from mjgd.analysis.compare.text import decision_of, show_comparison
     from mjgd.api.compare import compare
 
-    renamed = dict(options.split_pair(text, "--pair", "OLD=NEW") for text in pair)
-    if len(renamed) < len(set(pair)):
-        raise click.BadParameter("a guard is paired twice", param_hint="--pair")
     with options.errors_for_pull_request(new, output_format):
+        renamed = dict(options.split_pair(text, "--pair", "OLD=NEW") for text in pair)
+        if len(renamed) < len(set(pair)):
+            raise click.BadParameter("a guard is paired twice", param_hint="--pair")
         comparison = compare(old, new, pair=renamed, **given)
     show = partial(show_comparison, comparison=comparison)
     if output_format in options.PULL_REQUEST_FORMATS:

@@ -70,15 +70,18 @@ def emit_for_pull_request(
 @contextmanager
 def errors_for_pull_request(path: str, output_format: str) -> Iterator[None]:
     """Write an error as a decision too: an empty summary or test report would read as a pass."""
-    from mjgd.model.errors import MjgdError
-
     try:
         yield
-    except MjgdError as error:
-        if output_format in PULL_REQUEST_FORMATS:
+    except Exception as error:
+        said = str(error) or type(error).__name__
+        if output_format == "sarif":
+            from mjgd.render.lint import sarif
+
+            click.echo(sarif([], f"{path}: not checked. {said}".replace("\n", " ")))
+        elif output_format in PULL_REQUEST_FORMATS:
             from mjgd.render.pull_request import not_checked
 
-            emit_for_pull_request([not_checked(path, str(error))], output_format, lambda page: None)
+            emit_for_pull_request([not_checked(path, said)], output_format, lambda page: None)
         raise
 
 

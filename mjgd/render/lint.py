@@ -55,7 +55,8 @@ def _hidden_repeats(validation: Validation) -> Iterator[str]:
         yield printable(f"{validation.path}: {hidden:,} more of {code} are not shown")
 
 
-def sarif(validations: Sequence[Validation]) -> str:
+def sarif(validations: Sequence[Validation], error: str | None = None) -> str:
+    """With an `error` the run is marked as failed: a clean one would close the open alerts."""
     codes = sorted({found.code for validation in validations for found in validation.findings})
     rules = [
         {
@@ -69,9 +70,10 @@ def sarif(validations: Sequence[Validation]) -> str:
     notices = [
         {"level": "note", "message": _message(n)} for v in validations for n in _hidden_repeats(v)
     ]
+    notices += [{"level": "error", "message": _message(printable(error))}] if error else []
     run = {
         "tool": {"driver": {"name": "mjgd", "version": TOOL_VERSION, "rules": rules}},
-        "invocations": [{"executionSuccessful": True, "toolExecutionNotifications": notices}],
+        "invocations": [{"executionSuccessful": not error, "toolExecutionNotifications": notices}],
         "columnKind": "unicodeCodePoints",
         "results": [_result(v, found) for v in validations for found in v.findings],
     }

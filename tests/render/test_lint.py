@@ -68,12 +68,32 @@ def test_sarif_names_the_file_and_the_line(repository):
     assert r"\[a\](b) {{0}}" in results["declaration-missing"]["message"]["text"]
 
 
+def test_sarif_says_that_nothing_was_checked(repository):
+    log = json.loads(run("validate", "held", "gone", "--format", "sarif", exit_code=2).stdout)
+    (invocation,) = log["runs"][0]["invocations"]
+    (notice,) = invocation["toolExecutionNotifications"]
+    assert (invocation["executionSuccessful"], log["runs"][0]["results"]) == (False, [])
+    assert notice["level"] == "error" and "gone" in notice["message"]["text"]
+
+
+@pytest.mark.parametrize(("error", "code"), [(PermissionError, 2), (MemoryError, 2), (KeyError, 4)])
+def test_no_error_leaves_an_empty_test_report(repository, monkeypatch, error, code):
+    def fail(path):
+        raise error
+
+    monkeypatch.setattr("mjgd.packet.find.find_packets", fail)
+    report = run("validate", ".", "--format", "junit", exit_code=code).stdout
+    assert len(ElementTree.fromstring(report).findall(".//error")) == 2
+
+
 @pytest.mark.skipif("SARIF_SCHEMA" not in os.environ, reason=".ci/run fetches the schema")
 def test_sarif_passes_its_schema(repository):
     schema = json.loads(Path(os.environ["SARIF_SCHEMA"]).read_text("utf-8-sig"))
     log = json.loads(run("validate", ".", FIXTURES, "--format", "sarif", exit_code=1).stdout)
     assert len(log["runs"][0]["results"]) > 100
     jsonschema.validate(log, schema, format_checker=jsonschema.FormatChecker())
+    failed = run("validate", "gone", "--format", "sarif", exit_code=2).stdout
+    jsonschema.validate(json.loads(failed), schema)
 
 
 def test_junit_has_a_case_for_each_packet(repository):
