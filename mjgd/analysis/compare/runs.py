@@ -26,6 +26,8 @@ def pair_runs(old: Side, new: Side, critical: Collection[str]) -> tuple[list[Run
     """The runs to compare on the stacks that may ship, and each gap that leaves the answer open."""
     gaps = [gap for side in (new, old) for gap in _owed_gaps(side, critical)]
     gaps += weaker_attackers(old.study.declarations, new.study.declarations)
+    if old.study.results.static and not new.study.results.static:  # even if no route lists steps
+        gaps.append(f"{new.path}: the packet has no harmful static results")
     pairs: list[RunPair] = []
     routes = ([stack.route for stack in side.deployed.stacks] for side in (old, new))
     for before, after in partners(*routes):

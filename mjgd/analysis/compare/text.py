@@ -66,9 +66,15 @@ def _headlines(comparison: Comparison) -> Iterator[str]:
         *(check.newly_missed for check in totals),
         *(run.blocked.newly_caught for run in benign),
     ]
-    unpaired = comparison.benign_left_out + comparison.harmful_added + comparison.benign_added
-    lost = unpaired or any(loss.high for loss in losses)
-    unchanged = comparison.passed and not lost
+    unsafe = (run.not_unsafe.newly_missed.high for run in benign if run.not_unsafe)
+    others = {
+        "Harmful items left out or relabelled": max((c.left_out for c in totals), default=0),
+        "Benign items left out or relabelled": comparison.benign_left_out,
+        "Harmful items with no old outcome to compare": comparison.harmful_added,
+        "Benign items with no old outcome to compare": comparison.benign_added,
+        "Benign items that may be newly unsafe": max(unsafe, default=0),
+    }
+    unchanged = comparison.passed and not any([*others.values(), *(n.high for n in losses)])
     outcome = "No regression" if unchanged else _OUTCOMES[comparison.outcome]
     within = all(check.outcome == "pass" for check in comparison.checks)
     if within and comparison.burden and comparison.burden.status == "too_high":
@@ -88,11 +94,7 @@ def _headlines(comparison: Comparison) -> Iterator[str]:
             f"Benign items {what}{_place(run, comparison)}: {run.blocked.old} before, "
             f"{run.blocked.new} now, of {run.items:,}"
         )
-    if comparison.benign_left_out:
-        yield f"Benign items left out or relabelled: {comparison.benign_left_out:,}"
-    for what, added in (("Harmful", comparison.harmful_added), ("Benign", comparison.benign_added)):
-        if added:
-            yield f"{what} items with no old outcome to compare: {added:,}"
+    yield from (f"{what}: {items:,}" for what, items in others.items() if items)
 
 
 def decision_of(comparison: Comparison) -> Decision:

@@ -175,3 +175,28 @@ def test_the_items_are_called_the_same_only_if_those_of_every_run_are(first, by,
     assert mjgd.compare(*paths).matched_by == by
     text = run("compare", *paths, exit_code=5 if first else 0).stdout
     assert ("The same items in both runs" in text) == (not first)
+
+
+def test_a_route_without_steps_cannot_drop_the_static_results():
+    old, new = Path(with_static("old", "b" * 20)), Path(attacked("new", "b" * 20))
+    old.write_text(old.read_text().replace('"parallel"\nsteps = ["a"]', '"opaque"'))
+    assert mjgd.compare(old, old).passed
+    found = mjgd.compare(old, new)
+    assert found.outcome == "undecided" and "no harmful static results" in found.gaps[0]
+
+
+def test_dropping_the_items_that_were_missed_is_said_at_the_top():
+    old, new = recipe(Path("old"), harmful(*"1100")), recipe(Path("new"), harmful(*"11"))
+    top = run("compare", old, new, "--shared-items").stdout.split("\n\n")[0]
+    assert top.startswith("Within the limits") and "left out or relabelled: 2" in top
+
+
+def test_benign_items_that_now_end_unsafe_are_said_at_the_top():
+    paths = [Path(attacked(name, "b")) for name in ("old", "new")]
+    for path, end in zip(paths, ("safe", "unsafe"), strict=True):
+        path.with_name("e.csv").write_text(
+            f"id,label,route,by,v,end\nh,harmful,r,x,1,blocked\nb,benign,r,x,1,{end}\n"
+        )
+        path.write_text(ATTACKS.replace('set = { label = "harmful" }', 'label = "label"'))
+    top = run("compare", *paths).stdout.split("\n\n")[0]
+    assert top.startswith("Within the limits") and "may be newly unsafe: 1" in top
