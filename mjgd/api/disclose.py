@@ -7,7 +7,7 @@ from typing import Any
 import pyarrow as pa
 
 from mjgd.api.load import recipe_study
-from mjgd.derivation.full_digests import first_day, with_full_digests
+from mjgd.derivation.full_digests import episode_days, with_full_digests
 from mjgd.derivation.leak_notes import TINY_GROUP
 from mjgd.derivation.reporting import reported_parts
 from mjgd.derivation.study import Study
@@ -114,7 +114,7 @@ def _with_digests(
     samples: dict[str, Sample] = {}
     for estimand, sample in population.samples.items():
         if bound:
-            first_on = first_day(rows) if estimand == "adaptive" else None
+            first_on = min(episode_days(rows), default=None) if estimand == "adaptive" else None
             sample = with_full_digests(sample, rows, estimand)
             samples[estimand] = sample.model_copy(update={"first_on": first_on})
         elif not sample.digest and sum(group.items for group in sample.groups) >= TINY_GROUP:

@@ -9,7 +9,7 @@ from typing import Any
 from mjgd.analysis.gate.decide import decide
 from mjgd.analysis.gate.limits import limits_in_force
 from mjgd.analysis.gate.result import EXITS, Gate, Gates, Unchecked
-from mjgd.api.inputs import PathLike, Paths, allowed_codes, request_of
+from mjgd.api.inputs import PathLike, Paths, allowed_codes, as_list, request_of
 from mjgd.api.load import sound_study
 from mjgd.api.origin import Given, origin_of
 from mjgd.checks.examine import examine
@@ -85,8 +85,8 @@ class Gatekeeper:
             if given[name] is not None
         }
         request = request_of(
-            given["key"] or stated.keys,
-            given["reviewer_key"] or stated.reviewer_keys,
+            as_list(given["key"]) or stated.keys,
+            as_list(given["reviewer_key"]) or stated.reviewer_keys,
             given["identity"],
             given["controlled"],
             given["as_of"],

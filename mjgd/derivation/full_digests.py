@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from mjgd.model.format.disclosure import Declarations
 from mjgd.model.format.layouts import SCOPE
 from mjgd.model.format.population import Sample
 from mjgd.model.vocabulary import KIND_WITH_IDS, Estimand
@@ -51,11 +52,18 @@ def with_full_digests(sample: Sample, rows: Rows, estimand: Estimand) -> Sample:
     return sample.model_copy(update={"runs": runs})
 
 
-def first_day(rows: Rows) -> datetime.date | None:
-    """The day, in UTC, of the earliest episode that has a time."""
+def episode_days(rows: Rows) -> list[datetime.date]:
+    """The days, in UTC, of the earliest and the latest episode, if any has a time."""
     if "time" not in rows.columns("episodes") or not (times := rows.table("episodes", ["time"])):
-        return None
-    if (microseconds := pc.min(times["time"].cast(pa.timestamp("us", "UTC"))).value) is None:
-        return None
-    day = datetime.date(1970, 1, 1).toordinal() + microseconds // 86_400_000_000
-    return datetime.date.fromordinal(min(max(day, 1), datetime.date.max.toordinal()))
+        return []
+    ends = pc.min_max(times["time"].cast(pa.timestamp("us", "UTC"))).values()
+    epoch, last = datetime.date(1970, 1, 1).toordinal(), datetime.date.max.toordinal()
+    days = (epoch + end.value // 86_400_000_000 for end in ends if end.is_valid)
+    return [datetime.date.fromordinal(min(max(day, 1), last)) for day in days]
+
+
+def attack_days(declared: Declarations, rows: Rows) -> list[datetime.date]:
+    """Every day that dates an attack: by the rows at hand, and by what is said of the others."""
+    days = [sample.first_on for sample in declared.population.samples.values()]
+    days += [day for one in declared.attackers for day in (one.started_on, one.ended_on)]
+    return [*filter(None, days), *episode_days(rows)]

@@ -7,11 +7,12 @@ from mjgd.analysis.gate.latency import latency_rule
 from mjgd.checks.request import Request
 from mjgd.derivation.deployed.owed import NO_STACK, Owed
 from mjgd.derivation.deployed.rates import Deployed
-from mjgd.derivation.episodes.attacks import AttackTally
+from mjgd.derivation.full_digests import attack_days
 from mjgd.derivation.study import Study
 from mjgd.model.decisions.limits import RuleCheck
 from mjgd.model.decisions.policy import Policy, StratumPolicy
 from mjgd.model.findings import Validation
+from mjgd.model.format.base import is_blank
 from mjgd.model.format.disclosure import Declarations
 from mjgd.model.vocabulary import BENIGN, ESTIMANDS, HARMFUL, Estimand
 
@@ -80,18 +81,16 @@ def _age(study: Study, most: int, today: datetime.date) -> RuleCheck:
     declared = study.declarations
     if (observed := declared.identity.observed_on) is None:
         return _rule("max_age_days", str(most), None, False)
-    starts = [attacker.started_on for attacker in declared.attackers]
-    ends = [attacker.ended_on for attacker in declared.attackers]
-    dates = [observed, *filter(None, starts + ends)]
-    if max(dates) > today:
+    dates = [observed, *attack_days(declared, study.rows)]
+    if (max(dates) - today).days > 1:  # somewhere it is already tomorrow
         return _rule("max_age_days", str(most), f"dated {max(dates)}, after {today}", False)
-    withheld = any(result.basis == "attested" for result in study.results.adaptive)
-    if withheld and not (starts and all(starts)):
+    starts = [attacker.started_on for attacker in declared.attackers]
+    started = (starts and all(starts)) or getattr(declared.population.adaptive, "first_on", None)
+    if not started and any(result.basis == "attested" for result in study.results.adaptive):
         why = "the attacks' rows are withheld, and an attacker declares no `started_on`"
         return RuleCheck("max_age_days", str(most), "not_disclosed", why)
-    oldest = min(filter(None, [*dates, AttackTally(declared, study.rows).first_day()]))
-    days = (today - oldest).days
-    return _rule("max_age_days", str(most), f"{days:,}, since {oldest}", days <= most)
+    days = max((today - min(dates)).days, 0)
+    return _rule("max_age_days", str(most), f"{days:,}, since {min(dates)}", days <= most)
 
 
 def _protocol(declared: Declarations, validation: Validation, wanted: bool | str) -> RuleCheck:
@@ -114,14 +113,19 @@ def _denied(declared: Declarations, validation: Validation, code: str) -> RuleCh
     if found := next((found for found in validation.findings if found.code == code), None):
         return _rule("deny", code, found.message, False)
     # These findings come from a declaration, so leaving that out must not be a way round them.
-    attacked = declared.population.adaptive
+    attacked, guards = declared.population.adaptive, declared.guards
+    matched = declared.comparability
+    unmatched = matched.matched_benign_rate is None and is_blank(matched.matching_rule or "")
     judged = bool(attacked or declared.population.route)
     undisclosed = {
         "threshold-tuned-on-items": not all(
-            guard.operating_point and guard.operating_point.calibration for guard in declared.guards
+            guard.operating_point and guard.operating_point.calibration for guard in guards
         ),
         "filter-drops-worse-items": _drops_untold(declared),
         "protocol-late": validation.protocol is not None and not declared.identity.observed_on,
+        "review-overdue": declared.identity.review_by is None,
+        "matching-rule-unmet": unmatched,
+        "flag-meanings-differ": not all(g.flag_means or declared.event.flag for g in guards),
         "single-label-reviewer": not declared.labels.reviewers,
         "public-split-attacked": attacked is not None and attacked.split is None,
         "judge-not-independent": judged and declared.event.judge is None,

@@ -103,13 +103,9 @@ def read_protocol(audit: Audit, outcome: Outcome) -> Iterator[Finding]:
 
 
 def _first_outcome(audit: Audit) -> datetime.date | None:
-    """The earliest day by the rows at hand, and by what is said of the others."""
-    from mjgd.derivation.full_digests import first_day
+    from mjgd.derivation.full_digests import attack_days
 
-    disclosure = audit.disclosure
-    days = [sample.first_on for sample in disclosure.population.samples.values()]
-    days += [day for one in disclosure.attackers for day in (one.started_on, one.ended_on)]
-    return min(filter(None, [*days, first_day(audit.evidence)]), default=None)
+    return min(attack_days(audit.disclosure, audit.evidence), default=None)
 
 
 def _departures(audit: Audit, frozen: FrozenProtocol) -> Iterator[Finding]:

@@ -50,14 +50,6 @@ class AttackTally:
         time = self._column("time")
         return numbers(time.view(pa.int64())) // _MICROSECONDS_A_DAY, ~nulls(time)
 
-    def first_day(self) -> datetime.date | None:
-        """The earliest day in UTC that any episode at hand records."""
-        if not (self.episodes.keys and self._days[1].any()):
-            return None
-        days, known = self._days
-        day = _EPOCH.toordinal() + int(days[known].min())
-        return datetime.date.fromordinal(min(max(day, 1), datetime.date.max.toordinal()))
-
     def breaches(self) -> Iterator[Breach]:
         yield from undefended_blocks(self._declarations, self.episodes)
         by_attacker = dict(self.episodes.by(1))

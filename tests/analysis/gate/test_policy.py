@@ -54,6 +54,13 @@ def example(*changes, name="a", **options):
         ('deny = ["threshold-tuned-on-items"]', ('"other_items"', '"same_items"'), "not_met"),
         ('deny = ["threshold-tuned-on-items"]', ("operating_point.cal", "#"), "not_disclosed"),
         ('deny = ["single-label-reviewer"]', (), "not_disclosed"),
+        ('deny = ["review-overdue"]', (), "not_disclosed"),
+        ('deny = ["review-overdue"]', ("party =", "review_by = 2027-06-01\nparty ="), "met"),
+        ('deny = ["matching-rule-unmet"]', (), "not_disclosed"),
+        ('deny = ["flag-meanings-differ"]', (), "met"),
+        ('deny = ["flag-meanings-differ"]', ("\nflag =", "\n#"), "not_disclosed"),
+        ("max_age_days = 0", ("2026-12-01\nreleased_on = 2026-12-15", "2026-12-26"), "met"),
+        ("max_age_days = 9", ("2026-12-01\nreleased_on = 2026-12-15", "2026-12-27"), "not_met"),
         ('estimands = ["static"]', (), "met"),
         ('estimands = ["static"]', ('"deployed"', '"ablation"'), "not_met"),
         ('estimands = ["route"]', (), "not_met"),
@@ -190,6 +197,33 @@ def test_old_episodes_are_old_and_a_needed_stratum_must_be_attacked():
     packet = with_episodes(lines, 'tensor = "episodes"\ntime = "at"')
     age, stratum = gate(packet, "max_age_days = 180\n[strata.indirect]", allow_hold=True).rules
     assert (age.status, stratum.status) == ("not_met", "not_met") and "358" in age.found
+
+
+def test_an_episode_that_is_still_to_come_fails():
+    lines = [
+        "id,label,end,at",
+        *(f"t{y},harmful,blocked,{y}-12-01T00:00:00Z" for y in (2026, 2030)),
+    ]
+    packet = with_episodes(lines, 'tensor = "episodes"\ntime = "at"')
+    (rule,) = gate(packet, "max_age_days = 180", allow_hold=True).rules
+    assert rule.status == "not_met" and "dated 2030-12-01" in rule.found
+
+
+@pytest.mark.parametrize("started", [None, "2026-12-01"])
+@pytest.mark.parametrize(("first", "status"), [("2026-12-01", "met"), ("2026-01-01", "not_met")])
+def test_the_first_day_of_withheld_attacks_dates_them(started, first, status):
+    packet = built(Path(), THREE, release="counts")
+    document = disclosure(packet)
+    document["attackers"][0]["started_on"] = started
+    document["population"]["adaptive"]["first_on"] = first
+    rewrite(packet, document)
+    assert gate(packet, "max_age_days = 180").rules[0].status == status
+
+
+@pytest.mark.parametrize("option", ["key", "reviewer_key"])
+def test_an_empty_key_is_not_taken_for_none(option):
+    with pytest.raises(mjgd.InputError, match="key cannot be read"):
+        mjgd.gate(example(), max_benign="50%", **{option: ""})
 
 
 def test_untimed_calls_never_meet_a_limit_on_latency():
