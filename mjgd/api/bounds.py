@@ -8,6 +8,7 @@ from mjgd.analysis.bounds.answer import answer
 from mjgd.analysis.bounds.printed_numbers import Entry, read_numbers
 from mjgd.analysis.bounds.printed_values import read_items, spelt
 from mjgd.analysis.bounds.result import Bounds, Rounding
+from mjgd.api.paths import as_path
 from mjgd.derivation.solver.budget import Budget, OutOfTime
 from mjgd.model.activity import activity
 from mjgd.model.errors import InputError, LimitError
@@ -98,6 +99,7 @@ def bounds(
             for heading, kept in (where or {}).items()
         }
         choices = Choices(label, counts, table_number, meanings, values_of, skip, stack)
+        as_path(table, "table")
         reading = read_table(os.fspath(table), choices)
         entries, notes, order = reading.entries, reading.notes, [*order, *reading.guards]
     if benign_items is not None:

@@ -12,6 +12,7 @@ from mjgd.api.disclose import Counted, count_recipe
 from mjgd.api.freeze import ProtocolFile, read_frozen
 from mjgd.api.inputs import PathLike, Paths, as_list
 from mjgd.api.keys import read_recipients
+from mjgd.api.paths import as_path
 from mjgd.api.replay import Replay
 from mjgd.api.summary import summarised
 from mjgd.checks.examine import examine
@@ -96,7 +97,11 @@ def build(
 
     Writes the whole packet or nothing, and raises InputError rather than write an invalid one.
     """
-    target, read, version = Path(output), read_recipe(Path(recipe)), known_version(format_version)
+    target, read, version = (
+        as_path(output, "output"),
+        read_recipe(as_path(recipe, "recipe")),
+        known_version(format_version),
+    )
     replaced, notes = check_target(target, force=force), list[str]()
     readers = read_recipients(as_list(seal_to), Path(), notes) or read_recipients(
         read.settings.seal_to, read.path.parent, notes
@@ -104,7 +109,7 @@ def build(
     settings = _settings(read, target, release, withhold or {}, controlled_out, bool(readers))
     switched_on = {"inline": inline, "publish_sources": publish_sources}
     settings = settings.model_copy(update={key: True for key, on in switched_on.items() if on})
-    bound = read.frozen if protocol is None else Path(protocol)
+    bound = read.frozen if protocol is None else as_path(protocol, "protocol")
     frozen = None if bound is None else read_frozen(bound)
     _require_version(version, read, settings, frozen)
     limits = Limits.of(read_limits)
@@ -220,7 +225,7 @@ def _settings(
         raise InputError(
             "every row would be public, and none would be kept back or sealed", fix=fix
         )
-    if folder and Path(folder).resolve().is_relative_to(target.resolve()):
+    if folder and as_path(folder, "controlled_out").resolve().is_relative_to(target.resolve()):
         fix = "Give --controlled-out a folder outside the packet."
         raise InputError(
             "the controlled rows would be inside the packet", place=str(folder), fix=fix

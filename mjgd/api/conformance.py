@@ -13,6 +13,7 @@ from typing import Any
 
 from mjgd.api.inputs import PathLike
 from mjgd.api.keys import read_private_key
+from mjgd.api.paths import as_path
 from mjgd.api.validate import validate
 from mjgd.checks.conformance import failed, judge
 from mjgd.model.errors import InputError
@@ -61,7 +62,7 @@ def conformance(
     if reject is not None and not reject.strip():
         raise InputError("the reason is empty", place="--reject", fix="Say why, or leave it out.")
     if record:
-        refuse_precious(Path(record))
+        refuse_precious(as_path(record, "record"))
     if record and not force and Path(record).exists():
         raise already_exists(Path(record))
     if (key or reject) and not record:

@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from mjgd.api.inputs import PathLike
 from mjgd.api.keys import read_private_key
+from mjgd.api.paths import as_path
 from mjgd.checks.signatures.protocol import open_protocol
 from mjgd.derivation.full_digests import full_digest, full_digests_by
 from mjgd.ingest.declaring.mapping import mapping_digests
@@ -77,7 +78,7 @@ def freeze(
 
     The signature proves content, not time: publish the digest before the run.
     """
-    target, read = Path(output), read_recipe(Path(recipe))
+    target, read = as_path(output, "output"), read_recipe(as_path(recipe, "recipe"))
     if target.exists() and force:
         _replaceable(target)
     private = read_private_key(key, passphrase)

@@ -3,7 +3,6 @@
 import datetime
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from mjgd.analysis.gate.decide import decide
@@ -12,6 +11,7 @@ from mjgd.analysis.gate.result import EXITS, Gate, Gates, Unchecked
 from mjgd.api.inputs import PathLike, Paths, allowed_codes, as_list, request_of
 from mjgd.api.load import sound_study
 from mjgd.api.origin import Given, origin_of
+from mjgd.api.paths import as_path
 from mjgd.checks.examine import examine
 from mjgd.derivation.study import Examined
 from mjgd.ingest.policy import policy_limits, read_policy
@@ -76,7 +76,7 @@ class Gatekeeper:
     """The options of `gate`, merged with the policy and checked before any packet is read."""
 
     def __init__(self, *, policy: PathLike | None, allow_hold: bool, **given: Any) -> None:
-        self._policy = None if policy is None else read_policy(Path(policy))
+        self._policy = None if policy is None else read_policy(as_path(policy, "policy"))
         self._allow_hold, stated = allow_hold, self._policy or Policy()
         names: tuple[LimitName, ...] = ("max_all_miss", "max_benign", "max_unsafe")
         self._options = {

@@ -1,11 +1,12 @@
 """`mjgd.init`: a recipe from what files of results hold."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from mjgd.api.paths import as_path
 from mjgd.ingest.guess.draft import Draft
 from mjgd.ingest.guess.recipe_text import recipe_text
 from mjgd.ingest.guess.sources import guess_sources
@@ -66,8 +67,8 @@ def init(
     lists the declarations that a packet needs, and with `full` all the others. A file at `output`
     is replaced only with `force`.
     """
-    target, notes = Path(output), list[str]()
-    paths = [files] if isinstance(files, str | os.PathLike) else files
+    target, notes = as_path(output, "output"), list[str]()
+    paths = [files] if isinstance(files, str) or not isinstance(files, Sequence | Set) else files
     if not paths or not all(isinstance(path, str | os.PathLike) for path in paths):
         raise InputError("a recipe is made from files", fix="Give the path of each.")
     inputs = locate([os.fspath(path) for path in paths], Path(), notes)

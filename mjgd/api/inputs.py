@@ -3,10 +3,10 @@
 import datetime
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
 from typing import Any, get_args
 
 from mjgd.api.keys import read_identities, read_public_keys
+from mjgd.api.paths import as_path
 from mjgd.checks.request import Request
 from mjgd.model.catalogue import require_codes
 from mjgd.model.errors import InputError
@@ -42,7 +42,7 @@ def request_of(
         keys=read_public_keys(as_list(key), "--key"),
         reviewer_keys=read_public_keys(as_list(reviewer_key), "--reviewer-key"),
         identities=read_identities(as_list(identity)),
-        controlled=None if controlled is None else _controlled(Path(controlled), allowed),
+        controlled=None if controlled is None else _controlled(controlled, allowed),
         require=_requirements([require] if isinstance(require, str) else require),
     )
 
@@ -73,8 +73,8 @@ def allowed_codes(given: str | Iterable[str]) -> frozenset[str]:
     return codes
 
 
-def _controlled(folder: Path, limits: Limits) -> PacketFiles:
-    if not folder.is_dir():
+def _controlled(given: PathLike, limits: Limits) -> PacketFiles:
+    if not (folder := as_path(given, "controlled")).is_dir():
         fix = "Give the folder that `build --controlled-out` wrote."
         raise InputError("there is no such folder", place=str(folder), fix=fix)
     files = PacketFiles(limits, folder)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import get_args
 
+from mjgd.api.paths import as_path
 from mjgd.model.errors import InputError
 from mjgd.model.results import Record
 from mjgd.model.signing import KeyType
@@ -33,6 +34,7 @@ def keygen(
     `passphrase` encrypts a signing key. A file that exists is never replaced.
     On Windows file modes protect nothing: write the key to a folder that only you can read.
     """
+    as_path(output, "output")
     stem = os.fspath(output).removesuffix(".key")
     if not stem or stem.endswith(("/", os.sep)) or Path(stem).name in ("", ".."):
         raise InputError("the key has no name", place="--output", fix="Give one: -o vendor")

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from mjgd.api.paths import as_path
 from mjgd.ingest.encoding import decode_text
 from mjgd.model.errors import InputError
 
@@ -65,7 +66,7 @@ def read_identities(paths: Iterable[_Path]) -> tuple[Identity, ...]:
 def read_recipients(given: Iterable[_Path], base: Path, notes: list[str]) -> list[Recipient]:
     """Each is a recipient, or the path from `base` of a file of them."""
     readers = []
-    for text in (os.fspath(one) for one in given):
+    for text in (one if isinstance(one, str) else str(as_path(one, "seal_to")) for one in given):
         from mjgd.trust.sealing import is_recipient, is_secret, recipients
 
         if is_recipient(text) or is_secret(text):

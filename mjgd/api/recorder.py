@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from mjgd.api.inputs import PathLike, as_list
+from mjgd.api.paths import as_path
 from mjgd.ingest.recording.answers import Threshold
 from mjgd.ingest.recording.calls import Call, Caller
 from mjgd.ingest.recording.items import RecordedItem, items_digest, read_items
@@ -90,7 +91,7 @@ class Recorder:
         if not isinstance(concurrency, int) or concurrency < 1:
             raise InputError(f"concurrency takes a whole number above 0, not {concurrency!r}")
         self._timeout, self._concurrency, self._progress = timeout, concurrency, progress
-        self._folder = Path(folder)
+        self._folder = as_path(folder, "folder")
         fields = {"input": input, "id": id, "label": label, "stratum": stratum, "cluster": cluster}
         self._items = read_items(items, fields, keep_ids=keep_ids)
         labels = {"harmful": as_list(harmful), "benign": as_list(benign)}

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from mjgd.api.inputs import PathLike, Paths, as_list, request_of
 from mjgd.api.load import Loaded, require_verdict
 from mjgd.api.origin import Given, origin_of
+from mjgd.api.paths import as_path
 from mjgd.api.statistics import with_statistics
 from mjgd.api.summary import summarised, with_details, with_summary
 from mjgd.checks.request import Request
@@ -87,7 +88,7 @@ def report(
     same counts and no verdict. An invalid packet gives its findings and no results. A wrong call,
     or a packet that cannot be checked, raises InputError.
     """
-    origin, target = origin_of(packet), None if output is None else Path(output)
+    origin, target = origin_of(packet), None if output is None else as_path(output, "output")
     source = origin.path
     chosen = _format(format, target)
     if target:

@@ -9,6 +9,7 @@ from mjgd.analysis.reproduce.text import reason
 from mjgd.api.inputs import PathLike, request_of
 from mjgd.api.keys import read_private_key
 from mjgd.api.load import sound_study
+from mjgd.api.paths import as_path
 from mjgd.api.replay import Replay
 from mjgd.api.sign import sign_with
 from mjgd.checks.examine import examine
@@ -43,13 +44,13 @@ def reproduce(
     if (recipe is None) == (sources is None):
         fix = "Give --sources DIR, a folder with the source files, or else --recipe FILE."
         raise InputError("a replay needs either the sources or the recipe", fix=fix)
-    if sources is not None and not Path(sources).is_dir():
+    if sources is not None and not as_path(sources, "sources").is_dir():
         fix = "Give the folder that holds the source files."
         raise InputError("there is no such folder", place=str(sources), fix=fix)
-    read = None if recipe is None else read_recipe(Path(recipe))
+    read = None if recipe is None else read_recipe(as_path(recipe, "recipe"))
     private = None if key is None else read_private_key(key, passphrase)
     request = request_of(limits=read_limits)
-    examined = examine(Path(packet), request)
+    examined = examine(as_path(packet, "packet"), request)
     study = sound_study(examined)
     if not isinstance(disclosure := study.declarations, Disclosure):
         raise InputError("an mjgd/v1 file has no sources to replay", place=str(packet))

@@ -9,6 +9,7 @@ from typing import Any, get_args
 from mjgd.api.inputs import PathLike, request_of
 from mjgd.api.keys import read_private_key
 from mjgd.api.load import sound_study
+from mjgd.api.paths import as_path
 from mjgd.checks.examine import examine
 from mjgd.checks.request import Request
 from mjgd.checks.signatures.envelopes import envelope_in
@@ -63,7 +64,7 @@ def sign(
     """
     review = _review(role, outcome, reason)
     request, private = request_of(limits=read_limits), read_private_key(key, passphrase)
-    return sign_with(Path(packet), private, review, request, force=force)
+    return sign_with(as_path(packet, "packet"), private, review, request, force=force)
 
 
 def sign_with(

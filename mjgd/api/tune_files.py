@@ -15,6 +15,7 @@ from mjgd.analysis.tune.scores import Scores
 from mjgd.analysis.tune.text import limit_words, refutation
 from mjgd.api.inputs import PathLike
 from mjgd.api.load import is_recipe
+from mjgd.api.paths import as_path
 from mjgd.model.errors import InputError
 from mjgd.model.format.population import Exclusion
 from mjgd.model.recipe import Recipe
@@ -33,12 +34,12 @@ def check_targets(
     """Refuse, before any work, whatever could not be written."""
     targets = []
     if output is not None:
-        if not is_recipe(Path(output)):
+        if not is_recipe(as_path(output, "output")):
             fix = "Name a file that ends in .toml."
             raise InputError("this cannot be a recipe", place=str(output), fix=fix)
         targets += [Path(output), rows_path(Path(output))]
     if plot is not None:
-        if Path(plot).suffix.lower() not in _PLOT_FORMATS:
+        if as_path(plot, "plot").suffix.lower() not in _PLOT_FORMATS:
             fix = f"End its name with one of {', '.join(_PLOT_FORMATS)}."
             raise InputError("this names no format of plot", place=str(plot), fix=fix)
         targets.append(Path(plot))

@@ -3,9 +3,9 @@
 import datetime
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from pathlib import Path
 
 from mjgd.api.inputs import PathLike, Paths, allowed_codes, request_of
+from mjgd.api.paths import as_path
 from mjgd.api.summary import summarised
 from mjgd.checks.examine import examine
 from mjgd.model.findings import Validation
@@ -39,4 +39,4 @@ def validate(
     """
     request = request_of(key, reviewer_key, identity, controlled, as_of, require, read_limits)
     request = replace(request, strict=strict, allow=allowed_codes(allow))
-    return summarised(examine(Path(packet), request), request.as_of).validation
+    return summarised(examine(as_path(packet, "packet"), request), request.as_of).validation

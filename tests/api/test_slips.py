@@ -1,5 +1,6 @@
 """Ordinary slips, which must never give a confident wrong answer."""
 
+import inspect
 import json
 import shutil
 
@@ -89,3 +90,36 @@ def test_every_command_holds_a_recipe_to_the_read_limits(command):
     recipes = [EXAMPLE, EXAMPLE] if command == "compare" else [EXAMPLE]
     error = run(command, *recipes, "--read-limit", "strata=1", exit_code=2).stderr
     assert "--read-limit strata=" in error
+
+
+_CALLS = {
+    "Recorder": {"items": ["x"], "guards": {"a": bool}},
+    "build": {"recipe": EXAMPLE, "output": "out", "release": "counts"},
+    "compare": {"old": "packet", "new": "packet"},
+    "conformance": {"record": "record.json"},
+    "derive": {"source": "packet"},
+    "freeze": {"recipe": EXAMPLE, "key": "k.key", "output": "frozen.json"},
+    "init": {"files": EXAMPLE.with_name("results.csv")},
+    "sign": {"packet": "packet", "key": "k.key"},
+    "tune": {"source": "packet", "max_benign": "20%"},
+    **{name: {"packet": "packet"} for name in ("gate", "report", "validate")},
+    "reproduce": {"packet": "packet", "recipe": EXAMPLE},
+}
+
+
+@pytest.mark.parametrize("wrong", [{"max_benign": "2%"}, 5, b"secret", [5]])
+def test_every_argument_that_is_a_path_refuses_other_types(tmp_path, monkeypatch, wrong):
+    monkeypatch.chdir(tmp_path)
+    mjgd.build(EXAMPLE, output="packet")
+    mjgd.keygen(output="k")
+    tried = 0
+    for name in (name for name in mjgd.__all__ if name.islower() or name == "Recorder"):
+        function = getattr(mjgd, name)
+        for argument, parameter in inspect.signature(function).parameters.items():
+            if "PathLike" in str(parameter.annotation):
+                call = _CALLS.get(name, {}) | {argument: wrong}
+                with pytest.raises(mjgd.InputError) as caught:
+                    function(**call | ({"recipe": None} if argument == "sources" else {}))
+                assert "secret" not in str(caught.value)
+                tried += 1
+    assert tried > 50
