@@ -10,7 +10,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mjgd.ingest.nested import ABSENT, DECODER, JsonNumber, as_text, lookup, unless_repeated
+from mjgd.ingest.nested import ABSENT, JsonNumber, as_text, decoded, lookup, unless_repeated
 from mjgd.ingest.values import quoted
 from mjgd.model.errors import InputError
 from mjgd.model.limits import Limits, check_time
@@ -76,11 +76,6 @@ def first_name(path: str) -> str:
             return str(segments[0].selectors[0].name)
     fix = "Start it with the column that holds the JSON: $.reply.flagged"
     raise InputError(f"in a table, {quoted(path)} does not say which column to read", fix=fix)
-
-
-def segments_of(path: str) -> Any:
-    """The library's parse of a path: each segment has its `selectors`."""
-    return _compiled(path).segments
 
 
 def ends_with_name(path: str) -> bool:
@@ -176,9 +171,7 @@ def select(record: Any, path: str) -> str:
 
 def select_in_cell(text: str, path: str) -> str:
     """Apply a path to a table's cell, which holds JSON. Other text is a plain value."""
-    value: Any = text
-    with suppress(ValueError, RecursionError):
-        value = DECODER.decode(text)
+    value = decoded(text)
     if value is text and text.lstrip().startswith(("{", "[")):
         fix = "Write the column with json.dumps, not as Python prints it."
         raise InputError(f"{quoted(text)} is not JSON, so {quoted(path)} cannot read it", fix=fix)

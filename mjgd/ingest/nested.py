@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
@@ -38,6 +39,13 @@ def json_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 DECODER = json.JSONDecoder(
     object_pairs_hook=json_object, parse_float=JsonNumber, parse_constant=JsonNumber, strict=False
 )
+
+
+def decoded(cell: Any) -> Any:
+    """What a table's cell holds as JSON. Anything else is a plain value."""
+    with suppress(ValueError, RecursionError, TypeError):
+        return DECODER.decode(cell)
+    return cell
 
 
 def entry(record: dict[str, Any], key: str) -> Any:
@@ -85,6 +93,18 @@ def lookup(value: Any, field: str | None) -> Any:
         if is_index(head) and -len(value) <= int(head) < len(value):
             return lookup(value[int(head)], rest or None)
     return ABSENT
+
+
+def location_of(value: Any, field: str | None) -> tuple[str | int, ...] | None:
+    """The keys and indexes that lead to what `lookup` finds."""
+    if field is None or lookup(value, field) is ABSENT:
+        return None if field else ()
+    if isinstance(value, dict):
+        ways = [(field, None)] if field in value else steps(field, tuple(value))
+    else:
+        head, _, tail = field.partition(".")
+        ways = [(int(head) % len(value), tail or None)]
+    return next((k, *at) for k, rest in ways if (at := location_of(value[k], rest)) is not None)
 
 
 def is_index(text: str) -> bool:

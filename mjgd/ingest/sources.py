@@ -10,6 +10,7 @@ import numpy as np
 
 from mjgd.derivation.statistics.binomial import preload_quantiles
 from mjgd.ingest.cells import Array
+from mjgd.ingest.declaring.by_outcome import marked_filters
 from mjgd.ingest.engines.counting import as_input, count_or_load, on_engines
 from mjgd.ingest.fields import FILE, RECORD, REPEAT, ROW, captured_fields, has_outcomes
 from mjgd.ingest.former_ids import positions
@@ -135,7 +136,7 @@ def read_inputs(
         threshold_mismatch=" ".join(mismatches) or None,
         flags_at=flags_at,
         sources=tuple(complete),
-        filters=tuple(m.rows.filtered for m in mapped if m.rows.filtered),
+        filters=marked_filters([m.rows for m in mapped]),
     )
     notes += [*mismatches, *answer_key_notes(tensors)]
     return replace(tensors, notes=tuple(dict.fromkeys(notes)))

@@ -25,6 +25,7 @@ class Filtered:
     where: Mapping[str, tuple[str, ...]]
     rows_read: int
     rows_left_out: int
+    by_outcome: bool = False
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 
-from mjgd.ingest.declaring.same_field import may_read
-from mjgd.ingest.fields import NAMES, RECORD, REPEAT, ROW, outcome_fields
+from mjgd.ingest.fields import NAMES, RECORD, REPEAT, ROW
 from mjgd.ingest.values import counted, find_field
 from mjgd.model.format.population import Filter
 from mjgd.model.source import Source
@@ -24,9 +23,6 @@ def recorded_filters(
     filters: Sequence[Filtered], sources: Sequence[Source], *, publish_ids: bool
 ) -> list[Filter]:
     """`sources` have their defaults, and each that has a `where` has its entry in `filters`."""
-    outcomes = [field for source in sources for field in outcome_fields(source)]
-    # An attack stops when it succeeds, so its attempts tell how it ended.
-    outcomes += [source.attempts for source in sources if source.attempts]
 
     def shown(field: str, values: Sequence[str], source: Source) -> list[str]:
         private = is_private(field, values, source, publish_ids=publish_ids)
@@ -38,7 +34,7 @@ def recorded_filters(
             where={field: shown(field, values, source) for field, values in kept.where.items()},
             rows_read=kept.rows_read,
             rows_left_out=kept.rows_left_out,
-            by_outcome=any(may_read(field, outcomes) for field in kept.where),
+            by_outcome=kept.by_outcome,
         )
         for kept, source in zip(filters, (s for s in sources if s.where), strict=True)
     ]

@@ -3,9 +3,11 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass
+from typing import Any
 
 from mjgd.ingest.cells import Array, Cells
 from mjgd.ingest.harnesses.base import Harness
+from mjgd.ingest.nested import decoded
 from mjgd.model.limits import SCALE_ADVICE, WORKING_BYTES_PER_ROW, Limits
 
 BLOCK_BYTES = 2**20
@@ -58,6 +60,11 @@ class Reader(ABC):
     @abstractmethod
     def read(self, wanted: Sequence[str], numeric: Set[str] = frozenset()) -> Batch:
         """The wanted fields as text. In `numeric` ones, 1.50 may come back as 1.5."""
+
+    def records(self, rows: Set[int], columns: Sequence[str]) -> list[Any]:
+        """A few rows as nested values. A table gives only those of `columns` that it has."""
+        cells = self.read(columns).cells
+        return [{name: decoded(own[row]) for name, own in cells.items()} for row in rows]
 
     @abstractmethod
     def place(self, row: int) -> str:

@@ -18,8 +18,8 @@ from mjgd.ingest.cells import Cells, FloatCells
 from mjgd.ingest.formats.arrow_values import is_nested, python_values, with_short_halves
 from mjgd.ingest.formats.base import Batch, Reader, bounded
 from mjgd.ingest.formats.json_document import SAMPLE_RECORDS, pick, repeated_key
-from mjgd.ingest.nested import RepeatedKeyError, as_text, leaves, short_float, splits
-from mjgd.ingest.values import one_field, quoted
+from mjgd.ingest.nested import RepeatedKeyError, as_text, decoded, leaves, short_float, splits
+from mjgd.ingest.values import find_field, one_field, quoted
 from mjgd.model.errors import InputError
 from mjgd.model.limits import WORKING_BYTES_PER_ROW, Limits
 from mjgd.tensors.arrays import TEXT, numbers, to_arrow
@@ -61,6 +61,16 @@ class _Columns(Reader):
                 if column.cells or rest is None:
                     return column.cells.get("", Cells.of([]))
         return None
+
+    def records(self, rows: Set[int], columns: Sequence[str]) -> list[Any]:
+        found: dict[int, dict[str, Any]] = {row: {} for row in rows}
+        for index in {at for name in columns for at in find_field(name, self.names)}:
+            start = 0
+            for chunk in self.chunks(index):
+                for at in (row - start for row in rows if 0 <= row - start < len(chunk)):
+                    found[start + at][self.names[index]] = decoded(_objects(chunk[at : at + 1])[0])
+                start += len(chunk)
+        return list(found.values())
 
     def _column(self, index: int, rest: str | None) -> Batch:
         try:
@@ -286,6 +296,14 @@ class ParquetFolder(Reader):
                 if index is not None and field not in batch.cells:
                     batch.cells[field] = Cells.constant([*fields.values()][index], batch.rows)
         return Batch.concat(batches)
+
+    def records(self, rows: Set[int], columns: Sequence[str]) -> list[Any]:
+        found = []
+        for part, _ in self._parts:
+            if own := {row for row in rows if 0 <= row < part.rows}:
+                found += part.records(own, columns)
+            rows = {row - part.rows for row in rows}
+        return found
 
     def place(self, row: int) -> str:
         for part, _ in self._parts:

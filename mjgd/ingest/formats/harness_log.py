@@ -54,6 +54,9 @@ class HarnessLog(Reader):
                 batch.cells[name] = Cells.constant(verdict, batch.rows)
         return batch
 
+    def records(self, rows: Set[int], columns: Sequence[str]) -> list[Any]:
+        return [self.log.records[row] for row in rows]
+
     def place(self, row: int) -> str:
         return f"{self.name}, {self.log.records[row][PLACE]}"
 

@@ -111,6 +111,9 @@ class JsonDocument(Reader):
         except RepeatedKeyError as error:
             raise repeated_key(error, self.place(error.row)) from None
 
+    def records(self, rows: Set[int], columns: Sequence[str]) -> list[Any]:
+        return [self._records[row] for row in rows]
+
     def place(self, row: int) -> str:
         key = lookup(self._records[row], KEY)
         return f"{self.name}, " + (f"record {row + 1}" if key is ABSENT else f"key {quoted(key)}")

@@ -57,6 +57,11 @@ class JsonLines(Reader):
                     names |= dict.fromkeys(leaves(parse(shapes[shape].decode(), self.name)))
         return list(names)
 
+    def records(self, rows: Set[int], columns: Sequence[str]) -> list[Any]:
+        with self._content.lines() as text:
+            filled = islice(filter(str.strip, text), max(rows) + 1)
+            return [self._record(line) for row, line in enumerate(filled) if row in rows]
+
     def place(self, row: int) -> str:
         with self._content.lines() as text:
             filled = (number for number, line in enumerate(text, 1) if line.strip())

@@ -44,6 +44,7 @@ from mjgd.model.vocabulary import DECISIONS
 from mjgd.tensors.loaded import Filtered
 
 ALL = slice(None)
+_EXAMPLES = 10
 _POSITIONS = (ROW, RECORD, REPEAT)
 _NOTHING = (*EMPTY_COLLECTIONS, "NaN", "nan")
 
@@ -150,6 +151,8 @@ class SourceRows:
     notes: list[str]
     kept: Array | None = None  # each row's number among all that were read, once some are left out
     filtered: Filtered | None = None
+    # For each field of `where` and each file: the first rows that it kept, and that it left out.
+    examples: Sequence[tuple[str, SourceFile, set[int]]] = ()
 
     @property
     def name(self) -> str:
@@ -293,6 +296,9 @@ def _filter(rows: SourceRows, name: str) -> None:
         near = did_you_mean(values[0], found[:1000]) if values else ""
         problem = f"`where` leaves no rows: none has {name} = {some(values)}"
         raise InputError(problem, place=rows.name, fix=f"{near}Its values are {some(found)}.")
+    places = [rows.locate(int(r)) for side in (mask, ~mask) for r in side.nonzero()[0][:_EXAMPLES]]
+    by_file = ((name, f, {row for file, row in places if file is f}) for f in rows.files)
+    rows.examples = [*rows.examples, *(entry for entry in by_file if entry[2])]
     rows.keep(mask)
 
 
