@@ -3,25 +3,23 @@
 import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
-from itertools import chain
+from itertools import pairwise, zip_longest
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from mjgd.model.format.layouts import SCOPE
 from mjgd.model.format.population import Population, Run
 from mjgd.model.vocabulary import KIND_WITH_IDS, Estimand, TensorKind
-from mjgd.tensors.arrays import TEXT, numbers, rows_by, text_array, text_offsets, to_arrow, words
+from mjgd.tensors.arrays import TEXT, rows_by, text_array, text_offsets, to_arrow
 from mjgd.tensors.order import Positions, in_id_order, ranks, row_keys, sort_texts
 from mjgd.tensors.rows import BATCH_ROWS, Rows
 from mjgd.tensors.threads import in_parallel
 
 _DIGESTED = ["item_id", "label", "stratum"]
 _DIGITS = 9
-_FEW_TEXTS = 2**10
 
 
 class Digests(NamedTuple):
@@ -91,17 +89,15 @@ def _distinct(items: pa.Table) -> tuple[pa.Table, int]:
 def _digests(items: pa.Table, widths: Sequence[int]) -> list[str]:
     """For each width, SHA-256 over that many values of each row, as netstrings.
 
-    The comma that ends a netstring is written at the start of the next, which saves a piece.
+    The comma that ends a netstring is written at the start of the next, which saves a join.
     """
 
     def lines(batch: pa.RecordBatch) -> list[pa.Array]:
-        """One `take` of every row's pieces in turn is twice as quick as joining the columns."""
-        columns = [*map(_netstrings, batch.columns)]
-        texts, codes = zip(*chain(*columns), strict=True)
-        starts = np.cumsum([0, *map(len, texts[:-1])], dtype=np.int32)
-        order = [start + own for start, own in zip(starts, codes, strict=True)]
-        orders = (np.stack(order[: sum(map(len, columns[:width]))], 1).ravel() for width in widths)
-        return [*map(pa.concat_arrays(texts).take, map(to_arrow, orders))]
+        found: list[pa.Array] = []
+        for start, stop in pairwise([0, *widths]):
+            parts = [part for column in batch.columns[start:stop] for part in _netstrings(column)]
+            found.append(_joined(*found[-1:], *parts))
+        return found
 
     digests, skipped = [hashlib.sha256() for _ in widths], 1
     for texts in in_parallel(lines, filter(len, items.to_batches(BATCH_ROWS))):
@@ -113,17 +109,26 @@ def _digests(items: pa.Table, widths: Sequence[int]) -> list[str]:
     return [digest.hexdigest() for digest in digests]
 
 
-def _netstrings(column: pa.Array) -> list[tuple[pa.Array, NDArray[Any]]]:
-    """The pieces of `,LENGTH:VALUE` for each value, as texts and codes. A null is empty."""
-    if pa.types.is_dictionary(column.type) and len(column.dictionary) <= _FEW_TEXTS:
-        values, codes = words(column)
-        spelt = (f",{len((value or '').encode())}:{value or ''}" for value in values)
-        return [(text_array(list(spelt)), codes)]
+def _netstrings(column: pa.Array) -> list[pa.Array | pa.Scalar]:
+    """The parts that join to `,LENGTH:VALUE` for each value. A null is the empty text."""
+    nothing, colon, comma, empty = text_array(["", ":", ",", ",0:"])
+    if pa.types.is_dictionary(column.type) and 0 < len(column.dictionary) < len(column):
+        whole = _joined(*_netstrings(column.dictionary)).take(column.indices)
+        return [whole.fill_null(empty) if whole.null_count else whole]
     texts = column.cast(TEXT)
-    texts = texts.fill_null(text_array([""])[0]) if texts.null_count else texts
-    lengths = pc.binary_length(texts).dictionary_encode()
-    heads = text_array([f",{length}:" for length in lengths.dictionary.to_pylist()])
-    return [(heads, numbers(lengths.indices)), (texts, np.arange(len(texts), dtype=np.int32))]
+    texts = texts.fill_null(nothing) if texts.null_count else texts
+    lengths = np.diff(text_offsets(texts))
+    if lengths.min() == lengths.max():
+        return [text_array([f",{lengths[0]}:"])[0], texts]
+    coded = to_arrow(lengths).dictionary_encode()
+    return [_joined(comma, coded.dictionary.cast(TEXT), colon).take(coded.indices), texts]
+
+
+def _joined(first: pa.Array | pa.Scalar, *rest: pa.Array | pa.Scalar) -> pa.Array:
+    """Arrow writes a separator even if it is empty, so every other part serves as one."""
+    for between, last in zip_longest(rest[::2], rest[1::2], fillvalue=text_array([""])[0]):
+        first = pc.binary_join_element_wise(first, last, between)
+    return first
 
 
 def numbered(
