@@ -162,6 +162,8 @@ def main() -> None:
     # Collect garbage rarely: imports make none, and collecting takes a tenth of a short run.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    # While SciPy is imported in the background, each NumPy call waits this long for its turn.
+    sys.setswitchinterval(0.0002)
     # Arrow's own allocator keeps freed batches, which is 50 MB more on a large packet.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     # Looking for pydantic's plugins reads the metadata of every installed package.

@@ -83,6 +83,8 @@ def look_up(table: NDArray[Any], codes: NDArray[Any]) -> NDArray[Any]:
     if table.itemsize > 1 or codes.itemsize > 1 or not 0 < len(table) <= _FEW_WORDS:
         return table.take(codes)
     entries = np.ascontiguousarray(table).view(np.uint8)
+    if entries.tolist() == list(range(len(entries))):
+        return codes.astype(table.dtype)
     found = np.zeros(len(codes), np.uint8)
     for at in range(0, len(codes), _CACHED_BYTES):
         for code in np.flatnonzero(entries).tolist():
@@ -98,7 +100,8 @@ def used_codes(codes: NDArray[Any], count: int) -> Mask:
     if count > _FEW_WORDS:
         used[codes] = True
     else:
-        used[:] = [code in codes[:_FIRST_ROWS] or code in codes for code in range(count)]
+        for code in range(min(int(codes.max(initial=0)) + 1, count)):
+            used[code] = code in codes[:_FIRST_ROWS] or code in codes
     return used
 
 

@@ -55,7 +55,9 @@ def mark_failures(
         for code, word in ((ERROR, "error"), (TIMEOUT, "timeout")):
             decisions[missing & failures.equals(word)[chosen]] = code
     for code, wanted in _filters(rows.source):
-        failed = np.full(rows.count, bool(wanted))
+        if not wanted:
+            continue
+        failed = np.ones(rows.count, bool)
         for name, values in wanted.items():
             name = name.replace("{guard}", guard)
             # `"error": false` says that there was none.
@@ -63,8 +65,7 @@ def mark_failures(
                 failed &= rows.cells[name].apply(_is_failure, bool)
             else:
                 failed &= rows.matching(name, values)
-        if wanted:
-            decisions[failed[chosen]] = code
+        decisions[failed[chosen]] = code
 
 
 def note_unmapped_failures(rows: SourceRows) -> None:
