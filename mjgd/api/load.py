@@ -148,11 +148,10 @@ def recipe_study(
 ) -> tuple[Study, Tensors]:
     """Read and count a recipe's sources within the limits. The tensors say how they were read.
 
-    `by_id` sorts the rows as a packet has them, while nothing else holds them in memory.
+    `by_id` sorts the rows as a packet has them.
     """
     from mjgd.ingest.declaring.declare import stated_guards
     from mjgd.ingest.sources import read_sources
-    from mjgd.tensors.order import sort_by_id
 
     guards = stated_guards(recipe.declared)
     with limits.applied():
@@ -164,11 +163,8 @@ def recipe_study(
                 withhold=withhold,
                 declared=list(guards),
                 inputs=inputs,
+                by_id=by_id,
             )
-        if by_id:
-            tensors = replace(tensors, tables=(tables := dict(tensors.tables)))
-            with activity("sorting"):
-                sort_by_id(tables)
         return _counted(recipe.declared, tensors, str(recipe.path)), tensors
 
 

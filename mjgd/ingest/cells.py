@@ -18,6 +18,7 @@ from numpy.typing import DTypeLike, NDArray
 from mjgd.ingest.nested import as_text
 from mjgd.tensors.arrays import TEXT, look_up, numbers, text_array, to_arrow, used_codes
 from mjgd.tensors.id_hash import hash_text, repeated
+from mjgd.tensors.order import sort_texts
 from mjgd.tensors.threads import in_parallel
 
 Array = NDArray[Any]
@@ -101,6 +102,8 @@ class Cells:
             recode = numbers(encoded.indices).astype(code_type(len(texts)), copy=False)
         else:
             recode = np.arange(len(texts), dtype=code_type(len(texts)))
+        if len(parts) == 1 and len(texts) == len(recode):  # they were distinct already
+            return Cells(texts, parts[0].codes)
         codes = np.empty(rows, recode.dtype)
         row = text = 0
         for part in parts:
@@ -121,6 +124,19 @@ class Cells:
 
     def distinct(self) -> Cells:
         return Cells.concat([self], distinct=True)
+
+    def distinct_and_order(self) -> tuple[Cells, Array | None]:
+        """`distinct`, by sorting, and its codes in the order of their texts unless they are so."""
+        order, fresh = sort_texts(self.texts)
+        if fresh.all():
+            return self, order
+        order = np.arange(len(fresh)) if order is None else order
+        firsts, is_first = order[fresh], np.zeros(len(fresh), bool)
+        is_first[firsts] = True
+        ordered = (np.cumsum(is_first, dtype=np.int32) - 1).take(firsts)
+        recode = np.empty(len(fresh), np.int32)
+        recode[order] = ordered.take(np.cumsum(fresh) - 1)
+        return Cells(self.texts.filter(to_arrow(is_first)), recode.take(self.codes)), ordered
 
     def take(self, rows: Array | slice) -> Cells:
         """Some rows, and only the texts that they use."""
@@ -174,7 +190,7 @@ class Cells:
         if not named.all():
             indices = to_arrow(look_up(recode, used.codes), used._rows_of(named))
         texts = used.texts.filter(to_arrow(named)).cast(pa.string())
-        return pa.DictionaryArray.from_arrays(indices, texts)
+        return pa.DictionaryArray.from_arrays(indices, texts, safe=False)
 
 
 class FloatCells(Cells):

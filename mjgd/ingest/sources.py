@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from mjgd.derivation.statistics.binomial import preload_quantiles
 from mjgd.ingest.cells import Array
 from mjgd.ingest.declaring.by_outcome import marked_filters
 from mjgd.ingest.engines.counting import as_input, count_or_load, on_engines
@@ -24,13 +23,15 @@ from mjgd.ingest.mapping.presets import guessed_keys, open_logs, with_preset
 from mjgd.ingest.mapping.source_rows import Input
 from mjgd.ingest.paths import FoundFile, locate
 from mjgd.ingest.values import Spellings, matcher, name_key, quoted, shell_line, some
+from mjgd.model.activity import activity
 from mjgd.model.errors import InputError
 from mjgd.model.format.layouts import LAYOUTS
 from mjgd.model.limits import MAX_GUARDS, MAX_NAME_LENGTH
 from mjgd.model.names import GuardName, did_you_mean, name_guards
 from mjgd.model.source import Source, UntunedSource, parse_source
-from mjgd.model.vocabulary import Operator
+from mjgd.model.vocabulary import Operator, TensorKind
 from mjgd.tensors.loaded import Tensors
+from mjgd.tensors.order import sort_by_id
 
 
 def read_sources(
@@ -41,12 +42,21 @@ def read_sources(
     withhold: Mapping[str, Sequence[str]] = {},
     declared: Sequence[str] = (),
     inputs: Sequence[Sequence[Input]] | None = None,
+    by_id: bool = False,
 ) -> Tensors:
-    """Read a recipe's sources, whose paths start at `base`, or whose files are `inputs`."""
+    """Read a recipe's sources, whose paths start at `base`, or whose files are `inputs`.
+
+    `by_id` sorts the rows as a packet has them, once nothing else holds them in memory.
+    """
     notes: list[str] = []
     inputs = inputs or [source_inputs(source, base, notes) for source in sources]
     pairs = list(zip(sources, inputs, strict=True))
-    return read_inputs(pairs, notes, guard_ids, withhold, declared)
+    tensors, order = _read_inputs(pairs, notes, guard_ids, withhold, declared, sort=by_id)
+    if by_id:
+        tensors = replace(tensors, tables=(tables := dict(tensors.tables)))
+        with activity("sorting"):
+            sort_by_id(tables, order)
+    return tensors
 
 
 def read_given(
@@ -76,7 +86,7 @@ def read_given(
         sources = sure_sources(inputs, stated, notes, untuned=untuned)
     if untuned:
         sources = [(UntunedSource.of(source), own) for source, own in sources]
-    return read_inputs(sources, notes)
+    return _read_inputs(sources, notes)[0]
 
 
 def given_inputs(given: Sequence[Any], notes: list[str]) -> list[Input]:
@@ -94,13 +104,16 @@ def source_inputs(source: Source, base: Path, notes: list[str]) -> Sequence[Foun
     return locate(source.files, base, notes)
 
 
-def read_inputs(
+def _read_inputs(
     sources: Sequence[tuple[Source, Sequence[Input]]],
     notes: list[str],
     guard_ids: Mapping[str, str] = {},
     withhold: Mapping[str, Sequence[str]] = {},
     declared: Sequence[str] = (),
-) -> Tensors:
+    *,
+    sort: bool = False,
+) -> tuple[Tensors, dict[TensorKind, Array]]:
+    """The tensors, and with `sort` the rows by id of each table that has one for every item."""
     as_stated = [source for source, _ in sources]
     sources = [with_preset(source, inputs, notes) for source, inputs in sources]
     complete = [with_defaults(source, inputs) for source, inputs in sources]
@@ -109,9 +122,8 @@ def read_inputs(
         read_source(source, inputs, notes, list(withhold), names_id=bool(stated.id))
         for source, (stated, inputs) in zip(complete, sources, strict=True)
     ]
-    preload_quantiles(sum(m.rows.count for m in mapped))
     guards = _guard_names(mapped, guard_ids, declared)
-    items = join_items(mapped, notes)
+    items = join_items(mapped, notes, sort=sort)
     note_weak_joins(mapped, notes)
     for m in (m for m in mapped if m.source.correct or m.source.incorrect):
         labels = items.columns["label"].take(m.items)
@@ -120,12 +132,15 @@ def read_inputs(
     if not any(m.source.label for m in mapped):
         _note_unused_label(mapped[0], notes)
     withheld = _withheld_items(mapped, items, withhold, notes) if withhold else None
-    tables = {}
+    tables, orders = {}, {}
     for kind in LAYOUTS:
         own = [m for m in mapped if m.source.kind == kind]
         # A source with only labels adds them to routes and episodes, and makes no tensor.
         if own and (kind != "decisions" or any(m.guard_columns for m in own)):
-            tables[kind] = TensorBuilder(kind, own, items, notes).build(guards, withheld)
+            builder = TensorBuilder(kind, own, items, notes)
+            tables[kind] = builder.build(guards, withheld)
+            if builder.is_every_item and items.order is not None:
+                orders[kind] = items.order
     thresholds, mismatches, flags_at = _thresholds(mapped, guards)
     tensors = Tensors(
         guards,
@@ -139,7 +154,7 @@ def read_inputs(
         filters=marked_filters([m.rows for m in mapped]),
     )
     notes += [*mismatches, *answer_key_notes(tensors)]
-    return replace(tensors, notes=tuple(dict.fromkeys(notes)))
+    return replace(tensors, notes=tuple(dict.fromkeys(notes))), orders
 
 
 def is_positional(source: Source) -> bool:

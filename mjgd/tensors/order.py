@@ -3,7 +3,7 @@
 Everything here takes one pass over text that is in order already, so a table is sorted only once.
 """
 
-from collections.abc import MutableMapping, Sequence
+from collections.abc import Mapping, MutableMapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -24,7 +24,7 @@ from mjgd.tensors.arrays import (
     to_arrow,
     whole,
 )
-from mjgd.tensors.rows import BATCH_ROWS
+from mjgd.tensors.rows import BATCH_ROWS, LARGE_BATCH_ROWS
 from mjgd.tensors.threads import in_parallel
 
 Positions = NDArray[np.signedinteger[Any]]
@@ -44,10 +44,12 @@ class Sorted(NamedTuple):
 def ascends(texts: pa.Array | pa.ChunkedArray, *, strictly: bool) -> bool:
     """Whether each text is above the one before, or at least not below it. A null is not."""
     compare = pc.less if strictly else pc.less_equal
-    return not texts.null_count and all(
-        len(part) < 2 or pc.all(compare(part[:-1], part[1:])).as_py()
-        for part in (texts[:_PROBE], texts)
-    )
+
+    def holds(part: pa.Array | pa.ChunkedArray) -> bool:
+        return len(part) < 2 or bool(pc.all(compare(part[:-1], part[1:])).as_py())
+
+    parts = (texts[at : at + LARGE_BATCH_ROWS + 1] for at in range(0, len(texts), LARGE_BATCH_ROWS))
+    return not texts.null_count and holds(texts[:_PROBE]) and all(in_parallel(holds, parts))
 
 
 def sort_texts(texts: pa.Array | pa.ChunkedArray) -> Sorted:
@@ -86,10 +88,11 @@ def _sort_by_leading_bytes(texts: pa.Array, rows: Positions, fresh: Mask) -> Pos
         return tied
     done = _shared_bytes(texts)
     for _ in range(_MOST_ROUNDS):
-        keys = fresh[tied].astype(np.uint64)
+        places = tied if len(tied) < len(rows) else slice(None)
+        keys, own = fresh[places].astype(np.uint64), rows[places].copy()
         width = (64 - _LENGTH_BITS - int(keys.cumsum(out=keys)[-1]).bit_length()) // 8
-        _append_bytes(keys, texts, rows[tied], done, width)
-        tied, done = _sort_round(keys, width, tied, rows, fresh), done + width
+        _append_bytes(keys, texts, own, done, width)
+        tied, done = _sort_round(keys, width, tied, own, rows, fresh), done + width
         if len(tied) <= _FEW_ROWS:
             break
     _restore_order_of_ties(rows, fresh)
@@ -97,19 +100,27 @@ def _sort_by_leading_bytes(texts: pa.Array, rows: Positions, fresh: Mask) -> Pos
 
 
 def _sort_round(
-    keys: NDArray[np.uint64], width: int, tied: Positions, rows: Positions, fresh: Mask
+    keys: NDArray[np.uint64],
+    width: int,
+    tied: Positions,
+    own: Positions,
+    rows: Positions,
+    fresh: Mask,
 ) -> Positions:
-    """Sort the rows at the `tied` places by their keys. Returns the places that are still tied.
+    """Sort the `own` rows of the `tied` places by their keys. Returns the places still tied.
 
     The keys are split into buckets, which fit in the cache and are sorted on several threads.
     """
     sample = np.sort(keys[:: max(len(keys) // _SAMPLED_KEYS, 1)])
-    bucket, own = np.zeros(len(keys), np.uint8), rows[tied]
     edges = np.unique(sample[:: -(-len(sample) // _BUCKETS)])[1:]
-    bounds = [0]
-    for edge in edges:
-        bucket += (above := keys >= edge)
-        bounds.append(len(keys) - int(np.count_nonzero(above)))
+    bucket = np.empty(len(keys), np.uint8)
+
+    def split(at: int) -> list[int]:
+        above = keys[at : at + BATCH_ROWS] >= edges[:, None]
+        above.sum(0, np.uint8, out=bucket[at : at + BATCH_ROWS])
+        return [above.shape[1] - int(np.count_nonzero(one)) for one in above]
+
+    bounds = [0, *map(sum, zip(*in_parallel(split, range(0, len(keys), BATCH_ROWS)), strict=True))]
 
     def sort(number: int) -> Positions:
         chosen = np.flatnonzero(bucket == number)
@@ -127,7 +138,10 @@ def _sort_round(
 
 def _shared_bytes(texts: pa.Array) -> int:
     """The length of the prefix that all texts have, which is that of the least and the greatest."""
-    least, greatest = (end.as_buffer().to_pybytes() for end in pc.min_max(texts).values())
+    parts = (texts[at : at + LARGE_BATCH_ROWS] for at in range(0, len(texts), LARGE_BATCH_ROWS))
+    found = in_parallel(pc.min_max, parts)
+    ends = [end.as_buffer().to_pybytes() for both in found for end in both.values()]
+    least, greatest = min(ends), max(ends)
     pairs = enumerate(zip(least, greatest, strict=False))
     return next((at for at, (one, other) in pairs if one != other), len(least))
 
@@ -204,13 +218,19 @@ def in_id_order(table: pa.Table) -> pa.Table:
     return table if rows is None else table.take(to_arrow(rows))
 
 
-def sort_by_id(tables: MutableMapping[TensorKind, pa.Table]) -> None:
-    """Replace each table that has ids by `in_id_order` of it, without ever holding both."""
+def sort_by_id(
+    tables: MutableMapping[TensorKind, pa.Table], known: Mapping[TensorKind, Positions] = {}
+) -> None:
+    """Replace each table that has ids by `in_id_order` of it, without ever holding both.
+
+    `known` has the rows by id of any table whose ids were sorted before.
+    """
     for kind in list(tables):
         schema, columns = tables[kind].schema, tables.pop(kind).columns
         if "item_id" in schema.names:
             release_memory()
-            rows = sort_texts(columns[schema.names.index("item_id")]).rows
+            at = schema.names.index("item_id")
+            rows = known[kind] if kind in known else sort_texts(columns[at]).rows
             columns = columns if rows is None else _take_each(columns, to_arrow(rows))
         tables[kind] = pa.Table.from_arrays(columns, schema=schema)
     release_memory()

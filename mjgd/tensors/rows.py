@@ -35,3 +35,4 @@ class RowsInMemory:
 
 GROUP_COLUMNS = ("label", "stratum")
 BATCH_ROWS = 2**16
+LARGE_BATCH_ROWS = 2**18  # of rows that are in memory anyway

@@ -3,14 +3,23 @@
 from itertools import pairwise
 from random import Random
 
+import numpy as np
 import pyarrow as pa
 import pytest
 
+from mjgd.ingest.cells import Cells
+from mjgd.tensors import order
 from mjgd.tensors.order import ascends, in_id_order, ranks, sort_by_id, sort_texts
 
 
 def letters(random, alphabet, most):
     return "".join(random.choices(alphabet, k=random.randint(0, most)))
+
+
+@pytest.fixture(autouse=True)
+def small_batches(monkeypatch):
+    monkeypatch.setattr(order, "BATCH_ROWS", 700)
+    monkeypatch.setattr(order, "LARGE_BATCH_ROWS", 100)
 
 
 # Made-up ids, of each shape that takes the radix sort another way.
@@ -84,3 +93,16 @@ def test_text_and_coded_columns_stay_with_their_ids(shape, layout):
     sort_by_id(tables)
     tables["decisions"].validate(full=True)
     assert tables["decisions"].to_pylist() == expected
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_sorting_finds_equal_ids_and_numbers_them_as_they_first_appear(shape):
+    random = Random(shape)
+    made = [SHAPES[shape](random) for _ in range(3000)]
+    for texts in (made, sorted(made), sorted(set(made))):
+        codes = np.array([*range(len(texts)), 0])
+        cells, rows = Cells(pa.array(texts, pa.large_string()), codes).distinct_and_order()
+        assert cells.values() == list(dict.fromkeys(texts))
+        assert cells.plain().to_pylist() == [*texts, texts[0]]
+        ordered = cells.texts if rows is None else cells.texts.take(rows)
+        assert ordered.to_pylist() == sorted(set(texts), key=str.encode)

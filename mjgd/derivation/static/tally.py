@@ -13,7 +13,7 @@ from mjgd.model.format.layouts import guard_column
 from mjgd.model.limits import MAX_COUNT
 from mjgd.model.vocabulary import DECISIONS, FIRST_UNKNOWN, STATIC_KINDS
 from mjgd.tensors.arrays import Codes, Integers, Key, decision_codes, exact_sum, grouped, numbers
-from mjgd.tensors.rows import BATCH_ROWS, GROUP_COLUMNS, Rows
+from mjgd.tensors.rows import GROUP_COLUMNS, LARGE_BATCH_ROWS, Rows
 from mjgd.tensors.threads import in_parallel
 
 
@@ -40,7 +40,7 @@ class StaticTally:
             part.add(decision_codes(batch, self.guard_ids), *grouped(batch, GROUP_COLUMNS), weights)
             return part
 
-        for part in in_parallel(counted, table.to_batches(BATCH_ROWS)):
+        for part in in_parallel(counted, table.to_batches(LARGE_BATCH_ROWS)):
             self.merge(part)
 
     def add(self, codes: Codes, keys: list[Key], group: Integers, weights: Integers | None) -> None:

@@ -25,6 +25,7 @@ class Items:
 
     ids: pa.Array
     columns: dict[str, Cells]  # its label, stratum and cluster
+    order: Array | None  # the numbers in the order of the ids, if they were sorted
 
     def with_same_id(self, chosen: Array) -> Array:
         """Extend a mask to the items with the same id, ignoring the prefix of their kind."""
@@ -35,12 +36,12 @@ class Items:
         return np.isin(codes, codes[chosen])
 
 
-def join_items(sources: Sequence[MappedSource], notes: list[str]) -> Items:
+def join_items(sources: Sequence[MappedSource], notes: list[str], *, sort: bool = False) -> Items:
     """Give each row the number of its item."""
     release_memory()  # of the pieces in which the files were read
     for kind in EPISODE_KINDS.values():
         _prefix_row_ids(kind, sources, notes)
-    ids = number_items(sources)
+    ids, order = number_items(sources, sort=sort)
     columns = {"label": coalesce_labels(sources, ids)}
     for column in NAMES:
         respell(sources, column)
@@ -58,7 +59,8 @@ def join_items(sources: Sequence[MappedSource], notes: list[str]) -> Items:
             every = np.concatenate([np.arange(len(ids)), used])
             columns = {name: cells.take(every) for name, cells in columns.items()}
             ids = pa.concat_arrays([ids, _with_kind_prefix(ids.take(to_arrow(used)), kind)])
-    return Items(ids, columns | {"stratum": _item_values(sources, "stratum", ids)})
+            order = None
+    return Items(ids, columns | {"stratum": _item_values(sources, "stratum", ids)}, order)
 
 
 def items_of(sources: Sequence[MappedSource]) -> Array:

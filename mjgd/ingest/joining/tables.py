@@ -25,7 +25,7 @@ from mjgd.model.format.layouts import SCOPE, columns_for, guard_column
 from mjgd.model.limits import MAX_COUNT
 from mjgd.model.names import GuardName
 from mjgd.model.vocabulary import DECISIONS, NOT_RECORDED, UNLABELLED, TensorKind
-from mjgd.tensors.arrays import numbers, text_array, to_arrow
+from mjgd.tensors.arrays import look_up, numbers, text_array, to_arrow, used_codes
 from mjgd.tensors.loaded import WITHHELD
 
 _TOO_MANY_TO_COMPARE = 200_000
@@ -61,6 +61,7 @@ class TensorBuilder:
         self._item = np.empty(size, np.int32)
         for span in self._spans:
             span.put(self._item, span.mapped.items)
+        self.is_every_item = is_every_row(self._item, len(items.ids))
         self._columns: dict[str, pa.Array] = {}
         counts = [mapped.numbers["count"] for mapped in sources if kind == "patterns"]
         self._counts = np.concatenate(counts) if counts else None
@@ -90,15 +91,14 @@ class TensorBuilder:
         return str(self._items.ids[int(self._item[row])].as_py())
 
     def _add_items(self) -> None:
-        whole = is_every_row(self._item, len(self._items.ids))
+        whole = self.is_every_item
         label, stratum, cluster = (
             self._items.columns[name].take(slice(None) if whole else self._item)
             for name in ("label", "stratum", "cluster")
         )
         unnamed = stratum.blank()
-        stratified = np.zeros(len(label.texts), bool)
-        stratified[label.codes[~unnamed]] = True
-        if (row := first(unnamed & stratified[label.codes])) is not None:
+        stratified = used_codes(label.codes[~unnamed], len(label.texts))
+        if (row := first(unnamed & look_up(stratified, label.codes))) is not None:
             problem = f"this {label[row]} item has no stratum, though others have one"
             fix = "Give every item of the label a stratum, or remove `stratum`."
             raise InputError(problem, place=place_of(self._spans, row), fix=fix)
@@ -154,27 +154,30 @@ class TensorBuilder:
                 suffix = f" for {quoted(guard.name)}" if spans[0].mapped.source.guard else ""
                 refuse_repeats(spans, self._size, self._name, suffix)
             absent = min((column.absent for _, column in guard_columns), default=NOT_RECORDED)
-            codes = np.full(self._size, absent, np.int8)
-            recorded = np.zeros(self._size, bool)
-            for span, column in guard_columns:
-                span.put(codes, column.decisions)
-                if column.recorded is not None:
-                    span.put(recorded, column.recorded)
-            valid = None
+            codes = self._joined([(s, c.decisions) for s, c in guard_columns], np.int8(absent))
             if self._kind == "routes":
+                # Their empty cells are filled in and noted later, by `declaring/fill_traces.py`.
+                recorded = self._joined([(s, c.recorded) for s, c in guard_columns], np.False_)
                 routes = numbers(self._columns["route"].indices)
-                valid = np.isin(routes, routes[recorded])
-            # Empty cells of routes are filled in and noted later, by `declaring/fill_traces.py`.
-            if valid is None and (count := self._total(codes == NOT_RECORDED)):
+                codes = np.where(np.isin(routes, routes[recorded]), codes, np.int8(len(DECISIONS)))
+            elif count := self._total(codes == NOT_RECORDED):
                 empty[guard.name] = count
                 without_row += self._size - sum(len(span.targets) for span in spans)
-            if valid is not None:
-                codes[~valid] = len(DECISIONS)
             self._columns[guard_column(guard.id)] = Cells(words, codes).column()
             for name in ("score", "latency_ms", "cost"):
                 given = [(span, column.measures.get(name)) for span, column in guard_columns]
                 self._add_numbers(guard_column(guard.id, name), given)
         self._note_empty(empty, without_row)
+
+    def _joined(self, given: Sequence[tuple[RowSpan, Array | None]], absent: np.generic) -> Array:
+        """One column from the values of several spans, with `absent` in the other rows."""
+        found = [(span, values) for span, values in given if values is not None]
+        if len(found) == 1 and found[0][0].whole:
+            return found[0][1].astype(absent.dtype, copy=False)
+        column = np.full(self._size, absent)
+        for span, values in found:
+            span.put(column, values)
+        return column
 
     def _note_empty(self, empty: Mapping[str, int], without_row: int) -> None:
         if not empty:

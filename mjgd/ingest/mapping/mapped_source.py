@@ -8,6 +8,7 @@ from difflib import get_close_matches
 import numpy as np
 import pyarrow.compute as pc
 
+from mjgd.derivation.statistics.binomial import preload_quantiles
 from mjgd.ingest.cells import Array, Cells, first
 from mjgd.ingest.fields import (
     DIGESTS,
@@ -91,6 +92,7 @@ def read_source(
     required = required_fields(source)
     optional = [*withhold, *harness_failure_fields(source, inputs)]
     rows = read_rows(source, inputs, notes, required=required, optional=optional, numeric=numeric)
+    preload_quantiles(rows.count)
     guards = keep_guards(rows, withhold)
     _require_few_groups(rows)
     if source.id == (ROW,) and len(inputs) == 1 and rows.count < _MAX_ROWS_TO_CHECK_IDS:
