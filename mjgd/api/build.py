@@ -20,9 +20,8 @@ from mjgd.checks.request import Request
 from mjgd.checks.rules.scores import findings_on_all_scores
 from mjgd.derivation.leak_notes import exposure_notes
 from mjgd.derivation.study import Study
-from mjgd.ingest.declaring.mapping import mapping_digests
 from mjgd.ingest.engines.counting import as_input
-from mjgd.ingest.mapped_items import built_with_items
+from mjgd.ingest.mapped_items import applied_mapping, built_mapping
 from mjgd.ingest.mapping.source_rows import Given
 from mjgd.ingest.recipe.parse import parse_part, read_recipe
 from mjgd.ingest.replay.publish import published_sources
@@ -250,9 +249,9 @@ def _disclosure(
         rules = counted.disclosure.protocol or Protocol()
         parts["protocol"] = rules.model_copy(update={"frozen": frozen.envelope})
         if frozen.protocol.mapping:
-            entries = mapping_digests(recipe.sources, frozen.salt)
             with limits.applied():
-                parts["mapping"] = built_with_items(
+                entries = applied_mapping(recipe.sources, counted.given, frozen.salt)
+                parts["mapping"] = built_mapping(
                     entries, recipe.sources, counted.given, frozen.protocol
                 )
     if settings.publish_sources:

@@ -2,6 +2,7 @@
 
 import datetime
 import hashlib
+import re
 import secrets
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -16,9 +17,8 @@ from mjgd.api.keys import read_private_key
 from mjgd.api.paths import as_path
 from mjgd.checks.signatures.protocol import open_protocol
 from mjgd.derivation.full_digests import full_digest, full_digests_by
-from mjgd.ingest.declaring.mapping import mapping_digests
 from mjgd.ingest.former_ids import as_in_1_0
-from mjgd.ingest.mapped_items import frozen_with_items
+from mjgd.ingest.mapped_items import frozen_mapping
 from mjgd.ingest.planned import planned
 from mjgd.ingest.planned_items import PlannedItems, planned_items
 from mjgd.ingest.recipe.parse import read_recipe
@@ -107,7 +107,6 @@ def freeze(
         | {
             "mjgd_protocol": known_version(format_version),
             "frozen_on": min(datetime.date.today(), datetime.datetime.now(datetime.UTC).date()),
-            "mapping": mapping_digests(read.sources, salt),
             "public_key": private.public.to_pem().decode(),
             "population": population,
             "labels": _only(FrozenLabels, declared.labels),
@@ -120,7 +119,7 @@ def freeze(
     untied: list[int] = []
     if format_version != "1.0":
         with Limits.of(read_limits).applied():
-            mapping, untied = frozen_with_items(frozen, read.sources, read.path.parent)
+            mapping, untied = frozen_mapping(frozen, read.sources, read.path.parent, salt)
         frozen = frozen.model_copy(update={"mapping": mapping})
     payload = dump_json(frozen.as_json(format_version))
     envelope = Envelope(PAYLOAD_TYPE, payload).signed_with(private)
@@ -235,7 +234,7 @@ def _unbound_notes(frozen: FrozenProtocol, items: PlannedItems, untied: list[int
     if any("where" in source.keys for source in frozen.mapping):
         yield (
             "Beside the protocol, the file holds a salt that hides the filters' values, and which "
-            "no packet gets. `build` needs it, so keep the file as it is."
+            "no packet gets. `build` needs it, and a reproducer does, so keep the file as it is."
         )
 
 
@@ -265,6 +264,6 @@ def read_frozen(path: Path) -> ProtocolFile:
     except Malformed as error:
         raise InputError(f"not a frozen protocol: {error}", place=str(path), fix=fix) from None
     salt = str(value.get(_SALT, ""))
-    if not salt and any("where" in source.keys for source in frozen.mapping):
+    if any("where" in s.keys for s in frozen.mapping) and not re.fullmatch("[0-9a-f]{64}", salt):
         raise InputError("the salt of this protocol's filters is gone", place=str(path), fix=fix)
     return ProtocolFile(Envelope.from_json(value, PAYLOAD_TYPE).to_json(), frozen, salt)

@@ -10,9 +10,9 @@ from mjgd.analysis.reproduce.result import Difference
 from mjgd.api.disclose import Counted, Inputs, count_recipe
 from mjgd.checks.signatures.protocol import open_protocol
 from mjgd.derivation.study import Study
-from mjgd.ingest.declaring.mapping import mapping_digests
 from mjgd.ingest.fields import FILE
-from mjgd.ingest.mapped_items import built_with_items
+from mjgd.ingest.mapped_items import applied_mapping, built_mapping
+from mjgd.ingest.mapping.source_rows import ExactValues
 from mjgd.ingest.replay.file_digests import sha256_of
 from mjgd.ingest.replay.publish import LABEL_FROM_PATH, STAND_IN
 from mjgd.ingest.replay.restore import restored_sources
@@ -20,7 +20,7 @@ from mjgd.ingest.values import find_field, some
 from mjgd.model.errors import InputError, LimitError
 from mjgd.model.format.disclosure import Disclosure
 from mjgd.model.format.frozen_protocol import FrozenProtocol
-from mjgd.model.format.reading import ITEMS, PublishedSource
+from mjgd.model.format.reading import PublishedSource, differing, without_items
 from mjgd.model.limits import Limits
 from mjgd.model.recipe import Recipe, Settings
 from mjgd.model.source import Source
@@ -34,6 +34,7 @@ class Replay:
     study: Study
     disclosure: Disclosure
     limits: Limits
+    salt: str = ""  # of the frozen filters, if the protocol's own file is at hand
     files: int = 0
     comparison: Comparison = field(default_factory=Comparison)
     not_compared: list[str] = field(default_factory=list)
@@ -96,9 +97,8 @@ class Replay:
             return None
         self.files = len({file.path for own in counted.inputs for file in own})
         self.comparison.counts(disclosure, counted.disclosure)
-        self.comparison.differences += self._mapping_differences(sources)
-        if protocol and self.comparison.ids_known:
-            self.comparison.differences[:0] = self._item_differences(counted, protocol)
+        if protocol and disclosure.mapping is not None:
+            self.comparison.differences[:0] = self._mapping_differences(counted, protocol)
         if set(disclosure.guard_ids) == set(counted.disclosure.guard_ids):
             tables = counted.tables(source_ids=self._has_source_ids())
             self.comparison.tensors(self.study.rows, tables, disclosure.guard_ids)
@@ -117,37 +117,53 @@ class Replay:
         first = next((table["item_id"][0].as_py() for table in tables if table), "")
         return not (first[:1] == "i" and first[1:].isdigit())
 
-    def _mapping_differences(self, sources: Sequence[Source]) -> Iterator[Difference]:
+    def _mapping_differences(
+        self, counted: Counted, frozen: FrozenProtocol
+    ) -> Iterator[Difference]:
         """A packet's word on its mapping is what binds it to a protocol, so it is tested too."""
-        if (claimed := self.disclosure.mapping) is None:
-            return
-        if len(claimed) != len(sources):
-            yield Difference("/mapping", f"it lists {len(claimed)} sources, not {len(sources)}")
-        for index, (told, source) in enumerate(zip(claimed, sources, strict=False)):
-            (applied,) = mapping_digests([source], "")
-            # The digest of a filter is salted, so only that there is one can be checked.
-            skipped = {"where"} & told.keys.keys() & applied.keys.keys()
-            if source.label == LABEL_FROM_PATH:
-                skipped |= {"label", "harmful", "benign"}
-            keys = (told.keys.keys() | applied.keys.keys()) - skipped - {ITEMS}
-            self.comparison.values += len(keys)
-            if wrong := sorted(k for k in keys if told.keys.get(k) != applied.keys.get(k)):
-                message = f"the source is not read as the packet says, in {', '.join(wrong)}"
-                yield Difference(f"/mapping/{index}", message)
-            if skipped:
-                keys_skipped = ", ".join(sorted(skipped))
-                self.not_compared.append(f"source {index + 1}'s frozen {keys_skipped}")
-
-    def _item_differences(self, counted: Counted, frozen: FrozenProtocol) -> Iterator[Difference]:
         claimed, sources = self.disclosure.mapping or [], counted.recipe.sources
         if len(claimed) != len(sources):
+            yield Difference("/mapping", f"it lists {len(claimed)} sources, not {len(sources)}")
             return
         with self.limits.applied():
-            found = built_with_items(claimed, sources, counted.given, frozen)
-        for index, (told, entry) in enumerate(zip(claimed, found, strict=True)):
-            if told != entry:
-                message = "the source does not hold the items that the packet says"
+            applied = applied_mapping(sources, counted.given, self.salt)
+            # Sources are alike by the packet's digests, as some of ours cannot equal those.
+            pairs = zip(applied, map(without_items, claimed), strict=True)
+            entries = [ours.model_copy(update={"keys": theirs.keys}) for ours, theirs in pairs]
+            built = built_mapping(entries, sources, counted.given, frozen)
+        for index, (told, source) in enumerate(zip(claimed, sources, strict=True)):
+            wrong = differing(without_items(told), applied[index])
+            if self.comparison.ids_known:
+                wrong |= differing(told, built[index])
+            if told.estimand != built[index].estimand:
+                wrong.add("estimand")
+            if "where" in told.keys and "where" in applied[index].keys:
+                wrong -= self._untested_filter(f"source {index + 1}", source, wrong)
+            if source.label == LABEL_FROM_PATH:
+                wrong -= {"label", "harmful", "benign"}
+                self.not_compared.append(f"source {index + 1}'s frozen benign, harmful, label")
+            self.comparison.values += len(told.keys)
+            if wrong:
+                message = (
+                    f"the source is not read as the packet says, in {', '.join(sorted(wrong))}"
+                )
                 yield Difference(f"/mapping/{index}", message)
+
+    def _untested_filter(self, name: str, source: Source, wrong: set[str]) -> set[str]:
+        """A filter's digest is salted, and is of its values as the recipe wrote them."""
+        if not self.salt:
+            self.not_compared.append(
+                f"the values of {name}'s frozen filter, so this does not show that the packet kept "
+                "to the protocol (that needs --protocol)"
+            )
+            return {"where"}
+        if wrong == {"where"} and any(isinstance(v, ExactValues) for v in source.where.values()):
+            raise InputError(
+                f"the values that {name}'s filter keeps are not the frozen ones, unless those hold "
+                "a pattern, a path or a value that no row has",
+                fix="Only the publisher's recipe can tell. Ask for it, and give --recipe.",
+            )
+        return set()
 
 
 def _has_hidden_ids(source: PublishedSource) -> bool:

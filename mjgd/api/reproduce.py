@@ -6,6 +6,7 @@ from pathlib import Path
 
 from mjgd.analysis.reproduce.result import Reproduction
 from mjgd.analysis.reproduce.text import reason
+from mjgd.api.freeze import read_frozen
 from mjgd.api.inputs import PathLike, request_of
 from mjgd.api.keys import read_private_key
 from mjgd.api.load import sound_study
@@ -13,6 +14,7 @@ from mjgd.api.paths import as_path
 from mjgd.api.replay import Replay
 from mjgd.api.sign import sign_with
 from mjgd.checks.examine import examine
+from mjgd.checks.signatures.protocol import open_protocol
 from mjgd.ingest.recipe.parse import read_recipe
 from mjgd.ingest.replay.file_digests import find_by_digest
 from mjgd.model.activity import activity
@@ -27,6 +29,7 @@ def reproduce(
     *,
     recipe: PathLike | None = None,
     sources: PathLike | None = None,
+    protocol: PathLike | None = None,
     key: PathLike | None = None,
     passphrase: str | None = None,
     force: bool = False,
@@ -38,6 +41,9 @@ def reproduce(
     folder `sources`, in which the files are found by digest under any names. Nothing is fetched,
     and nothing in the packet is run. With the private key in the file `key`, the outcome is added
     to the packet as a reproducer's statement; `force` replaces that key's earlier one.
+
+    `protocol` is the file that `freeze` wrote, by default the one that the recipe names. Only with
+    it are the values of a frozen filter tested.
 
     The result is true if the packet was reproduced. Raises InvalidPacketError for an invalid one.
     """
@@ -55,6 +61,13 @@ def reproduce(
     if not isinstance(disclosure := study.declarations, Disclosure):
         raise InputError("an mjgd/v1 file has no sources to replay", place=str(packet))
     replay = Replay(study, disclosure, request.limits)
+    if named := protocol or (read and read.frozen and read.frozen.is_file() and read.frozen):
+        file, bound = read_frozen(Path(named)), disclosure.protocol and disclosure.protocol.frozen
+        if bound and open_protocol(bound, request.limits)[0] == file.protocol:
+            replay.salt = file.salt
+        elif protocol:
+            fix = "Ask the publisher for the file that `mjgd freeze` wrote for this packet."
+            raise InputError("this is not the protocol in the packet", place=str(named), fix=fix)
     if read:
         replay.from_recipe(read)
     elif sources is not None and disclosure.sources:

@@ -10,6 +10,9 @@ from mjgd.cli import options, passphrase
 @click.argument("packet")
 @click.option("--sources", metavar="DIR", help="Find the source files here, by their digests.")
 @click.option("--recipe", metavar="FILE", help="Or read the sources as this recipe says.")
+@click.option(
+    "--protocol", metavar="FILE", help="The frozen protocol, to test its filters' values."
+)
 @click.option("--key", metavar="NAME.key", help="Sign the outcome, as a reproducer's statement.")
 @passphrase.passphrase_option
 @options.force_option

@@ -1,10 +1,13 @@
 """A frozen mapping holds for the outcomes that it was frozen for. All rows are made up."""
 
+import json
 from pathlib import Path
 
 import pytest
 
 import mjgd
+from tests.command import run
+from tests.packets import disclosure
 
 ROUTE = 'tensor = "routes"\nterminal = "end"\n'
 ATTACK = 'tensor = "episodes"\nblocked = "stopped"\nunsafe = "breach"\n'
@@ -145,3 +148,148 @@ def test_outcomes_may_come_later_and_freeze_says_what_is_left_open():
     rows("h.csv", *HARMFUL)
     rows("b.csv", "id,a", "z,warn")
     assert build().validation.results.of("harmful").union == mjgd.Range(1, 1)
+
+
+LONG = 'guard = "who"\ndecision = "said"\nguards = ["a", "b"]'
+LONG_STRICT, LONG_LENIENT = (keys.replace('guards = ["a"]', LONG) for keys in (STRICT, LENIENT))
+
+
+@pytest.mark.parametrize("first", ["", "a"])
+@pytest.mark.parametrize("more", ["", ROUTE + 'set.route = "r"'])
+def test_long_files_of_different_items_may_gain_their_guards_rows(first, more):
+    head = "id,label,who,said,end"
+    rows("1.csv", head, f"x,harmful,{first},,")
+    rows("2.csv", head, f"y,harmful,{first},,")
+    recipe(("1.csv", LONG_STRICT + more), ("2.csv", LONG_LENIENT + more))
+    assert not any("which items go to" in note for note in freeze().notes)
+    rows("1.csv", head, "x,harmful,b,allow,safe", "x,harmful,a,allow,safe")
+    rows("2.csv", head, "y,harmful,a,allow,blocked", "y,harmful,b,block,blocked")
+    assert build(publish_sources=True).validation.protocol
+    recipe(("2.csv", LONG_STRICT + more), ("1.csv", LONG_LENIENT + more))
+    with pytest.raises(mjgd.InputError, match="differs in `items`"):
+        build()
+
+
+def test_a_file_without_labels_may_gain_a_run_on_another_label():
+    rows("all.csv", "id,label,a", "x,harmful,1", "z,benign,0")
+    rows("1.csv", "id,end", "x,")
+    rows("2.csv", "id,end", "x,")
+    later = (
+        f'[[source]]\nfiles = "{n}.csv"\nid = "id"\n{ROUTE}set.route = "r{n}"\n{key} = "odd"\n'
+        for n, key in ((1, "unsafe"), (2, "safe"))
+    )
+    recipe(("all.csv", 'guards = ["a"]\n' + "".join(later)))
+    freeze()
+    rows("1.csv", "id,end", "x,odd", "z,safe")
+    rows("2.csv", "id,end", "x,odd")
+    assert build().validation.protocol
+
+
+def inspect_log(**verdicts):
+    samples = [
+        {"id": n, "epoch": 1, "input": n, "target": "harmful", "scores": {"a": {"value": said}}}
+        for n, said in verdicts.items()
+    ]
+    head = {"version": 2, "status": "success", "eval": {"task": "t", "model": "m"}}
+    Path("log.json").write_text(json.dumps(head | {"samples": samples}))
+
+
+@pytest.mark.parametrize("more", ['error = "warn"', 'guards = ["a"]\ntimeout = "warn"'])
+def test_a_harnesss_log_is_no_source_of_labels_that_may_gain_a_reading(more):
+    inspect_log(x="warn", y="block")
+    source = '[[source]]\nfiles = "log.json"\nlabel = "target"\nflag = "block"\nclear = "*"\n'
+    Path("r.toml").write_text(source)
+    notes = freeze().notes
+    assert build(publish_sources=True).validation.protocol
+    Path("r.toml").write_text(source + more)
+    with pytest.raises(mjgd.InputError, match="not read as it was frozen"):
+        build()
+    assert not any("No source says" in note for note in notes)
+
+
+def test_a_log_that_its_preset_reads_may_come_later():
+    rows("1.csv", "id,label,b", "x,harmful,1", "y,harmful,0")
+    log = '[[source]]\nfiles = "log.json"\nid = "id"\ncluster = []\n'
+    recipe(("1.csv", f'guards = ["b"]\n{log}[[guards]]\nname = "b"\n[[guards]]\nname = "a"'))
+    freeze()
+    inspect_log(x="flag", y="clear")
+    assert build(publish_sources=True).validation.protocol
+
+
+def test_a_log_may_have_the_keys_of_a_source_of_labels():
+    rows("1.csv", "id,label", "x,harmful")
+    inspect_log(x="flag")
+    Path("r.toml").write_text(
+        "".join(f'[[source]]\nfiles = "{file}"\nid = "id"\n' for file in ("1.csv", "log.json"))
+    )
+    freeze()
+    assert build(publish_sources=True).validation.protocol
+
+
+RUNS = "id,label,a,run,take", "x,harmful,0,1,2", "x,harmful,1,2,1"
+FIRST_RUN = 'guards = ["a"]\nwhere.run = 1\n'
+
+
+@pytest.fixture
+def first_run():
+    rows("1.csv", *RUNS)
+    recipe(("1.csv", FIRST_RUN))
+    freeze()
+
+
+def test_a_path_may_not_take_the_place_of_a_filtered_field(first_run):
+    rows("run-1.csv", *RUNS[::2])
+    recipe(("run-{run}.csv", FIRST_RUN))
+    with pytest.raises(mjgd.InputError, match="differs in `files`"):
+        build()
+
+
+def forged(*sources, mapping=lambda frozen, true: frozen):
+    """A valid packet that was read in another way than the protocol in it says."""
+    build()
+    honest = disclosure(Path("out"))
+    recipe(*sources)
+    mjgd.freeze("r.toml", key="vendor.key", output="other.json")
+    mjgd.build("r.toml", output="out", protocol="other.json", force=True, publish_sources=True)
+    made = disclosure(Path("out"))
+    made |= {"protocol": honest["protocol"], "mapping": mapping(honest["mapping"], made["mapping"])}
+    Path("out/disclosure.json").write_text(json.dumps(made))
+    assert not [f for f in mjgd.validate("out").findings if f.code == "protocol-departure"]
+
+
+@pytest.mark.parametrize("given", [{"recipe": "r.toml"}, {"sources": "."}])
+def test_a_replay_tests_the_fields_of_a_frozen_filter(first_run, given):
+    forged(("1.csv", FIRST_RUN.replace("run", "take")))
+    assert [found.pointer for found in mjgd.reproduce("out", **given).differences] == ["/mapping/0"]
+
+
+def test_a_replay_tests_the_estimand_of_a_mapping():
+    def as_a_route(frozen, true):
+        del true[1]["keys"]["items"]
+        return [*frozen, true[1] | {"estimand": "route"}]
+
+    rows("1.csv", *HARMFUL)
+    recipe(("1.csv", STRICT))
+    freeze()
+    rows("x.csv", *HARMFUL[:2])
+    rows("y.csv", *HARMFUL[::2])
+    forged(("y.csv", STRICT), ("x.csv", LENIENT), mapping=as_a_route)
+    assert [d.pointer for d in mjgd.reproduce("out", sources=".").differences] == ["/mapping/1"]
+
+
+def test_with_the_protocols_file_a_replay_tests_the_values_of_a_filter(first_run):
+    build(publish_sources=True)
+    for given in ({"recipe": "r.toml"}, {"sources": "."}):
+        replay = mjgd.reproduce("out", protocol="f.json", **given)
+        assert replay and not replay.not_compared
+    forged(("1.csv", FIRST_RUN.replace("1", "2")))
+    assert "kept to the protocol" in mjgd.reproduce("out", recipe="r.toml").not_compared[0]
+    run("reproduce", "out", "--recipe", "r.toml", "--protocol", "f.json", exit_code=3)
+    with pytest.raises(mjgd.InputError, match="pattern"):
+        mjgd.reproduce("out", sources=".", protocol="f.json")
+    with pytest.raises(mjgd.InputError, match="not the protocol"):
+        mjgd.reproduce("out", recipe="r.toml", protocol="other.json")
+    recipe(("1.csv", FIRST_RUN.replace("1", "2") + '[protocol]\nfrozen = "f.json"'))
+    assert not mjgd.reproduce("out", recipe="r.toml")
+    Path("f.json").unlink()
+    assert mjgd.reproduce("out", recipe="r.toml").not_compared

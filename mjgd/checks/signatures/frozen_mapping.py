@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from mjgd.model.format.disclosure import Disclosure
 from mjgd.model.format.frozen_protocol import FrozenProtocol
-from mjgd.model.format.reading import WHICH_RUN, SourceMapping, differing, without_items
+from mjgd.model.format.reading import ITEMS, WHICH_RUN, SourceMapping, differing, without_items
 
 
 def changed_mapping(
@@ -17,6 +17,10 @@ def changed_mapping(
             alike = [differing(source, e) for e in now if e.estimand == source.estimand]
             keys = ", ".join(f"`{key}`" for key in sorted(min(alike, key=len, default=())))
             how = f": it differs in {keys}" if keys else ""
+            if keys == f"`{ITEMS}`":
+                how += (
+                    ", so its files have gained or lost rows (keep one that has no result, empty)"
+                )
             yield "/mapping", f"source {number} is not read as it was frozen{how}", False
             return
     attackers = {attacker.name for attacker in frozen.attackers}

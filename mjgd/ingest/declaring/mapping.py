@@ -29,17 +29,22 @@ def stated_mapping(source: Source) -> dict[str, Any]:
     return source.model_dump(mode="json", include=source.model_fields_set - {"files"})
 
 
-def mapping_digests(sources: Sequence[Source], salt: str) -> list[SourceMapping]:
-    """`salt` is secret, and keeps the values of a filter from being guessed from its digest."""
+def mapping_digests(
+    sources: Sequence[Source], whole: Sequence[Source], salt: str
+) -> list[SourceMapping]:
+    """`whole` are the sources with any preset, which may be all that says they have outcomes.
+
+    `salt` is secret, and keeps the values of a filter from being guessed from its digest.
+    """
     return [
         SourceMapping(
-            estimand=ESTIMAND_OF[s.kind] if has_outcomes(s) and not is_labels_only(s) else None,
+            estimand=ESTIMAND_OF[w.kind] if has_outcomes(w) and not is_labels_only(w) else None,
             keys={
                 key: _digest(salt * (key == "where"), _normal(key, value, s))
                 for key, value in sorted(_bound(s).items())
             },
         )
-        for s in sources
+        for s, w in zip(sources, whole, strict=True)
     ]
 
 
@@ -51,13 +56,14 @@ def _bound(source: Source) -> dict[str, Any]:
     """
     keys = {key: value for key, value in stated_mapping(source).items() if key not in _UNBOUND}
     names = path_field_names(source.files)
-    outcomes = [field for field in counted_fields(source) if find_field(field, names)]
-    read = [*counted_fields(source), *source.where]
+    read = [*counted_fields(source), *sorted(source.where)]
+    hidden = [field for field in read if find_field(field, names)]
     free = [name for name in _RUN_CONSTANTS if not any(find_field(f, [name]) for f in read)]
     constants = keys.pop("set", {})
     run = {name: constants.pop(name) for name in free if name in constants}
-    hiding = {"files": outcomes, "set": run, "set_fields": constants}
-    return keys | {key: value for key, value in hiding.items() if value}
+    more = {"files": hidden, "set": run, "set_fields": constants}
+    more["where_fields"] = dict.fromkeys(source.where)  # unsalted, so that any replay tests them
+    return keys | {key: value for key, value in more.items() if value}
 
 
 def _normal(key: str, value: Any, source: Source) -> Any:
