@@ -82,6 +82,20 @@ def _mappings() -> Iterator[Case]:
         ("source-added", "A further source is read in another way.", [source, other]),
     ):
         yield _case(name, tests, "PRO-9", kept.set("/mapping", mapping), *_DEPARTS)
+    tied, rival = (_source("static", flag=flag, items=flag) for flag in ("block", "warn"))
+    both = _refrozen(kept, {"/mapping": [tied, rival]}).set("/mapping", [rival, tied])
+    yield _case("items-kept", "Two sources keep their items, in any order.", "PRO-9", both, "valid")
+    traded = [_source("static", flag=f, items=i) for f, i in (("warn", "block"), ("block", "warn"))]
+    for name, tests, mapping in (
+        ("items-traded", "Each source reads the other's items.", traded),
+        (
+            "items-absent",
+            "A source does not give its items.",
+            [_source("static", flag="warn"), tied],
+        ),
+    ):
+        changed, origin = both.set("/mapping", mapping), "binding/items-kept"
+        yield _case(name, tests, "PRO-9", changed, *_DEPARTS, differs_from=origin)
     labels = _refrozen(old, {"/mapping": [_source(None, id="id")]}).set("/mapping", [source])
     yield _case("labels-first", "Only the labels' source was frozen.", "PRO-9", labels, "valid")
     paired = _full_digest([row | {"cluster": n // 2} for n, row in enumerate(rows_of())])
@@ -116,6 +130,17 @@ def _runs() -> Iterator[Case]:
     yield _case(
         "run-source-revised", tests, "PRO-9 PRO-6", dated, "valid", "protocol-revised", **more
     )
+    tied = _source("route", set="stack", terminal="end", items="three")
+    beside = _refrozen(dated, {"/mapping": [tied]}).set("/mapping/0", tied)
+    tests = "The frozen source has `items`, and the further one has none."
+    yield _case("run-source-untied", tests, "PRO-9", beside, "valid", "protocol-revised", **more)
+    more["differs_from"] = "binding/run-source-revised"
+    for name, tests, key in (
+        ("run-source-constant", "It has a constant that may replace an outcome.", "set_fields"),
+        ("run-source-items", "It has `items` that were not frozen.", "items"),
+    ):
+        other = _source("route", set="benign", terminal="end", **{key: "safe"})
+        yield _case(name, tests, "PRO-9 PRO-4", dated.set("/mapping/1", other), *_DEPARTS, **more)
 
 
 def _times() -> Iterator[Case]:
