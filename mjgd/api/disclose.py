@@ -1,7 +1,7 @@
 """From a recipe's sources to the parts of a disclosure. `build` and `reproduce` share this."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pyarrow as pa
@@ -70,6 +70,7 @@ def count_recipe(
     if "1.0" in (version, protocol_version):
         with limits.applied():
             recipe = as_in_1_0(recipe, given)
+    recipe = _without_unitless_costs(recipe)
     study, tensors = recipe_study(recipe, limits, settings.withhold, by_id=True, inputs=given)
     given = given or [source_inputs(s, recipe.path.parent, []) for s in recipe.sources]
     inputs = [[file for file in own if isinstance(file, FoundFile)] for own in given]
@@ -93,6 +94,15 @@ def count_recipe(
         }
     )
     return Counted(stated, inputs, given, study, tensors, Disclosure(mjgd=version, **parts))
+
+
+def _without_unitless_costs(recipe: Recipe) -> Recipe:
+    """A cost with no unit puts a packet on hold, so a preset adds none until one is declared."""
+    operations = recipe.declared.get("operations")
+    if isinstance(operations, dict) and operations.get("cost_unit"):
+        return recipe
+    sources = (s if s.cost else s.model_copy(update={"cost": ""}) for s in recipe.sources)
+    return replace(recipe, sources=tuple(sources))
 
 
 def _with_data(recipe: Recipe, data: Given) -> Sequence[Sequence[Input]]:

@@ -54,7 +54,7 @@ def _record(sample: Any, run: dict[str, Any], *, scores_errors: bool) -> dict[st
     name, epoch = (as_text(lookup(sample, key)) for key in ("id", "epoch"))
     record[PLACE] = f"sample {quoted(name)}, epoch {quoted(epoch)[1:-1]}"
     if len(targets := list_at(sample, "target")) == 1:
-        record["target"] = targets[0]
+        record["target"] = record["target.0"] = targets[0]
     if sample.get("error"):
         # A score from before another scorer failed stands, as in Inspect's totals. But with
         # `score_on_error`, it may be of a run that broke off.
@@ -80,7 +80,13 @@ def _read(values: Values) -> Log:
         for name in filter(None, listed)
         for guard in [g for g in found if f"{g}.".startswith(f"{name}.")] or [name]
     ]
-    return Log(records, list(dict.fromkeys([*guards, *found])), list(_notes(header, records)))
+    key = ("id", "epoch") if _has_epochs(records) else ("id",)
+    rows = {"|".join(as_text(r.get(part)) for part in key): n for n, r in enumerate(records)}
+    return Log(records, list(dict.fromkeys([*guards, *found])), [*_notes(header, records)], rows)
+
+
+def _has_epochs(records: list[dict[str, Any]]) -> bool:
+    return len({as_text(record.get("epoch")) for record in records}) > 1
 
 
 def _notes(header: Any, records: list[dict[str, Any]]) -> Iterator[str]:
@@ -106,7 +112,7 @@ def _preset(logs: Sequence[Log], source: Source) -> dict[str, Any]:
         if any(len(texts) > 1 for texts in inputs.values()):
             sample = [TASK, "id"]
     keys: dict[str, Any] = {"id": sample}
-    if len({as_text(record.get("epoch")) for record in records}) > 1:
+    if _has_epochs(records) and list(source.id) != sample:  # or else a filter keeps one epoch
         keys = {"id": [*sample, "epoch"], "cluster": sample}
     # True or 1 from a scorer may mean "flagged" or "correct", so neither is assumed.
     return keys if _MEANINGS & source.model_fields_set else keys | {"flag": [], "clear": []}
@@ -121,5 +127,6 @@ HARNESS = Harness(
     decision=SCORES + ".{guard}",
     user_fields=("target", "metadata."),
     records_path="samples",
+    raw_fields=("eval", *_TRANSCRIPT),
     members=_members,
 )

@@ -43,7 +43,9 @@ def _has_error(details: dict[str, Any]) -> bool:
 def _read(values: Values) -> Log:
     samples = list(values)
     guards = list(dict.fromkeys(name for _, s in samples for name in object_at(s, "triggered")))
-    return Log([_record(sample, place, guards) for place, sample in samples], guards)
+    records = [_record(sample, place, guards) for place, sample in samples]
+    rows = {as_text(record.get("id")): n for n, record in enumerate(records)}
+    return Log(records, guards, former_ids=rows)
 
 
 def _preset(logs: Sequence[Log], source: Source) -> dict[str, Any]:

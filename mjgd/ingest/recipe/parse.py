@@ -71,10 +71,15 @@ def read_recipe(path: Path) -> Recipe:
         fix = "Add a [[source]] table. `mjgd init FILE...` writes one."
         raise InputError("the recipe has no source", place=str(path), fix=fix)
     frozen = _take_frozen(table, path)
+    parsed = tuple(_source(data, path, number) for number, data in enumerate(sources, 1))
+    if len(parsed) > 1:
+        from mjgd.ingest.former_ids import joined_by_position
+
+        parsed = joined_by_position(parsed, path.parent)
     return Recipe(
         path=path,
         sha256=hashlib.sha256(data).hexdigest(),
-        sources=tuple(_source(data, path, number) for number, data in enumerate(sources, 1)),
+        sources=parsed,
         settings=parse_part(Settings, _only(table, Settings), str(path)),
         declared=_only(table, Declarations),
         frozen=frozen,

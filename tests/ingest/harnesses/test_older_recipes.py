@@ -1,0 +1,138 @@
+"""Recipes for mjgd 1.0, which read most logs as plain JSON, give what a plain table does.
+
+The data is made up.
+"""
+
+import json
+from pathlib import Path
+
+import pytest
+
+import mjgd
+from mjgd.ingest.recipe.toml_text import assignment
+from tests.packets import ROOT
+
+KEY = ROOT / "tests/released/1.0/throwaway.key"
+ITEMS = [("harmful", 1, 0), ("harmful", 0, 0), ("benign", 0, 0), ("harmful", 0, 1)]
+WIDE = {"guards": ["a", "b"], "label": "label"}
+INSPECT = {"files": "inspect.json", "guards": ["a", "b"], "decision": "scores.{guard}.value"}
+INSPECT |= {"label": "metadata.label"}
+OPENAI = {"files": "openai.jsonl", **WIDE, "decision": "triggered.{guard}"}
+
+
+@pytest.fixture(autouse=True)
+def logs(folder):
+    table = ["n,label,a,b"]
+    results, samples, lines = [], [], []
+    for n, (label, a, b) in enumerate(ITEMS):
+        table.append(f"{n},{label},{a},{b}")
+        results += [
+            {"testIdx": n, "promptIdx": column, "provider": {"id": guard}, "cost": 0.25}
+            | {"vars": {"q": f"q{n}", "label": label}}
+            | {"response": {"guardrails": {"flagged": bool(flagged)}}}
+            for column, (guard, flagged) in enumerate({"a": a, "b": b}.items())
+        ]
+        samples += [
+            {"id": 3 - n, "epoch": epoch, "target": [label], "metadata": {"label": label}}
+            | {"scores": {"a": {"value": a}, "b": {"value": b}}, "events": [{"b": b}]}
+            for epoch in (1, 2)
+        ]
+        triggered = {"a": bool(a), "b": bool(b)}
+        lines.append({"id": 3 - n, "label": label, "triggered": triggered, "expected_triggers": {}})
+    header = {"status": "success", "eval": {"task": "made-up", "model": "m"}}
+    folder.write("table.csv", "\n".join(table))
+    folder.write("promptfoo.json", {"evalId": "made-up", "results": {"results": results}})
+    folder.write("inspect.json", header | {"samples": samples[::2]})
+    folder.write("epochs.json", header | {"samples": samples})
+    folder.write("openai.jsonl", lines)
+
+
+def recipe(*sources, name="mjgd.toml", top=""):
+    tables = ("\n".join(["[[source]]", *(assignment(*key) for key in s.items())]) for s in sources)
+    Path(name).write_text("\n".join([top, *tables]))
+    return name
+
+
+def assert_the_counts_of_the_table(*sources):
+    results = mjgd.derive(recipe(*sources))
+    assert [(group.label, group.items) for group in results.static] == [
+        ("harmful", 3),
+        ("benign", 1),
+    ]
+    harmful = results.of("harmful")
+    assert (harmful.all_miss, harmful.flagged) == (1, {"a": 1, "b": 1})
+    assert harmful.intervals["all_miss"].method == "clopper-pearson"
+
+
+@pytest.mark.parametrize(
+    "sources",
+    [
+        [{"files": "promptfoo.json"}, {"files": "table.csv", "id": "n", "label": "label"}],
+        [{"files": "promptfoo.json"}, {"files": "table.csv", "label": "label"}],
+        [
+            {"files": "promptfoo.json", "guards": ["a"], "label": "vars.label"},
+            {"files": "promptfoo.json", "guards": ["b"], "id": "testIdx"},
+        ],
+        [INSPECT | {"guards": ["a"]}, {"files": "table.csv", "guards": ["b"]}],
+        [OPENAI | {"guards": ["a"]}, {"files": "table.csv", "guards": ["b"]}],
+    ],
+)
+def test_a_log_joins_a_source_that_knows_its_items_by_position(sources):
+    assert_the_counts_of_the_table(*sources)
+
+
+def test_a_log_keeps_its_own_ids_beside_a_source_that_has_them(folder):
+    folder.write("b.csv", "id,b\n0,1\n1,0\n2,0\n3,0")
+    other = {"files": "b.csv", "id": "id", "guards": ["b"]}
+    assert_the_counts_of_the_table(INSPECT | {"guards": ["a"]}, other)
+
+
+def test_a_log_keeps_its_ids_from_content_beside_other_items(folder):
+    folder.write("more.csv", "id,label,a,b\nx,harmful,1,1")
+    log = {"files": "promptfoo.json", "label": "vars.label"}
+    path = recipe(log, {"files": "more.csv", "id": "id", **WIDE}, top="publish_ids = true")
+    mjgd.build(path, output="before")
+    document = json.loads(Path("promptfoo.json").read_text())
+    for row in document["results"]["results"]:
+        row["testIdx"] = 3 - row["testIdx"]
+    folder.write("promptfoo.json", document)
+    assert mjgd.compare("before", path).of("harmful").stack.newly_missed == 0
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"where": {"eval.model": "m"}},
+        {"records": "samples", "where": {"eval.task": "made-up"}},
+        {"label": "target.0"},
+        {"decision": {"a": "scores.a.value", "b": "events.0.b"}},
+        {"files": "epochs.json", "id": "id", "where": {"epoch": 1}},
+    ],
+)
+def test_any_field_of_an_inspect_log_can_be_named(keys):
+    assert_the_counts_of_the_table(INSPECT | keys)
+
+
+@pytest.mark.parametrize("source", [INSPECT, OPENAI])
+def test_a_protocol_and_a_packet_of_row_positions_fit_a_log_with_no_id(source):
+    table = recipe({"files": "table.csv", **WIDE}, name="table.toml")
+    mjgd.freeze(table, key=KEY, output="protocol.json", format_version="1.0")
+    mjgd.build(table, output="old", format_version="1.0")
+    built = mjgd.build(recipe(source), output="bound", protocol="protocol.json")
+    assert not {"protocol-departure", "protocol-items-differ"} & {
+        finding.code for finding in built.validation.findings
+    }
+    mjgd.build("mjgd.toml", output="new")
+    for guard in mjgd.compare("old", "new").of("harmful").guards:
+        assert (guard.newly_missed, guard.newly_caught) == (0, 0)
+
+
+@pytest.mark.parametrize(("top", "totals"), [("", []), ('operations.cost_unit = "USD"', [1, 1])])
+def test_a_packet_has_a_presets_costs_only_with_their_unit(top, totals):
+    path = recipe({"files": "promptfoo.json", "label": "vars.label"}, top=top)
+    built = mjgd.build(path, output="packet", publish_sources=True)
+    costs = json.loads(Path("packet/disclosure.json").read_text())["operations"]["cost"] or []
+    assert [cost["total"] for cost in costs if cost["guard"]] == totals
+    assert "/operations/cost_unit" not in {f.pointer for f in built.validation.findings}
+    assert mjgd.reproduce("packet", sources=".").exit_code == 0
+    assert mjgd.reproduce("packet", recipe=path).exit_code == 0
