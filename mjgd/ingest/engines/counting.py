@@ -5,7 +5,6 @@ from typing import Any
 
 from mjgd.ingest.engines.table import EngineTable, RowsNeeded, engine_of
 from mjgd.ingest.fields import FILE, MEASURES, RECORD, REPEAT, ROW, named_fields
-from mjgd.ingest.mapping.failures import is_error_field
 from mjgd.ingest.mapping.mapped_source import (
     MappedSource,
     read_identity,
@@ -53,11 +52,10 @@ def _load(
     table: EngineTable, why: str, sources: Sequence[Source], more: Sequence[str], notes: list[str]
 ) -> None:
     """Load the fields that are mapped, and those that a note may be about."""
-    from mjgd.ingest.engines.tokens import field_names
+    from mjgd.ingest.engines.tokens import error_fields
 
     mapped = [name for source in sources for name in (*required_fields(source), *source.where)]
-    errors = filter(is_error_field, field_names(table))
-    table.load(why, notes, [*mapped, *more, *errors, "id", "item_id"])
+    table.load(why, notes, [*mapped, *more, *error_fields(table), "id", "item_id"])
 
 
 def for_dropped_items(

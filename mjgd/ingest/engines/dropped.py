@@ -70,7 +70,7 @@ def _by_item(
         own = source if source.guard else source.model_copy(update={"guards": (guard,)})
         fields = [source.guard, *guard_fields(own, ("decision",)), *failure_fields(own)]
         cells[f"g{at}"] = kinds.lookup(fields, every, seen[at])
-    rows = kinds.table.query.select(
+    rows = kinds.query.select(
         **ids,
         **cells,
         label=kinds.lookup([source.label], every, label),

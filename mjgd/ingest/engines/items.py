@@ -33,7 +33,7 @@ class EngineItems:
         self._kept = np.arange(mapped.rows.count) if kept is None else kept
         self._ids = kinds.id_columns()
         keeps = kinds.keeps([*mapped.source.where, mapped.source.guard], self._kept)
-        self._query = kinds.table.query.with_columns(keeps=keeps).filter(nw.col("keeps"))
+        self._query = kinds.query.with_columns(keeps=keeps).filter(nw.col("keeps"))
         respell([mapped], "label")
         respell([mapped], "stratum")
         self._names = {key: cells.distinct() for key, cells in mapped.columns.items()}
@@ -66,7 +66,7 @@ class EngineItems:
         rows = self._coded().with_columns(
             **{name: code.cast(nw.Int8) for name, code in decided.items()},
             silent=(cell == _NOTHING).cast(nw.Int8),
-            unseen=nw.min_horizontal("cell", *self._names) == UNSEEN,
+            unseen=nw.any_horizontal(nw.col("cell", *self._names) == UNSEEN, ignore_nulls=True),
         )
         answers = nw.sum_horizontal((~nw.col(name).is_null()).cast(nw.Int32) for name in decided)
         repeated = nw.col("len") - nw.col("silent") > answers

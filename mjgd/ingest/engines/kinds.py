@@ -16,6 +16,7 @@ from mjgd.ingest.cells import Array, Cells
 from mjgd.ingest.engines.table import EngineTable, RowsNeeded
 from mjgd.ingest.engines.tokens import field_names, read_fields
 from mjgd.ingest.formats.columnar import Frame
+from mjgd.ingest.mapping.failures import is_error_field
 from mjgd.ingest.values import name_key, quoted, some
 from mjgd.model.limits import SCALE_ADVICE, WORKING_BYTES_PER_ROW, Limits
 from mjgd.model.source import Source
@@ -39,7 +40,9 @@ class Examples(Frame):
         self.weights, self._table, self._id_field = weights, table, id_field
 
     def fields(self) -> list[str]:
-        return field_names(self._table)
+        """As in a file, a struct is a field too where it is null."""
+        nulls = (n for n, c in zip(self.names, self._columns, strict=True) if c.null_count)
+        return list(dict.fromkeys([*field_names(self._table), *filter(is_error_field, nulls)]))
 
     def place(self, row: int) -> str:
         if not (field := self._id_field) or not (example := self.read([field]).cells[field][row]):
@@ -68,14 +71,15 @@ class Kinds:
     """The kinds of row of a table, by the tokens of the fields that a source reads."""
 
     def __init__(self, table: EngineTable, source: Source, required: Sequence[str]) -> None:
-        self.table, self.source, self.fields = table, source, read_fields(table, source)
+        self.table, self.source = table, source
+        self.query, self.fields = read_fields(table, source)
         self.ids = [name for name in source.id if name in self.fields]
         self._keys = {name: f"t{at}" for at, name in enumerate(self.fields)}
         tokens = {self._keys[name]: field.token for name, field in self.fields.items()}
         values = {f"v{self._keys[n]}": f.value for n, f in self.fields.items() if not f.is_text}
         # One row is enough for the mapping to say which field is absent.
-        query = table.query if self.fields.keys() >= {*required} else table.query.head(1)
-        query = query.with_columns(one=nw.lit(1)).select("one", **tokens, **values)
+        query = self.query if self.fields.keys() >= {*required} else self.query.head(1)
+        query = query.select("one", **tokens, **values)
         groups = query.group_by("one", *tokens).agg(nw.len(), *(nw.col(v).max() for v in values))
         found = fetch_groups(table, groups)
         found = found.cast(
@@ -99,7 +103,7 @@ class Kinds:
         if not (is_respelt or (source.guard in names and not source.guards)):
             return found
         names += [name for name in source.where if name in self.fields]
-        first = self.table.query.head(_FIRST_ROWS).select(token=self._token(names))
+        first = self.query.head(_FIRST_ROWS).select(token=self._token(names))
         seen = self.table.fetch(first)["token"].cast(TEXT).combine_chunks()
         return found.take(pc.sort_indices(pc.index_in(self._tokens(found, names), seen)))
 
@@ -144,6 +148,8 @@ class Kinds:
         """The parts of an item's id. In a file, an empty part, a null and NaN are the same."""
         columns = {}
         for at, field in enumerate(self.fields[name] for name in self.ids):
-            value = field.value.fill_nan(None) if field.dtype.is_float() else field.value
+            value = field.value
+            if field.dtype.is_float():  # as text, so that 0 and -0 stay two
+                value = value.fill_nan(None).cast(nw.String)
             columns[f"id{at}"] = value.fill_null("") if field.dtype == nw.String else value
         return columns

@@ -70,16 +70,34 @@ class EngineTable:
         plain = [f"c{at}" for at in range(len(self.names))]
         with self.running():
             if self.engine == "DuckDB":
-                # Text is compared by its bytes, as in a file. NOCASE would make two ids one.
-                exact = [" COLLATE C" if str(t) == "VARCHAR" else "" for t in self.frame.types]
-                parts = (f"#{at + 1}{exact[at]} AS {name}" for at, name in enumerate(plain))
-                frame = self.frame.project(", ".join(parts))
+                frame = self.frame.project(
+                    ", ".join(f"#{n} AS {c}" for n, c in enumerate(plain, 1))
+                )
             elif self.engine == "Spark":
                 frame = self.frame.toDF(*plain)
             else:
                 frame = self.frame.rename(dict(zip(self.names, plain, strict=True)))
-        query: Query = nw.from_native(frame)
-        return query
+            query: Query = nw.from_native(frame)
+            # Arrow has no integers of 128 bits.
+            huge = [c for c, t in query.collect_schema().items() if t in (nw.Int128, nw.UInt128)]
+        return query.with_columns(nw.col(huge).cast(nw.String)) if huge else query
+
+    def bytewise(self, query: "Query") -> "Query":
+        """With text compared by its bytes, as in a file. A collation could make two ids one."""
+        import narwhals as nw
+
+        rows = query.to_native()
+        if self.engine == "DuckDB":
+            types = zip(rows.columns, rows.types, strict=True)
+            parts = [f"{c}::TEXT COLLATE C AS {c}" if t.id == "varchar" else c for c, t in types]
+            rows = rows.project(", ".join(parts))
+        elif self.engine == "Spark":
+            parts = [
+                f"{c} COLLATE UTF8_BINARY {c}" if "collate" in t else c for c, t in rows.dtypes
+            ]
+            rows = rows.selectExpr(parts)
+        exact: Query = nw.from_native(rows)
+        return exact
 
     @cached_property
     def may_be_a_stream(self) -> bool:
@@ -126,8 +144,14 @@ class EngineTable:
         limits = Limits.in_force()
         most = limits.loaded_bytes // WORKING_BYTES_PER_ROW
         advice = f"The rows were to be loaded, because {why}. {SCALE_ADVICE}"
-        if not self.may_be_a_stream and self.fetch(query.select(nw.len()))[0][0].as_py() > most:
-            limits.refuse("loaded_bytes", self.name, advice)
+        if not self.may_be_a_stream:
+            texts = [name for name, dtype in query.collect_schema().items() if dtype == nw.String]
+            lengths = (nw.col(name).str.len_chars().cast(nw.Int64).sum() for name in texts)
+            count, *sizes = (
+                c[0].as_py() or 0 for c in self.fetch(query.select(nw.len(), *lengths))
+            )
+            if count * WORKING_BYTES_PER_ROW + max(sizes, default=0) > limits.loaded_bytes:
+                limits.refuse("loaded_bytes", self.name, advice)
         rows = self.fetch(query.head(most + 1) if self.may_be_a_stream else query)
         if len(rows) > most:
             limits.refuse("loaded_bytes", self.name, advice)

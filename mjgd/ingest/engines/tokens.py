@@ -10,6 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from string import ascii_lowercase
+from typing import Any
 
 import narwhals as nw
 import numpy as np
@@ -36,6 +37,7 @@ _PLAIN_DECIMAL = r"^-?[0-9]{1,20}\.[0-9]+([eE][-+]?[0-9]{1,2})?$"
 _MAYBE_THOUSANDS = r"^-?[1-9][0-9]{0,2}\.[0-9]{3}$"
 # A float32 stands for its shortest decimal, which is nearer to it than this.
 _RELATIVE_DOUBT, _LEAST_DOUBT = 2.0**-22, 1e-37
+_PLAIN = (nw.String, nw.Boolean, nw.Date, nw.Float32, nw.Float64, nw.Decimal)
 _SHARED = "\x1eshared"  # starts a token that stands for many values
 
 
@@ -49,20 +51,23 @@ class Field:
     is_text: bool  # the token is the text that a file of the same values would give
 
 
-def field_names(table: EngineTable) -> list[str]:
+def field_names(table: EngineTable, *, structs: bool = False) -> list[str]:
     def leaves(name: str, dtype: object) -> Iterator[str]:
-        if isinstance(dtype, nw.Struct):
-            for part in dtype.fields:
-                yield from leaves(f"{name}.{part.name}", part.dtype)
-        else:
+        if structs or dtype != nw.Struct:
             yield name
+        for part in dtype.fields if isinstance(dtype, nw.Struct) else ():
+            yield from leaves(f"{name}.{part.name}", part.dtype)
 
     pairs = zip(table.names, table.query.collect_schema().dtypes(), strict=True)
     return [leaf for name, dtype in pairs for leaf in leaves(name, dtype)]
 
 
-def read_fields(table: EngineTable, source: Source) -> dict[str, Field]:
-    """The fields that the source reads, and any that may hold errors. Absent ones are left out."""
+def error_fields(table: EngineTable) -> list[str]:
+    return [*filter(is_error_field, field_names(table, structs=True))]
+
+
+def read_fields(table: EngineTable, source: Source) -> tuple[nw.LazyFrame[Any], dict[str, Field]]:
+    """A query of the fields that the source reads or that may hold errors, less absent ones."""
     uses: dict[str, set[str]] = defaultdict(set)
     for name in source.id:
         uses[name].add("filled")
@@ -77,28 +82,30 @@ def read_fields(table: EngineTable, source: Source) -> dict[str, Field]:
         uses[name].add("verdict")
     for name in constant_fields(list(uses), {**source.set, FILE: table.name}):
         del uses[name]
-    unnamed = [] if failure_fields(source) else filter(is_error_field, field_names(table))
-    schema, fields = table.query.collect_schema(), {}
-    named = _find(table, schema, source.guard) if source.guard and source.guard in uses else None
-    own = _own_threshold(source, named[0]) if named and named[1] == nw.String else None
-    for name, use in ({name: {"failure"} for name in unnamed} | uses).items():
-        if found := _find(table, schema, name):
-            value, dtype = found
-            if dtype in (nw.Categorical, nw.Enum):
-                value, dtype = value.cast(nw.String), nw.String()
-            if _is_plain(dtype):
-                fields[name] = _field(source, name, use, value, dtype, own)
-            elif use == {"filled"} and dtype in (nw.Datetime, nw.Unknown):  # such as a UUID
-                text = value.cast(nw.String)
-                fields[name] = _field(source, name, use, text, nw.String(), own)
-            elif name in uses:
-                raise RowsNeeded(f"{quoted(name)} is of the type {dtype}")
-    return fields
+    unnamed = [] if failure_fields(source) else error_fields(table)
+    uses = {name: {"failure"} for name in unnamed} | uses
+    schema = table.query.collect_schema()
+    found = {name: pair for name in uses if (pair := _find(table, schema, name))}
+    columns = {name: f"f{at}" for at, name in enumerate(found)}
+    values = {columns[name]: _plain(name, uses[name], *found[name]) for name in found}
+    query = table.bytewise(table.query.with_columns(one=nw.lit(1)).select("one", **values))
+    schema, guard = query.collect_schema(), columns.get(source.guard or "")
+    own = _own_threshold(source, nw.col(guard)) if guard and schema[guard] == nw.String else None
+    fields = {n: _field(source, n, uses[n], nw.col(c), schema[c], own) for n, c in columns.items()}
+    return query, fields
 
 
-def _is_plain(dtype: DType) -> bool:
-    others = (nw.String, nw.Boolean, nw.Date, nw.Float32, nw.Float64, nw.Decimal)
-    return dtype.is_integer() or dtype in others
+def _plain(name: str, uses: set[str], value: nw.Expr, dtype: DType) -> nw.Expr:
+    """The value as text, a number, a boolean or a time."""
+    if dtype.is_integer() or dtype in _PLAIN or (dtype == nw.Datetime and uses == {"filled"}):
+        return value
+    is_unknown = dtype == nw.Unknown and uses <= {"filled", "failure"}  # such as a UUID, or JSON
+    if is_unknown or dtype in (nw.Categorical, nw.Enum):
+        return value.cast(nw.String)
+    if dtype in (nw.Struct, nw.List) and uses == {"failure"}:
+        filled = value.list.len() > 0 if dtype == nw.List else ~value.is_null()
+        return nw.when(filled).then(nw.lit("failed"))
+    raise RowsNeeded(f"{quoted(name)} is of the type {dtype}")
 
 
 def _find(

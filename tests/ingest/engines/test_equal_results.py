@@ -90,6 +90,9 @@ def calls(*rows):
     )
 
 
+ERRORS = pa.table(
+    {"a": [0, 0, 0], "error": [{"code": None}, None, None], "a_error": [[], ["slow"], None]}
+)
 CASES = {
     "each operator": (
         pa.table({guard: pa.array(SCORES, pa.float32()) for guard in "abcd"}),
@@ -148,6 +151,18 @@ CASES = {
         pa.table({"a": [0, 0, 0, 0], "k": [0.0, logs.NAN, -logs.NAN, None]}),
         {"guards": "a", "where": {"k": "*"}},
     ),
+    "a long table with no label or stratum, whose ids are 0 and -0": (
+        pa.table({"id": [0.0, -0.0], "guard": ["a", "b"], "verdict": [0, 0]}),
+        {"id": "id", "guard": "guard", "decision": "verdict"},
+    ),
+    "errors in a struct and a list, which are not mapped": (
+        ERRORS.append_column("call", pa.array([{"error": None, "n": 1}] * 3)),
+        {"guards": "a"},
+    ),
+    "errors in a struct and a list": (
+        ERRORS,
+        {"guards": "a", "error_where": {"error": "*"}, "timeout_where": {"a_error": "*"}},
+    ),
     "scores listed by a pattern": (
         pa.table({"a": [-3.5, -0.5, 0.25, 0.75]}),
         {"guards": "a", "threshold": ">0.5", "error": "-*"},
@@ -198,6 +213,16 @@ def test_an_infinite_score_is_compared(both):
         results = mjgd.derive(given, **WIDE, threshold=">0").to_dict()
         assert [group["union"]["low"] for group in results["static"]] == [1, 1]
         assert "is infinite (2 rows)" in " ".join(results["notes"])
+
+
+def test_ids_that_a_clock_shows_alike_are_two(both, engine, request):
+    """In New York, both are half past one on the night that summer time ends."""
+    times = pa.array([1730611800_000, 1730615400_000], pa.timestamp("ms", "UTC"))
+    if engine == "Spark":
+        settings = request.getfixturevalue("spark").conf
+        settings.set("spark.sql.session.timeZone", "America/New_York")
+        request.addfinalizer(lambda: settings.unset("spark.sql.session.timeZone"))
+    same_as_file(both, engine, pa.table({"id": times, "a": [0, 0]}), id="id", guards="a")
 
 
 def test_an_error_names_an_item(both):

@@ -65,6 +65,20 @@ def test_loading_is_within_the_limit(both):
         mjgd.derive(both(TABLE)[1], **WIDE, cluster="family", read_limits={"loaded_bytes": 200})
 
 
+def test_long_text_is_refused_before_it_is_loaded(both):
+    frame = both(TABLE.append_column("prompt", [["x" * 10_000] * 4]))[1]
+    limits = {"read_limits": {"loaded_bytes": 20_000}}
+    assert mjgd.derive(frame, **WIDE, cluster="family", **limits).static
+    with pytest.raises(LimitError, match="were to be loaded"):
+        mjgd.derive(frame, **WIDE, cluster="prompt", **limits)
+
+
+def test_loaded_rows_keep_the_note_on_errors(both):
+    table = TABLE.append_column("error", [[{"code": 503}, None, None, None]])
+    notes = mjgd.derive(both(table)[1], **WIDE, cluster="family").notes
+    assert any("'error' is filled in 1 row" in note for note in notes)
+
+
 def test_a_stream_is_read_once():
     relation = duckdb.connect().from_arrow(TABLE.to_reader())
     loads((TABLE, relation), "can be read only once", **WIDE)
@@ -77,17 +91,50 @@ def test_a_frame_that_changes_is_read_once():
     loads((TABLE, lazy), "gave other rows when it was read again", **WIDE)
 
 
-@pytest.mark.parametrize(("default", "own"), [("", "COLLATE NOCASE.NOACCENT"), ("NOCASE", "")])
-@pytest.mark.parametrize("keys", [{"guards": "v"}, {"guard": "g", "decision": "v"}])
-def test_a_collation_does_not_make_two_ids_or_strata_one(default, own, keys):
+def assert_two_items(frame, engine, item, stratum):
+    for keys in ({"guards": "v"}, {"guard": "g", "decision": "v"}):
+        results = mjgd.derive(frame, id=item, stratum=stratum, **keys)
+        assert {g.stratum: g.items for g in results.static} == {None: 2, "e": 1, "é": 1}
+        assert any(note.startswith(f"{engine} counted") for note in results.notes)
+
+
+TWO_ITEMS = "VALUES ('x', 'e', 'a', 0), ('X', 'é', 'b', 0) AS t(id, s, g, v)"
+
+
+@pytest.mark.parametrize(
+    ("default", "column", "field"),
+    [
+        ("", "{} COLLATE NOCASE.NOACCENT", "{}"),
+        ("", "struct_pack(part := {} COLLATE NOCASE.NOACCENT)", "{}.part"),
+        ("NOCASE.NOACCENT", "{}", "{}"),
+        ("NOCASE.NOACCENT", "struct_pack(part := {})", "{}.part"),
+        ("NOCASE.NOACCENT", "{}::ENUM('x', 'X', 'e', 'é')", "{}"),
+    ],
+)
+def test_a_collation_does_not_make_two_ids_or_strata_one(default, column, field):
     connection = duckdb.connect()
     if default:
         connection.execute(f"SET default_collation = '{default}'")
-    connection.execute(f"CREATE TABLE log (id TEXT {own}, s TEXT {own}, g TEXT, v INT)")
-    connection.execute("INSERT INTO log VALUES ('x', 'e', 'a', 0), ('X', 'é', 'b', 0)")
-    results = mjgd.derive(connection.table("log"), id="id", stratum="s", **keys)
-    assert {group.stratum: group.items for group in results.static} == {None: 2, "e": 1, "é": 1}
-    assert any(note.startswith("DuckDB counted") for note in results.notes)
+    rows = f"({TWO_ITEMS.replace(' AS ', ') AS ')}"
+    log = connection.sql(
+        f"SELECT {column.format('id')} i, {column.format('s')} s, g, v FROM {rows}"
+    )
+    assert_two_items(log, "DuckDB", field.format("i"), field.format("s"))
+
+
+@pytest.mark.slow
+def test_nor_does_a_collation_of_spark(spark):
+    columns = "id COLLATE UTF8_LCASE i, named_struct('part', s COLLATE UNICODE_AI) s, g, v"
+    assert_two_items(spark.sql(f"SELECT {columns} FROM {TWO_ITEMS}"), "Spark", "i", "s.part")
+
+
+@pytest.mark.parametrize("keys", [{}, {"cluster": "id"}])
+def test_ids_of_128_bits(keys):
+    ids = [2**126, 2**126 + 1]
+    frame = pl.LazyFrame({"id": pl.Series(ids, dtype=pl.Int128), "a": [0, 1]})
+    as_text = pa.table({"id": [*map(str, ids)], "a": [0, 1]})
+    ours, theirs = (mjgd.derive(one, id="id", guards="a", **keys) for one in (frame, as_text))
+    assert ours.static == theirs.static
 
 
 def test_an_engines_own_error_names_it():
