@@ -83,14 +83,18 @@ def read_fields(table: EngineTable, source: Source) -> tuple[nw.LazyFrame[Any], 
     for name in constant_fields(list(uses), {**source.set, FILE: table.name}):
         del uses[name]
     unnamed = [] if failure_fields(source) else error_fields(table)
-    uses = {name: {"failure"} for name in unnamed} | uses
-    schema = table.query.collect_schema()
-    found = {name: pair for name in uses if (pair := _find(table, schema, name))}
-    columns = {name: f"f{at}" for at, name in enumerate(found)}
-    values = {columns[name]: _plain(name, uses[name], *found[name]) for name in found}
-    query = table.bytewise(table.query.with_columns(one=nw.lit(1)).select("one", **values))
-    schema, guard = query.collect_schema(), columns.get(source.guard or "")
-    own = _own_threshold(source, nw.col(guard)) if guard and schema[guard] == nw.String else None
+    mapped, uses = set(uses), {name: {"failure"} for name in unnamed} | uses
+    schema, columns, parts = table.query.collect_schema(), dict[str, str](), {}
+    for at, name in enumerate(uses):
+        try:
+            if found := _find(table, schema, name):
+                parts[f"f{at}"], columns[name] = _plain(name, uses[name], *found), f"f{at}"
+        except RowsNeeded:
+            if name in mapped:  # a note on another field is not worth loading every row
+                raise
+    query = table.bytewise(table.query.with_columns(one=nw.lit(1)).select("one", **parts))
+    schema, named = query.collect_schema(), columns.get(source.guard or "")
+    own = _own_threshold(source, nw.col(named)) if named and schema[named] == nw.String else None
     fields = {n: _field(source, n, uses[n], nw.col(c), schema[c], own) for n, c in columns.items()}
     return query, fields
 
@@ -139,6 +143,8 @@ def _field(
         shared = nw.when(text.str.contains(_SURE_FAILURE)).then(nw.lit(_SHARED))
     elif uses == {"verdict"} and (dtype.is_numeric() or dtype == nw.String):
         shared = _side_of_thresholds(source, name, value, dtype, own)
+        if shared is not None and dtype == nw.String:  # so that no text passes for a shared token
+            text = nw.concat_str(nw.lit("="), text)
     if shared is None:
         is_text = dtype.is_integer() or dtype in (nw.String, nw.Boolean)
         return Field(value, dtype, text.fill_null(""), is_text)
