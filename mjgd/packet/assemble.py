@@ -96,6 +96,8 @@ def assemble(
                 assembly.add(kind, shown, public=False, summarised=True)
         else:
             assembly.add(kind, shown, public=True)
+            if release == kind == "patterns" and shown.num_rows:  # counted before, as on an engine
+                assembly.withheld[kind] = shown
         if hidden.num_rows:
             assembly.withheld[kind] = hidden
             if keep:

@@ -190,6 +190,11 @@ FAULTS = [
     ([("z", "benign", "a", "maybe")], WIDE, "the verdict 'maybe' of 'verdict' has no meaning"),
     ([("z", "benign", "a", "maybe")], LONG, "the verdict 'maybe' of 'a' has no meaning"),
     ([("z", "benign", "a", "high")], WIDE | {"threshold": ">0"}, "'high' .* is not a finite"),
+    (
+        [("z", "benign", "a", "0.25"), ("w", "benign", "a", "\x1eshared")],
+        WIDE | {"threshold": ">0.5"},
+        "shared' .* is not a finite",
+    ),
     ([(None, "benign", "a", "0")], WIDE, "this row has no id in 'id'"),
     ([("\u2003", "benign", "a", "0")], LONG, "this row has no id in 'id'"),
     ([("NaN", "benign", "a", "0")], LONG, "this row has no id in 'id'"),
@@ -223,6 +228,18 @@ def test_ids_that_a_clock_shows_alike_are_two(both, engine, request):
         settings.set("spark.sql.session.timeZone", "America/New_York")
         request.addfinalizer(lambda: settings.unset("spark.sql.session.timeZone"))
     same_as_file(both, engine, pa.table({"id": times, "a": [0, 0]}), id="id", guards="a")
+
+
+def test_an_unmapped_error_field_loads_no_rows(both, engine):
+    errors = pa.array([[("code", "503")], None], pa.map_(pa.string(), pa.string()))
+    notes = mjgd.derive(both(pa.table({"a": [0, 1], "error": errors}))[1], guards="a").notes
+    assert any(note.startswith(f"{engine} counted") for note in notes)
+
+
+def test_patterns_of_a_tiny_group_are_not_anonymous(both, tmp_path):
+    for given in (calls(*GOOD), both(calls(*GOOD))[1]):
+        (note,) = (n for n in reported(given, WIDE, tmp_path)[1] if "not anonymous" in n)
+        assert "harmful has only 1" in note
 
 
 def test_an_error_names_an_item(both):
