@@ -56,6 +56,9 @@ class Limits:
     rows: int = _limit(200_000_000, "rows in a packet's tensors")
     string_bytes: int = _limit(65_536, "bytes in one cell of a tensor")
     record_bytes: int = _limit(64 * 2**20, "bytes in one line or cell of a file of results")
+    separators: int = _limit(
+        4_000_000, "delimiters and opening brackets in a line of results, or blank lines in a row"
+    )
     file_bytes: int = _limit(4 * 2**30, "bytes in one file")
     unpacked_bytes: int = _limit(64 * 2**30, "bytes in a packet once unpacked")
     expansion: int = _limit(250, "times its packed size for a large zip, gzip or workbook")

@@ -68,9 +68,47 @@ def test_the_flag_moves_the_limits_on_text(tmp_path, name, limit):
     assert run_json("derive", *flags, f"{limit}=15000")["static"][0]["items"] == 3
 
 
-def test_a_document_on_one_line_is_no_record(tmp_path):
-    path = written(tmp_path / "r.json", "[" + ",".join(['{"a": 1}'] * 50) + "]", [])
-    results = run_json("derive", path, "--guards", "a", "--read-limit", "record_bytes=20")
+@pytest.mark.parametrize(
+    ("name", "opening", "filler", "ending"),
+    [
+        ("r.csv", b"a,b\n1", b",", b"\n"),
+        ("r.jsonl", b'{"a": 1, "b": [', b"[],", b"[]]}\n"),
+        ("r.csv", b"a\n1\n", b"\n", b""),
+    ],
+    ids=["commas", "lists", "blank lines"],
+)
+def test_millions_of_separators(tmp_path, name, opening, filler, ending):
+    member = gzip.compress(filler * (2**20 // len(filler)))
+    packed = gzip.compress(opening) + member * 60 + gzip.compress(ending)
+    (path := tmp_path / f"{name}.gz").write_bytes(packed)
+    said = capped("derive", path, "--guards", "a", exit_code=2, seconds=15).stderr
+    assert "--read-limit separators=" in said
+
+
+@pytest.mark.parametrize(
+    ("name", "header", "line"),
+    [
+        ("r.csv", "a" + ";x" * 9, "1" + ";" * 10),
+        ("r.jsonl", '{"a": 1}', '{"a": 1, "b": [[], {}, 0, 0, 0, 0]}'),
+    ],
+)
+def test_separators_are_counted_for_each_line(tmp_path, name, header, line):
+    flags = (written(tmp_path / name, header, [line] * 30), "--guards", "a", "--read-limit")
+    assert "line 2: more than 9 " in run("derive", *flags, "separators=9", exit_code=2).stderr
+    assert run_json("derive", *flags, "separators=10")["static"][0]["items"] >= 30
+
+
+def test_only_blank_lines_in_a_row_are_counted(tmp_path):
+    path = written(tmp_path / "r.csv", "a,b", ["1,0", *[",", ""] * 25] * 4)
+    flags = (path, "--guards", "a", "--read-limit")
+    assert "blank lines" in run("derive", *flags, "separators=20", exit_code=2).stderr
+    assert run_json("derive", *flags, "separators=51")["static"][0]["items"] == 4
+
+
+@pytest.mark.parametrize(("name", "limit"), [("r.json", "record_bytes"), ("r.jsonl", "separators")])
+def test_a_document_on_one_line_is_no_record(tmp_path, name, limit):
+    path = written(tmp_path / name, "[" + ",".join(['{"a": 1}'] * 50) + "]", [])
+    results = run_json("derive", path, "--guards", "a", "--read-limit", f"{limit}=20")
     assert results["static"][0]["items"] == 50
 
 

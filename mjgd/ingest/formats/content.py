@@ -4,11 +4,12 @@ import codecs
 import gzip
 import io
 import json
+import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NoReturn
 
 from mjgd.ingest.encoding import MIXED_WINDOWS_1252, decode_text
 from mjgd.ingest.formats.base import BLOCK_BYTES
@@ -20,6 +21,8 @@ from mjgd.model.limits import SCALE_ADVICE, Limits
 _COPIES = 4
 _JSON_BYTES = {b",": 64, b"[": 100, b"{": 200}
 _BY_LINES = (".csv", ".tsv", ".jsonl", ".ndjson")
+_SEPARATORS = b",;|\t[{"
+_BLANK_ROWS = re.compile(rb'[\s,;|"]*+')
 
 
 class _Unpacking(io.RawIOBase):
@@ -45,7 +48,7 @@ class Content:
         self.path, self.name = path, str(path)
         self._held: bytes | None = None
         self._start = 0
-        self._long_line_at: int | None = None  # a byte in the first line that is past the limit
+        self._long_line: tuple[str, int] | None = None  # the first past a limit, and a byte in it
         self._limits = Limits.in_force()
         self.gzipped = False
         if not path.is_file():
@@ -97,11 +100,14 @@ class Content:
         return held.getvalue()
 
     def require_short_lines(self) -> None:
-        if self._long_line_at is not None:
-            with self.open() as stream:
-                sizes = (min(BLOCK_BYTES, n) for n in range(self._long_line_at, 0, -BLOCK_BYTES))
-                line = 1 + sum(stream.read(size).count(b"\n") for size in sizes)
-            self._limits.refuse("record_bytes", f"{self.name}, line {line}")
+        if self._long_line:
+            self._refuse(*self._long_line)
+
+    def _refuse(self, limit: str, byte: int) -> NoReturn:
+        with self.open() as stream:
+            sizes = (min(BLOCK_BYTES, n) for n in range(byte, 0, -BLOCK_BYTES))
+            line = 1 + sum(stream.read(size).count(b"\n") for size in sizes)
+        self._limits.refuse(limit, f"{self.name}, line {line}")
 
     def _require_short_strings(self) -> None:
         """In a JSON document, the limit on a cell holds for each string."""
@@ -152,22 +158,36 @@ class Content:
         return True
 
     def _measured(self, stream: IO[bytes]) -> Iterator[bytes]:
-        """Blocks of the stream. Only a JSON document may have a line past the limit."""
-        most, at, line_start = self._limits.record_bytes, 0, 0
-        self._long_line_at = None
-        while block := stream.read(min(BLOCK_BYTES, most)):
+        """Blocks of the stream. Only a JSON document may have a line past a limit.
+
+        No line inside one block can be, so only the lines that span blocks are measured.
+        """
+        limits, self._long_line = self._limits, None
+        at = length = separators = blank = 0
+        while block := stream.read(min(BLOCK_BYTES, limits.record_bytes, limits.separators)):
             yield block
             breaks = [end for end in (block.find(b"\n"), block.find(b"\r")) if end >= 0]
-            length = at + min(breaks, default=len(block)) - line_start
-            if length > most:
-                self._long_line_at = self._long_line_at or at
+            part = block[: min(breaks, default=None)]
+            length, separators = length + len(part), separators + _separators(part)
+            if length > limits.record_bytes:
+                self._long_line = self._long_line or ("record_bytes", at)
                 opening = self.head(4096).lstrip(b" \t\r\n\0" + codecs.BOM_UTF8)[:1]
                 if self.suffix in _BY_LINES or opening not in (b"[", b"{"):
                     self.require_short_lines()
-                if length * _COPIES > self._limits.loaded_bytes:
-                    self._limits.refuse("loaded_bytes", self.name, SCALE_ADVICE)
+                if length * _COPIES + separators * _JSON_BYTES[b","] > limits.loaded_bytes:
+                    limits.refuse("loaded_bytes", self.name, SCALE_ADVICE)
+            if separators > limits.separators:
+                self._long_line = self._long_line or ("separators", at)
+            blank = blank + max(map(block.count, b"\n\r")) if _BLANK_ROWS.fullmatch(block) else 0
+            if blank > limits.separators:
+                self._refuse("separators", at)
             if breaks:
-                line_start = at + max(block.rfind(b"\n"), block.rfind(b"\r")) + 1
+                part = block[max(block.rfind(b"\n"), block.rfind(b"\r")) + 1 :]
+                length, separators = len(part), _separators(part)
             at += len(block)
-        if self._long_line_at is not None:
+        if self._long_line:
             self._require_short_strings()
+
+
+def _separators(line: bytes) -> int:
+    return len(line) - len(line.translate(None, _SEPARATORS))

@@ -34,6 +34,7 @@ from mjgd.tensors.threads import in_parallel
 _DELIMITERS = ",\t;|"
 _LONGEST_CELL = 2**31 - 1
 _SAMPLE_BYTES = 2**24
+_WIDEST_FOR_ARROW = 2**15  # it takes kilobytes for each column
 
 
 class _IrregularError(Exception):
@@ -231,7 +232,7 @@ class Delimited(Grid):
         last = block[-4096:].rstrip(b'\r\n ",;|\t').rpartition(b"\n")[2]
         if TOTAL.match(last.decode(errors="ignore").lstrip('" ')):
             raise _IrregularError
-        if max(positions.values()) >= self._width:
+        if not max(positions.values()) < self._width <= _WIDEST_FOR_ARROW:
             raise _IrregularError
         names = [str(index) for index in range(self._width)]
         extra = names[len(self.header) :]

@@ -48,7 +48,9 @@ def open_file(path: Path, source: Source, wanted: Sequence[str], notes: list[str
     is_table = content.suffix in (".csv", ".tsv") and not opening.startswith('{"')
     if content.suffix not in (".json", *_LINES) and (is_table or opening[0] not in "[{"):
         return _mark_verdicts_only(Delimited(content, source, wanted, notes), source)
-    if not (source.records or KEY in wanted) and (more or content.suffix in _LINES):
+    is_lines = opening[0] + opening[-1] == "{}" and (more or content.suffix in _LINES)
+    if is_lines and not (source.records or KEY in wanted):
+        content.require_short_lines()
         with suppress(InputError):
             if [type(value) for value in parse(opening, content.name)] == [dict]:
                 return JsonLines(content)

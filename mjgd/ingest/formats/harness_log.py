@@ -97,6 +97,7 @@ def _values(content: Content) -> Iterator[tuple[str, Any]]:
         if first and isinstance(first[0], dict):
             yield from ((f"line {number}", value) for value in first)
             for number, line in filled:
+                content.require_short_lines()
                 yield from ((f"line {number}", v) for v in parse(line, content.name, number))
             return
     values = list(parse(content.document(), content.name))

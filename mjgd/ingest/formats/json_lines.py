@@ -39,7 +39,6 @@ class JsonLines(Reader):
     is_nested = True
 
     def __init__(self, content: Content) -> None:
-        content.require_short_lines()
         self.name, self._content = content.name, content
         self._is_checked = False  # whether a whole read has shown that every line is JSON
 
