@@ -4,6 +4,7 @@ import hashlib
 import json
 from random import Random
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -98,3 +99,11 @@ def test_a_built_packet_has_those_digests_and_numbers(shape, tmp_path):
         }
         for number, item in enumerate(sorted(items, key=str.encode), 1)
     ]
+
+
+@pytest.mark.parametrize("kind", [np.int32, np.int64])
+@pytest.mark.parametrize("most", [10**5, 10**9 - 1, 10**9, 2**31 - 1])
+def test_numbers_of_every_size_have_nine_digits_or_more(most, kind):
+    counted = [1, 9999, 10_000, most, *Random(most).sample(range(1, most), 500)]
+    names = digests._names("c", np.array(counted, kind) - 1)
+    assert names.to_pylist() == ["c" + str(number).zfill(9) for number in counted]

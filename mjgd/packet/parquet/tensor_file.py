@@ -23,7 +23,7 @@ SALT_KEY = "mjgd.salt"
 _SALT_BYTES = 32
 _SMALL_DICTIONARY = 1024
 _LAST_ASCII = 127
-_ROW_GROUP_ROWS = 2**19
+_ROW_GROUP_ROWS = 2**18
 _MOSTLY_DISTINCT = ("item_id", "cluster")
 
 
