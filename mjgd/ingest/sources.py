@@ -31,7 +31,7 @@ from mjgd.model.names import GuardName, did_you_mean, name_guards
 from mjgd.model.source import Source, UntunedSource, parse_source
 from mjgd.model.vocabulary import Operator, TensorKind
 from mjgd.tensors.loaded import Tensors
-from mjgd.tensors.order import sort_by_id
+from mjgd.tensors.reorder import sort_by_id
 
 
 def read_sources(

@@ -3,8 +3,7 @@
 Everything here takes one pass over text that is in order already, so a table is sorted only once.
 """
 
-from collections.abc import Mapping, MutableMapping, Sequence
-from functools import partial
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,14 +11,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from mjgd.model.vocabulary import TensorKind
 from mjgd.tensors.arrays import (
     TEXT,
     Integers,
     Mask,
     nulls,
     numbers,
-    release_memory,
     text_offsets,
     to_arrow,
     whole,
@@ -216,44 +213,3 @@ def in_id_order(table: pa.Table) -> pa.Table:
     """The rows by `item_id`. Those of one item keep their order."""
     rows = sort_texts(table["item_id"]).rows
     return table if rows is None else table.take(to_arrow(rows))
-
-
-def sort_by_id(
-    tables: MutableMapping[TensorKind, pa.Table], known: Mapping[TensorKind, Positions] = {}
-) -> None:
-    """Replace each table that has ids by `in_id_order` of it, without ever holding both.
-
-    `known` has the rows by id of any table whose ids were sorted before.
-    """
-    for kind in list(tables):
-        schema, columns = tables[kind].schema, tables.pop(kind).columns
-        if "item_id" in schema.names:
-            release_memory()
-            at = schema.names.index("item_id")
-            rows = known[kind] if kind in known else sort_texts(columns[at]).rows
-            columns = columns if rows is None else _take_each(columns, to_arrow(rows))
-        tables[kind] = pa.Table.from_arrays(columns, schema=schema)
-    release_memory()
-
-
-def _take_each(columns: list[pa.ChunkedArray], rows: pa.Array) -> list[pa.ChunkedArray]:
-    """Empties `columns`, so that each is freed once it is copied."""
-    popped = (columns.pop(0) for _ in range(len(columns)))
-    return list(in_parallel(partial(_take, rows), popped, ahead=len(columns)))
-
-
-def _take(rows: pa.Array, column: pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
-    """`column.take(rows)`, where `rows` has each of its rows once."""
-    if column.num_chunks != 1:
-        return column.take(rows)
-    array, take = column.chunk(0), partial(pc.take, indices=rows, boundscheck=False)
-    if pa.types.is_dictionary(array.type):  # Arrow would check every code again
-        return pa.DictionaryArray.from_arrays(take(array.indices), array.dictionary, safe=False)
-    if array.type == pa.string() and not array.null_count and not array.offset:
-        # Ids are often of one length. Each row is then one read from far away, and not two.
-        offsets = text_offsets(array)
-        if not offsets[0] and offsets[1] and (np.diff(offsets) == offsets[1]).all():
-            _, ends, data = array.buffers()
-            fixed = take(pa.Array.from_buffers(pa.binary(offsets[1]), len(array), [None, data]))
-            return pa.Array.from_buffers(array.type, len(rows), [None, ends, fixed.buffers()[1]])
-    return take(array)

@@ -9,7 +9,8 @@ import pytest
 
 from mjgd.ingest.cells import Cells
 from mjgd.tensors import order
-from mjgd.tensors.order import ascends, in_id_order, ranks, sort_by_id, sort_texts
+from mjgd.tensors.order import ascends, in_id_order, ranks, sort_texts
+from mjgd.tensors.reorder import sort_by_id
 
 
 def letters(random, alphabet, most):
@@ -86,8 +87,11 @@ def test_tables_are_sorted_with_every_column():
 def test_text_and_coded_columns_stay_with_their_ids(shape, layout):
     random = Random(shape)
     ids = [SHAPES[shape](random) for _ in range(300)]
-    words = [random.choice(["flag", "clear", None]) for _ in ids]
-    columns = {"item_id": LAYOUTS[layout](ids), "a": pa.array(words).dictionary_encode()}
+    columns = {"item_id": LAYOUTS[layout](ids)}
+    for at, count in enumerate([1, 2, 3, 4, 1, 5, 2, 127, 16, 17, 3, 3, 3, 3, 3, 2]):
+        words = [*map(str, range(count)), *[None] * (at == 6)]
+        coded = pa.array(random.choices(words, k=len(ids))).dictionary_encode()
+        columns[f"g{at}"] = coded.cast(pa.dictionary(pa.int8(), pa.string()))
     tables = {"decisions": pa.table(columns | {"cluster": LAYOUTS[layout](ids[::-1])})}
     expected = sorted(tables["decisions"].to_pylist(), key=lambda row: row["item_id"])
     sort_by_id(tables)
