@@ -3,18 +3,17 @@
 import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, partial
-from itertools import pairwise, zip_longest
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from mjgd.model.format.layouts import SCOPE
 from mjgd.model.format.population import Population, Run
 from mjgd.model.vocabulary import KIND_WITH_IDS, Estimand, TensorKind
-from mjgd.tensors.arrays import TEXT, rows_by, text_array, text_offsets, to_arrow
+from mjgd.tensors.arrays import TEXT, rows_by, text_array, to_arrow
+from mjgd.tensors.netstrings import netstrings
 from mjgd.tensors.order import Positions, in_id_order, ranks, row_keys, sort_texts
 from mjgd.tensors.rows import BATCH_ROWS, Rows
 from mjgd.tensors.threads import in_parallel
@@ -87,48 +86,13 @@ def _distinct(items: pa.Table) -> tuple[pa.Table, int]:
 
 
 def _digests(items: pa.Table, widths: Sequence[int]) -> list[str]:
-    """For each width, SHA-256 over that many values of each row, as netstrings.
-
-    The comma that ends a netstring is written at the start of the next, which saves a join.
-    """
-
-    def lines(batch: pa.RecordBatch) -> list[pa.Array]:
-        found: list[pa.Array] = []
-        for start, stop in pairwise([0, *widths]):
-            parts = [part for column in batch.columns[start:stop] for part in _netstrings(column)]
-            found.append(_joined(*found[-1:], *parts))
-        return found
-
-    digests, skipped = [hashlib.sha256() for _ in widths], 1
-    for texts in in_parallel(lines, filter(len, items.to_batches(BATCH_ROWS))):
+    """For each width, SHA-256 over that many values of each row, as netstrings."""
+    digests = [hashlib.sha256() for _ in widths]
+    batches = filter(len, items.to_batches(BATCH_ROWS))
+    for texts in in_parallel(partial(netstrings, widths=widths), batches):
         for digest, text in zip(digests, texts, strict=True):
-            digest.update(memoryview(text.buffers()[2])[skipped : text_offsets(text)[-1]])
-        skipped = 0
-    for digest in digests if items.num_rows else ():
-        digest.update(b",")
+            digest.update(text)
     return [digest.hexdigest() for digest in digests]
-
-
-def _netstrings(column: pa.Array) -> list[pa.Array | pa.Scalar]:
-    """The parts that join to `,LENGTH:VALUE` for each value. A null is the empty text."""
-    nothing, colon, comma, empty = text_array(["", ":", ",", ",0:"])
-    if pa.types.is_dictionary(column.type) and 0 < len(column.dictionary) < len(column):
-        whole = _joined(*_netstrings(column.dictionary)).take(column.indices)
-        return [whole.fill_null(empty) if whole.null_count else whole]
-    texts = column.cast(TEXT)
-    texts = texts.fill_null(nothing) if texts.null_count else texts
-    lengths = np.diff(text_offsets(texts))
-    if lengths.min() == lengths.max():
-        return [text_array([f",{lengths[0]}:"])[0], texts]
-    coded = to_arrow(lengths).dictionary_encode()
-    return [_joined(comma, coded.dictionary.cast(TEXT), colon).take(coded.indices), texts]
-
-
-def _joined(first: pa.Array | pa.Scalar, *rest: pa.Array | pa.Scalar) -> pa.Array:
-    """Arrow writes a separator even if it is empty, so every other part serves as one."""
-    for between, last in zip_longest(rest[::2], rest[1::2], fillvalue=text_array([""])[0]):
-        first = pc.binary_join_element_wise(first, last, between)
-    return first
 
 
 def numbered(
