@@ -13,6 +13,7 @@ from mjgd.analysis.bounds.tables import rows as table_rows
 from mjgd.analysis.bounds.tables.cells import (
     checked_fraction,
     is_count_then_percent,
+    is_empty,
     number_text,
     unmarked,
 )
@@ -80,7 +81,12 @@ def read_table(table: str, choices: Choices) -> Reading:
             "the same items. If they are not, the stack's ranges mean nothing."
         )
 
-    rows = _Rows(names, naming.column, others, choices, sheet.document)
+    # Only a guard has a leave-one-out union, whatever its name.
+    without = [role.column for role in usable if MEANINGS[role.meaning].option == "without"]
+    guards = {names[row] for row in names for c in without if not is_empty(c.cells[row].text)}
+    unions = table_rows.unions(list(dict.fromkeys(names.values())))
+    unions = {name: parts for name, parts in unions.items() if name not in guards}
+    rows = _Rows(names, unions, naming.column, others, choices, sheet.document)
     items = {r: choices.items.get(MEANINGS[r.meaning].label or choices.label) for r in usable}
     for row in names:
         values = {r: value_of(r, row, items[r], zero_is_rounded=not plain) for r in usable}
@@ -153,6 +159,7 @@ class _Rows:
     def __init__(
         self,
         names: Mapping[int, str],
+        unions: Mapping[str, tuple[str, ...]],
         naming: Column,
         others: Sequence[Column],
         choices: Choices,
@@ -160,7 +167,7 @@ class _Rows:
     ) -> None:
         self._names, self._naming, self._others = names, naming, others
         self._label, self._document = choices.label, document
-        self._unions = table_rows.unions(list(dict.fromkeys(names.values())))
+        self._unions = unions
         self._stack = None
         if choices.stack is not None:
             self._stack = names[table_rows.find_row(choices.stack, names, "--stack")[0]]

@@ -230,6 +230,13 @@ def test_a_row_with_a_plus_is_a_union_only_if_a_part_is_known(tmp_path):
     assert pairs.exit_code == 1
 
 
+def test_a_row_with_a_leave_one_out_union_is_a_guard_though_it_has_a_plus(tmp_path):
+    text = "guard,flagged,without\nA,50,40\nA+B,40,50\n"
+    answer = read(tmp_path, text, items=200, union=60)
+    assert flagged(answer) == {"A": (50, 50), "A+B": (40, 40)}
+    assert list(answer.of().exclusive.values()) == [20, 10]
+
+
 @pytest.mark.parametrize("name", ["Ensemble", "hybrid", "Combined (ours)", "All"])
 def test_the_row_of_the_whole_stack_is_offered_and_then_read(tmp_path, name):
     text = markdown("Guard,TP", "A,15", "B,30", f"**{name}**,40")
