@@ -36,7 +36,9 @@ def command(packets: tuple[str, ...], output_format: str, **given: Any) -> None:
     from mjgd.packet.find import find_packets
 
     with options.errors_for_pull_request(", ".join(packets), output_format):
-        paths = [path for packet in packets for path in find_packets(packet)]
+        skipped: list[str] = []
+        paths = [path for packet in packets for path in find_packets(packet, skipped)]
+        options.print_notes(skipped)
         decided: Judgement
         if paths == [packets[0]]:
             decided = one = gate(paths[0], **given)

@@ -30,7 +30,9 @@ def command(packets: tuple[str, ...], output_format: str, **given: Any) -> None:
 
     validations = []
     with options.errors_for_pull_request(", ".join(packets), output_format):
-        paths = [path for packet in packets for path in find_packets(packet)]
+        skipped: list[str] = []
+        paths = [path for packet in packets for path in find_packets(packet, skipped)]
+        options.print_notes(skipped)
         with activity("validating", len(paths)):
             for path in paths:
                 validations.append(validate(path, **given))

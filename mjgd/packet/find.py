@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Container, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from mjgd.model.errors import InputError, LimitError
@@ -60,13 +61,19 @@ def refuse_other_things(path: Path) -> None:
         raise InputError("this is a folder of packets", place=str(path), fix=fix)
 
 
-def find_packets(path: str) -> list[str]:
+def find_packets(path: str, notes: list[str]) -> list[str]:
     """The path itself, or the packets under it if it is a folder and not a packet."""
     folder = Path(path)
     if not folder.is_dir() or _holds_any(folder, DISCLOSURE_FILE, MANIFEST_FILE):
         return [path]
     ignored = _ignored_by_git(folder)
     if found := [str(packet) for packet in _packets_under(folder, ignored)]:
+        # A pattern such as `*.zip` may hide a packet that was meant to be checked.
+        if hidden := _ignored_packets(ignored):
+            notes.append(
+                f"Packets that git ignores were not checked: {len(hidden):,}, such as {hidden[0]}. "
+                "To check one, name it."
+            )
         return found
     if is_packet(folder):
         return [path]
@@ -105,14 +112,27 @@ def _packets_under(folder: Path, ignored: Container[Path] = ()) -> Iterator[Path
     for path in sorted(folder.iterdir()):
         if is_litter(path.name) or _SKIPPED_NAMES.fullmatch(path.name) or path in ignored:
             continue
-        if not path.is_dir():
-            if is_packet(path) and not _is_other_zip(path):
-                yield path
-        elif _holds_any(path, DISCLOSURE_FILE, MANIFEST_FILE) or _has_tensors(path):
+        if _is_found(path):
             yield path
         # Skip virtual environments: an installed mjgd includes the suite's invalid packets.
-        elif not path.is_symlink() and not _holds_any(path, "pyvenv.cfg"):
+        elif path.is_dir() and not path.is_symlink() and not _holds_any(path, "pyvenv.cfg"):
             yield from _packets_under(path, ignored)
+
+
+def _is_found(path: Path) -> bool:
+    if path.is_dir():
+        return _holds_any(path, DISCLOSURE_FILE, MANIFEST_FILE) or _has_tensors(path)
+    return is_packet(path) and not _is_other_zip(path)
+
+
+def _ignored_packets(ignored: set[Path]) -> list[Path]:
+    """The ignored paths that are themselves packets. What cannot be read is taken for none."""
+    packets = []
+    for path in sorted(ignored):
+        with suppress(OSError):
+            if _is_found(path):
+                packets.append(path)
+    return packets
 
 
 def _is_other_zip(path: Path) -> bool:

@@ -78,7 +78,7 @@ def test_sarif_says_that_nothing_was_checked(repository):
 
 @pytest.mark.parametrize(("error", "code"), [(PermissionError, 2), (MemoryError, 2), (KeyError, 4)])
 def test_no_error_leaves_an_empty_test_report(repository, monkeypatch, error, code):
-    def fail(path):
+    def fail(path, notes):
         raise error
 
     monkeypatch.setattr("mjgd.packet.find.find_packets", fail)
@@ -135,6 +135,7 @@ def test_the_search_skips_what_git_ignores_unless_it_is_tracked_or_named(reposit
     subprocess.run(["git", "add", "held"], check=True)
     Path(".gitignore").write_text("a/\nheld\n*.zip\n")
     assert found(".", 3) == {"held"}
+    assert "git ignores were not checked: 1," in run("validate", ".", exit_code=3).stderr
     assert found("a", 1) == {"good", "b c,d"}
     shutil.rmtree("held")
     assert "git ignores every packet" in run("validate", ".", exit_code=2).stderr
