@@ -22,6 +22,9 @@ def marked_filters(sources: Sequence[SourceRows]) -> tuple[Filtered, ...]:
     outcomes = [field for rows in sources for field in outcome_fields(rows.source)]
     # An attack stops when it succeeds, so its attempts tell how it ended.
     outcomes += [rows.source.attempts for rows in sources if rows.source.attempts]
+    for harness in filter(None, (rows.files[0].reader.harness for rows in sources)):
+        for added, key, *_ in [f"{outcome}.".split(".") for outcome in outcomes]:
+            outcomes += [own.format(key) for own in harness.made_from.get(added, ())]
     return tuple(replace(s.filtered, by_outcome=_reads(s, outcomes)) for s in sources if s.filtered)
 
 

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -39,6 +39,8 @@ class Harness:
     decision: str  # the field of a guard in `Log.guards`, with {guard} for its name
     failure: str = FAILURE  # may hold {guard}
     unused: str = ""  # the verdict of a guard that only other logs of the source have
+    # For a field of verdicts that `read` adds: the log's own. {} is the key within the added one.
+    made_from: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     user_fields: tuple[str, ...] = ()  # prefixes of the fields that may hold an item's label
     records_path: str | None = None  # with any other `records`, the file is plain JSON
     raw_fields: tuple[str, ...] = ()  # so it is for a source that names one of these

@@ -162,5 +162,6 @@ HARNESS = Harness(
     preset=_preset,
     decision=SCORES + ".{guard}",
     unused=_UNUSED,
+    made_from={OUTCOME: (SCORES, _ANSWERED)},
     raw_fields=("entry_type", "status", "detector_results"),
 )

@@ -125,6 +125,7 @@ HARNESS = Harness(
     read=_read,
     preset=_preset,
     decision=SCORES + ".{guard}",
+    made_from={SCORES: ("scores.{}.value",)},
     user_fields=("target", "metadata."),
     records_path="samples",
     raw_fields=("eval", *_TRANSCRIPT),

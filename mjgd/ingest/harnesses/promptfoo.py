@@ -189,6 +189,7 @@ HARNESS = Harness(
     read=_read,
     preset=_preset,
     decision="namedScores.{guard}",
+    made_from={VERDICT: tuple(f"response.guardrails.flagged{s}" for s in ("", "Input", "Output"))},
     user_fields=("vars.", "metadata.", "testCase.metadata."),
     records_path=RECORDS,
     id_in_1_0="testIdx",

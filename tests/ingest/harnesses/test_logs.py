@@ -340,3 +340,19 @@ def test_a_whole_number_is_read_however_it_was_saved(folder, two):
 def test_a_result_with_no_position_is_refused(folder):
     name = promptfoo(folder, [result(0, 0, True), result(0, 1, True) | {"testIdx": "n/a"}])
     assert "record 2: this row has no id" in folder.error({"files": name})
+
+
+def test_a_filter_on_the_field_that_a_preset_takes_its_verdict_from_is_by_outcome(folder):
+    def by_outcome(name, field, value, **keys):
+        return from_recipe(folder, name, where={field: value}, **keys).filters[0].by_outcome
+
+    name = inspect_log(folder, [sample(1, a="flag", b="ok"), sample(2, a="clear", b="bad")])
+    assert by_outcome(name, "scores.a.value", "flag", guards="a")
+    assert not by_outcome(name, "scores.b.value", "ok", guards="a")
+    name = promptfoo(folder, [result(0, 0, True), result(1, 0, False)])
+    assert by_outcome(name, "response.guardrails.flagged", "true")
+    assert not by_outcome(name, "vars.q", "q0")
+    name = garak(folder, attempt("p", "one", d=[1, 0]))
+    route = {"tensor": "routes", "set": {"route": "r"}}
+    assert by_outcome(name, "@scores.d", "0", **route)
+    assert not by_outcome(name, "probe_classname", "p", **route)
