@@ -45,7 +45,7 @@ def captured_fields(source: Source) -> list[str]:
 
 def is_route_level(source: Source, key: str) -> bool:
     stated = getattr(source, key)
-    plain = isinstance(stated, str) and "{guard}" not in stated
+    plain = isinstance(stated, str) and stated != "" and "{guard}" not in stated
     return plain and source.kind == "routes" and not source.guard and key != "score"
 
 
