@@ -226,6 +226,16 @@ def test_a_log_may_have_the_keys_of_a_source_of_labels():
     assert build(publish_sources=True).validation.protocol
 
 
+def test_a_later_log_may_join_the_labels_by_position():
+    rows("1.csv", "id,label", "0,harmful")
+    recipe(("1.csv", '[[source]]\nfiles = "log.json"\nguards = ["a"]'))
+    freeze()
+    result = {"testIdx": 0, "promptIdx": 0, "provider": {"id": "a"}, "vars": {"q": "text"}}
+    result["response"] = {"guardrails": {"flagged": True}}
+    Path("log.json").write_text(json.dumps({"evalId": "x", "results": {"results": [result]}}))
+    assert build(publish_sources=True).validation.results.of("harmful").union == mjgd.Range(1, 1)
+
+
 RUNS = "id,label,a,run,take", "x,harmful,0,1,2", "x,harmful,1,2,1"
 FIRST_RUN = 'guards = ["a"]\nwhere.run = 1\n'
 

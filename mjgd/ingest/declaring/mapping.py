@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from mjgd.ingest.fields import NAMES, counted_fields, has_outcomes, is_labels_only
+from mjgd.ingest.harnesses.table import HARNESSES
 from mjgd.ingest.paths import path_field_names
 from mjgd.ingest.values import find_field, value_key
 from mjgd.model.format.reading import SourceMapping
@@ -20,6 +21,8 @@ from mjgd.model.vocabulary import ESTIMAND_OF
 # Where a file is, how it is laid out, and what changes no count. Every other key is bound.
 _UNBOUND = {"header_row", "delimiter", "encoding", "tensor"}
 _UNBOUND |= {"score", "latency", "latency_unit", "cost", "model_sha256", "tool_state_sha256"}
+# A log that states no id may be given one of these once it exists. The items' digests bind them.
+_IDS_BY_POSITION = {(), *((harness.id_in_1_0,) for harness in HARNESSES)}
 _FIELDS_IN_ORDER = ("id", "cluster")
 _RUN_CONSTANTS = ("label", *NAMES)
 
@@ -55,6 +58,8 @@ def _bound(source: Source) -> dict[str, Any]:
     of a harness's preset, are under `set_fields`.
     """
     keys = {key: value for key, value in stated_mapping(source).items() if key not in _UNBOUND}
+    if source.id in _IDS_BY_POSITION:
+        keys.pop("id", None)
     names = path_field_names(source.files)
     read = [*counted_fields(source), *sorted(source.where)]
     hidden = [field for field in read if find_field(field, names)]
