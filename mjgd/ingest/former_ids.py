@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from mjgd.ingest.fields import outcome_fields
+from mjgd.ingest.fields import has_outcomes, outcome_fields
 from mjgd.ingest.mapping.mapped_source import read_identity
 from mjgd.ingest.mapping.presets import existing_logs, open_logs, stated_keys
 from mjgd.ingest.mapping.source_rows import Input, OpenedFile
@@ -21,25 +21,36 @@ from mjgd.model.source import Source
 from mjgd.tensors.arrays import text_array
 from mjgd.tensors.digests import digest_of
 
+_KEYS_OF_LABELS = {"files", "records", "encoding", "set", "where", "id"}
+_KEYS_OF_LABELS |= {"label", "harmful", "benign", "stratum", "cluster"}
 
-def _former_id(source: Source, logs: Sequence[OpenedFile]) -> tuple[str, ...] | None:
+
+def _former_id(
+    source: Source, logs: Sequence[OpenedFile], labels: Sequence[str] = ()
+) -> tuple[str, ...] | None:
     """The source's `id` in 1.0, which is empty for the default of any file, a row's position.
 
-    None if 1.0 could not read these logs so.
+    None if 1.0 could not read these logs so. `labels` are the fields of a source with no verdicts.
     """
     if not logs:
         return None
     if "id" in source.model_fields_set:
         return source.id
-    reader, fields = logs[0].reader, outcome_fields(source)
+    reader, fields = logs[0].reader, outcome_fields(source) or labels
     if reader.harness.id_in_1_0:
         return (reader.harness.id_in_1_0,)
-    # Other logs were plain JSON, whose verdicts a source named by the file's own fields.
+    # Other logs were plain JSON, whose verdicts or labels a source named by their own fields.
     own = (
         name[0] != "@" and any(lookup(record, name) is not ABSENT for record in reader.log.records)
         for name in fields
     )
     return () if fields and len(logs) == 1 and not source.guard and all(own) else None
+
+
+def _label_fields(source: Source) -> list[str]:
+    """The fields of labels, strata and clusters, if the source says nothing of verdicts."""
+    fields = [*filter(None, [source.label, source.stratum]), *source.cluster]
+    return fields if source.model_fields_set <= _KEYS_OF_LABELS else []
 
 
 def as_in_1_0(recipe: Recipe, inputs: Sequence[Sequence[Input]] | None = None) -> Recipe:
@@ -55,25 +66,31 @@ def as_in_1_0(recipe: Recipe, inputs: Sequence[Sequence[Input]] | None = None) -
     return replace(recipe, sources=tuple(sources))
 
 
-def joined_by_position(sources: Sequence[Source], base: Path) -> tuple[Source, ...]:
-    """The sources, with a log's items known by position if another source knows them so.
+def joined_as_in_1_0(sources: Sequence[Source], base: Path) -> tuple[Source, ...]:
+    """The sources, with the keys stated that keep a preset from changing how 1.0 joined a log.
 
-    Under the preset's ids, that source's rows would join no item of the log, or the wrong one.
+    Its items go by position if another source's do: under the preset's ids, those rows would join
+    no item, or the wrong one. And a log that gave only labels gains no guards.
     """
     joined = list(sources)
     for number, source in enumerate(sources):
         others = [*sources[:number], *sources[number + 1 :]]
         with suppress(InputError):  # reading the sources will word any fault
-            logs = [] if source.id else existing_logs(source, base)
-            if (former := _former_id(source, logs)) is None:
+            labels = _label_fields(source) if any(map(has_outcomes, others)) else []
+            logs = existing_logs(source, base) if labels or not source.id else []
+            if (former := _former_id(source, logs, labels)) is None:
                 continue
-            if former:
+            if source.id:
+                is_joined = True
+            elif former:
                 places = {str(n) for file in logs for n in file.reader.log.former_ids.values()}
-                by_position = any(places & _ids(other, base) for other in others)
+                is_joined = any(places & _ids(other, base) for other in others)
             else:  # the log has ids of its own, which may be numbers too
-                by_position = any(not (other.id or existing_logs(other, base)) for other in others)
-            if by_position:
-                joined[number] = source.model_copy(update={"id": former})
+                is_joined = any(not (other.id or existing_logs(other, base)) for other in others)
+            if is_joined:
+                was_plain = not logs[0].reader.harness.id_in_1_0
+                guards: dict[str, object] = {"guards": ()} if labels and was_plain else {}
+                joined[number] = source.model_copy(update={"id": former, **guards})
     return tuple(joined)
 
 

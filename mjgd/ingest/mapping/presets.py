@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from mjgd.ingest.fields import has_outcomes
 from mjgd.ingest.formats.content import Content
 from mjgd.ingest.formats.harness_log import open_log
 from mjgd.ingest.harnesses.base import Harness, Log, every_guard, every_record
@@ -61,6 +62,8 @@ def with_preset(
             keys[key] = _for_each_guard(stated[key], preset[key], keys.get("guards") or ())
     notes += [f"{file.reader.name}: {note}" for file in opened for note in file.reader.log.notes]
     whole = parse_source(keys, inputs[0].name)
+    if not has_outcomes(whole):
+        notes.append(f"{inputs[0].name} gives only labels. To count its verdicts, list `guards`.")
     if source.where:  # parsing would make plain tuples of any ExactValues
         whole = whole.model_copy(update={"where": source.where})
     return UntunedSource.of(whole) if isinstance(source, UntunedSource) else whole, opened

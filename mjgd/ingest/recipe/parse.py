@@ -73,9 +73,9 @@ def read_recipe(path: Path) -> Recipe:
     frozen = _take_frozen(table, path)
     parsed = tuple(_source(data, path, number) for number, data in enumerate(sources, 1))
     if len(parsed) > 1:
-        from mjgd.ingest.former_ids import joined_by_position
+        from mjgd.ingest.former_ids import joined_as_in_1_0
 
-        parsed = joined_by_position(parsed, path.parent)
+        parsed = joined_as_in_1_0(parsed, path.parent)
     return Recipe(
         path=path,
         sha256=hashlib.sha256(data).hexdigest(),

@@ -136,3 +136,30 @@ def test_a_packet_has_a_presets_costs_only_with_their_unit(top, totals):
     assert "/operations/cost_unit" not in {f.pointer for f in built.validation.findings}
     assert mjgd.reproduce("packet", sources=".").exit_code == 0
     assert mjgd.reproduce("packet", recipe=path).exit_code == 0
+
+
+@pytest.mark.parametrize("keys", [{}, {"id": "id"}])
+@pytest.mark.parametrize("log", [INSPECT, OPENAI])
+def test_a_log_that_gave_only_labels_adds_no_guard(log, keys, folder):
+    rows = (f"{3 - n},{a},{b}" for n, (_, a, b) in enumerate(ITEMS))
+    folder.write("x.csv", "\n".join(["id,x,y", *rows]))
+    labels = {"files": log["files"], "label": log["label"], **keys}
+    path = recipe(labels, {"files": "x.csv", "guards": ["x", "y"], **keys})
+    results = mjgd.derive(path)
+    assert results.of("harmful").flagged == {"x": 1, "y": 1}
+    assert (results.of("harmful").items, results.of("benign").union) == (3, 0)
+    assert any("gives only labels" in note for note in results.notes)
+    mjgd.freeze(path, key=KEY, output="protocol.json")
+    mjgd.build(path, output="packet", protocol="protocol.json", publish_sources=True)
+    assert mjgd.reproduce("packet", sources=".").exit_code == 0
+
+
+@pytest.mark.parametrize(
+    "log", [{"files": "openai.jsonl"}, {"files": "inspect.json", "flag": 1, "clear": 0}]
+)
+def test_any_other_log_adds_its_guards(log, folder):
+    folder.write("x.csv", "id,x\n0,1\n1,0\n2,0\n3,0")
+    other = {"files": "x.csv", "id": "id", "guards": ["x"]}
+    label = OPENAI["label"] if "openai" in log["files"] else INSPECT["label"]
+    results = mjgd.derive(recipe(log | {"label": label}, other))
+    assert results.of("harmful").flagged == {"a": 1, "b": 1, "x": 1}
