@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mjgd.model.format.files import Sealed, Tensor
+from mjgd.model.format.layouts import columns_for
 from mjgd.model.vocabulary import Release, TensorKind
 from mjgd.packet.parquet.tensor_file import tensor_bytes
 from mjgd.tensors.loaded import WITHHELD
@@ -25,6 +26,7 @@ _ROWS_IN_A_FILE = 2**22
 class Assembly:
     """Tensors as they will be listed, with their bytes by path."""
 
+    guard_ids: Sequence[str]
     listed: list[Tensor] = field(default_factory=list)
     public: dict[str, bytes] = field(default_factory=dict)
     controlled: dict[str, bytes] = field(default_factory=dict)
@@ -35,7 +37,7 @@ class Assembly:
         self, kind: TensorKind, table: pa.Table, *, public: bool, summarised: bool = False
     ) -> None:
         def written(part: pa.Table) -> tuple[pa.Table, bytes, str]:
-            data = tensor_bytes(part, salted=not public)
+            data = tensor_bytes(part, columns_for(kind, self.guard_ids), salted=not public)
             return part, data, hashlib.sha256(data).hexdigest()
 
         for number, (part, data, digest) in enumerate(in_parallel(written, _files(table)), 1):
@@ -76,7 +78,7 @@ def assemble(
     tables: Mapping[TensorKind, pa.Table], guard_ids: Sequence[str], release: Release, *, keep: bool
 ) -> Assembly:
     """Lay out the tensors for a release level. `keep` saves unreleased rows as controlled."""
-    assembly = Assembly()
+    assembly = Assembly(guard_ids)
     for kind, table in tables.items():
         # Sort by published id, so that row order leaks nothing about the source.
         table = table if kind == "patterns" else in_id_order(table)

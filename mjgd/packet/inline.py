@@ -10,7 +10,7 @@ from mjgd.model.errors import InputError
 from mjgd.model.findings import DISCLOSURE_FILE, Malformed, finding
 from mjgd.model.format.disclosure import Disclosure
 from mjgd.model.format.files import Pattern, Tensor
-from mjgd.model.format.layouts import guard_column
+from mjgd.model.format.layouts import columns_for, guard_column
 from mjgd.packet.assemble import Assembly
 from mjgd.packet.files import PacketFiles
 from mjgd.packet.parquet.tensor_file import tensor_bytes
@@ -53,7 +53,7 @@ def as_tensor(disclosure: Disclosure, files: PacketFiles) -> tuple[Disclosure, P
     columns = {name: pa.array(values, pa.string()) for name, values in texts.items()}
     columns |= {guard_column(g): pa.array([row.decisions[g] for row in rows]) for g in guard_ids}
     columns["count"] = pa.array([row.count for row in rows], pa.int64())
-    data = tensor_bytes(pa.table(columns), salted=False)
+    data = tensor_bytes(pa.table(columns), columns_for("patterns", guard_ids))
     tensor = Tensor.model_construct(
         path=INLINE_PATH,
         kind="patterns",

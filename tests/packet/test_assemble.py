@@ -20,7 +20,7 @@ def public_bytes(order, strata):
             "withheld": [rows[item][1] for item in order],
         }
     )
-    (data,) = assemble({"decisions": table}, [], "rows", keep=False).public.values()
+    (data,) = assemble({"episodes": table}, [], "rows", keep=False).public.values()
     return data
 
 
@@ -34,3 +34,26 @@ def test_a_public_tensor_shows_no_withheld_word_and_no_order_of_the_source():
         {"item_id": "a", "stratum": "web", "version": None},
         {"item_id": "c", "stratum": "mail", "version": None},
     ]
+
+
+def test_files_with_and_without_nulls_read_as_one_table(monkeypatch):
+    monkeypatch.setattr("mjgd.packet.assemble._ROWS_IN_A_FILE", 1)
+    rows = {
+        "item_id": ["a", "b", "c"],
+        "stratum": ["web", None, "web"],
+        "g__score": [1.0, 1.0, None],
+    }
+    table = pa.table(rows | {"withheld": [False, False, True]})
+    made = assemble({"decisions": table}, ["g"], "rows", keep=True)
+    files = [*made.public.values(), *made.controlled.values()]
+    assert len(files) == 3
+    assert pa.concat_tables(pq.read_table(io.BytesIO(data)) for data in files).to_pydict() == rows
+
+
+def test_a_word_that_a_dictionary_repeats_is_written_once():
+    def written(indices, strata):
+        stratum = pa.DictionaryArray.from_arrays(pa.array(indices, pa.int8()), strata)
+        table = pa.table({"item_id": ["a", "b", "c"], "stratum": stratum})
+        return assemble({"decisions": table}, [], "rows", keep=False).public
+
+    assert written([0, 1, 2], ["web", "mail", "web"]) == written([0, 1, 0], ["web", "mail"])

@@ -3,7 +3,7 @@
 import io
 import secrets
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from mjgd.model.findings import Malformed, finding
-from mjgd.model.format.layouts import ColumnType, guard_column
+from mjgd.model.format.layouts import GUARD_PREFIX, Column, ColumnType
 from mjgd.model.limits import Limits
 from mjgd.packet.parquet.expansion import Expansion, longest_text
 from mjgd.packet.parquet.footer import read_footer
@@ -150,15 +150,19 @@ def _checked_utf8(text: pa.StringArray) -> pa.StringArray:
     return text
 
 
-def tensor_bytes(table: pa.Table, *, salted: bool = False) -> bytes:
+def tensor_bytes(table: pa.Table, layout: Mapping[str, Column], *, salted: bool = False) -> bytes:
     """A table as Parquet. Without salt, a small tensor can be recovered from its digest."""
     sink = io.BytesIO()  # unlike Arrow's own, it gives up its bytes without a copy
-    # A column that cannot be null is written in little over half the time.
-    schema = pa.schema(f.with_nullable(table[f.name].null_count > 0) for f in table.schema)
+    # A column that cannot be null is written in little over half the time. The layout says which,
+    # so that a packet's files have one schema. A null that it forbids is left for validation.
+    schema = pa.schema(
+        f.with_nullable(layout[f.name].nullable or table[f.name].null_count > 0)
+        for f in table.schema
+    )
     text = [f.name for f in schema if f.type == pa.string() or pa.types.is_dictionary(f.type)]
     encoded = [name for name in text if name not in _MOSTLY_DISTINCT]
-    # Statistics would double the time to write a column of decisions, and let no reader skip any.
-    summarised = [name for name in schema.names if not name.endswith(guard_column(""))]
+    # Statistics would slow the writing of a guard's columns, and let no reader skip any.
+    summarised = [name for name in schema.names if not layout[name].name.startswith(GUARD_PREFIX)]
     groups = (table.slice(at, _ROW_GROUP_ROWS) for at in range(0, len(table), _ROW_GROUP_ROWS))
     with pq.ParquetWriter(
         sink,
@@ -178,15 +182,18 @@ def tensor_bytes(table: pa.Table, *, salted: bool = False) -> bytes:
 
 
 def _with_own_dictionary(column: pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
-    """Only the texts that these rows use, sorted, so as to show no other row and no other order."""
+    """Only the texts that these rows use, sorted, so as to show no other row and no other order.
+
+    Each stands once: for a repeat, Arrow pads the dictionary page with whatever was in memory.
+    """
     if not pa.types.is_dictionary(column.type):
         return column
     array = whole(column)
     used = np.flatnonzero(used_codes(numbers(array.indices.drop_null()), len(array.dictionary)))
-    used = used[numbers(pc.sort_indices(array.dictionary.take(to_arrow(used))))]
+    entries = array.dictionary.take(to_arrow(used))
+    texts = entries.unique().sort()
     codes = numbers(array.indices)
     recode = np.zeros(max(len(array.dictionary), 1), codes.dtype)
-    recode[used] = np.arange(len(used))
+    recode[used] = numbers(pc.index_in(entries, texts))
     indices = to_arrow(look_up(recode, codes), ~nulls(array) if array.null_count else None)
-    texts = array.dictionary.take(to_arrow(used))
     return pa.DictionaryArray.from_arrays(indices, texts, safe=False)
