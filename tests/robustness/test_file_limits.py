@@ -105,6 +105,16 @@ def test_only_blank_lines_in_a_row_are_counted(tmp_path):
     assert run_json("derive", *flags, "separators=51")["static"][0]["items"] == 4
 
 
+@pytest.mark.parametrize("limit", ["record_bytes", "separators"])
+def test_a_long_line_that_opens_a_document_is_no_record(tmp_path, limit):
+    opening = '{"rows": [' + ",".join(['{"a": 1}'] * 50)
+    flags = ("--guards", "a", "--read-limit", f"{limit}=20")
+    results = run_json("derive", written(tmp_path / "r.json", opening, ["]}"]), *flags)
+    assert results["static"][0]["items"] == 50
+    lines = written(tmp_path / "lines.json", opening + "]}", ['{"a": 1}'])
+    assert f"--read-limit {limit}=" in run("derive", lines, *flags, exit_code=2).stderr
+
+
 @pytest.mark.parametrize(("name", "limit"), [("r.json", "record_bytes"), ("r.jsonl", "separators")])
 def test_a_document_on_one_line_is_no_record(tmp_path, name, limit):
     path = written(tmp_path / name, "[" + ",".join(['{"a": 1}'] * 50) + "]", [])

@@ -50,11 +50,18 @@ def open_file(path: Path, source: Source, wanted: Sequence[str], notes: list[str
         return _mark_verdicts_only(Delimited(content, source, wanted, notes), source)
     is_lines = opening[0] + opening[-1] == "{}" and (more or content.suffix in _LINES)
     if is_lines and not (source.records or KEY in wanted):
-        content.require_short_lines()
-        with suppress(InputError):
-            if [type(value) for value in parse(opening, content.name)] == [dict]:
-                return JsonLines(content)
+        if content.suffix in _LINES:  # under another name, a long line may open a document
+            content.require_short_lines()
+        if _is_one_object(opening):
+            content.require_short_lines()
+            return JsonLines(content)
     return JsonDocument(content, source, wanted, notes)
+
+
+def _is_one_object(line: str) -> bool:
+    with suppress(InputError):
+        return [type(value) for value in parse(line, "")] == [dict]
+    return False
 
 
 def _mark_verdicts_only(grid: Grid, source: Source) -> Grid:
