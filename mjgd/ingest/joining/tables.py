@@ -27,6 +27,7 @@ from mjgd.model.names import GuardName
 from mjgd.model.vocabulary import DECISIONS, NOT_RECORDED, UNLABELLED, TensorKind
 from mjgd.tensors.arrays import look_up, numbers, text_array, to_arrow, used_codes
 from mjgd.tensors.loaded import WITHHELD
+from mjgd.tensors.threads import in_parallel
 
 _TOO_MANY_TO_COMPARE = 200_000
 
@@ -141,7 +142,7 @@ class TensorBuilder:
 
     def _add_guards(self, guards: Sequence[GuardName]) -> None:
         words = text_array([*DECISIONS, ""])
-        empty, without_row = {}, 0
+        empty, without_row, decisions = {}, 0, {}
         for guard in guards:
             guard_columns = [
                 (span.only(column.rows), column)
@@ -163,10 +164,11 @@ class TensorBuilder:
             elif count := self._total(codes == NOT_RECORDED):
                 empty[guard.name] = count
                 without_row += self._size - sum(len(span.targets) for span in spans)
-            self._columns[guard_column(guard.id)] = Cells(words, codes).column()
+            decisions[guard_column(guard.id)] = Cells(words, codes)
             for name in ("score", "latency_ms", "cost"):
                 given = [(span, column.measures.get(name)) for span, column in guard_columns]
                 self._add_numbers(guard_column(guard.id, name), given)
+        self._columns |= zip(decisions, in_parallel(Cells.column, decisions.values()), strict=True)
         self._note_empty(empty, without_row)
 
     def _joined(self, given: Sequence[tuple[RowSpan, Array | None]], absent: np.generic) -> Array:

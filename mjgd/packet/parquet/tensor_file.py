@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from mjgd.model.findings import Malformed, finding
-from mjgd.model.format.layouts import GUARD_PREFIX, Column, ColumnType
+from mjgd.model.format.layouts import Column, ColumnType
 from mjgd.model.limits import Limits
 from mjgd.packet.parquet.expansion import Expansion, longest_text
 from mjgd.packet.parquet.footer import read_footer
@@ -161,15 +161,13 @@ def tensor_bytes(table: pa.Table, layout: Mapping[str, Column], *, salted: bool 
     )
     text = [f.name for f in schema if f.type == pa.string() or pa.types.is_dictionary(f.type)]
     encoded = [name for name in text if name not in _MOSTLY_DISTINCT]
-    # Statistics would slow the writing of a guard's columns, and let no reader skip any.
-    summarised = [name for name in schema.names if not layout[name].name.startswith(GUARD_PREFIX)]
     groups = (table.slice(at, _ROW_GROUP_ROWS) for at in range(0, len(table), _ROW_GROUP_ROWS))
     with pq.ParquetWriter(
         sink,
         schema,
         compression="snappy",
         use_dictionary=encoded,
-        write_statistics=summarised,
+        write_statistics=False,  # they take a sixth of the time, and a check reads every row
         max_rows_per_page=_ROW_GROUP_ROWS,  # a reader checks every page before it decodes any
         store_schema=False,
     ) as writer:
