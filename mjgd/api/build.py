@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -121,9 +122,12 @@ def build(
         protocol_version=frozen.protocol.mjgd_protocol if frozen else None,
         data=None if data is None else _table(data, settings, keep=keep, bound=bool(frozen)),
     )
-    guard_ids = counted.disclosure.guard_ids
-    tables = counted.tables(source_ids=settings.publish_ids)
-    assembly = assemble(tables, guard_ids, settings.release, keep=keep)
+    guard_ids = counted.without_digests.guard_ids
+    with ThreadPoolExecutor(1) as pool:  # the items are digested while the tensors are written
+        digested = pool.submit(lambda: counted.disclosure)
+        tables = counted.tables(source_ids=settings.publish_ids)
+        assembly = assemble(tables, guard_ids, settings.release, keep=keep)
+        digested.result()
     if keep and not assembly.controlled:
         fix = "Use --release counts, or leave out --controlled-out and --seal-to."
         raise InputError("the source is a pattern table, so no row would be kept back", fix=fix)

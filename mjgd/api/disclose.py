@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import pyarrow as pa
@@ -42,7 +43,15 @@ class Counted:
     given: Sequence[Sequence[Input]]  # those files, and any table in memory
     study: Study
     tensors: Tensors
-    disclosure: Disclosure  # it lists no tensors yet
+    without_digests: Disclosure
+    bound: bool  # whether a protocol needs digests
+
+    @cached_property
+    def disclosure(self) -> Disclosure:
+        """With the digests of the items. It lists no tensors yet."""
+        rest = self.without_digests
+        population = _with_digests(rest.population, self.study, rest.mjgd, self.bound)
+        return rest.model_copy(update={"population": population})
 
     def tables(self, *, source_ids: bool) -> Mapping[TensorKind, pa.Table]:
         """The rows as a packet has them: under their own ids, or numbered."""
@@ -86,14 +95,14 @@ def count_recipe(
             filters = recorded_filters(tensors.filters, sources, publish_ids=settings.publish_ids)
             if version != "1.0":
                 dropped = dropped_items(for_dropped_items(read, tensors), tensors)
-    parts["population"] = _with_digests(parts["population"], study, version, bound).model_copy(
+    parts["population"] = parts["population"].model_copy(
         update={
             "item_ids": None if set(tensors.tables) == {"patterns"} else ids,
             "filters": filters,
             "dropped": dropped,
         }
     )
-    return Counted(stated, inputs, given, study, tensors, Disclosure(mjgd=version, **parts))
+    return Counted(stated, inputs, given, study, tensors, Disclosure(mjgd=version, **parts), bound)
 
 
 def _without_unitless_costs(recipe: Recipe) -> Recipe:

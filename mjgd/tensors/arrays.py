@@ -105,6 +105,14 @@ def used_codes(codes: NDArray[Any], count: int) -> Mask:
     return used
 
 
+def require_codes_in_range(array: pa.DictionaryArray) -> None:
+    """Arrow's Parquet reader does not check them. Unsigned, the negative ones are the largest."""
+    codes = numbers(array.indices)
+    highest = codes.view(f"u{codes.itemsize}").max(initial=0)
+    if highest >= len(array.dictionary) and array.null_count < len(array):
+        raise ValueError("a row points outside its column's dictionary")
+
+
 def words(column: pa.Array | pa.ChunkedArray) -> tuple[list[Any], NDArray[Any]]:
     """A column's values, with None last, and each row's position among them."""
     array = whole(column)

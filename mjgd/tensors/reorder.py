@@ -29,7 +29,6 @@ def sort_by_id(
         schema = tables[kind].schema
         columns = dict(zip(schema.names, tables.pop(kind).columns, strict=True))
         if "item_id" in columns:
-            release_memory()
             rows = known[kind] if kind in known else sort_texts(columns["item_id"]).rows
             if rows is not None:
                 _reorder(columns, to_arrow(rows))

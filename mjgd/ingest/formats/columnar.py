@@ -22,7 +22,7 @@ from mjgd.ingest.nested import RepeatedKeyError, as_text, decoded, leaves, short
 from mjgd.ingest.values import find_field, one_field, quoted
 from mjgd.model.errors import InputError
 from mjgd.model.limits import WORKING_BYTES_PER_ROW, Limits
-from mjgd.tensors.arrays import TEXT, numbers, to_arrow
+from mjgd.tensors.arrays import TEXT, numbers, require_codes_in_range, to_arrow
 from mjgd.tensors.threads import in_parallel
 
 _CODED_BATCH_ROWS = 2**19  # of a column that is read as codes into a few words
@@ -172,6 +172,13 @@ def _named_ranges(metadata: Mapping[bytes, bytes], rows: int) -> dict[str, range
         return {}
 
 
+def _validate(column: pa.Array) -> None:
+    """What `validate(full=True)` does, which is slow on the codes of a dictionary."""
+    if pa.types.is_dictionary(column.type):
+        require_codes_in_range(column)
+    getattr(column, "dictionary", column).validate(full=True)
+
+
 class Parquet(_Columns):
     def __init__(self, file: Any, name: str) -> None:
         from mjgd.packet.parquet.footer import read_footer
@@ -248,7 +255,7 @@ class Parquet(_Columns):
             )
             for batch in opened.iter_batches(min(most, rows), None, [name], use_threads=False):
                 column = batch.column(name)
-                column.validate(full=True)
+                _validate(column)
                 left -= len(column)
                 yield column
             if left:

@@ -16,7 +16,7 @@ from mjgd.ingest.fields import NAMES, has_outcomes
 from mjgd.ingest.joining.join import RowSpan, coalesce, coalesce_labels, number_items, respell
 from mjgd.ingest.mapping.mapped_source import MappedSource
 from mjgd.model.vocabulary import EPISODE_KINDS, TensorKind
-from mjgd.tensors.arrays import numbers, release_memory, to_arrow
+from mjgd.tensors.arrays import numbers, to_arrow
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,6 @@ class Items:
 
 def join_items(sources: Sequence[MappedSource], notes: list[str], *, sort: bool = False) -> Items:
     """Give each row the number of its item."""
-    release_memory()  # of the pieces in which the files were read
     for kind in EPISODE_KINDS.values():
         _prefix_row_ids(kind, sources, notes)
     ids, order = number_items(sources, sort=sort)

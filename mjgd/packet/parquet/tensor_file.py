@@ -17,7 +17,15 @@ from mjgd.model.format.layouts import Column, ColumnType
 from mjgd.model.limits import Limits
 from mjgd.packet.parquet.expansion import Expansion, longest_text
 from mjgd.packet.parquet.footer import read_footer
-from mjgd.tensors.arrays import look_up, nulls, numbers, to_arrow, used_codes, whole
+from mjgd.tensors.arrays import (
+    look_up,
+    nulls,
+    numbers,
+    require_codes_in_range,
+    to_arrow,
+    used_codes,
+    whole,
+)
 
 SALT_KEY = "mjgd.salt"
 _SALT_BYTES = 32
@@ -102,11 +110,8 @@ class TensorFile:
         """Check a dictionary's indices and lengths, and drop unused entries from a large one."""
         if not pa.types.is_dictionary(array.type):
             return array
-        entries, indices = array.dictionary, numbers(array.indices)
-        # Arrow does not check these, and as unsigned numbers the negative ones are the largest.
-        highest = indices.view(f"u{indices.itemsize}").max()
-        if highest >= len(entries) and array.null_count < len(array):
-            raise ValueError("a row points outside its column's dictionary")
+        require_codes_in_range(array)
+        entries = array.dictionary
         if entries.get_total_buffer_size() > self._limits.string_bytes:
             self._limits.require("string_bytes", longest_text(entries), self.name)
         if len(entries) > max(_SMALL_DICTIONARY, len(array)):
