@@ -1,6 +1,6 @@
 """Notes on withheld groups so small or uniform that their counts reveal the rows."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -15,16 +15,19 @@ _NAMED = 5
 
 
 def exposure_notes(
-    withheld: Mapping[TensorKind, pa.Table], guard_ids: Sequence[str], *, ids_are_positions: bool
+    withheld: Sequence[tuple[TensorKind, pa.Table]],
+    guard_ids: Sequence[str],
+    *,
+    ids_are_positions: bool,
 ) -> list[str]:
     notes = _count_notes(withheld, guard_ids)
-    tiny = [kind for kind, table in withheld.items() if _sizes(kind, table).min() < TINY_GROUP]
+    tiny = [kind for kind, table in withheld if _sizes(kind, table).min() < TINY_GROUP]
     if tiny and ids_are_positions:
         notes.append(
             "The ids are row positions, which anyone can list. So the digest of the items lets "
             "a reader work out which rows are in a tiny withheld group. Give the source an `id`."
         )
-    for kind, table in withheld.items():
+    for kind, table in withheld:
         measures = [n for n in table.schema.names if n.endswith(("latency_ms", "cost"))]
         if few := [n for n in measures if _fewest_values(kind, table, n) < TINY_GROUP]:
             notes.append(
@@ -47,10 +50,10 @@ def _fewest_values(kind: TensorKind, table: pa.Table, column: str) -> float:
     return float(min(counts[counts > 0], default=np.inf))
 
 
-def _count_notes(withheld: Mapping[TensorKind, pa.Table], guard_ids: Sequence[str]) -> list[str]:
-    groups = [
-        group for kind, table in withheld.items() for group in _exposed(kind, table, guard_ids)
-    ]
+def _count_notes(
+    withheld: Sequence[tuple[TensorKind, pa.Table]], guard_ids: Sequence[str]
+) -> list[str]:
+    groups = [group for kind, table in withheld for group in _exposed(kind, table, guard_ids)]
     if not groups:
         return []
     more = f"; and {len(groups) - _NAMED:,} more" if len(groups) > _NAMED else ""

@@ -31,7 +31,7 @@ class Assembly:
     public: dict[str, bytes] = field(default_factory=dict)
     controlled: dict[str, bytes] = field(default_factory=dict)
     # Rows that are published only as counts or patterns.
-    withheld: dict[TensorKind, pa.Table] = field(default_factory=dict)
+    withheld: list[tuple[TensorKind, pa.Table]] = field(default_factory=list)
 
     def add(
         self, kind: TensorKind, table: pa.Table, *, public: bool, summarised: bool = False
@@ -90,18 +90,17 @@ def assemble(
         if release == "counts" or (release == "patterns" and kind in ("routes", "episodes")):
             shown, hidden = shown.slice(0, 0), pa.concat_tables([shown, hidden])
         if release == "patterns" and kind == "decisions" and shown.num_rows:
-            summary = assembly.withheld["patterns"] = pattern_table(
-                RowsInMemory({kind: shown}), guard_ids
-            )
+            summary = pattern_table(RowsInMemory({kind: shown}), guard_ids)
+            assembly.withheld.append(("patterns", summary))
             assembly.add("patterns", summary, public=True)
             if keep:
                 assembly.add(kind, shown, public=False, summarised=True)
         else:
             assembly.add(kind, shown, public=True)
             if release == kind == "patterns" and shown.num_rows:  # counted before, as on an engine
-                assembly.withheld[kind] = shown
+                assembly.withheld.append((kind, shown))
         if hidden.num_rows:
-            assembly.withheld[kind] = hidden
+            assembly.withheld.append((kind, hidden))
             if keep:
                 assembly.add(kind, hidden, public=False)
     return assembly

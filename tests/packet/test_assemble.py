@@ -5,6 +5,7 @@ import io
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+import mjgd
 from mjgd.packet.assemble import assemble
 
 
@@ -57,3 +58,14 @@ def test_a_word_that_a_dictionary_repeats_is_written_once():
         return assemble({"decisions": table}, [], "rows", keep=False).public
 
     assert written([0, 1, 2], ["web", "mail", "web"]) == written([0, 1, 0], ["web", "mail"])
+
+
+def test_tiny_groups_are_named_among_both_the_public_and_the_withheld_patterns(tmp_path):
+    rows = "label,s,a,n\nharmful,open,1,2\nharmful,kept,0,1\n"
+    (tmp_path / "patterns.csv").write_text(rows)
+    keys = 'files = "patterns.csv"\nlabel = "label"\nstratum = "s"\nguards = ["a"]\ncount = "n"'
+    (tmp_path / "mjgd.toml").write_text(f"[[source]]\n{keys}")
+    kept = {"withhold": {"stratum": "kept"}, "controlled_out": tmp_path / "kept"}
+    built = mjgd.build(tmp_path / "mjgd.toml", output=tmp_path / "p", release="patterns", **kept)
+    (note,) = (note for note in built.notes if "not anonymous" in note)
+    assert "open" in note and "kept" in note

@@ -39,9 +39,9 @@ def counting_cautions(study: Study) -> Iterator[str]:
         places = (int(str(w.pointer).removeprefix("/guards/")) for w in warnings if w.code == code)
         if names := [declarations.guards[place].name for place in places]:
             yield sentence.format(_some(names))
-    apart: dict[str, int] = {}
+    apart, shown = dict[str, int](), (results.main_label, BENIGN)
     for result in (r for estimand in ESTIMANDS for r in getattr(results, estimand)):
-        if result.label not in (results.main_label, BENIGN):
+        if result.label not in shown:
             apart[result.label] = max(apart.get(result.label, 0), result.items)
     if apart:
         labels = _some([f"{items:,} {label}" for label, items in apart.items()])

@@ -30,7 +30,8 @@ def document(subject: Subject, file_format: str) -> str:
     study, cautions, spare = subject.study, [], None
     if study:
         results = study.results
-        others = (r for r in results.static if r.label not in (results.main_label, BENIGN))
+        shown = (results.main_label, BENIGN)
+        others = (r for r in results.static if r.label not in shown)
         tables = [
             _results_table(study),
             *overview_tables(results),
