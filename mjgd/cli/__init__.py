@@ -166,6 +166,8 @@ def main() -> None:
     sys.setswitchinterval(0.0002)
     # Arrow's own allocator keeps freed batches, which is 50 MB more on a large packet.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    # Each copy of OpenBLAS would keep a core spinning for a tenth of a second after it loads.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
     # Looking for pydantic's plugins reads the metadata of every installed package.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
     for name in ("stdout", "stderr"):

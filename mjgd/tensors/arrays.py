@@ -24,6 +24,7 @@ _DENSE_KEYS = 2**16
 _FEW_WORDS = 8
 _FIRST_ROWS = 2**12
 _CACHED_BYTES = 2**18
+_KEPT_BYTES = 2**25
 
 
 def whole(column: pa.Array | pa.ChunkedArray) -> pa.Array:
@@ -146,7 +147,9 @@ def decision_codes(table: pa.Table | pa.RecordBatch, guard_ids: Sequence[str]) -
     hand the interpreter's lock over less often.
     """
     places = np.zeros((len(guard_ids), table.num_rows), np.uint8)
-    lookup = np.zeros((_FEW_WORDS, len(guard_ids), 1), np.uint8)
+    # One XOR gives the first word its code, and the second too if they are `flag` and `clear`.
+    first = np.zeros((len(guard_ids), 1), np.uint8)
+    changes = np.zeros((_FEW_WORDS, len(guard_ids), 1), np.uint8)
     present, crowded = set(table.schema.names), {}
     for guard, name in enumerate(map(guard_column, guard_ids)):
         values, positions = words(table[name]) if name in present else ([None], places[guard])
@@ -154,13 +157,14 @@ def decision_codes(table: pa.Table | pa.RecordBatch, guard_ids: Sequence[str]) -
             values.pop()
         if len(values) > _FEW_WORDS:
             crowded[guard] = _codes_of(values, DECISIONS).take(positions)
-        else:
-            places[guard], lookup[: len(values), guard, 0] = positions, _codes_of(values, DECISIONS)
-    codes, matches = np.zeros_like(places), np.empty_like(places)
-    for place in np.flatnonzero(lookup.any(axis=(1, 2))).tolist():
+        elif len(own := _codes_of(values, DECISIONS)):
+            places[guard], first[guard] = positions, own[0]
+            changes[: len(own), guard, 0] = own ^ own[0] ^ np.arange(len(own))
+    codes, matches = places ^ first, np.empty_like(places)
+    for place in np.flatnonzero(changes.any(axis=(1, 2))).tolist():
         np.equal(places, place, out=matches.view(np.bool_))
-        matches *= lookup[place]
-        codes |= matches
+        matches *= changes[place]
+        codes ^= matches
     for guard, row in crowded.items():
         codes[guard] = row
     return codes
@@ -195,6 +199,14 @@ def grouped(table: pa.Table | pa.RecordBatch, by: Sequence[str]) -> tuple[list[K
 def release_memory() -> None:
     """Give back what was freed. Allocators keep small blocks, which no large array can use."""
     pa.default_memory_pool().release_unused()
+
+
+def reuse_memory() -> None:
+    """Have glibc keep a batch's memory for the next, which it would give back and fault in again.
+
+    It keeps twice the largest block that it has seen freed (see M_MMAP_THRESHOLD in `man mallopt`).
+    """
+    np.empty(_KEPT_BYTES // 2, np.uint8)
 
 
 def exact_sum(counts: NDArray[Any]) -> int:

@@ -1,10 +1,14 @@
 """The quick paths over small codes, against plain indexing and sets."""
 
+from random import Random
+
 import numpy as np
+import pyarrow as pa
 import pytest
 
+from mjgd.model.vocabulary import DECISIONS
 from mjgd.tensors import arrays
-from mjgd.tensors.arrays import look_up, used_codes
+from mjgd.tensors.arrays import FOREIGN, NULL, decision_codes, look_up, used_codes
 
 
 @pytest.mark.parametrize("kind", [bool, np.int8, np.uint8, np.int32])
@@ -25,3 +29,16 @@ def test_a_code_in_the_last_row_alone_is_used(count):
     codes[-1] = 2
     assert np.flatnonzero(used_codes(codes, count)).tolist() == [0, 2]
     assert not used_codes(codes[:0], count).any()
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_decisions_get_their_codes_from_a_dictionary_in_any_order(seed):
+    random, rows = Random(seed), 40 * (seed > 0)
+    known = {word: code for code, word in enumerate(DECISIONS)} | {None: NULL}
+    columns = {}
+    for guard in "abcd":
+        words = random.sample([*DECISIONS, None, "x", "y", "z"], random.randint(1, 11))
+        columns[guard] = random.choices(words, k=rows)
+    table = pa.table({f"{g}__decision": pa.array(c, pa.string()) for g, c in columns.items()})
+    expected = [[known.get(word, FOREIGN) for word in column] for column in columns.values()]
+    assert decision_codes(table, "abcde").tolist() == [*expected, [NULL] * rows]

@@ -17,7 +17,16 @@ from mjgd.model.format.layouts import SCOPE, columns_for
 from mjgd.model.limits import Limits
 from mjgd.model.vocabulary import ESTIMAND_OF, TensorKind
 from mjgd.packet.parquet.tensor_file import TensorFile
-from mjgd.tensors.arrays import Integers, Key, decision_codes, grouped, numbers, text_offsets
+from mjgd.tensors.arrays import (
+    Integers,
+    Key,
+    decision_codes,
+    grouped,
+    numbers,
+    release_memory,
+    reuse_memory,
+    text_offsets,
+)
 from mjgd.tensors.id_hash import Hashes, hash_text
 from mjgd.tensors.order import ascends
 from mjgd.tensors.rows import BATCH_ROWS, GROUP_COLUMNS
@@ -25,6 +34,7 @@ from mjgd.tensors.rows import BATCH_ROWS, GROUP_COLUMNS
 CellRule = Callable[[ScannedBatch], Iterator[BadRows]]
 
 _MOST_THREADS = 8
+_FEW_COLUMNS = 32
 
 
 @dataclass
@@ -73,13 +83,15 @@ def scan(
     """Scan the file. Fill `hashes` with one for each id, or without it see if the ids ascend."""
     guard_ids = disclosure.guard_ids
     layout = columns_for(kind, guard_ids)
-
+    # Larger batches keep the threads from waiting for each other, where there is memory to spare.
+    roomy = hashes is None and len(file.columns) <= _FEW_COLUMNS
+    most_rows = 2 * BATCH_ROWS if roomy else BATCH_ROWS
     abandoned = threading.Event()
 
     def scan_part(part: tuple[int, list[int]]) -> Scanned:
         row, groups = part
         scanned = Scanned(StaticTally(guard_ids))
-        for data in file.batches(groups):
+        for data in file.batches(groups, most_rows=most_rows):
             if abandoned.is_set():
                 break
             keys, group = grouped(data, (*SCOPE[kind], *GROUP_COLUMNS))
@@ -109,6 +121,7 @@ def scan(
     parts = list(_parts(file.group_rows))
     if len(parts) == 1:
         return scan_part(parts[0])
+    reuse_memory()
     total = Scanned(StaticTally(guard_ids))
     pool = ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS))
     try:
@@ -121,6 +134,8 @@ def scan(
     finally:
         abandoned.set()
         pool.shutdown(cancel_futures=True)
+    if hashes is not None:
+        release_memory()  # before they are sorted
     return total
 
 

@@ -112,9 +112,9 @@ class Expansion:
                 if all(c.all_indexed and c.dictionary_bytes <= _FEW_WORDS_BYTES for c in chunks):
                     self.few_words.append(column.name)
 
-    def batch_rows(self, groups: Collection[int]) -> int:
+    def batch_rows(self, groups: Collection[int], most: int = BATCH_ROWS) -> int:
         width = max((self._width[group] for group in groups), default=0)
-        return max(1, min(BATCH_ROWS, _BATCH_BYTES // max(width, 1)))
+        return max(1, min(most, _BATCH_BYTES // max(width, 1)))
 
     def _count(self, limit: str, more: int) -> None:
         self._used[limit] += more

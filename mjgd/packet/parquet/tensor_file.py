@@ -26,6 +26,7 @@ from mjgd.tensors.arrays import (
     used_codes,
     whole,
 )
+from mjgd.tensors.rows import BATCH_ROWS
 
 SALT_KEY = "mjgd.salt"
 _SALT_BYTES = 32
@@ -83,13 +84,20 @@ class TensorFile:
             raise Malformed(finding("tensor-unreadable", why, file=self.name)) from None
 
     def batches(
-        self, groups: Sequence[int] | None = None, columns: Collection[str] | None = None
+        self,
+        groups: Sequence[int] | None = None,
+        columns: Collection[str] | None = None,
+        *,
+        most_rows: int = BATCH_ROWS,
     ) -> Iterator[pa.RecordBatch]:
         """The rows of some row groups. Text other than ids comes dictionary-encoded."""
         groups = range(len(self.group_rows)) if groups is None else groups
         groups = [group for group in groups if self.group_rows[group]]
         wanted = [column for column in self.columns if columns is None or column.name in columns]
-        encoded, rows = (self.expansion().dictionaries, self.expansion().batch_rows(groups))
+        encoded, rows = (
+            self.expansion().dictionaries,
+            self.expansion().batch_rows(groups, most_rows),
+        )
         left = sum(self.group_rows[group] for group in groups)
         with self._decoding():
             source = pa.BufferReader(self._buffer)
