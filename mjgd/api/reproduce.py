@@ -61,11 +61,13 @@ def reproduce(
     if not isinstance(disclosure := study.declarations, Disclosure):
         raise InputError("an mjgd/v1 file has no sources to replay", place=str(packet))
     replay = Replay(study, disclosure, request.limits)
-    if named := protocol or (read and read.frozen and read.frozen.is_file() and read.frozen):
-        file, bound = read_frozen(Path(named)), disclosure.protocol and disclosure.protocol.frozen
+    named = read.frozen if read and read.frozen and read.frozen.is_file() else None
+    named = named if protocol is None else as_path(protocol, "protocol")
+    if named:
+        file, bound = read_frozen(named), disclosure.protocol and disclosure.protocol.frozen
         if bound and open_protocol(bound, request.limits)[0] == file.protocol:
             replay.salt = file.salt
-        elif protocol:
+        elif protocol is not None:
             fix = "Ask the publisher for the file that `mjgd freeze` wrote for this packet."
             raise InputError("this is not the protocol in the packet", place=str(named), fix=fix)
     if read:
