@@ -37,7 +37,7 @@ MAX_PRINTED_ROWS = 1000
 ANY_EXPANSION_BYTES = 2**27
 # What counting takes for each row that it holds in memory, beside the row's cells.
 WORKING_BYTES_PER_ROW = 64
-SCALE_ADVICE = "To count the rows where they are stored, see docs/at-scale.md. "
+SCALE_ADVICE = "To count the rows where they are stored, see docs/scale.md. "
 
 
 def _limit(default: int, what: str) -> int:

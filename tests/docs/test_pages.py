@@ -1,8 +1,11 @@
-"""Run the `sh` and `python` blocks of the README and of each page of docs/, beside examples/.
+"""Run the `sh` and `python` blocks of the README, docs/ and spec/tool/, beside examples/.
 
 The blocks of a page share a folder, shell variables and Python names. A command that fails on
-purpose ends with a comment such as `# exit 3`. In the quick tests `mjgd` is forked from one
-process; the slow group runs each page again with the installed command.
+purpose ends with a comment such as `# exit 3`. An `output` block quotes what the last `sh` block
+printed, with a line of `...` for each part that it leaves out.
+
+In the quick tests `mjgd` is forked from one process; the slow group runs each page again with the
+installed command.
 """
 
 import json
@@ -18,7 +21,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("spec/tool/*.md"))]
 
 # A block that calls one of these is skipped where it is not installed.
 OUTSIDE = ("age", "age-keygen", "cosign", "duckdb", "git", "java", "jq", "node", "openssl")
@@ -30,7 +33,7 @@ CALLED = re.compile(r"(?:^|[|;&(])[ \t]*([\w-]+)", re.MULTILINE)
 
 def blocks(text):
     for match in FENCE.finditer(text):
-        if match[2] in ("sh", "python"):
+        if match[2] in ("sh", "python", "output"):
             yield text.count("\n", 0, match.start()) + 2, match[2], textwrap.dedent(match[3])
 
 
@@ -42,6 +45,7 @@ class Reader:
         shutil.copytree(ROOT / "examples", self.folder / "examples")
         path = os.pathsep.join([*commands, sysconfig.get_path("scripts"), os.environ["PATH"]])
         self.environment = os.environ | {"PATH": path}
+        self.printed = ""
 
     def sh(self, code, place):
         checked = EXPECTED_EXIT.sub(r' && got=0 || got=$?; test "$got" = \1', code)
@@ -60,6 +64,7 @@ class Reader:
             timeout=300,
         )
         assert run.returncode == 0, f"{place}\n{code}\n{run.stdout}\n{run.stderr}"
+        self.printed = run.stdout
         entries = os.fsdecode(self.state.read_bytes()).split("\0")
         self.environment = dict(entry.split("=", 1) for entry in entries if entry)
         self.folder = Path(self.environment["PWD"])
@@ -69,6 +74,12 @@ class Reader:
             patch.chdir(self.folder)
             patch.setenv("PATH", self.environment["PATH"])
             exec(compile(code, place, "exec"), self.names)
+
+    def output(self, quoted, place):
+        rest = self.printed
+        for part in quoted.split("...\n"):
+            assert part in rest, f"{place} shows\n{part}\nbut mjgd printed\n{self.printed}"
+            rest = rest.partition(part)[2] if part else rest
 
     def follow(self, text, name):
         """Gives the programs for want of which a block was skipped."""
@@ -119,6 +130,13 @@ def test_page_runs_as_written(page, command, tmp_path, request):
 def test_a_wrong_exit_code_fails_the_page(code, tmp_path):
     with pytest.raises(AssertionError, match=r"page:2"):
         Reader(tmp_path).follow(f"```sh\n{code}\n```\n", "page")
+
+
+@pytest.mark.parametrize("quoted", ["four", "one\nthree", "three\n...\none"])
+def test_output_that_was_not_printed_fails_the_page(quoted, tmp_path):
+    page = f"```sh\nprintf 'one\\ntwo\\nthree\\n'\n```\n```output\n{quoted}\n```\n"
+    with pytest.raises(AssertionError, match=r"page:5"):
+        Reader(tmp_path).follow(page, "page")
 
 
 def test_the_forked_command_has_its_callers_streams_and_exit_code(forked, tmp_path):

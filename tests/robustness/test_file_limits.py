@@ -138,7 +138,7 @@ def test_running_out_of_memory_points_to_the_page_on_scale(tmp_path, monkeypatch
     monkeypatch.delenv("MJGD_TRACEBACK", raising=False)
     monkeypatch.setattr("mjgd.ingest.formats.content.Content.open", exhausted)
     path = written(tmp_path / "r.csv", "a", ["1"])
-    assert "docs/at-scale.md" in run("derive", path, "--guards", "a", exit_code=2).stderr
+    assert "docs/scale.md" in run("derive", path, "--guards", "a", exit_code=2).stderr
 
 
 def sheet_with(path, stray):

@@ -1,4 +1,4 @@
-"""Tight ranges without a solver, when no cell is unknown. docs/bounds-method.md has the proofs."""
+"""Tight ranges without a solver, when no cell is unknown. spec/tool/bounds.md has the proofs."""
 
 from collections import Counter
 from collections.abc import Sequence

@@ -1,7 +1,7 @@
 """Closed forms for a report that states every count, with or without unknown cells.
 
 The lows describe the table of flags, and the highs the table of marks (flagged or unknown). Each
-must be possible alone, and the first must fit inside the second. docs/bounds-method.md says why.
+must be possible alone, and the first must fit inside the second. spec/tool/bounds.md says why.
 """
 
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""Each shape in docs/recipes.md and docs/replies.md is some files and a recipe, which must work."""
+"""Each shape in docs/recipes.md and docs/inputs.md is some files and a recipe, which must work."""
 
 import re
 
@@ -9,7 +9,8 @@ from tests.packets import ROOT
 
 PAGE = (ROOT / "docs/recipes.md").read_text(encoding="utf-8")
 SHAPES = re.split("(?m)^### ", PAGE.split("\n## Shapes")[1].split("\n## ")[0])[1:]
-REPLIES = (ROOT / "docs/replies.md").read_text(encoding="utf-8").split("\n## ")[1:]
+INPUTS = (ROOT / "docs/inputs.md").read_text(encoding="utf-8")
+REPLIES = INPUTS.split("\n## Vendors' replies")[1].split("\n### ")[1:]
 
 
 def derived(folder, section):
