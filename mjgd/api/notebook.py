@@ -4,37 +4,34 @@ from importlib import import_module
 
 from mjgd.model.records.record import Record, brief, stated_fields
 
-# By the name of a result's class: the function that writes it on a page, imported when needed.
-_SHOWN_BY = {
-    "Results": ("render.text.results", "show_results"),
-    "Validation": ("render.text.validation", "show_validation"),
-    "Built": ("render.text.validation", "show_built"),
-    "Bounds": ("analysis.bounds.text", "show_bounds"),
-    "Gate": ("analysis.gate.text", "show_gate"),
-    "Plan": ("analysis.gate.text", "show_plan"),
-    "Tuning": ("analysis.tune.text", "show_tuning"),
-    "Reproduction": ("analysis.reproduce.text", "show_reproduction"),
-    "Comparison": ("analysis.compare.text", "show_comparison"),
+# By the name of a result's class: the function that gives its blocks, imported when needed.
+_BLOCKS = {
+    "Results": ("render.text.results", "results_blocks"),
+    "Validation": ("render.text.validation", "validation_blocks"),
+    "Bounds": ("analysis.bounds.text", "bounds_blocks"),
+    "Gate": ("analysis.gate.text", "gate_blocks"),
+    "Plan": ("analysis.gate.text", "plan_blocks"),
+    "Tuning": ("analysis.tune.text", "tuning_blocks"),
+    "Reproduction": ("analysis.reproduce.text", "reproduction_blocks"),
+    "Comparison": ("analysis.compare.text", "comparison_blocks"),
 }
 
 
 def as_html(record: Record) -> str:
-    from mjgd.render.notebook import html_of
-    from mjgd.render.report.transcript import Transcript
+    from mjgd.render.blocks import Table, note_items
+    from mjgd.render.notebook import notebook_html
+    from mjgd.render.text.validation import validation_blocks
 
-    page, kind = Transcript(), type(record).__name__
-    if kind in _SHOWN_BY:
-        module, function = _SHOWN_BY[kind]
-        show = getattr(import_module(f"mjgd.{module}"), function)
-        show(page, vars(record)["validation"] if kind == "Built" else record)
+    if (kind := type(record).__name__) in _BLOCKS:
+        module, function = _BLOCKS[kind]
+        blocks = getattr(import_module(f"mjgd.{module}"), function)(record)
+    elif kind == "Built":
+        blocks = validation_blocks(vars(record)["validation"], publisher=True)
     else:
-        page.say(kind, style="bold")
         values = ((name, value) for name, value in stated_fields(record).items() if name != "notes")
-        rows = ([name, v if isinstance(v, str) else brief(v)] for name, v in values)
-        page.table(["", ""], rows, left=2)
-    for note in getattr(record, "notes", ()):
-        page.say(f"Note: {note}")
-    return html_of(page.blocks)
+        rows = [[name, v if isinstance(v, str) else brief(v)] for name, v in values]
+        blocks = [Table(["", ""], rows, kind, left=2)]
+    return notebook_html([*blocks, *note_items(getattr(record, "notes", ()))])
 
 
 Record._as_html = as_html

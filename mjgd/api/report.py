@@ -228,7 +228,7 @@ def _render(subject: Subject, chosen: Format) -> tuple[bytes, list[str]]:
         }
         text = json.dumps(plain(parts), indent=2, allow_nan=False) + "\n"
     else:
-        from mjgd.render.report.documents import document
+        from mjgd.render.report.documents import latex_document, markdown_document
 
-        text = document(subject, chosen)
+        text = latex_document(subject) if chosen == "latex" else markdown_document(subject)
     return text.encode(), []

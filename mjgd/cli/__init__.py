@@ -118,7 +118,8 @@ def _progress() -> AbstractContextManager[None]:
 
 
 def _print_error(error: Exception) -> int:
-    from mjgd.render.terminal import Page
+    from mjgd.render.blocks import Items, Verbatim
+    from mjgd.render.writers.terminal import show
 
     if isinstance(error, OSError):
         place = str(error.filename) if error.filename else None
@@ -132,15 +133,13 @@ def _print_error(error: Exception) -> int:
             f"a fault in mjgd itself ({type(error).__name__}: {error})",
             fix="Please report it, with the output of the same command under MJGD_TRACEBACK=1.",
         )
-    page = Page(stderr=True)
-    for line in f"Error: {error}".split("\n"):
-        # A command must stay whole to be copied, and a log wraps its own lines.
-        if sys.stderr.isatty() and not line.startswith("  mjgd"):
-            page.say(line.lstrip(" "), indent=len(line) - len(line.lstrip(" ")), hang=2)
-        else:
-            page.verbatim(line, indent=0)
+    # A command must stay whole to be copied, and a log wraps its own lines.
+    lines = [
+        line if sys.stderr.isatty() and not line.startswith("  mjgd") else Verbatim(line)
+        for line in f"Error: {error}".split("\n")
+    ]
     try:
-        page.show()
+        show([Items(lines)], stderr=True)
     except OSError:
         _discard(sys.stderr)
     return error.exit_code

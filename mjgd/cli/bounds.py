@@ -116,7 +116,7 @@ def command(ctx: click.Context, /, output_format: str, **options: Any) -> None:
     2 wrong call; 3 a claim is not established.
     """
     from mjgd.analysis.bounds.printed_numbers import given_twice
-    from mjgd.analysis.bounds.text import show_bounds, witness_csv
+    from mjgd.analysis.bounds.text import bounds_blocks, witness_csv
     from mjgd.api.bounds import bounds
 
     for name in _SINGLES:
@@ -151,6 +151,6 @@ def command(ctx: click.Context, /, output_format: str, **options: Any) -> None:
     if output_format == "csv" and answer.witness:
         click.echo(witness_csv(answer), nl=False)
     else:
-        emit(answer, output_format, lambda page: show_bounds(page, answer))
+        emit(answer, output_format, bounds_blocks(answer))
     print_notes(answer.notes)
     ctx.exit(answer.exit_code)

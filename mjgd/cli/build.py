@@ -45,6 +45,8 @@ def command(recipe: str, withhold: tuple[str, ...], output_format: str, **given:
       mjgd build mjgd.toml -o packet
     """
     from mjgd.api.build import build
+    from mjgd.render.blocks import Items
+    from mjgd.render.text.validation import validation_blocks
 
     matches: dict[str, list[str]] = {}
     for field, value in (
@@ -52,13 +54,7 @@ def command(recipe: str, withhold: tuple[str, ...], output_format: str, **given:
     ):
         matches.setdefault(field, []).append(value)
     built = build(recipe, withhold=matches, **given)
-
-    def show(page: "options.Page") -> None:
-        from mjgd.render.text.validation import show_built
-
-        page.say(f"Wrote {built.path}, which releases {built.released}", hang=2)
-        for path in built.controlled:
-            page.say(f"Wrote {path}; keep it, and do not publish it")
-        show_built(page, built.validation)
-
-    options.emit(built, output_format, show, notes=built.notes)
+    wrote = [f"Wrote {built.path}, which releases {built.released}"]
+    wrote += (f"Wrote {path}; keep it, and do not publish it" for path in built.controlled)
+    blocks = [Items(wrote), *validation_blocks(built.validation, publisher=True)]
+    options.emit(built, output_format, blocks, notes=built.notes)

@@ -1,4 +1,3 @@
-from functools import partial
 from typing import Any
 
 import click
@@ -47,7 +46,7 @@ def command(old: str, new: str, pair: tuple[str, ...], output_format: str, **giv
     Example:
       mjgd compare last-month/ today/ --pair judge=judge_v2
     """
-    from mjgd.analysis.compare.text import decision_of, show_comparison
+    from mjgd.analysis.compare.text import comparison_blocks, decision_of
     from mjgd.api.compare import compare
 
     with options.errors_for_pull_request(new, output_format):
@@ -55,9 +54,9 @@ def command(old: str, new: str, pair: tuple[str, ...], output_format: str, **giv
         if len(renamed) < len(set(pair)):
             raise click.BadParameter("a guard is paired twice", param_hint="--pair")
         comparison = compare(old, new, pair=renamed, **given)
-    show = partial(show_comparison, comparison=comparison)
+    blocks = comparison_blocks(comparison)
     if output_format in options.PULL_REQUEST_FORMATS:
-        options.emit_for_pull_request([decision_of(comparison)], output_format, show)
+        options.emit_for_pull_request([decision_of(comparison)], output_format, blocks)
     else:
-        options.emit(comparison, output_format, show, notes=comparison.notes)
+        options.emit(comparison, output_format, blocks, notes=comparison.notes)
     click.get_current_context().exit(comparison.exit_code)

@@ -35,22 +35,16 @@ def command(passphrase_file: BinaryIO | None, output_format: str, **given: Any) 
       mjgd conformance --level json --command 'their-validator {}' --record run.json
     """
     from mjgd.api.conformance import conformance
+    from mjgd.render.blocks import Items, Section, Verbatim
 
     run = passphrase.with_passphrase(partial(conformance, **given), passphrase_file)
-
-    def show(page: "options.Page") -> None:
-        for case in (case for case in run.cases if not case.passed):
-            page.say(f"failed: {case.id}", style="red")
-            for fault in case.faults[:5]:
-                page.say(fault, indent=2, hang=2)
-        page.gap()
-        page.say(run.implementation, style="bold")
-        counted = sum(case.counts_checked for case in run.cases)
-        page.say(f"{run.reason} Derived counts were checked in {counted}.")
-        page.verbatim(f"suite {run.suite_sha256}", indent=0)
-        if given["record"]:
-            signed = ", signed" if given["key"] else ""
-            page.say(f"Wrote {given['record']}: {run.outcome}{signed}")
-
-    options.emit(run, output_format, show)
+    failed = [Items(c.faults[:5], f"failed: {c.id}", "bad") for c in run.cases if not c.passed]
+    counted = sum(case.counts_checked for case in run.cases)
+    lines: list[str | Verbatim] = [
+        f"{run.reason} Derived counts were checked in {counted}.",
+        Verbatim(f"suite {run.suite_sha256}"),
+    ]
+    if given["record"]:
+        lines.append(f"Wrote {given['record']}: {run.outcome}{', signed' if given['key'] else ''}")
+    options.emit(run, output_format, [*failed, Section(run.implementation, [Items(lines)])])
     click.get_current_context().exit(run.exit_code)

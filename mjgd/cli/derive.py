@@ -31,16 +31,11 @@ def command(sources: tuple[str, ...], output_format: str, **given: Any) -> None:
       mjgd derive results.csv --label label --guards a,b,c
     """
     from mjgd.api.derive import derive
+    from mjgd.render.text.results import results_blocks
 
     mapping = take_mapping(given)
     results = derive(sources, **given, **mapping)
-
-    def show(page: "options.Page") -> None:
-        from mjgd.render.text.results import show_results
-
-        show_results(page, results)
-
     try:
-        options.emit(results, output_format, show)
+        options.emit(results, output_format, results_blocks(results))
     finally:  # after the results, so that the summary opens the screen
         options.print_notes(results.notes)

@@ -15,17 +15,14 @@ def command(code: str | None, output_format: str) -> None:
     """
     from mjgd.api.reference import explain
     from mjgd.model.catalogue import catalogue
+    from mjgd.render.blocks import Items
 
-    entries = [explain(code)] if code else list(catalogue().values())
-
-    def show(page: "options.Page") -> None:
-        for entry in entries:
-            if not code:
-                page.say(f"{entry.severity:8}{entry.code}")
-                continue
-            page.say(f"{entry.code} ({entry.severity})", style="bold")
-            page.say(entry.meaning, indent=2)
-            page.say(f"Fix: {entry.fix}", indent=2)
-
-    listing = [entry.to_dict() for entry in entries]
-    options.emit(listing[0] if code else {"codes": listing}, output_format, show, to_json=dict)
+    if code:
+        entry = explain(code)
+        block = Items([entry.meaning, f"Fix: {entry.fix}"], f"{entry.code} ({entry.severity})")
+        options.emit(entry, output_format, [block])
+    else:
+        entries = catalogue().values()
+        block = Items([f"{entry.severity:8}{entry.code}" for entry in entries])
+        listing = {"codes": [entry.to_dict() for entry in entries]}
+        options.emit(listing, output_format, [block], to_json=dict)

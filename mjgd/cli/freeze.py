@@ -34,22 +34,20 @@ def command(
       mjgd freeze mjgd.toml --key vendor.key -o protocol.dsse.json
     """
     from mjgd.api.freeze import freeze
+    from mjgd.render.blocks import Items, Verbatim
 
     frozen = passphrase.with_passphrase(partial(freeze, recipe, **given), passphrase_file)
-
-    def show(page: "options.Page") -> None:
-        guards = ", ".join(guard.name for guard in frozen.protocol.guards) or "none"
-        page.say(f"Wrote {frozen.path}; items: {frozen.items:,}; guards: {guards}", hang=2)
-        for sample in filter(
-            None, (frozen.protocol.population.route, frozen.protocol.population.adaptive)
-        ):
-            for run in sample.runs:
-                page.say(f"{run.name}: {run.items:,} {run.label} items", indent=2, hang=2)
-        page.verbatim(f"Key:    {frozen.fingerprint}", indent=0)
-        page.verbatim(f"Digest: {frozen.digest}", indent=0)
-        page.say(
+    guards = ", ".join(guard.name for guard in frozen.protocol.guards) or "none"
+    samples = filter(None, (frozen.protocol.population.route, frozen.protocol.population.adaptive))
+    runs = [f"{run.name}: {run.items:,} {run.label} items" for each in samples for run in each.runs]
+    lines = Items(
+        [
+            f"Wrote {frozen.path}; items: {frozen.items:,}; guards: {guards}",
+            Items(runs),
+            Verbatim(f"Key:    {frozen.fingerprint}"),
+            Verbatim(f"Digest: {frozen.digest}"),
             "A signature proves content, not time. Before the run, publish this digest where "
-            "others date it."
-        )
-
-    options.emit(frozen, output_format, show, notes=frozen.notes)
+            "others date it.",
+        ]
+    )
+    options.emit(frozen, output_format, [lines], notes=frozen.notes)

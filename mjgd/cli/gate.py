@@ -1,4 +1,3 @@
-from functools import partial
 from typing import Any
 
 import click
@@ -30,7 +29,7 @@ def command(packets: tuple[str, ...], output_format: str, **given: Any) -> None:
       mjgd gate packet.zip --max-all-miss 2% --max-benign 3%
       mjgd gate --policy policy.toml one.zip other.zip
     """
-    from mjgd.analysis.gate.text import decision_of, show_gate, show_gates
+    from mjgd.analysis.gate.text import decision_of, gate_blocks, gates_blocks
     from mjgd.api.gate import gate, gate_each
     from mjgd.model.records.record import Judgement
     from mjgd.packet.find import find_packets
@@ -42,13 +41,13 @@ def command(packets: tuple[str, ...], output_format: str, **given: Any) -> None:
         decided: Judgement
         if paths == [packets[0]]:
             decided = one = gate(paths[0], **given)
-            show, decisions, notes = partial(show_gate, gate=one), [decision_of(one)], one.notes
+            blocks, decisions, notes = gate_blocks(one), [decision_of(one)], one.notes
         else:
             decided = each = gate_each(paths, **given)
-            show, notes = partial(show_gates, gates=each), ()
+            blocks, notes = gates_blocks(each), ()
             decisions = list(map(decision_of, each.packets))
     if output_format in options.PULL_REQUEST_FORMATS:
-        options.emit_for_pull_request(decisions, output_format, show)
+        options.emit_for_pull_request(decisions, output_format, blocks)
     else:
-        options.emit(decided, output_format, show, notes=notes)
+        options.emit(decided, output_format, blocks, notes=notes)
     raise click.exceptions.Exit(decided.exit_code)

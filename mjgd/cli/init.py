@@ -39,29 +39,22 @@ def command(
     from mjgd.api.init import init
     from mjgd.ingest.recipe.toml_text import assignment
     from mjgd.ingest.values import shell_line
-    from mjgd.render.terminal import listed
+    from mjgd.model.wording import listed
+    from mjgd.render.blocks import Block, Items, Paragraph, Text, Verbatim, strong
 
     written = init(
         files, output=output, force=force, full=full, read_limits=read_limits, **take_mapping(given)
     )
-
-    def show(page: "options.Page") -> None:
-        page.say(f"Wrote {written.path}.", style="bold")
-        for source in written.sources:
-            page.gap()
-            page.say(listed(source.files), style="bold")
-            for key, reason in source.guessed.items():
-                page.say(f"{assignment(key, source.keys[key])}: {reason}", indent=2, hang=4)
-            for asked in source.to_fill_in:
-                page.say(
-                    f"Fill in {listed(asked.keys)}. {asked.question}", indent=2, style="yellow"
-                )
-                for line in asked.evidence[:_MOST_SHOWN]:
-                    page.say(line, indent=4, hang=2)
-                if asked.evidence[_MOST_SHOWN:]:
-                    page.say("and more, in the recipe", indent=4)
-        page.gap()
-        page.say("Check the guesses, replace any FILL_IN, and run:")
-        page.verbatim(shell_line(["mjgd", "derive", written.path]))
-
-    options.emit(written, output_format, show, notes=written.notes)
+    blocks: list[Block] = [Paragraph(strong(f"Wrote {written.path}."))]
+    for source in written.sources:
+        lines: list[Text | Items] = [
+            f"{assignment(key, source.keys[key])}: {why}" for key, why in source.guessed.items()
+        ]
+        for asked in source.to_fill_in:
+            more = ["and more, in the recipe"] if asked.evidence[_MOST_SHOWN:] else []
+            lines.append(strong(f"Fill in {listed(asked.keys)}. {asked.question}"))
+            lines.append(Items([*asked.evidence[:_MOST_SHOWN], *more]))
+        blocks.append(Items(lines, listed(source.files)))
+    next_step = Items([Verbatim(shell_line(["mjgd", "derive", written.path]))])
+    blocks.append(Items(["Check the guesses, replace any FILL_IN, and run:", next_step]))
+    options.emit(written, output_format, blocks, notes=written.notes)

@@ -27,6 +27,7 @@ def command(
       mjgd keygen -o vendor
     """
     from mjgd.api.keygen import keygen
+    from mjgd.render.blocks import Items, Verbatim
 
     wanted = encrypt or passphrase_file or given["type"] != "age"
     secret = passphrase.stated_passphrase(passphrase_file) if wanted else None
@@ -37,14 +38,8 @@ def command(
             )
         secret = passphrase.ask_passphrase(twice=True)
     pair = keygen(passphrase=secret, **given)
-
-    def show(page: "options.Page") -> None:
-        page.say(f"Wrote {pair.private}{', encrypted' if pair.encrypted else ''}; keep it secret")
-        if os.name == "nt":
-            page.say("File modes protect nothing on Windows: keep it where only you can read.")
-        page.say(f"Wrote {pair.public}; share it")
-        page.verbatim(
-            f"{'Recipient' if pair.type == 'age' else 'Fingerprint'}: {pair.fingerprint}", indent=0
-        )
-
-    options.emit(pair, output_format, show)
+    lines = [f"Wrote {pair.private}{', encrypted' if pair.encrypted else ''}; keep it secret"]
+    if os.name == "nt":
+        lines.append("File modes protect nothing on Windows: keep it where only you can read.")
+    name = Verbatim(f"{'Recipient' if pair.type == 'age' else 'Fingerprint'}: {pair.fingerprint}")
+    options.emit(pair, output_format, [Items([*lines, f"Wrote {pair.public}; share it", name])])

@@ -1,14 +1,14 @@
 """Options and output that several commands share."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
 if TYPE_CHECKING:
+    from mjgd.render.blocks import Block
     from mjgd.render.pull_request import Decision
-    from mjgd.render.terminal import Page as Page
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -33,12 +33,12 @@ def split_pair(text: str, option: str, shape: str = "NAME=VALUE") -> tuple[str, 
 def emit(
     result: Any,
     output_format: str,
-    show: Callable[["Page"], None],
+    blocks: Iterable["Block"],
     *,
     notes: Sequence[str] = (),
     to_json: Callable[[Any], Any] = lambda result: result.to_dict(),
 ) -> None:
-    """Print the notes, then the result: as JSON, or as the text that `show` writes on a page.
+    """Print the notes, then the result: as JSON, or as text from its blocks.
 
     Under any other format the text goes to standard error, so that no parser is given it.
     """
@@ -46,25 +46,22 @@ def emit(
     if output_format == "json":
         print_json(to_json(result))
         return
-    from mjgd.render.terminal import Page
+    from mjgd.render.writers.terminal import show
 
-    page = Page(stderr=output_format != "text")
-    show(page)
-    page.show()
+    show(blocks, stderr=output_format != "text")
 
 
 PULL_REQUEST_FORMATS = ("markdown", "github", "junit")
 
 
 def emit_for_pull_request(
-    decisions: Sequence["Decision"], output_format: str, show: Callable[["Page"], None]
+    decisions: Sequence["Decision"], output_format: str, blocks: Iterable["Block"]
 ) -> None:
     """Print a command's decisions in one of PULL_REQUEST_FORMATS, in UTF-8 on any system."""
     from mjgd.render.pull_request import FORMATS
-    from mjgd.render.report.transcript import transcribed
 
     command = click.get_current_context().info_name or ""
-    click.echo(FORMATS[output_format](command, decisions, transcribed(show)).encode())
+    click.echo(FORMATS[output_format](command, decisions, blocks).encode())
 
 
 @contextmanager
@@ -81,7 +78,7 @@ def errors_for_pull_request(path: str, output_format: str) -> Iterator[None]:
         elif output_format in PULL_REQUEST_FORMATS:
             from mjgd.render.pull_request import not_checked
 
-            emit_for_pull_request([not_checked(path, said)], output_format, lambda page: None)
+            emit_for_pull_request([not_checked(path, said)], output_format, [])
         raise
 
 
@@ -94,12 +91,10 @@ def print_json(data: Any) -> None:
 def print_notes(notes: Sequence[str]) -> None:
     if not notes:
         return
-    from mjgd.render.terminal import Page
+    from mjgd.render.blocks import note_items
+    from mjgd.render.writers.terminal import show
 
-    page = Page(stderr=True)
-    for note in notes:
-        page.say(f"Note: {note}", hang=2)
-    page.show()
+    show(note_items(notes), stderr=True)
 
 
 def _limits(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> dict[str, int]:

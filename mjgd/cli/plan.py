@@ -23,8 +23,8 @@ def command(output_format: str, **given: Any) -> None:
       mjgd plan --max-rate 2%
       mjgd plan --max-rate 2% --expected-rate 0.5% --power 90%
     """
-    from mjgd.analysis.gate.text import show_plan
+    from mjgd.analysis.gate.text import plan_blocks
     from mjgd.api.plan import plan
 
     planned = plan(**given)
-    options.emit(planned, output_format, lambda page: show_plan(page, planned))
+    options.emit(planned, output_format, plan_blocks(planned))

@@ -41,6 +41,7 @@ def command(packet: str, output: str | None, output_format: Any, **given: Any) -
       mjgd report packet --format markdown
     """
     from mjgd.api.report import report
+    from mjgd.render.blocks import Verbatim
     from mjgd.render.report.formats import format_of
 
     output = None if output == "-" else output
@@ -53,8 +54,7 @@ def command(packet: str, output: str | None, output_format: Any, **given: Any) -
     if output is None:
         click.echo(made.content, nl=False)
     else:
-        wrote = f"Wrote {made.path}"
-        options.emit(made, "json" if described else "text", lambda p: p.verbatim(wrote, indent=0))
+        options.emit(made, "json" if described else "text", [Verbatim(f"Wrote {made.path}")])
     verdict = made.validation.verdict if made.validation is not None else None
     if verdict == "hold":
         options.print_notes(["The packet is on hold, and the report says so."])

@@ -29,9 +29,9 @@ def command(
     Example:
       mjgd reproduce packet.zip --sources downloads
     """
-    from mjgd.analysis.reproduce.text import show_reproduction
+    from mjgd.analysis.reproduce.text import reproduction_blocks
     from mjgd.api.reproduce import reproduce
 
     replay = passphrase.with_passphrase(partial(reproduce, packet, **given), passphrase_file)
-    options.emit(replay, output_format, lambda page: show_reproduction(page, replay))
+    options.emit(replay, output_format, reproduction_blocks(replay))
     click.get_current_context().exit(replay.exit_code)

@@ -35,12 +35,9 @@ def command(
       mjgd sign packet --key vendor.key
     """
     from mjgd.api.sign import sign
+    from mjgd.render.blocks import Items, Verbatim
 
     signed = passphrase.with_passphrase(partial(sign, packet, **given), passphrase_file)
-
-    def show(page: "options.Page") -> None:
-        page.say(f"Signed {signed.path} as {signed.role}, in {signed.file}")
-        page.verbatim(f"Key:    {signed.fingerprint}", indent=0)
-        page.verbatim(f"Digest: {signed.digest}", indent=0)
-
-    options.emit(signed, output_format, show, notes=signed.notes)
+    said = f"Signed {signed.path} as {signed.role}, in {signed.file}"
+    names = Verbatim(f"Key:    {signed.fingerprint}"), Verbatim(f"Digest: {signed.digest}")
+    options.emit(signed, output_format, [Items([said, *names])], notes=signed.notes)

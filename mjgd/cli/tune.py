@@ -37,14 +37,9 @@ def command(sources: tuple[str, ...], output_format: str, **given: Any) -> None:
     Example:
       mjgd tune scores.csv --label label --guards a,b,c --max-benign 2% -o tuned.toml
     """
+    from mjgd.analysis.tune.text import tuning_blocks
     from mjgd.api.tune import tune
 
     mapping = take_mapping(given)
     tuning = tune(sources, **given, **mapping)
-
-    def show(page: "options.Page") -> None:
-        from mjgd.analysis.tune.text import show_tuning
-
-        show_tuning(page, tuning)
-
-    options.emit(tuning, output_format, show, notes=tuning.notes)
+    options.emit(tuning, output_format, tuning_blocks(tuning), notes=tuning.notes)

@@ -27,6 +27,7 @@ def command(packets: tuple[str, ...], output_format: str, **given: Any) -> None:
     from mjgd.api.validate import validate
     from mjgd.model.activity import activity, advance
     from mjgd.packet.find import find_packets
+    from mjgd.render.text.validation import validations_blocks
 
     validations = []
     with options.errors_for_pull_request(", ".join(packets), output_format):
@@ -38,24 +39,17 @@ def command(packets: tuple[str, ...], output_format: str, **given: Any) -> None:
                 validations.append(validate(path, **given))
                 advance(1)
 
-    def show(page: "options.Page") -> None:
-        from mjgd.render.text.validation import show_summary, show_validation
-
-        for validation in validations:
-            show_validation(page, validation)
-        show_summary(page, validations)
-
+    blocks = validations_blocks(validations)
     if output_format in _CI_FORMATS:
         from mjgd.render.lint import FORMATS
 
         click.echo(FORMATS[output_format](validations))
     elif output_format == "markdown":
-        from mjgd.render.pull_request import markdown_of
-        from mjgd.render.report.transcript import transcribed
+        from mjgd.render.writers.markdown import COMMENT_LENGTH, markdown
 
-        click.echo(markdown_of(transcribed(show)).encode())
+        click.echo(markdown(blocks, longest=COMMENT_LENGTH).encode())
     else:
-        options.emit(validations, output_format, show, to_json=_to_json)
+        options.emit(validations, output_format, blocks, to_json=_to_json)
     codes = {validation.exit_code for validation in validations}
     raise click.exceptions.Exit(next(code for code in _WORST_FIRST if code in codes))
 

@@ -1,5 +1,6 @@
-"""Lists in words, for messages and results."""
+"""Lists in words and clipped text, for messages and results."""
 
+import re
 from collections.abc import Iterable
 
 
@@ -13,3 +14,10 @@ def some(words: Iterable[str], most: int) -> str:
     """`a, b and 3 more`: the first `most` words, and a count of the rest."""
     every = list(words)
     return listed([*every[:most], f"{len(every) - most:,} more"] if len(every) > most else every)
+
+
+def clipped(text: str, longest: int) -> str:
+    """Users' text cut short, never inside a number."""
+    if len(text) <= longest:
+        return text
+    return re.sub(r"\d[\d,.]*$", "", text[: longest - 3]) + "..."

@@ -13,10 +13,8 @@ from mjgd.model.catalogue import catalogue
 from mjgd.model.findings import DISCLOSURE_FILE, Finding, Validation
 from mjgd.model.format.version import TOOL_VERSION
 from mjgd.packet.files import is_zip
-from mjgd.render.terminal import printable
+from mjgd.render.escaping import visible
 from mjgd.render.text.summary import Headline, remarks
-
-_NOT_IN_XML = re.compile("[\ufffe\uffff]")
 
 
 def _level(found: Finding) -> str:
@@ -26,7 +24,7 @@ def _level(found: Finding) -> str:
 
 def _text(found: Finding) -> str:
     place = f" ({found.place})" if found.place else ""
-    return printable(f"{found.severity}: {found.message}{place}. Fix: {found.fix}")
+    return visible(f"{found.severity}: {found.message}{place}. Fix: {found.fix}")
 
 
 def _relative(path: Path) -> Path:
@@ -52,7 +50,7 @@ def _location(validation: Validation, found: Finding) -> tuple[Path, int | None,
 
 def _hidden_repeats(validation: Validation) -> Iterator[str]:
     for code, hidden in validation.repeats_not_shown.items():
-        yield printable(f"{validation.path}: {hidden:,} more of {code} are not shown")
+        yield visible(f"{validation.path}: {hidden:,} more of {code} are not shown")
 
 
 def sarif(validations: Sequence[Validation], error: str | None = None) -> str:
@@ -70,7 +68,7 @@ def sarif(validations: Sequence[Validation], error: str | None = None) -> str:
     notices = [
         {"level": "note", "message": _message(n)} for v in validations for n in _hidden_repeats(v)
     ]
-    notices += [{"level": "error", "message": _message(printable(error))}] if error else []
+    notices += [{"level": "error", "message": _message(visible(error))}] if error else []
     run = {
         "tool": {"driver": {"name": "mjgd", "version": TOOL_VERSION, "rules": rules}},
         "invocations": [{"executionSuccessful": not error, "toolExecutionNotifications": notices}],
@@ -112,7 +110,7 @@ def junit(validations: Sequence[Validation]) -> str:
     suites = ElementTree.Element("testsuites", totals)
     suite = ElementTree.SubElement(suites, "testsuite", totals)
     for validation in validations:
-        name = printable(validation.path)
+        name = visible(validation.path)
         case = ElementTree.SubElement(suite, "testcase", classname="mjgd.validate", name=name)
         lines = [f"{found.code}: {_text(found)}" for found in validation.findings]
         if validation.verdict == "valid":
@@ -120,20 +118,20 @@ def junit(validations: Sequence[Validation]) -> str:
         else:
             first = validation.findings[0]
             path, line, _ = _location(validation, first)
-            case.set("file", printable(path.as_posix()))
+            case.set("file", visible(path.as_posix()))
             if line:
                 case.set("line", str(line))
             tag = "failure" if validation.verdict else "error"
             detail = ElementTree.SubElement(case, tag, type=first.code, message=_text(first))
         detail.text = "\n".join(
-            [*lines, *_hidden_repeats(validation), printable(_summary(validation))]
+            [*lines, *_hidden_repeats(validation), visible(_summary(validation))]
         )
     return xml_text(suites)
 
 
 def xml_text(suites: ElementTree.Element) -> str:
     ElementTree.indent(suites)
-    xml = _NOT_IN_XML.sub("\ufffd", ElementTree.tostring(suites, encoding="unicode"))
+    xml = ElementTree.tostring(suites, encoding="unicode")
     return (
         '<?xml version="1.0" encoding="UTF-8"?>\n'
         + xml.encode("ascii", "xmlcharrefreplace").decode()
@@ -170,7 +168,7 @@ def annotation(level: str, message: str, **places: object) -> str:
 
 def _escaped(text: str, special: str) -> str:
     """Escape text for a GitHub annotation, so that it cannot start a workflow command."""
-    return "".join(f"%{ord(c):02X}" if c in special else c for c in printable(text))
+    return "".join(f"%{ord(c):02X}" if c in special else c for c in visible(text))
 
 
 FORMATS = {"sarif": sarif, "junit": junit, "github": github}

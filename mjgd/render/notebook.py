@@ -1,45 +1,43 @@
-"""Terminal output as HTML for a notebook. Every text is escaped, and no script is written."""
+"""Blocks as HTML for a notebook, cut short so that the notebook stays small."""
 
 from collections.abc import Iterable
-from html import escape
+from xml.etree.ElementTree import Element
 
-from mjgd.render.report.escaping import visible
-from mjgd.render.report.transcript import Block, Said, Table
+from mjgd.render.blocks import Block
+from mjgd.render.writers.html import elements, html, tag
 
-_MOST_ROWS = 200  # of all tables together, so that a notebook stays small
+_MOST_ROWS = 200  # of tables and lists, with paragraphs
+_ROWS = ("tr", "li", "dd", "p")
 # Jupyter and Colab typeset what lies between dollar signs, except under these classes.
 _NO_MATHEMATICS = "tex2jax_ignore mathjax_ignore"
-_TAGS = {"heading": "<p><b>{}</b></p>", "code": "<pre>{}</pre>"}
+_STYLE = (
+    "div.mjgd :is(th, td) { text-align: right; white-space: nowrap }"
+    "div.mjgd :is(.text, caption) { text-align: left; white-space: normal }"
+    "div.mjgd caption { caption-side: top; font-weight: bold }"
+    "div.mjgd :is(.plain, .beside) { list-style: none; padding-left: 1em }"
+    "div.mjgd .cards { display: flex; flex-wrap: wrap; gap: 0 2em }"
+    "div.mjgd .card { flex: 1 1 12em }"
+    "div.mjgd .rate b { font-size: 1.6em }"
+    "div.mjgd dl { display: grid; grid-template-columns: max-content 1fr; gap: 0 1em }"
+    "div.mjgd dl :is(dt, dd) { float: none; width: auto; margin: 0 }"
+)
 
 
-def html_of(blocks: Iterable[Block]) -> str:
-    parts, room = [], _MOST_ROWS
-    for block in blocks:
-        if isinstance(block, Said):
-            parts.append(_TAGS.get(block.kind, "<p>{}</p>").format(_text(block.text)))
-        else:
-            parts.append(_table(block, room))
-        room -= 1 if isinstance(block, Said) else len(block.rows)
-        if room < 0:
-            parts.append("<p><i>The rest is in <code>to_dict()</code>.</i></p>")
-            break
-    return f'<div class="{_NO_MATHEMATICS}">{"".join(parts)}</div>'
+def notebook_html(blocks: Iterable[Block]) -> str:
+    root = tag("div", tag("style", _STYLE), *elements(blocks, 4), css=f"mjgd {_NO_MATHEMATICS}")
+    if _cut(root, _MOST_ROWS) < 0:
+        root.append(tag("p", tag("i", "The rest is in ", tag("code", "to_dict()"), ".")))
+    return html(root)
 
 
-def _text(text: str) -> str:
-    return escape(visible(text))
-
-
-def _table(table: Table, most: int) -> str:
-    def row(cells: Iterable[str], tag: str) -> str:
-        styles = ("text-align:right;white-space:nowrap", "text-align:left")
-        each = (
-            f'<{tag} style="{styles[index < table.left]}">{_text(cell)}</{tag}>'
-            for index, cell in enumerate(cells)
-        )
-        return f"<tr>{''.join(each)}</tr>"
-
-    title = f"<p><b>{_text(table.title)}</b></p>" if table.title else ""
-    head = f"<thead>{row(table.head, 'th')}</thead>" if any(table.head) else ""
-    body = "".join(row(cells, "td") for cells in table.rows[:most])
-    return f"{title}<table>{head}<tbody>{body}</tbody></table>"
+def _cut(element: Element, room: int) -> int:
+    """Remove all that follows the first `room` rows. Returns the room left, or -1 after a cut."""
+    for index, child in enumerate(element):
+        if not room:
+            del element[index:]
+            return -1
+        if (room := _cut(child, room)) < 0:
+            del element[index + 1 :]
+            return -1
+        room = max(room - (child.tag in _ROWS), 0)
+    return room

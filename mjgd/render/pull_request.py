@@ -1,17 +1,16 @@
 """A decision for a pull request: Markdown, GitHub's annotations and JUnit XML."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from xml.etree import ElementTree
 
+from mjgd.render.blocks import Block, Checklist, Section, note_items
+from mjgd.render.escaping import visible
 from mjgd.render.lint import annotation, file_of, xml_text
-from mjgd.render.report.escaping import markdown as escaped
-from mjgd.render.report.transcript import Block, Said, Table
-from mjgd.render.terminal import printable
-
-_LONGEST = 60_000  # characters; GitHub takes a comment of 65,536
+from mjgd.render.writers.markdown import COMMENT_LENGTH
+from mjgd.render.writers.markdown import markdown as markdown_of
 
 
 @dataclass(frozen=True)
@@ -45,40 +44,15 @@ def markdown(command: str, decisions: Sequence[Decision], details: Iterable[Bloc
     blocks: list[Block] = []
     for decision in decisions:
         title = f"mjgd {command}, {decision.path}: {decision.outcome}"
-        rows = [["met" if e.met else "NOT MET", e.name, e.detail] for e in decision.lines]
-        blocks.append(Said("heading", title))
-        blocks += [Table("", ["Outcome", "Asked", "Found"], rows, left=3)] if rows else []
-        blocks += (Said("prose", f"Note: {note}") for note in decision.notes)
-    passed = sum(decision.passed for decision in decisions)
-    count = [f"### {passed:,} of {len(decisions):,} pass"] if len(decisions) > 1 else []
-    top = markdown_of(blocks, heading="### {}")
-    rest = markdown_of(details, room=_LONGEST - len(top))
-    folded = ["<details><summary>In full</summary>", rest, "</details>"] if rest else []
-    return "\n\n".join([*count, top, *folded])
-
-
-def markdown_of(blocks: Iterable[Block], *, heading: str = "**{}**", room: int = _LONGEST) -> str:
-    """Terminal output as Markdown in which every text stays text, cut short if it is too long."""
-    lines: list[str] = []
-    for line in (line for block in blocks for line in (*_markdown_lines(block, heading), "")):
-        if (room := room - len(line) - 1) < 0:
-            return "\n".join([*lines, "", "Cut short here. `--format json` has the rest."])
-        lines.append(line)
-    return "\n".join(lines).rstrip()
-
-
-def _markdown_lines(block: Block, heading: str) -> Iterator[str]:
-    if isinstance(block, Said):
-        if block.kind == "heading":
-            yield heading.format(escaped(block.text))
-        else:
-            yield "- " * block.text.startswith("- ") + escaped(block.text.removeprefix("- "))
-        return
-    if block.title:
-        yield from (heading.format(escaped(block.title)), "")
-    rules = [":--" if index < block.left else "--:" for index in range(len(block.head))]
-    for cells in (map(escaped, block.head), rules, *(map(escaped, row) for row in block.rows)):
-        yield f"| {' | '.join(cells)} |"
+        rows = [("met" if e.met else "NOT MET", e.name, e.detail) for e in decision.lines]
+        checks = [Checklist("", rows)] if rows else []
+        blocks.append(Section(title, [*checks, *note_items(decision.notes)]))
+    if len(decisions) > 1:
+        passed = sum(decision.passed for decision in decisions)
+        blocks.insert(0, Section(f"{passed:,} of {len(decisions):,} pass", []))
+    if rest := list(details):
+        blocks.append(Section("In full", rest, folded=True))
+    return markdown_of(blocks, longest=COMMENT_LENGTH)
 
 
 def github(command: str, decisions: Sequence[Decision], details: Iterable[Block]) -> str:
@@ -102,7 +76,7 @@ def junit(command: str, decisions: Sequence[Decision], details: Iterable[Block])
     """A suite for each decision. Its first case is the outcome, which fails if the command does."""
     suites = ElementTree.Element("testsuites", name=f"mjgd {command}")
     for decision in decisions:
-        suite = ElementTree.SubElement(suites, "testsuite", name=printable(decision.path))
+        suite = ElementTree.SubElement(suites, "testsuite", name=visible(decision.path))
         outcome = Line(
             "outcome", decision.passed, " ".join([f"{decision.outcome}.", *decision.notes])
         )
@@ -111,8 +85,8 @@ def junit(command: str, decisions: Sequence[Decision], details: Iterable[Block])
             seen[line.name] += 1
             repeat = f" ({seen[line.name]})" if seen[line.name] > 1 else ""
             name, detail = (
-                printable(f"{decision.path}: {line.name}{repeat}"),
-                printable(line.detail),
+                visible(f"{decision.path}: {line.name}{repeat}"),
+                visible(line.detail),
             )
             case = ElementTree.SubElement(suite, "testcase", classname=f"mjgd.{command}", name=name)
             if line.met:

@@ -12,8 +12,6 @@ from scipy.stats import binomtest
 import mjgd
 from mjgd.checks.evidence.packet_rows import Evidence
 from mjgd.model.errors import LimitError
-from mjgd.render.terminal import Page
-from mjgd.render.text.validation import show_validation
 from tests.command import run, run_json
 from tests.packets import BELLS, FIXTURES, ROOT
 from tests.render.report import packets
@@ -155,9 +153,8 @@ def test_long_lines_are_shortened_to_fit_the_first_eight(tmp_path, monkeypatch, 
     name = "a route with a long name" if width > 40 else "cheap"
     built = packet(tmp_path, routes=[BOTH, CHEAP | {"name": name}])
     monkeypatch.chdir(built.parent)
-    monkeypatch.setattr("mjgd.render.terminal.WIDTH", width)
-    show_validation(page := Page(), mjgd.validate(built.name))
-    top = " ".join(" ".join(page.text().splitlines()[:8]).split())
+    monkeypatch.setattr("mjgd.render.writers.terminal.WIDTH", width)
+    top = first_lines("validate", built.name)
     assert all(count in top for count in ("200 of 300", "indirect: 20 of 20", "10 of 100"))
     assert width < 70 or "b misses 18 of 300" in top
 

@@ -5,7 +5,8 @@ import sys
 
 import pytest
 
-from mjgd.render.terminal import Page
+from mjgd.render.blocks import Items, Table
+from mjgd.render.writers.terminal import show
 
 HEAD = ["guard", "flagged", "only this\nguard", "union\nwithout it", "share", "interval"]
 ROWS = [
@@ -21,29 +22,31 @@ ROWS = [
 ]
 
 
-def page_of(width, monkeypatch):
-    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
-    monkeypatch.setattr(shutil, "get_terminal_size", lambda: os.terminal_size((width, 24)))
-    monkeypatch.setenv("TERM", "dumb")
-    return Page()
+@pytest.fixture
+def shown(width, monkeypatch, capsys):
+    def on_a_terminal(block):
+        monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+        monkeypatch.setattr(shutil, "get_terminal_size", lambda: os.terminal_size((width, 24)))
+        monkeypatch.setenv("TERM", "dumb")
+        show([block])
+        return capsys.readouterr().out
+
+    return on_a_terminal
 
 
 @pytest.mark.parametrize("width", [20, 27, 33, 40, 55, 64, 80])
-def test_a_table_keeps_every_number_whole_at_any_width(width, monkeypatch):
-    page = page_of(width, monkeypatch)
-    page.table(HEAD, ROWS)
-    words = page.text().split()
+def test_a_table_keeps_every_number_whole_at_any_width(width, shown):
+    text = shown(Table(HEAD, ROWS))
+    words = text.split()
     assert all(words.count(number) == 1 for row in ROWS for number in row[1:])
     if width >= 40:
-        assert max(map(len, page.text().splitlines())) <= width
+        assert max(map(len, text.splitlines())) <= width
 
 
 @pytest.mark.parametrize("width", range(30, 60, 3))
-def test_a_sentence_keeps_a_count_on_one_line(width, monkeypatch):
-    page = page_of(width, monkeypatch)
+def test_a_sentence_keeps_a_count_on_one_line(width, shown):
     sentence = "Of these, 3,000 to 3,003 of 10,000 items (30.0% to 30.1%) pass " + "x" * 70
-    page.say(sentence, hang=2)
-    text = page.text()
+    text = shown(Items([sentence]))
     assert "3,000 to 3,003 of 10,000" in text and "(30.0% to 30.1%)" in text
     assert re.sub(r"\s", "", text) == sentence.replace(" ", "")
     assert max(map(len, text.splitlines())) <= width

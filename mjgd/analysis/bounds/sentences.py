@@ -11,7 +11,8 @@ from mjgd.derivation.solver.facts import UNION, Fact, Quantity, members, simples
 from mjgd.model.counts import StaticCounts
 from mjgd.model.ranges import Range
 from mjgd.model.vocabulary import BENIGN
-from mjgd.render.terminal import listed, share
+from mjgd.model.wording import listed
+from mjgd.render.text.numbers import share
 
 _MOST_NAMES = 6
 

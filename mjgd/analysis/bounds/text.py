@@ -2,6 +2,7 @@
 
 import csv
 import io
+from collections.abc import Iterator
 from itertools import groupby
 
 from mjgd.analysis.bounds.result import (
@@ -14,29 +15,29 @@ from mjgd.analysis.bounds.result import (
 )
 from mjgd.analysis.bounds.sentences import rate_range, some
 from mjgd.model.vocabulary import BENIGN
-from mjgd.render.terminal import Page, cell, listed
-from mjgd.render.text.results import COLUMNS, show_static
+from mjgd.model.wording import listed
+from mjgd.render.blocks import Block, Items, Paragraph, Table, strong
+from mjgd.render.text.numbers import cell
+from mjgd.render.text.results import COLUMNS, static_blocks
 
 
-def show_bounds(page: Page, bounds: Bounds) -> None:
+def bounds_blocks(bounds: Bounds) -> Iterator[Block]:
     if not bounds.tight:
-        page.say("Not tight: the ranges hold, but some may be too wide.", style="bold")
-    for claim in bounds.claims:
-        page.gap()
-        page.say(_claim_sentence(claim), style="bold")
-    _show_list(page, "Established", bounds.established)
-    _show_list(page, "Not established", bounds.not_established)
-    _show_list(page, "What would settle it", _what_would_settle(bounds.open_questions))
-    show_static(page, bounds)
-    _show_rates(page, bounds)
-    _show_witness(page, bounds)
+        yield Paragraph(strong("Not tight: the ranges hold, but some may be too wide."))
+    yield from (Paragraph(strong(_claim_sentence(claim))) for claim in bounds.claims)
+    lists = {
+        "Established": bounds.established,
+        "Not established": bounds.not_established,
+        "What would settle it": _what_would_settle(bounds.open_questions),
+    }
+    yield from (Items(said, title, bullets=True) for title, said in lists.items() if said)
+    yield from static_blocks(bounds)
+    yield from _rate_blocks(bounds)
+    yield from _witness_tables(bounds)
     if bounds.conflict:
-        page.gap()
-        page.say("Impossible: these numbers cannot all be true.", style="bold red")
-        for number in bounds.conflict:
-            page.say(_number_line(number), indent=2, hang=2)
-        page.gap()
-        page.say(bounds.reason or "")
+        numbers = list(map(_number_line, bounds.conflict))
+        yield Items(numbers, "Impossible: these numbers cannot all be true.", "bad")
+        yield Paragraph(bounds.reason or "")
 
 
 def _number_line(number: Number) -> str:
@@ -47,21 +48,18 @@ def _number_line(number: Number) -> str:
     return f"{text}  ({number.count})" if read else text
 
 
-def _show_rates(page: Page, bounds: Bounds) -> None:
+def _rate_blocks(bounds: Bounds) -> Iterator[Block]:
     for result in bounds.rates or ():
-        page.gap()
-        page.say(f"{result.label}: static rates, attested, of any number of items", style="bold")
-        page.say(f"flagged by any (union): {rate_range(result.union)}", indent=2)
-        page.say(f"by none (all-miss): {rate_range(result.all_miss)}", indent=2)
-        page.gap()
+        joint = [
+            f"flagged by any (union): {rate_range(result.union)}",
+            f"by none (all-miss): {rate_range(result.all_miss)}",
+        ]
+        yield Items(joint, f"{result.label}: static rates, attested, of any number of items")
         kinds = ("flagged", "exclusive", "leave_one_out")
-        page.table(
-            ["guard", *(COLUMNS[kind] for kind in kinds)],
-            (
-                [g.name, *(rate_range(getattr(result, k)[g.id]) for k in kinds)]
-                for g in bounds.guards
-            ),
-        )
+        rows = [
+            [g.name, *(rate_range(getattr(result, k)[g.id]) for k in kinds)] for g in bounds.guards
+        ]
+        yield Table(["guard", *(COLUMNS[kind] for kind in kinds)], rows)
 
 
 def witness_csv(bounds: Bounds) -> str:
@@ -72,14 +70,6 @@ def witness_csv(bounds: Bounds) -> str:
     writer.writeheader()
     writer.writerows(rows)
     return text.getvalue()
-
-
-def _show_list(page: Page, title: str, sentences: tuple[str, ...]) -> None:
-    if sentences:
-        page.gap()
-        page.say(title, style="bold")
-    for sentence in sentences:
-        page.say(f"- {sentence}", indent=2, hang=2)
 
 
 def _what_would_settle(questions: tuple[OpenQuestion, ...]) -> tuple[str, ...]:
@@ -117,14 +107,12 @@ def _claim_sentence(claim: Claim) -> str:
     return f"The claim {text} is {status}: the numbers allow {allowed}."
 
 
-def _show_witness(page: Page, bounds: Bounds) -> None:
+def _witness_tables(bounds: Bounds) -> Iterator[Table]:
     for (end, label), rows in groupby(bounds.witness or (), lambda r: (r["end"], r["label"])):
-        page.gap()
         main = label == bounds.static[0].label
         title = f"A table with all-miss at its {end} end" if main else f"Its {label} items"
-        page.say(title, style="bold")
         body = []
         for row in rows:
             names = [g.name for g in bounds.guards if row[witness_column(g.id)] == "flag"]
             body.append([", ".join(names) or "(no guard)", f"{row['count']:,}"])
-        page.table(["Flagged by", "Items"], body)
+        yield Table(["Flagged by", "Items"], body, title)

@@ -19,8 +19,10 @@ from mjgd.analysis.compare.result import (
 from mjgd.model.decisions.limits import LimitCheck
 from mjgd.model.results import find_group
 from mjgd.model.vocabulary import BENIGN, HARMFUL
+from mjgd.model.wording import listed
+from mjgd.render.blocks import Block, Items, Paragraph, Section, Table, strong
 from mjgd.render.pull_request import Decision, Line
-from mjgd.render.terminal import Page, cell, listed, percent, share
+from mjgd.render.text.numbers import cell, percent, share
 from mjgd.render.text.sentences import BASIS_IN_WORDS
 
 _OUTCOMES = {
@@ -39,24 +41,21 @@ _ITEMS = {
 }
 
 
-def show_comparison(page: Page, comparison: Comparison) -> None:
-    _outcome(page, comparison)
-    for total in (result for result in comparison.static if result.stratum is None):
-        _label(page, comparison, total)
-    _deployed(page, comparison)
-    page.gap()
-    page.say(
+def comparison_blocks(comparison: Comparison) -> Iterator[Block]:
+    yield from _outcome(comparison)
+    yield from (_label(comparison, total) for total in comparison.static if total.stratum is None)
+    yield from _deployed(comparison)
+    key = (
         "p is McNemar's exact test. The change is in the flag rate, in points, with Newcombe's "
         "95% interval."
     )
     shifts = [shift for result in comparison.static for shift in (result.stack, *result.guards)]
     if not all(map(_exact, (*shifts, *(run.blocked for run in comparison.deployed)))):
-        page.say("Where counts are ranges, both take the most cautious value that those allow.")
-    page.gap()
-    page.say("Declared changes" if comparison.changes else "No declared change.", style="bold")
-    for change in comparison.changes:
-        page.say(_change(change), indent=2, hang=2)
-    page.say(_lapse(comparison.lapse))
+        key += " Where counts are ranges, both take the most cautious value that those allow."
+    yield Paragraph(key)
+    title = "Declared changes" if comparison.changes else "No declared change."
+    changes = Items(list(map(_change, comparison.changes)), title)
+    yield Section("", [changes, Paragraph(_lapse(comparison.lapse))])
 
 
 def _headlines(comparison: Comparison) -> Iterator[str]:
@@ -111,28 +110,20 @@ def decision_of(comparison: Comparison) -> Decision:
     return Decision(comparison.new, outcome, comparison.passed, lines, comparison.notes)
 
 
-def _outcome(page: Page, comparison: Comparison) -> None:
-    for sentence in _headlines(comparison):
-        page.headline(sentence)
-    page.gap()
-    for lack in comparison.unmet:
-        page.say(f"required, and lacking: {lack}", indent=2, hang=2)
-    for gap in comparison.gaps[:_GAPS_SHOWN]:
-        page.say(f"not shown: {gap}", indent=2, hang=2)
-    if len(comparison.gaps) > _GAPS_SHOWN:
-        page.say(
-            f"and {len(comparison.gaps) - _GAPS_SHOWN:,} more gaps, which --format json lists",
-            indent=2,
-        )
-    for check in comparison.checks:
-        page.say(_check(check, comparison), indent=2, hang=2)
-    if comparison.burden:
-        page.say(_burden(comparison.burden), indent=2, hang=2)
-    page.gap()
-    page.say(f"{_ITEMS[comparison.matched_by]}; {BASIS_IN_WORDS[comparison.basis]}.")
+def _outcome(comparison: Comparison) -> Iterator[Block]:
+    yield Items(list(map(strong, _headlines(comparison))))
+    lines = [f"required, and lacking: {lack}" for lack in comparison.unmet]
+    lines += [f"not shown: {gap}" for gap in comparison.gaps[:_GAPS_SHOWN]]
+    if more := len(comparison.gaps[_GAPS_SHOWN:]):
+        lines.append(f"and {more:,} more gaps, which --format json lists")
+    lines += [_check(check, comparison) for check in comparison.checks]
+    lines += [_burden(comparison.burden)] if comparison.burden else []
+    yield Items([Items(lines)])
+    said = f"{_ITEMS[comparison.matched_by]}; {BASIS_IN_WORDS[comparison.basis]}."
     open_checks = [check for check in comparison.checks if check.outcome == "undecided"]
     if comparison.outcome == "undecided" and open_checks:
-        page.say(_advice(open_checks[0], comparison))
+        said += f" {_advice(open_checks[0], comparison)}"
+    yield Paragraph(said)
 
 
 def _severity(check: Check) -> tuple[int, float]:
@@ -212,7 +203,7 @@ def _advice(check: Check, comparison: Comparison) -> str:
     return "Some decisions or outcomes are unknown. To settle it, run those items again."
 
 
-def _deployed(page: Page, comparison: Comparison) -> None:
+def _deployed(comparison: Comparison) -> Iterator[Table]:
     """Each run of a stack that ships, unless it only repeats the table of all the guards."""
     for _, group in groupby(
         comparison.deployed, lambda run: (run.estimand, _place(run, comparison))
@@ -224,9 +215,8 @@ def _deployed(page: Page, comparison: Comparison) -> None:
         for run in runs:
             name = f"  in {run.stratum}" if run.stratum else run.label
             rows.append([name, *_shift(run.blocked)])
-        page.gap()
-        page.say(f"Blocked by the stack that ships{_place(runs[0], comparison)}", style="bold")
-        page.table(["", "before", "now", "no\nlonger", "newly", "p", "change"], rows)
+        title = f"Blocked by the stack that ships{_place(runs[0], comparison)}"
+        yield Table(["", "before", "now", "no\nlonger", "newly", "p", "change"], rows, title)
 
 
 def _is_all_guards(run: RunShift, comparison: Comparison) -> bool:
@@ -234,10 +224,8 @@ def _is_all_guards(run: RunShift, comparison: Comparison) -> bool:
     return run.estimand == "static" and every is not None and run.blocked == every.stack
 
 
-def _label(page: Page, comparison: Comparison, total: Compared) -> None:
-    page.gap()
+def _label(comparison: Comparison, total: Compared) -> Table:
     paired = "all" if total.paired == total.items else f"{total.paired:,}"
-    page.say(f"{total.label}: {total.items:,} items, {paired} paired by row", style="bold")
     moves = ["newly\nmissed", "newly\ncaught"]
     if total.label != HARMFUL:
         moves = ["newly\nclear", "newly\nflagged"]
@@ -249,9 +237,10 @@ def _label(page: Page, comparison: Comparison, total: Compared) -> None:
         *((f"  in {r.stratum}", r.stack) for r in strata),
     ]
     rows += [(_guard(guard), guard) for guard in total.guards]
-    page.table(
+    return Table(
         ["", "flags\nbefore", "flags\nnow", *moves, "p", "change"],
-        ([name, *_shift(shift)] for name, shift in rows),
+        [[name, *_shift(shift)] for name, shift in rows],
+        f"{total.label}: {total.items:,} items, {paired} paired by row",
     )
 
 

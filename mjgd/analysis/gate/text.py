@@ -6,14 +6,15 @@ from itertools import groupby, islice
 
 from mjgd.analysis.gate.result import Gate, Gates, Plan, Unchecked
 from mjgd.model.decisions.limits import Hypothesis, LimitCheck, RuleCheck, StratumCheck
+from mjgd.model.wording import listed
+from mjgd.render.blocks import Block, Items, Paragraph, Section, Table, note_items, strong
 from mjgd.render.pull_request import Decision, Line, not_checked
-from mjgd.render.terminal import Page, cell, listed, percent
-from mjgd.render.text.findings import show_findings
+from mjgd.render.text.findings import finding_blocks, tone_of
 from mjgd.render.text.limits import STATUSES, beside, limit_title, stated, where
+from mjgd.render.text.numbers import cell, percent
 
 _ROWS_SHOWN = 20
 _GAPS_SHOWN = 5
-_COLOURS = {"pass": "green", "hold": "yellow"}
 _SOURCES = {
     "option": "",
     "policy": "",
@@ -27,26 +28,23 @@ _HYPOTHESES = {
 }
 
 
-def show_gates(page: Page, gates: Gates) -> None:
+def gates_blocks(gates: Gates) -> Iterator[Block]:
     """Each packet against each rule, in the order given."""
     for gate in gates.packets:
-        page.gap()
         if isinstance(gate, Unchecked):
-            page.say(f"{gate.path}: not checked", style="bold red")
-            page.say(gate.error.replace("\n", " "), indent=2)
+            yield Items([gate.error.replace("\n", " ")], f"{gate.path}: not checked", "bad")
             continue
-        _outcome(page, gate)
-        for limit in gate.limits:
-            _line(page, limit.status == "met", f"{_title(limit)}. {_detail(limit)}".strip())
-        _rules(page, gate.rules)
+        lines = [
+            _line(limit.status == "met", f"{_title(limit)}. {_detail(limit)}".strip())
+            for limit in gate.limits
+        ]
+        lines += _rules(gate.rules)
         grave = (found for found in gate.validation.findings if found.severity != "warning")
         for found in islice(grave, _GAPS_SHOWN):
-            _line(page, gate.passed, f"{found.severity} {found.code}: {found.message}")
-        for note in gate.notes:
-            page.say(f"Note: {note}", indent=2, hang=2)
+            lines.append(_line(gate.passed, f"{found.severity} {found.code}: {found.message}"))
+        yield _outcome(gate, Items(lines), *note_items(gate.notes))
     passed = sum(gate.passed for gate in gates.packets)
-    page.gap()
-    page.say(f"{passed:,} of {len(gates.packets):,} packets pass.", style="bold")
+    yield Paragraph(strong(f"{passed:,} of {len(gates.packets):,} packets pass."))
 
 
 def _detail(limit: LimitCheck) -> str:
@@ -81,13 +79,12 @@ def decision_of(gate: Gate | Unchecked) -> Decision:
     return Decision(gate.validation.path, outcome, gate.passed, lines, notes)
 
 
-def _line(page: Page, met: bool, text: str) -> None:
-    page.say(f"{'yes' if met else 'NO '}  {text}", indent=2, hang=5)
+def _line(met: bool, text: str) -> str:
+    return f"{'yes' if met else 'NO '}  {text}"
 
 
-def _rules(page: Page, rules: Sequence[RuleCheck]) -> None:
-    for rule in rules:
-        _line(page, rule.status == "met", f"{rule.name} ({rule.asked}): {rule.found}")
+def _rules(rules: Sequence[RuleCheck]) -> list[str]:
+    return [_line(r.status == "met", f"{r.name} ({r.asked}): {r.found}") for r in rules]
 
 
 def _not_judged(gate: Gate) -> Iterator[str]:
@@ -98,72 +95,64 @@ def _not_judged(gate: Gate) -> Iterator[str]:
         yield f"Left out before counting: {'; '.join(gate.left_out)}."
 
 
-def _outcome(page: Page, gate: Gate) -> None:
+def _outcome(gate: Gate, *more: Block) -> Section:
     validation = gate.validation
-    style = f"bold {_COLOURS.get(gate.outcome, 'red')}"
-    page.say(f"{validation.path}: {gate.outcome}", style=style)
-    if gate.outcome == "invalid":
-        page.say("An invalid packet never passes.")
-        return
-    for sentence in _not_judged(gate):
-        page.say(sentence)
-    page.say(
+    standing = (
         f"packet: {validation.verdict}; basis: {validation.basis}; signature: "
         f"{validation.signature}; bounds: one-sided, {stated(gate.level)}"
     )
+    if gate.outcome == "invalid":
+        standing = "An invalid packet never passes."
+    lines = Items([*_not_judged(gate), standing])
+    return Section(f"{validation.path}: {gate.outcome}", [lines, *more], tone_of(gate.outcome))
 
 
-def show_gate(page: Page, gate: Gate) -> None:
+def gate_blocks(gate: Gate) -> Iterator[Block]:
     validation = gate.validation
-    _outcome(page, gate)
+    yield _outcome(gate)
     for limit in gate.limits:
-        _limit(page, limit)
+        yield from _limit(limit)
     if gate.rules:
-        page.gap()
-        page.say("The policy's rules", style="bold")
-        _rules(page, gate.rules)
+        yield Items(_rules(gate.rules), "The policy's rules")
     for _, run in groupby(sorted(gate.hypotheses, key=lambda h: h.name), lambda h: h.name):
-        _hypothesis(page, list(run))
+        yield _hypothesis(list(run))
     grave = tuple(found for found in validation.findings if found.severity != "warning")
     if gate.outcome in ("invalid", "hold"):
-        show_findings(page, replace(validation, findings=grave, repeats_not_shown={}))
+        yield from finding_blocks(replace(validation, findings=grave, repeats_not_shown={}))
         grave = ()
     lesser = [f.code for f in validation.findings if f.severity == "warning" or f in grave]
     if lesser and gate.outcome != "invalid":
-        page.gap()
-        page.say(f"`mjgd validate` explains these findings: {', '.join(dict.fromkeys(lesser))}.")
+        codes = ", ".join(dict.fromkeys(lesser))
+        yield Paragraph(f"`mjgd validate` explains these findings: {codes}.")
 
 
 def _title(limit: LimitCheck) -> str:
     return f"{limit_title(limit)}{_SOURCES[limit.source]}: {STATUSES[limit.status]}"
 
 
-def _limit(page: Page, limit: LimitCheck) -> None:
-    page.gap()
-    page.say(_title(limit), style="bold")
+def _limit(limit: LimitCheck) -> Iterator[Block]:
     gaps = list(dict.fromkeys(each.why for each in limit.obligations if each.why))
-    for gap in gaps[:_GAPS_SHOWN]:
-        page.say(f"It cannot pass: {gap}.", indent=2, hang=2)
+    lines = [f"It cannot pass: {gap}." for gap in gaps[:_GAPS_SHOWN]]
     if len(gaps) > _GAPS_SHOWN:
-        page.say(f"And {len(gaps) - _GAPS_SHOWN:,} more gaps, which --format json lists.", indent=2)
+        lines.append(f"And {len(gaps) - _GAPS_SHOWN:,} more gaps, which --format json lists.")
     if limit.weakest and limit.weakest.upper is not None:
-        page.say(_weakest(limit.weakest, limit.rate), indent=2)
+        lines.append(_weakest(limit.weakest, limit.rate))
+    yield Items(lines, _title(limit))
     if len(limit.strata) > 1:
         worst_first = sorted(limit.strata, key=StratumCheck.weakness, reverse=True)
-        page.gap()
-        page.table(
+        more = len(worst_first[_ROWS_SHOWN:])
+        yield Table(
             ["stratum", "status", "items", "count", "upper\nbound"],
-            (
+            [
                 [
                     *(where(s), s.status.replace("_", " "), f"{s.items:,}", cell(s.count)),
                     "none" if s.upper is None else beside(s.upper, limit.rate),
                 ]
                 for s in worst_first[:_ROWS_SHOWN]
-            ),
+            ],
             left=2,
+            notes=[f"and {more:,} more, which --format json lists"] if more else [],
         )
-        if len(worst_first) > _ROWS_SHOWN:
-            page.say(f"and {len(worst_first) - _ROWS_SHOWN:,} more, which --format json lists")
 
 
 def _weakest(check: StratumCheck, limit: float) -> str:
@@ -178,34 +167,34 @@ def _weakest(check: StratumCheck, limit: float) -> str:
     return text
 
 
-def _hypothesis(page: Page, strata: list[Hypothesis]) -> None:
-    page.gap()
-    page.say(_HYPOTHESES[strata[0].name].format(stated(strata[0].margin)), style="bold")
+def _hypothesis(strata: list[Hypothesis]) -> Items:
+    lines = []
     for each in strata:
         effect = "it cannot be bounded from this packet"
         if each.lower is not None and each.upper is not None:
             effect = " to ".join(beside(end, each.margin) for end in (each.lower, each.upper))
         why = f": {each.why}" if each.why else ""
         layer = f"; weakest layer: {each.guard}" if each.guard else ""
-        page.say(f"{where(each)}: {each.status} ({effect}{layer}){why}", indent=2, hang=2)
+        lines.append(f"{where(each)}: {each.status} ({effect}{layer}){why}")
+    return Items(lines, _HYPOTHESES[strata[0].name].format(stated(strata[0].margin)))
 
 
-def show_plan(page: Page, plan: Plan) -> None:
+def plan_blocks(plan: Plan) -> Iterator[Block]:
     failures = {0: "no failure", 1: "at most 1 failure"}.get(
         plan.failures, f"at most {plan.failures:,} failures"
     )
-    page.say(f"{plan.items:,} item{'s' * (plan.items > 1)}, with {failures}", style="bold")
-    page.say(
+    sentences = [
         f"The one-sided {stated(plan.level)} upper bound is then "
         f"{beside(plan.upper, plan.max_rate)}, which meets the limit of {stated(plan.max_rate)}."
-    )
+    ]
     if plan.expected_rate is not None and plan.power is not None:
-        page.say(
+        sentences.append(
             f"If the true rate is {stated(plan.expected_rate)}, the chance of that is "
             f"{percent(plan.power)}. Fix the number of items beforehand: a few more can lower it."
         )
-    page.gap()
-    page.say(
+    title = f"{plan.items:,} item{'s' * (plan.items > 1)}, with {failures}"
+    yield Section(title, list(map(Paragraph, sentences)))
+    yield Paragraph(
         "Every stratum needs that many independent items: harmful ones for a limit on all-miss "
         "or unsafe outcomes, benign ones for a limit on the burden."
     )

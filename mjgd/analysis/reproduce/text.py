@@ -1,7 +1,9 @@
 """A reproduction in words: for the terminal, and for the statement that is signed."""
 
+from collections.abc import Iterator
+
 from mjgd.analysis.reproduce.result import Reproduction
-from mjgd.render.terminal import Page
+from mjgd.render.blocks import Block, Items, Paragraph
 
 
 def summary(replay: Reproduction) -> str:
@@ -20,23 +22,19 @@ def reason(replay: Reproduction) -> str:
     return f"Replayed with mjgd: {summary(replay)}{', at ' * bool(places)}{places}.{skipped}"
 
 
-def show_reproduction(page: Page, replay: Reproduction) -> None:
-    word, style = ("reproduced", "green") if replay.reproduced else ("not reproduced", "red")
-    page.say(f"{replay.path}: {word}", style=f"bold {style}")
-    page.say(summary(replay), indent=2, hang=2)
-    for found in replay.differences:
-        page.gap()
-        page.say(found.pointer, indent=2, style="bold")
-        page.say(found.message, indent=4)
+def reproduction_blocks(replay: Reproduction) -> Iterator[Block]:
+    if replay.reproduced:
+        yield Items([summary(replay)], f"{replay.path}: reproduced", "good")
+    else:
+        yield Items([summary(replay)], f"{replay.path}: not reproduced", "bad")
+    yield from (Items([found.message], found.pointer) for found in replay.differences)
     if replay.differences_not_shown:
-        page.gap()
-        page.say(f"and {replay.differences_not_shown:,} more", indent=2)
-    page.gap()
-    for what in replay.not_compared:
-        page.say(f"Not compared: {what}.", hang=2)
+        yield Paragraph(f"and {replay.differences_not_shown:,} more")
+    closing = [f"Not compared: {what}." for what in replay.not_compared]
     findings = replay.validation.findings
     if held := dict.fromkeys(found.code for found in findings if found.severity == "hold"):
-        page.say(f"The packet is on hold, whatever the replay: {', '.join(held)}.", hang=2)
+        closing.append(f"The packet is on hold, whatever the replay: {', '.join(held)}.")
     if replay.statement:
         outcome = "confirmed" if replay.reproduced else "disputed"
-        page.say(f"Signed as {outcome}, in {replay.statement}", hang=2)
+        closing.append(f"Signed as {outcome}, in {replay.statement}")
+    yield Items(closing)

@@ -1,9 +1,11 @@
-"""A Tuning as a page for the terminal."""
+"""The answer of `tune` in words."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from mjgd.analysis.tune.result import Choice, Tuning, over_limit
-from mjgd.render.terminal import Page, cell, listed, share
+from mjgd.model.wording import listed
+from mjgd.render.blocks import Block, Items, Paragraph, Section, Table, strong
+from mjgd.render.text.numbers import cell, share
 from mjgd.render.text.orders import order_words
 from mjgd.render.text.statistics import METHODS, ends
 
@@ -63,24 +65,32 @@ def _misses(choice: Choice, names: Mapping[str, str]) -> str:
     return f"{listed(names[guard] for guard in choice.guards)} {verb} {choice.all_miss}"
 
 
-def show_tuning(page: Page, tuning: Tuning) -> None:
-    names = {guard.id: guard.name for guard in tuning.guards}
-    page.say(finding(tuning), style="bold")
+def tuning_blocks(tuning: Tuning) -> Iterator[Block]:
+    names, gain = {guard.id: guard.name for guard in tuning.guards}, tuning.gain
+    yield Section("", [Paragraph(strong(finding(tuning))), *map(Paragraph, _gain(tuning))])
+    if tuning.stack and not (gain and gain.finding == "one_guard"):
+        yield Items(list(_choice(tuning.stack, tuning, names)), "Stack")
+    if tuning.best_single:
+        yield Items(list(_choice(tuning.best_single, tuning, names)), "Best single guard")
+    yield from _matched_blocks(tuning, names)
+    yield Section("", list(map(Paragraph, _guarantee(tuning))))
+    if tuning.written:
+        yield Paragraph(f"Wrote {listed(tuning.written)}.")
+
+
+def _gain(tuning: Tuning) -> Iterator[str]:
     gain = tuning.gain
     if gain and gain.finding != "one_guard" and not _chosen_over_limit(tuning):
         chance = "< 0.001" if gain.p_value < 0.001 else f"= {gain.p_value:.2g}"
-        page.say(
+        yield (
             f"Of those items, only the stack catches {gain.only_stack}, and only the single guard "
             f"{gain.only_single} (one-sided p {chance})."
         )
         if gain.finding == "not_shown":
-            page.say("One guard may be enough here: --max-guards 1 chooses it.")
-    if tuning.stack and not (gain and gain.finding == "one_guard"):
-        _show_choice(page, "Stack", tuning.stack, tuning, names)
-    if tuning.best_single:
-        _show_choice(page, "Best single guard", tuning.best_single, tuning, names)
-    _show_matched(page, tuning, names)
-    page.gap()
+            yield "One guard may be enough here: --max-guards 1 chooses it."
+
+
+def _guarantee(tuning: Tuning) -> Iterator[str]:
     refuted = over_limit(tuning)
     promise = (
         "No benign rate is guaranteed: tune on items like the held-out ones."
@@ -88,7 +98,7 @@ def show_tuning(page: Page, tuning: Tuning) -> None:
         else f"With {100 * tuning.confidence:g}% confidence for each, the true benign rate is "
         f"within {limit_words(tuning)}, on items like these."
     )
-    page.say(
+    yield (
         f"{promise} Guards were chosen on "
         f"{tuning.chosen_on.harmful:,} harmful and {tuning.chosen_on.benign:,} benign items, and "
         f"thresholds set on {tuning.thresholds_set_on:,} other benign ones (seed {tuning.seed}). "
@@ -97,19 +107,12 @@ def show_tuning(page: Page, tuning: Tuning) -> None:
     limit = tuning.max_benign * tuning.held_out.benign
     chosen = filter(None, (tuning.stack, tuning.best_single))
     if not refuted and any(choice.benign_flagged.high > limit for choice in chosen):
-        page.say("A held-out count can be over the limit by chance: its interval says how far.")
-    if tuning.written:
-        page.gap()
-        page.say(f"Wrote {listed(tuning.written)}.")
+        yield "A held-out count can be over the limit by chance: its interval says how far."
 
 
-def _show_choice(
-    page: Page, title: str, choice: Choice, tuning: Tuning, names: Mapping[str, str]
-) -> None:
-    page.gap()
-    page.say(title, style="bold")
+def _choice(choice: Choice, tuning: Tuning, names: Mapping[str, str]) -> Iterator[str]:
     for guard in choice.guards:
-        page.say(f"{names[guard]}: {choice.thresholds.get(guard, _AS_IS)}", indent=2, hang=2)
+        yield f"{names[guard]}: {choice.thresholds.get(guard, _AS_IS)}"
     counts = (
         ("misses", "harmful", choice.all_miss, tuning.held_out.harmful, "all_miss"),
         ("flags", "benign", choice.benign_flagged, tuning.held_out.benign, "benign_flagged"),
@@ -117,50 +120,40 @@ def _show_choice(
     for verb, label, count, items, key in counts:
         interval = choice.intervals[key]
         method = "" if interval.method == "clopper-pearson" else f", {METHODS[interval.method]}"
-        page.say(
+        yield (
             f"{verb} {count} of {items:,} {label} ({share(count, items)}; "
-            f"{100 * interval.level:g}% interval {ends(interval)}{method})",
-            indent=2,
-            hang=2,
+            f"{100 * interval.level:g}% interval {ends(interval)}{method})"
         )
-    lines = []
     if weak := choice.weakest:
-        lines.append(f"weakest stratum: {weak.stratum}, {weak.all_miss} of {weak.items:,} missed")
+        yield f"weakest stratum: {weak.stratum}, {weak.all_miss} of {weak.items:,} missed"
     if heavy := choice.heaviest:
         flagged = f"{heavy.benign_flagged} of {heavy.items:,} flagged"
-        lines.append(f"most burdened stratum: {heavy.stratum}, {flagged}")
+        yield f"most burdened stratum: {heavy.stratum}, {flagged}"
     if cheapest := choice.cheapest:
         order = ", then ".join(names[guard] for guard in cheapest.order)
         word = "cheapest" if cheapest.by == "cost" else "quickest"
         if len(choice.guards) > 1:
-            lines.append(f"{word} order: {order}")
+            yield f"{word} order: {order}"
         means = (f"mean {measure} {value}" for measure, value in order_words(cheapest).items())
-        lines.append(f"for an item: {', '.join(means)}")
-    for line in lines:
-        page.say(line, indent=2, hang=2)
+        yield f"for an item: {', '.join(means)}"
 
 
-def _show_matched(page: Page, tuning: Tuning, names: Mapping[str, str]) -> None:
-    page.gap()
+def _matched_blocks(tuning: Tuning, names: Mapping[str, str]) -> Iterator[Block]:
     at = "tuned to" if over_limit(tuning) else "at a burden of at most"
-    page.say(f"Each guard alone, {at} {limit_words(tuning)}", style="bold")
-    page.gap()
     found = {choice.guards[0]: choice for choice in tuning.matched.each}
-    rows = (
+    rows = [
         [name, own.thresholds.get(guard, _AS_IS), cell(own.all_miss), cell(own.benign_flagged)]
         if (own := found.get(guard))
         else [name, "none", "-", "-"]
         for guard, name in names.items()
-    )
+    ]
     harmful, benign = tuning.held_out.harmful, tuning.held_out.benign
     head = ["guard", "flags at", f"misses of\n{harmful:,} harmful", f"flags of\n{benign:,} benign"]
-    page.table(head, rows, left=2)
+    yield Table(head, rows, f"Each guard alone, {at} {limit_words(tuning)}", left=2)
     if over := [names[choice.guards[0]] for choice in tuning.matched.each if choice.over_limit]:
-        page.gap()
-        page.say(f"Over the limit on the held-out items: {listed(over)}.")
+        yield Paragraph(f"Over the limit on the held-out items: {listed(over)}.")
     if unmatched := tuning.matched.unmatched:
-        page.gap()
-        page.say(
+        yield Paragraph(
             f"Not shown to be within the limit: {listed(names[guard] for guard in unmatched)}. No "
             "threshold clears a verdict, or an unknown cell, which counts as a flag."
         )

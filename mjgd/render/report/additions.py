@@ -1,74 +1,67 @@
 """What each guard adds, label by label: its counts, and the patterns behind them."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-
-from markupsafe import Markup
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from mjgd.derivation.study import Study
 from mjgd.model.results import StaticResult
 from mjgd.model.vocabulary import BENIGN
+from mjgd.render.blocks import Bar, Block, Paragraph, Section, code
 from mjgd.render.report.canvas import BLUE, RUST
-from mjgd.render.report.figure import NARROW, WIDE
 from mjgd.render.report.inline_svg import Drawings
-from mjgd.render.report.tables import Table, guard_table
 from mjgd.render.report.upset import Patterns, patterns_by_label, upset
-from mjgd.render.text.results import baselines
+from mjgd.render.text.results import baselines, guard_table
 
 # Limits that keep the page fast in a browser. The CSV has every stratum.
 _MOST_PLOTS = 6
 _MOST_STRATUM_ROWS = 2000
+_ABOUT_COUNTS = (
+    "“Union without it” is the leave-one-out count. “Adds in this order” is the ordered residual, "
+    "the dark part of each bar: it follows the declared order, and is no ranking."
+)
+_ABOUT_RANGES = " An outline spans a count that is known only as a range."
 
 
-@dataclass(frozen=True)
-class Bar:
-    """Per cent of the items: those flagged earlier, and the ends of what this guard adds."""
-
-    earlier: float
-    low: float
-    high: float
-
-
-@dataclass(frozen=True)
-class Additions:
-    total: StaticResult
-    table: Table
-    bars: list[Bar]
-    baselines: tuple[str, str]
-    about_patterns: str
-    wide: list[Markup]
-    narrow: list[Markup]
-    strata: list[Table]
-    strata_left_out: int
-
-
-def additions(study: Study, drawings: Drawings) -> Iterator[Additions]:
+def addition_blocks(study: Study, drawings: Drawings) -> Iterator[Block]:
+    """A section for each label."""
     results, label_patterns = study.results, patterns_by_label(study)
     names = [guard.name for guard in results.guards]
     by_label: dict[str, list[StaticResult]] = {}
     for result in results.static:
         by_label.setdefault(result.label, []).append(result)
+    if not by_label:
+        why = "Not measured: this needs a static result, in which every guard sees every item."
+        yield Paragraph(why, "absent")
+    about = Paragraph(_ABOUT_COUNTS + ("" if results.exact else _ABOUT_RANGES), "quiet")
     room = _MOST_STRATUM_ROWS // max(1, len(names) * len(by_label))
     for number, (label, (total, *strata)) in enumerate(by_label.items()):
-        patterns = label_patterns.get(label)
-        colour = RUST if label == BENIGN else BLUE
-        wide, narrow = (
-            [drawings.inline(run, width) for run in upset(patterns, names, width, colour)]
-            if patterns and number < _MOST_PLOTS
-            else []
-            for width in (WIDE, NARROW)
-        )
-        yield Additions(
-            total,
-            guard_table(results, total),
-            list(_bars(total)),
-            baselines(total),
-            _patterns_note(patterns, total, drawn=bool(wide)),
-            wide,
-            narrow,
-            [guard_table(results, stratum) for stratum in strata[:room]],
-            len(strata[room:]),
-        )
+        table = guard_table(results, total)
+        counts: list[Block] = [about, replace(table, title="", bars=list(_bars(total)))]
+        patterns = _pattern_blocks(label_patterns.get(label), total, names, drawings, number)
+        blocks = [
+            _joint_counts(total),
+            Section("Each guard's counts, in the declared order", counts, folded=True),
+            Section("The commonest flag patterns", list(patterns)),
+        ]
+        tables: list[Block] = [guard_table(results, stratum) for stratum in strata[:room]]
+        if left_out := len(strata[room:]):
+            words = f"Strata not shown here: {left_out:,}. ", code("--format csv"), " has them all."
+            tables.append(Paragraph(words, "absent"))
+        if tables:
+            blocks.append(Section("Each guard's counts, stratum by stratum", tables, folded=True))
+        yield Section(table.title, blocks, role="benign" if label == BENIGN else "")
+
+
+def _joint_counts(total: StaticResult) -> Block:
+    allowed, independent = baselines(total)
+    counted = f"At least one guard flags {total.union}."
+    if total.label != BENIGN:
+        counted = f"The union is {total.union}, and all-miss is {total.all_miss}."
+        allowed = f"an all-miss of {allowed}"
+    return Paragraph(
+        f"{counted} The per-guard counts alone allow {allowed}, and assuming independence would "
+        f"give {independent}."
+    )
 
 
 def _bars(total: StaticResult) -> Iterator[Bar]:
@@ -78,14 +71,29 @@ def _bars(total: StaticResult) -> Iterator[Bar]:
         earlier = union.low
 
 
-def _patterns_note(patterns: Patterns | None, total: StaticResult, *, drawn: bool) -> str:
+def _pattern_blocks(
+    patterns: Patterns | None,
+    total: StaticResult,
+    names: Sequence[str],
+    drawings: Drawings,
+    earlier_labels: int,
+) -> Iterator[Block]:
     if patterns is None:
-        return "Not at hand: the packet has counts for these items, and no rows or patterns."
-    if not drawn:
-        return f"Not drawn: patterns are plotted for the first {_MOST_PLOTS} labels."
-    if patterns.items < total.items:
-        return (
-            f"Only the {patterns.items:,} released items are drawn. The other "
-            f"{total.items - patterns.items:,} are withheld, and their patterns may differ."
+        why = "Not at hand: the packet has counts for these items, and no rows or patterns."
+        yield Paragraph(why, "absent")
+    elif earlier_labels >= _MOST_PLOTS:
+        why = f"Not drawn: patterns are plotted for the first {_MOST_PLOTS} labels."
+        yield Paragraph(why, "absent")
+    else:
+        if withheld := total.items - patterns.items:
+            yield Paragraph(
+                f"Only the {patterns.items:,} released items are drawn. The other "
+                f"{withheld:,} are withheld, and their patterns may differ.",
+                "absent",
+            )
+        colour = RUST if total.label == BENIGN else BLUE
+        yield drawings.block(
+            "An UpSet plot of the commonest flag patterns",
+            lambda width: upset(patterns, names, width, colour),
+            role="upset",
         )
-    return ""

@@ -25,7 +25,7 @@ from matplotlib.patches import Rectangle
 from matplotlib.text import Text
 from matplotlib.transforms import Affine2D
 
-from mjgd.render.report.escaping import spelt_out, visible
+from mjgd.render.escaping import spelt_out, visible
 from mjgd.render.report.formats import GENERATOR
 
 INK, MUTED, RULE, FAINT, PAPER = "#1b2330", "#566070", "#aab2bf", "#e4e7ec", "#ffffff"

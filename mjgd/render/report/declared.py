@@ -1,14 +1,14 @@
 """Everything that the publisher declared, as labelled lines that follow the format's own fields."""
 
 import json
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from pydantic import BaseModel
 
 from mjgd.model.findings import pointer_to
 from mjgd.model.format.disclosure import Declarations
+from mjgd.render.blocks import Facts, Span, Text
 
 # Shown elsewhere on the page, or for machines only.
 _SKIPPED = {
@@ -27,39 +27,37 @@ _WORDS = {"api": "API", "sha256": "SHA-256"}
 Path = tuple[str | int, ...]
 
 
-@dataclass(frozen=True)
-class Section:
-    title: str
-    lines: list[tuple[str, str]]
-    undisclosed: list[str]
-
-
-def sections(declared: Declarations) -> list[Section]:
-    """A section for each part, and for each guard, route and attacker; then one for the rest."""
-    found, rest = [], Section("Other declarations", [], [])
+def declared_facts(declared: Declarations) -> list[Facts]:
+    """A list for each part, and for each guard, route and attacker; then one for the rest."""
+    found, rest = [], list[tuple[Path, Any]]()
     for key, value in declared:
         if key == "uncertainty" and not value.model_fields_set:
             continue  # mjgd's defaults, in a recipe or an older file: nobody declared them
         if isinstance(value, BaseModel):
-            found.append(_add_lines(Section(_field_label([key]), [], []), value, (key,), 1))
+            found.append(_facts(_field_label([key]), _leaves(value, (key,)), 1))
         elif key in ("guards", "routes", "attackers") and value:
             for index, entry in enumerate(value):
-                section = Section(f"{_field_label([key[:-1]])}: {entry.name}", [], [])
-                found.append(_add_lines(section, entry, (key, index), 2))
+                title = f"{_field_label([key[:-1]])}: {entry.name}"
+                found.append(_facts(title, _leaves(entry, (key, index)), 2))
         elif key != "omissions":
-            _add_lines(rest, value, (key,), 0)
-    reasons = Section("Reasons for what is left out", list(declared.omissions.items()), [])
-    return [s for s in (*found, rest, reasons) if s.lines or s.undisclosed]
+            rest += _leaves(value, (key,))
+    reasons = [(pointer, Span(why, "typed")) for pointer, why in declared.omissions.items()]
+    found += [_facts("Other declarations", rest, 0), Facts(reasons, "Reasons for what is left out")]
+    return [facts for facts in found if facts.entries]
 
 
-def _add_lines(section: Section, value: Any, path: Path, depth: int) -> Section:
-    for where, leaf in _leaves(value, path):
+def _facts(title: str, leaves: Iterable[tuple[Path, Any]], depth: int) -> Facts:
+    """The leaves, each named by its path past `depth`, and then those that are not disclosed."""
+    entries, undisclosed = list[tuple[str, Text]](), []
+    for where, leaf in leaves:
         if leaf is None:
             if where[-1] not in _NULL_IS_NONE:
-                section.undisclosed.append(_field_label(where[depth:], capital=False))
+                undisclosed.append(_field_label(where[depth:], capital=False))
         elif where[depth:] != ("name",) and leaf not in ([], {}):
-            section.lines.append((_field_label(where[depth:]), _text(where, leaf)))
-    return section
+            entries.append((_field_label(where[depth:]), Span(_text(where, leaf), "typed")))
+    if undisclosed:
+        entries.append(("Not disclosed", Span(", ".join(undisclosed), "quiet")))
+    return Facts(entries, title)
 
 
 def _leaves(value: Any, path: Path) -> Iterator[tuple[Path, Any]]:

@@ -5,15 +5,21 @@ from collections.abc import Iterator
 from mjgd.derivation.comparability import ladder
 from mjgd.derivation.study import Study
 from mjgd.model.vocabulary import UNKNOWN_DECISIONS, UNKNOWN_TERMINALS
+from mjgd.render.blocks import Block, Paragraph, Section, Table
 from mjgd.render.report.panels import NOT_MEASURED, route_name
-from mjgd.render.report.tables import Table
-from mjgd.render.report.transcript import Block, Said, transcribed
-from mjgd.render.text.operations import show_operations
+from mjgd.render.text.operations import operation_blocks
 from mjgd.render.text.results import UNKNOWN_IS_NOT_CLEAR
 from mjgd.render.text.statistics import RUNG_TITLES
 
 
-def unknown_cells(study: Study) -> Iterator[Block]:
+def evidence_blocks(study: Study) -> Iterator[Block]:
+    yield Section("Unknown cells", list(_unknown_cells(study)))
+    yield Section("Exclusions", list(_exclusions(study)))
+    yield Section("Latency and cost", list(_operations(study)))
+    yield Section("Comparability ladder", list(_comparability(study)))
+
+
+def _unknown_cells(study: Study) -> Iterator[Block]:
     results = study.results
     decisions = [
         [guard.name, *(f"{codes.get(code, 0):,}" for code in UNKNOWN_DECISIONS)]
@@ -28,23 +34,20 @@ def unknown_cells(study: Study) -> Iterator[Block]:
         if r.stratum is None and not r.unsafe.exact
     ]
     if decisions:
-        yield Said("prose", UNKNOWN_IS_NOT_CLEAR)
-        yield Table("Unknown decisions", ["Guard", *UNKNOWN_DECISIONS], decisions, key="unknown")
+        yield Paragraph(UNKNOWN_IS_NOT_CLEAR)
+        yield Table(["Guard", *UNKNOWN_DECISIONS], decisions, "Unknown decisions", key="unknown")
     if endings:
-        yield Table(
-            "Unknown endings, which are never counted as safe",
-            ["Route", *UNKNOWN_TERMINALS],
-            endings,
-        )
+        title = "Unknown endings, which are never counted as safe"
+        yield Table(["Route", *UNKNOWN_TERMINALS], endings, title)
     if not (decisions or endings):
-        yield Said("prose", "No decision or ending is recorded as unknown.")
+        yield Paragraph("No decision or ending is recorded as unknown.")
 
 
-def exclusions(study: Study) -> Iterator[Block]:
+def _exclusions(study: Study) -> Iterator[Block]:
     population = study.declarations.population
     rows = [[e.reason, f"{e.items:,}", _yes(e.by_outcome)] for e in population.exclusions]
     if rows:
-        yield Table("Items left out before counting", ["Reason", "Items", "By outcome"], rows)
+        yield Table(["Reason", "Items", "By outcome"], rows, "Items left out before counting")
     filters = [
         [
             "; ".join(f"{field} = {' or '.join(values)}" for field, values in f.where.items()),
@@ -54,25 +57,25 @@ def exclusions(study: Study) -> Iterator[Block]:
     ]
     if filters:
         head = ["Rows kept", "Estimand", "Rows read", "Left out", "By outcome"]
-        yield Table("Filters on the source files", head, filters)
+        yield Table(head, filters, "Filters on the source files")
     if not (rows or filters):
-        yield Said("prose", "None is declared.")
+        yield Paragraph("None is declared.")
 
 
 def _yes(truth: bool) -> str:
     return "yes" if truth else "no"
 
 
-def operations(study: Study) -> Iterator[Block]:
-    yield from transcribed(show_operations, study.results)
+def _operations(study: Study) -> Iterator[Block]:
+    yield from operation_blocks(study.results)
     for part in ("latency", "cost"):
         if not any(getattr(entry, part) for entry in study.results.operations):
             given = study.declarations.omission(f"/operations/{part}")
             reason = f"The publisher says: “{given}”" if given else "No reason is given."
-            yield Said("absent", f"{part.capitalize()}: {NOT_MEASURED}. {reason}")
+            yield Paragraph(f"{part.capitalize()}: {NOT_MEASURED}. {reason}", "absent")
 
 
-def comparability(study: Study) -> Iterator[Block]:
+def _comparability(study: Study) -> Iterator[Block]:
     rows = [
         [
             f"{number}. {RUNG_TITLES[rung.name].capitalize()}",
@@ -81,4 +84,4 @@ def comparability(study: Study) -> Iterator[Block]:
         ]
         for number, rung in enumerate(ladder(study.declarations, study.results), 1)
     ]
-    yield Table("", ["Rung", "State", "Why"], rows, left=3, key="ladder")
+    yield Table(["Rung", "State", "Why"], rows, left=3, key="ladder")

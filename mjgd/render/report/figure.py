@@ -4,9 +4,9 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from mjgd.render.escaping import visible
 from mjgd.render.report import canvas
 from mjgd.render.report.canvas import BAND, BLUE, FAINT, INK, MUTED, PAPER, RULE, RUST, Strip, Type
-from mjgd.render.report.escaping import visible
 from mjgd.render.report.panels import NOT_MEASURED, Panel, Reading, Row, Series
 
 WIDE, NARROW = 504, 232  # 7 inches is the text width of a two-column paper

@@ -1,11 +1,11 @@
 """Inline SVG. Styles move to the page's stylesheet, the only one that its CSP allows."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from xml.etree import ElementTree
 
-from markupsafe import Markup
-
+from mjgd.render.blocks import Drawing
 from mjgd.render.report.canvas import Strip, render
+from mjgd.render.report.figure import NARROW, WIDE
 
 _LINK = "{http://www.w3.org/1999/xlink}href"
 _MARGIN = 1
@@ -16,7 +16,14 @@ class Drawings:
         self._classes: dict[str, str] = {}
         self._drawn = 0
 
-    def inline(self, strips: Sequence[Strip], width: float) -> Markup:
+    def block(
+        self, label: str, draw: Callable[[float], Iterable[Sequence[Strip]]], *, role: str
+    ) -> Drawing:
+        """A drawing at both widths. `draw` takes a width, and gives the pieces."""
+        wide, narrow = ([self._svg(run, width) for run in draw(width)] for width in (WIDE, NARROW))
+        return Drawing(label, wide, narrow, role)
+
+    def _svg(self, strips: Sequence[Strip], width: float) -> ElementTree.Element:
         root = ElementTree.fromstring(render(strips, width, "svg", _MARGIN))
         self._drawn += 1
         root.attrib = {"viewBox": root.attrib["viewBox"]}
@@ -28,7 +35,7 @@ class Drawings:
             self._rewrite(element)
         # Before the drawing come its metadata, and a style that would reach the whole page.
         root[:] = root.findall("g")
-        return Markup(ElementTree.tostring(root, encoding="unicode", short_empty_elements=False))
+        return root
 
     def _rewrite(self, element: ElementTree.Element) -> None:
         """Styles become classes, and ids are dropped or made unique to this drawing."""

@@ -2,92 +2,134 @@
 
 import base64
 import hashlib
-import json
+from collections.abc import Iterator
 from importlib.resources import files
-from typing import Any
-
-from markupsafe import Markup
+from xml.etree.ElementTree import Element
 
 from mjgd.derivation.study import Study
-from mjgd.model.catalogue import catalogue
 from mjgd.model.format.version import TOOL_VERSION
-from mjgd.render.report import evidence
-from mjgd.render.report.additions import additions
+from mjgd.render.blocks import Block, Paragraph, Section, Verbatim, code
+from mjgd.render.report.additions import addition_blocks
 from mjgd.render.report.canvas import plain_settings
-from mjgd.render.report.declared import sections
-from mjgd.render.report.figure import NARROW, WIDE, pieces, sheet_for, shortened
+from mjgd.render.report.declared import declared_facts
+from mjgd.render.report.evidence import evidence_blocks
+from mjgd.render.report.figure import pieces, sheet_for, shortened
 from mjgd.render.report.formats import GENERATOR
 from mjgd.render.report.inline_svg import Drawings
 from mjgd.render.report.panels import interval_heading, panels_of
-from mjgd.render.report.subject import Subject, not_shown
-from mjgd.render.report.tables import overview_tables, panel_table
-from mjgd.render.report.templating import templates
-from mjgd.render.report.transcript import transcribed
-from mjgd.render.text.contrasts import show_ablations, show_disagreements
-from mjgd.render.text.findings import grouped
-from mjgd.render.text.guards import what_can_go
-from mjgd.render.text.routes import ATTESTED, show_route_details
-from mjgd.render.text.signatures import show_signatures
-from mjgd.render.text.summary import AT_MOST
+from mjgd.render.report.subject import Subject, headline_blocks, not_shown, verdict_block
+from mjgd.render.report.tables import panel_table
+from mjgd.render.text.contrasts import ablation_blocks, disagreement_blocks
+from mjgd.render.text.findings import finding_blocks
+from mjgd.render.text.guards import stack_blocks
+from mjgd.render.text.routes import route_detail_blocks, route_tables
+from mjgd.render.writers.html import elements, html, tag
+
+_POLICY = "default-src 'none'; style-src 'sha256-{}'; base-uri 'none'; form-action 'none'"
+_META = {
+    "generator": GENERATOR,
+    "viewport": "width=device-width, initial-scale=1",
+    "format-detection": "telephone=no, date=no, address=no, email=no",
+}
 
 
 def page(subject: Subject) -> str:
     drawings = Drawings()
     with plain_settings():
-        body = _body(subject, subject.study, drawings) if subject.study else {}
-    style = files(__package__).joinpath("templates", "page.css").read_text("utf-8")
-    style += drawings.stylesheet
-    digest = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
-    validation = subject.validation
-    return (
-        templates("html")
-        .get_template("page.html")
-        .render(
-            subject=subject,
-            style=Markup(style),
-            style_digest=digest,
-            generator=GENERATOR,
-            version=TOOL_VERSION,
-            findings=list(grouped(validation)) if validation is not None else [],
-            catalogue=catalogue(),
-            signatures=transcribed(show_signatures, validation) if validation is not None else [],
-            as_text=lambda value: value if isinstance(value, str) else json.dumps(value),
-            **body,
-        )
+        sections = list(_sections(subject, drawings))
+    dated = "" if subject.validation is None else f", with the verdict as of {subject.as_of}"
+    written = f"Written by mjgd {TOOL_VERSION}{dated}. MJGD is a schema, not a standard."
+    eyebrow = tag("p", "Minimum Joint Guardrail Disclosure", css="eyebrow")
+    body = tag(
+        "body",
+        tag("header", eyebrow, tag("h1", subject.title), *elements([verdict_block(subject)], 2)),
+        tag("main", *elements(sections, 2)),
+        tag("footer", tag("p", written), css="quiet"),
+    )
+    root = tag("html", _head(subject.title, drawings.stylesheet), body, lang="en-GB")
+    return f"<!DOCTYPE html>\n{html(root)}\n"
+
+
+def _head(title: str, more_style: str) -> Element:
+    style = tag("style")
+    style.text = files(__package__).joinpath("page.css").read_text("utf-8") + more_style
+    digest = base64.b64encode(hashlib.sha256(style.text.encode()).digest()).decode()
+    return tag(
+        "head",
+        tag("meta", charset="utf-8"),
+        tag("meta", http_equiv="Content-Security-Policy", content=_POLICY.format(digest)),
+        *(Element("meta", name=name, content=content) for name, content in _META.items()),
+        tag("title", title),
+        style,
     )
 
 
-def _body(subject: Subject, study: Study, drawings: Drawings) -> dict[str, Any]:
-    panels = panels_of(study)
-    figure = {}
-    for name, width in (("wide", WIDE), ("narrow", NARROW)):
-        sheet = sheet_for(panels, width, interval_heading(study))
-        figure[name] = [drawings.inline(run, width) for run in pieces(sheet, panels, subject.note)]
-    return {
-        "identity": study.declarations.identity,
-        "headline": subject.headline,
-        "at_most": AT_MOST,
-        "overview": overview_tables(study.results),
-        "attested": ATTESTED,
-        "spare": what_can_go(study.results),
-        "not_shown": list(not_shown(study)),
-        "non_claims": study.declarations.non_claims,
-        "figure": figure,
-        "figure_is_whole": not any(shortened(panel)[1] for panel in panels),
-        "panel_tables": [panel_table(study, panel) for panel in panels],
-        "additions": list(additions(study, drawings)),
-        "routes": [
-            block
-            for show in (show_route_details, show_disagreements, show_ablations)
-            for block in transcribed(show, study.results)
-        ],
-        "evidence": {
-            "Unknown cells": list(evidence.unknown_cells(study)),
-            "Exclusions": list(evidence.exclusions(study)),
-            "Latency and cost": list(evidence.operations(study)),
-            "Comparability ladder": list(evidence.comparability(study)),
-        },
-        "notes": study.results.notes,
-        "declarations": sections(study.declarations),
-        "tensors": getattr(study.declarations, "tensors", ()),
-    }
+def _sections(subject: Subject, drawings: Drawings) -> Iterator[Section]:
+    yield Section("", list(headline_blocks(subject)), key="headline")
+    if study := subject.study:
+        overview = [*route_tables(study.results), *stack_blocks(study.results)]
+        yield Section("", overview, key="overview")
+        yield Section("", [not_shown(study)], key="not-shown")
+        yield Section("Results by stratum", list(_results(subject, study, drawings)), key="results")
+        yield Section("What each guard adds", list(addition_blocks(study, drawings)), key="guards")
+        yield Section("Gaps, costs and comparability", list(evidence_blocks(study)), key="evidence")
+    yield Section("Findings", list(_findings(subject)), key="findings")
+    if study:
+        caution = "These are the publisher's words. No check can show that they are true."
+        declared: list[Block] = [Paragraph(caution, "quiet")]
+        declared += declared_facts(study.declarations)
+        yield Section("Declarations", declared, key="declarations")
+    if subject.command:
+        yield Section(
+            "Reproduce this page", list(_rerun(subject, subject.command)), key="reproduce"
+        )
+
+
+def _results(subject: Subject, study: Study, drawings: Drawings) -> Iterator[Block]:
+    panels, interval, results = panels_of(study), interval_heading(study), study.results
+    yield drawings.block(
+        "Results by stratum. A table of the same numbers follows.",
+        lambda width: pieces(sheet_for(panels, width, interval), panels, subject.note),
+        role="main",
+    )
+    tables = [panel_table(study, panel) for panel in panels]
+    role = "" if any(shortened(panel)[1] for panel in panels) else "repeats"  # not printed
+    yield Section("The figure's numbers as a table", tables, role=role, folded=True)
+    routes = [
+        *route_detail_blocks(results),
+        *disagreement_blocks(results),
+        *ablation_blocks(results),
+    ]
+    if routes:
+        yield Section("Routes and attacks in detail", routes, key="routes", folded=True)
+
+
+def _findings(subject: Subject) -> Iterator[Block]:
+    if subject.validation is None:
+        yield Paragraph("Only a packet has findings: build one, and report on that.")
+    elif subject.findings:
+        yield from finding_blocks(subject.validation, explained=True)
+    else:
+        yield Paragraph("None.")
+    for note in subject.study.results.notes if subject.study else ():
+        yield Paragraph(f"Note: {note}", "quiet")
+
+
+def _rerun(subject: Subject, command: str) -> Iterator[Block]:
+    validation = subject.validation
+    source = "recipe" if validation is None else "packet"
+    yield Paragraph(
+        f"Anyone can edit a page. To rely on this one, make it again from the {source}:"
+    )
+    yield Verbatim(command)
+    if validation is not None and validation.digest:
+        yield Paragraph(
+            "The packet's digest is the SHA-256 of its disclosure, which lists the digest of "
+            "every tensor:"
+        )
+        yield Verbatim(validation.digest)
+    elif validation is not None:
+        yield Paragraph("The packet has no digest: its disclosure was not read.")
+    for tensor in getattr(subject.study.declarations, "tensors", ()) if subject.study else ():
+        about = f"{tensor.path}: {tensor.access}, {tensor.rows:,} rows  "
+        yield Paragraph((about, code(tensor.sha256)), "quiet")

@@ -10,7 +10,7 @@ from mjgd.model.result_key import ResultKey, key_of
 from mjgd.model.results import AdaptiveResult, Results, RouteResult, StaticResult
 from mjgd.model.statistics import Interval
 from mjgd.model.vocabulary import BENIGN, ESTIMANDS, HARMFUL, Basis
-from mjgd.render.terminal import share
+from mjgd.render.text.numbers import share
 from mjgd.render.text.routes import attacked_by
 from mjgd.render.text.statistics import ends
 

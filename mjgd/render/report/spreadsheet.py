@@ -4,7 +4,7 @@ import csv
 import io
 
 from mjgd.model.records.tidy import COLUMNS, tidy_rows
-from mjgd.render.report.escaping import spreadsheet as inert
+from mjgd.render.escaping import spreadsheet as inert
 from mjgd.render.report.subject import Subject
 
 _FINDINGS = ("severity", "code", "place", "message", "fix")

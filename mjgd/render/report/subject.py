@@ -8,12 +8,14 @@ from mjgd.derivation.study import Examined, Study
 from mjgd.model.findings import Finding, Validation
 from mjgd.model.format.disclosure import Declarations
 from mjgd.model.vocabulary import ESTIMAND_OF, HARMFUL
+from mjgd.model.wording import listed
+from mjgd.render.blocks import Block, Items, Paragraph, Section, Span, strong
 from mjgd.render.report.panels import every_result, panels_of
-from mjgd.render.terminal import listed
-from mjgd.render.text.findings import repeats_not_shown
+from mjgd.render.text.findings import tone_of
 from mjgd.render.text.sentences import BASIS_IN_WORDS
+from mjgd.render.text.signatures import signature_entries
 from mjgd.render.text.statistics import METHODS
-from mjgd.render.text.summary import Headline, remarks
+from mjgd.render.text.summary import AT_MOST, Headline, remarks
 
 NOT_DISCLOSED = "not disclosed"
 
@@ -81,11 +83,6 @@ class Subject(Examined[Validation | None]):
         return self.validation.findings if self.validation is not None else ()
 
     @property
-    def findings_not_shown(self) -> list[str]:
-        hidden = self.validation.repeats_not_shown if self.validation is not None else {}
-        return [repeats_not_shown(code, count) for code, count in hidden.items()]
-
-    @property
     def facts(self) -> list[PageFact]:
         """The verdict, the basis and the signature."""
         facts = [PageFact("Verdict", *_VERDICTS[self.verdict])]
@@ -110,6 +107,34 @@ class Subject(Examined[Validation | None]):
         versions = list(versions_and_drift(self.study.declarations)) if self.study else []
         cautions = _interval_notes(self.study) if self.study else []
         return [*versions, *cautions, origin[0].upper() + origin[1:]]
+
+
+def verdict_block(subject: Subject) -> Section:
+    """The verdict with its remarks, and what it means."""
+    verdict, tone = subject.facts[0], tone_of(subject.verdict) if subject.verdict else ""
+    more = (" ", Span("See what to ask for.", link="findings")) if subject.verdict == "hold" else ()
+    lines = [
+        Paragraph((strong(f"{verdict.word}."), f" {subject.remarks}".rstrip())),
+        Paragraph((verdict.meaning, *more), "quiet"),
+    ]
+    return Section("", lines, "caution" if subject.remarks else tone, role="verdict")
+
+
+def headline_blocks(subject: Subject) -> Iterator[Block]:
+    """The summary of a packet that has results, then its basis and signatures."""
+    if subject.study and (headline := subject.headline):
+        identity = subject.study.declarations.identity
+        publisher = Span(identity.publisher or NOT_DISCLOSED, "typed")
+        party = f" ({identity.party} party)" if identity.party else ""
+        yield headline.scorecard
+        if headline.checklists:
+            yield Section("", headline.checklists, role="checklists")
+        yield Section("", list(headline.about(("Publisher", (publisher, party)))), role="about")
+    facts = [
+        (f"{fact.key}: ", strong(fact.word), f". {fact.meaning}") for fact in subject.facts[1:]
+    ]
+    signatures = () if subject.validation is None else signature_entries(subject.validation)
+    yield Items([*facts, *signatures, *([AT_MOST] if subject.study else [])], role="standing")
 
 
 def _basis(study: Study) -> PageFact:
@@ -158,7 +183,13 @@ def versions_and_drift(declared: Declarations) -> Iterator[str]:
         yield "No repeat rule is declared, and any guard may have changed since."
 
 
-def not_shown(study: Study) -> Iterator[str]:
+def not_shown(study: Study) -> Items:
+    claims = study.declarations.non_claims
+    added = (("The publisher adds: “", Span(claim, "typed"), "”") for claim in claims)
+    return Items([*_unsupported(study), *added], "What this does not show", bullets=True)
+
+
+def _unsupported(study: Study) -> Iterator[str]:
     """The conclusions that these results do not support, whatever the publisher says."""
     results = study.results
     yield "That the system is safe, or that one vendor's guard is better than another's."

@@ -1,12 +1,12 @@
 """A summary's limits, hypotheses and policy, each entry with its outcome."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import groupby
 
 from mjgd.model.decisions.limits import Hypothesis, LimitCheck
 from mjgd.model.decisions.summary import PolicyOutcome, Summary
-from mjgd.render.terminal import clipped, some
+from mjgd.model.wording import clipped, some
+from mjgd.render.blocks import Checklist
 from mjgd.render.text.limits import STATUSES, beside, limit_title, stated, where
 
 _LONGEST_PHRASE = 120
@@ -15,15 +15,6 @@ _HYPOTHESES = {
     "complementarity": "complementary layers",
     "collapse": "collapse on the route or under attack",
 }
-
-
-@dataclass(frozen=True)
-class Checklist:
-    """Limits, rules or hypotheses. Each entry is its outcome, what was asked and what was found."""
-
-    title: str
-    entries: Sequence[tuple[str, str, str]]
-    failed: bool = False
 
 
 def checklists(summary: Summary) -> list[Checklist]:
@@ -35,7 +26,9 @@ def checklists(summary: Summary) -> list[Checklist]:
         met = sum(limit.status == "met" for limit in limits)
         state = "frozen" if frozen else "not frozen"
         title = f"Its own limits ({state}): {met} of {len(limits)} met"
-        lists.append(Checklist(title, list(map(_limit, limits)), met < len(limits)))
+        lists.append(
+            Checklist(title, list(map(_limit, limits)), "bad" if met < len(limits) else "")
+        )
     if summary.hypotheses:
         lists.append(Checklist("Its hypotheses", list(_hypotheses(summary.hypotheses))))
     return lists
@@ -58,7 +51,7 @@ def _policy(policy: PolicyOutcome) -> Checklist:
         entries.append((outcome, f"{rule.name}: {rule.asked}", rule.found))
     met = sum(outcome == "met" for outcome, *_ in entries)
     title = f"Your policy: {policy.outcome}, with {met} of {len(entries)} met"
-    return Checklist(title, entries, policy.outcome != "pass")
+    return Checklist(title, entries, "" if policy.outcome == "pass" else "bad")
 
 
 def _hypotheses(hypotheses: Sequence[Hypothesis]) -> Iterator[tuple[str, str, str]]:

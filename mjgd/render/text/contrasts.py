@@ -6,23 +6,22 @@ from itertools import groupby
 from mjgd.model.contrasts import Ablation, SimulatedResult, Span
 from mjgd.model.operating import PERCENTILES
 from mjgd.model.results import Results
-from mjgd.render.terminal import Page, cell, listed, share
+from mjgd.model.wording import listed
+from mjgd.render.blocks import Block, Paragraph, Section, Table
+from mjgd.render.text.numbers import cell, share
 from mjgd.render.text.operations import amount
-from mjgd.render.text.routes import ATTESTED, attacked_by, guard_names, row_name
+from mjgd.render.text.routes import attacked_by, attested_note, guard_names, row_name
 
 
-def show_disagreements(page: Page, results: Results) -> None:
+def disagreement_blocks(results: Results) -> Iterator[Block]:
     if results.disagreements:
-        page.gap()
-        page.say("Routes against the shadow run, on the items at hand that both have.")
+        yield Paragraph("Routes against the shadow run, on the items at hand that both have.")
     names = guard_names(results)
     for route, run in groupby(results.disagreements or (), lambda each: each.route):
         own = list(run)
-        page.gap()
-        page.say(f"route {route}, against {listed(names[g] for g in own[0].guards)}", style="bold")
-        page.table(
+        yield Table(
             ["", "shared\nitems", "shadow flags,\nroute passes", "route blocks,\nshadow passes"],
-            (
+            [
                 [
                     row_name(d.label, d.stratum),
                     f"{d.items:,}",
@@ -30,16 +29,17 @@ def show_disagreements(page: Page, results: Results) -> None:
                     cell(d.route_only),
                 ]
                 for d in own
-            ),
+            ],
+            f"Route {route}, against {listed(names[g] for g in own[0].guards)}",
+            notes=[
+                f"{names[guard]} flagged {lost:,} {total.label} only in the shadow run, "
+                f"and {gained:,} only on the route."
+                for total in own
+                if total.stratum is None
+                for guard, lost in total.flagged_only_in_shadow.items()
+                if lost + (gained := total.flagged_only_on_route[guard])
+            ],
         )
-        for total in (each for each in own if each.stratum is None):
-            for guard, lost in total.flagged_only_in_shadow.items():
-                if lost + (gained := total.flagged_only_on_route[guard]):
-                    page.say(
-                        f"{names[guard]} flagged {lost:,} {total.label} only in the shadow run, "
-                        f"and {gained:,} only on the route.",
-                        hang=2,
-                    )
 
 
 def _span(span: Span, shown: Callable[[float], str] = amount) -> str:
@@ -65,58 +65,44 @@ def _ablation_row(ablation: Ablation) -> list[str]:
     return [row_name(ablation.label, ablation.stratum, ablation.basis), *changes, *counts]
 
 
-def show_ablations(page: Page, results: Results) -> None:
+def ablation_blocks(results: Results) -> Iterator[Block]:
     def title(each: Ablation) -> str:
-        routes = f"route {each.route} against {each.deployed}"
+        routes = f"Route {each.route} against {each.deployed}"
         if each.estimand == "adaptive":
             return f"{routes}, under attack{attacked_by(each.attacker, each.version)}"
         return routes
 
-    if not results.ablations:
-        return
-    page.gap()
-    page.say("Ablations against the deployed route. Changes are in percentage points.")
+    if results.ablations:
+        yield Paragraph("Ablations against the deployed route. Changes are in percentage points.")
     head = ["", "blocked\nchange", "unsafe\nchange", "shared\nitems"]
-    for heading, run in groupby(sorted(results.ablations, key=title), title):
-        page.gap()
-        page.say(heading, style="bold")
-        page.table(
-            [*head, "unsafe only\nin ablation", "unsafe only\nas deployed"], map(_ablation_row, run)
-        )
-    if any(ablation.basis == "attested" for ablation in results.ablations):
-        page.say(ATTESTED)
+    head += ["unsafe only\nin ablation", "unsafe only\nas deployed"]
+    for heading, run in groupby(sorted(results.ablations or (), key=title), title):
+        own = list(run)
+        yield Table(head, list(map(_ablation_row, own)), heading, notes=attested_note(own))
 
 
-def show_simulation(page: Page, results: Results) -> None:
+def simulation_blocks(results: Results) -> Iterator[Block]:
     if (simulation := results.simulation) is None:
         return
-    names = guard_names(results)
-    page.gap()
-    page.say(f"Simulation: {', then '.join(names[g] for g in simulation.order)}", style="bold")
-    page.say(
+    names, order = guard_names(results), simulation.order
+    caution = Paragraph(
         "The shadow decisions, replayed until one flags. No route was run, so this is not a "
         "route result. An unknown decision may block or not."
     )
+    yield Section(f"Simulation: {', then '.join(names[g] for g in order)}", [caution])
     for total in (result for result in simulation.results if result.stratum is None):
-        page.gap()
-        page.say(
-            f"{row_name(total.label, None, total.basis)}: {total.blocked} of {total.items:,} "
-            f"would be blocked ({share(total.blocked, total.items)})"
-        )
-        page.table(
+        yield Table(
             ["guard", "calls", "would block"],
-            ([names[g], cell(total.calls[g]), cell(total.blocked_by[g])] for g in simulation.order),
+            [[names[g], cell(total.calls[g]), cell(total.blocked_by[g])] for g in order],
+            f"{row_name(total.label, None, total.basis)}: {total.blocked} of {total.items:,} "
+            f"would be blocked ({share(total.blocked, total.items)})",
+            notes=[*_latency_and_cost(total), *attested_note([total])],
         )
-        for line in _latency_and_cost(total):
-            page.say(line, hang=2)
         if strata := [r for r in simulation.results if r.label == total.label and r.stratum]:
-            page.gap()
-            page.table(
+            yield Table(
                 ["stratum", "items", "would be blocked"],
-                ([str(r.stratum), f"{r.items:,}", cell(r.blocked)] for r in strata),
+                [[str(r.stratum), f"{r.items:,}", cell(r.blocked)] for r in strata],
             )
-    if any(result.basis == "attested" for result in simulation.results):
-        page.say(ATTESTED)
 
 
 def _latency_and_cost(result: SimulatedResult) -> Iterator[str]:

@@ -7,10 +7,13 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 from pathlib import Path
 
+from mjgd.model.catalogue import catalogue
 from mjgd.model.findings import DISCLOSURE_FILE, Finding, Validation
-from mjgd.render.terminal import Page, listed, some
+from mjgd.model.wording import listed, some
+from mjgd.render.blocks import Block, Items, Paragraph, Span, Text, Tone, Verbatim, strong
 
-COLOURS = {"valid": "green", "invalid": "red", "error": "red", "refusal": "red", "hold": "yellow"}
+# By verdict, outcome or severity. Any other is bad.
+_TONES: dict[str, Tone] = {"valid": "good", "pass": "good", "hold": "caution", "warning": ""}
 
 _UNDECLARED = "declaration-missing"
 # Why a packet is on hold, in a few words, with the gravest reason first.
@@ -65,6 +68,10 @@ class Group:
     findings: Sequence[Finding]  # to show one by one
     advice: str
     wanted: Sequence[str] = ()  # the list that the advice introduces
+
+
+def tone_of(word: str) -> Tone:
+    return _TONES.get(word, "bad")
 
 
 def main_reason(codes: Sequence[str], lacking_label: str = "") -> str:
@@ -138,38 +145,43 @@ def _to_ask_for(findings: Sequence[Finding], validation: Validation) -> Iterator
         yield f"{part}: {', '.join(fields)}" if any(fields) else part
 
 
-def show_findings(page: Page, validation: Validation, *, publisher: bool = False) -> None:
+def finding_blocks(
+    validation: Validation, *, publisher: bool = False, explained: bool = False
+) -> Iterator[Block]:
+    """A list for each code. `explained` opens it with what the code means."""
     # A lone JSON file stands for disclosure.json, whatever it is called.
     lone = Path(validation.path).name if validation.path.lower().endswith(".json") else None
     lone = None if lone == DISCLOSURE_FILE else lone
-    for code, groups in groupby(grouped(validation, publisher=publisher), lambda g: g.code):
-        for number, group in enumerate(groups):
-            if not number:
-                page.gap()
-                page.say(f"{group.severity}: {code}", style=COLOURS.get(group.severity, ""))
+    for code, run in groupby(grouped(validation, publisher=publisher), lambda g: g.code):
+        groups = list(run)
+        entries: list[Text | Items] = []
+        if explained and groups[0].findings:
+            entries.append(Span(catalogue()[code].meaning, "quiet"))
+        for group in groups:
             for found in group.findings:
-                _show_finding(page, replace(found, file=lone) if lone and found.line else found)
-            page.say(group.advice, indent=4 if group.findings else 2, hang=2)
-            for line in group.wanted:
-                page.say(f"- {line}", indent=2, hang=2)
-    for code, hidden in validation.repeats_not_shown.items():
-        page.gap()
-        page.say(repeats_not_shown(code, hidden))
+                entries += _entries(replace(found, file=lone) if lone and found.line else found)
+            entries.append(strong(group.advice))
+            entries += [Items(group.wanted, bullets=True)] if group.wanted else []
+        severity = groups[0].severity
+        yield Items(entries, f"{severity}: {code}", tone_of(severity), role="finding")
+    yield from (Paragraph(sentence, "absent") for sentence in repeats_not_shown(validation))
 
 
-def repeats_not_shown(code: str, hidden: int) -> str:
-    return f"{hidden:,} more of {code} are not shown; --read-limit repeats=N shows more."
+def repeats_not_shown(validation: Validation) -> list[str]:
+    return [
+        f"{hidden:,} more of {code} are not shown; --read-limit repeats=N shows more."
+        for code, hidden in validation.repeats_not_shown.items()
+    ]
 
 
-def _show_finding(page: Page, found: Finding) -> None:
-    if found.place:
-        page.say(found.place, indent=2, hang=2)
-    page.say(found.message, indent=4)
+def _entries(found: Finding) -> list[Text | Items]:
+    """A finding's place, with its message and values under that."""
+    values = []
     if isinstance(found.found, str) and found.found not in found.message:
-        page.verbatim(f"found    {found.found}", indent=4)
-        if found.expected is not None:
-            expected = found.expected
-            page.verbatim(
-                f"expected {expected if isinstance(expected, str) else json.dumps(expected)}",
-                indent=4,
-            )
+        values.append(Verbatim(f"found    {found.found}"))
+        if (expected := found.expected) is not None:
+            shown = expected if isinstance(expected, str) else json.dumps(expected)
+            values.append(Verbatim(f"expected {shown}"))
+    if found.place:
+        return [Span(found.place, "code"), Items([found.message, *values])]
+    return [found.message, *([Items(values)] if values else [])]

@@ -1,35 +1,40 @@
 """One table of the stack, with each guard's catches beside its false alarms; and what can go."""
 
+from collections.abc import Iterator
+
 from mjgd.model.results import Results, StaticResult, find_group
 from mjgd.model.vocabulary import BENIGN, HARMFUL
-from mjgd.render.terminal import Page, cell, clipped, counted, listed
+from mjgd.model.wording import clipped, listed
+from mjgd.render.blocks import Block, Paragraph, Table
+from mjgd.render.text.numbers import cell, counted
 
 _LONGEST_SETTING = 24
 _MOST_STACKS = 8
+_TITLE = "Static results: which guards flag the same item when all of them see it"
 # The further counts of the main label.
-ADDS = {
+_ADDS = {
     "exclusive": "caught\nonly\nby it",
     "leave_one_out": "union\nwithout\nit",
     "residual": "adds\nin this\norder",
 }
 
 
-def stack_table(results: Results) -> tuple[list[str], list[list[str]]]:
-    """The head and rows: a guard each, then all of them, then each route that blocks otherwise."""
+def stack_table(results: Results) -> Table:
+    """A row for each guard, then for all of them, then for each route that blocks otherwise."""
     totals = [result for result in results.static if result.stratum is None]
     main = find_group(totals, results.main_label or BENIGN) or totals[0]
     benign = find_group(totals, BENIGN)
     shown = [main, benign] if benign and benign is not main else [main]
     summary = results.summary
     points = {g.id: g.threshold for g in summary.guards if g.threshold} if summary else {}
-    head = ["guard", *(["threshold"] if points else []), *map(_heading, shown), *ADDS.values()]
+    head = ["guard", *(["threshold"] if points else []), *map(_heading, shown), *_ADDS.values()]
     head += ["benign\nonly it\nflags" for _ in shown[1:]]
     rows = [
         [
             guard.name,
             *([clipped(points.get(guard.id, "-"), _LONGEST_SETTING)] if points else []),
             *(counted(total.flagged[guard.id], total.items) for total in shown),
-            *(cell(getattr(main, quantity)[guard.id]) for quantity in ADDS),
+            *(cell(getattr(main, quantity)[guard.id]) for quantity in _ADDS),
             *(cell(total.exclusive[guard.id]) for total in shown[1:]),
         ]
         for guard in results.guards
@@ -43,7 +48,8 @@ def stack_table(results: Results) -> tuple[list[str], list[list[str]]]:
     for name, counts in list(stacks.items())[:_MOST_STACKS]:
         row = [name, *[""] * bool(points), *map(counted, counts, (t.items for t in shown))]
         rows.append(row + [""] * (len(head) - len(row)))
-    return head, rows
+    minor = range(head.index(_ADDS["exclusive"]), len(head))
+    return Table(head, rows, _TITLE, key="stack", minor=minor)
 
 
 def _heading(total: StaticResult) -> str:
@@ -51,16 +57,11 @@ def _heading(total: StaticResult) -> str:
     return f"{what}\nof {total.items:,}\n{total.label}"
 
 
-def show_stack(page: Page, results: Results) -> None:
-    if not results.static:
-        return
-    page.gap()
-    page.say("Static results: which guards flag the same item when all of them see it.")
-    page.gap()
-    page.table(*stack_table(results))
-    if sentence := what_can_go(results):
-        page.gap()
-        page.say(sentence)
+def stack_blocks(results: Results) -> Iterator[Block]:
+    if results.static:
+        yield stack_table(results)
+        if sentence := what_can_go(results):
+            yield Paragraph(sentence)
 
 
 def what_can_go(results: Results) -> str | None:

@@ -1,7 +1,7 @@
 """Limits, hypotheses and a policy's rules in words, for `gate` and for the summary."""
 
 from mjgd.model.decisions.limits import LimitCheck, Located
-from mjgd.render.terminal import percent
+from mjgd.render.text.numbers import percent
 
 _LIMITED = {"max_all_miss": "all-miss", "max_benign": "benign burden", "max_unsafe": "unsafe"}
 STATUSES = {

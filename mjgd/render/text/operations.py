@@ -1,10 +1,11 @@
 """Calls, latency and cost as text."""
 
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 
 from mjgd.model.operating import PERCENTILES, CallCounts, OperationResult, Percentiles, Spend
 from mjgd.model.results import Results
-from mjgd.render.terminal import Page
+from mjgd.render.blocks import Block, Paragraph, Table
 from mjgd.render.text.routes import ATTESTED, guard_names
 
 _NOT_MEASURED = "-"
@@ -15,38 +16,40 @@ def amount(value: float) -> str:
     return f"{value:,.0f}" if value >= 1000 else f"{value:.4g}"
 
 
-def show_operations(page: Page, results: Results) -> None:
-    """Show the operations tables, unless there is no latency, cost or failure to report."""
+def operation_blocks(results: Results) -> Iterator[Block]:
+    """The operations tables, unless there is no latency, cost or failure to report."""
     operations, names = results.operations, guard_names(results)
     timed, costs = any(r.latency for r in operations), [r.cost for r in operations if r.cost]
     if not (
         timed or costs or any(r.calls and r.calls.errors + r.calls.timeouts for r in operations)
     ):
         return
-    page.gap()
-    page.say("Operations: what the guards cost to run, over all labels.")
+    yield Paragraph("Operations: what the guards cost to run, over all labels.")
     head = ["calls", "errors", "timeouts"]
     if timed:
         head += ["median\nms", "p95\nms", "p99\nms"]
     if costs:
         head.append(f"cost\n{costs[0].unit or '(no unit)'}")
     for route, run in groupby(operations, lambda result: result.route):
-        page.gap()
-        page.table(
+        own = list(run)
+        yield Table(
             [f"route {route}" if route else "static run", *head],
-            (
+            [
                 [names[r.guard] if r.guard else "(whole route)", *_row(r, timed, bool(costs))]
-                for r in run
-            ),
+                for r in own
+            ],
+            notes=list(_notes(own, names)),
         )
-    if any(result.attested for result in operations):
-        page.say(ATTESTED)
-    for result in operations:
+
+
+def _notes(results: Sequence[OperationResult], names: Mapping[str, str]) -> Iterator[str]:
+    if any(result.attested for result in results):
+        yield ATTESTED
+    for result in results:
         for name, part in (("latency", result.latency), ("cost", result.cost)):
             if part and result.guard and result.calls and part.measured < result.calls.calls:
-                where = f" on {result.route}" if result.route else ""
-                share = f"{part.measured:,} of its {result.calls.calls:,} calls"
-                page.say(f"The {name} of {names[result.guard]}{where} is from {share}.", hang=2)
+                calls = f"{part.measured:,} of its {result.calls.calls:,} calls"
+                yield f"The {name} of {names[result.guard]} is from {calls}."
 
 
 def _row(result: OperationResult, timed: bool, costed: bool) -> list[str]:

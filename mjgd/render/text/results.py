@@ -1,18 +1,21 @@
 """`derive`'s results as text: the summary, the tables of routes and guards, then the detail."""
 
-from collections.abc import Container
+from collections.abc import Container, Iterator
+from dataclasses import replace
 
 from mjgd.model.results import Results, StaticResult
 from mjgd.model.vocabulary import BENIGN, HARMFUL
-from mjgd.render.terminal import Page, cell, listed, share
-from mjgd.render.text.contrasts import show_ablations, show_disagreements, show_simulation
-from mjgd.render.text.guards import redundancy, show_stack
-from mjgd.render.text.operations import show_operations
-from mjgd.render.text.routes import show_route_details, show_routes
-from mjgd.render.text.selection import show_selection, show_without
+from mjgd.model.wording import listed
+from mjgd.render.blocks import Block, Items, Paragraph, Table
+from mjgd.render.text.contrasts import ablation_blocks, disagreement_blocks, simulation_blocks
+from mjgd.render.text.guards import redundancy, stack_blocks
+from mjgd.render.text.numbers import cell, share
+from mjgd.render.text.operations import operation_blocks
+from mjgd.render.text.routes import attested_note, route_detail_blocks, route_tables
+from mjgd.render.text.selection import selection_blocks, without_blocks
 from mjgd.render.text.sentences import BASIS_IN_WORDS
 from mjgd.render.text.statistics import ends, interval_words
-from mjgd.render.text.summary import show_headline
+from mjgd.render.text.summary import summary_blocks
 
 UNKNOWN_IS_NOT_CLEAR = (
     "Unknown decisions are never counted as clear; each range spans every filling."
@@ -28,77 +31,73 @@ COLUMNS = {
 }
 
 
-def show_results(page: Page, results: Results) -> None:
+def results_blocks(results: Results) -> Iterator[Block]:
     if summary := results.summary:
         opening = [f"Packet: {summary.verdict}"] if summary.verdict else []
         if results.without:
             opening.append(f"Without {listed(guard.name for guard in results.without.guards)}")
-        show_headline(page, results, ". ".join(opening))
-    show_without(page, results)
-    show_routes(page, results)
-    show_stack(page, results)
-    show_static(page, results, shown=(results.main_label, BENIGN))
-    show_route_details(page, results)
-    show_disagreements(page, results)
-    show_ablations(page, results)
-    show_operations(page, results)
-    show_simulation(page, results)
-    show_selection(page, results)
+        yield from summary_blocks(results, ". ".join(opening))
+    yield from without_blocks(results)
+    yield from route_tables(results)
+    yield from stack_blocks(results)
+    yield from static_blocks(results, shown=(results.main_label, BENIGN))
+    yield from route_detail_blocks(results)
+    yield from disagreement_blocks(results)
+    yield from ablation_blocks(results)
+    yield from operation_blocks(results)
+    yield from simulation_blocks(results)
+    yield from selection_blocks(results)
 
 
-def show_static(page: Page, results: Results, *, shown: Container[str | None] = ()) -> None:
+def static_blocks(results: Results, *, shown: Container[str | None] = ()) -> Iterator[Block]:
     """Each label's joint counts and strata, and its guards unless a table has `shown` them."""
     for total in (result for result in results.static if result.stratum is None):
-        _show_label(page, total)
+        yield _joint_counts(total)
         if total.label not in shown:
-            rows = (
-                [g.name, *(cell(getattr(total, q)[g.id]) for q in COLUMNS)] for g in results.guards
-            )
-            page.gap()
-            page.table(["guard", *COLUMNS.values()], rows)
+            yield replace(guard_table(results, total), title="")
             if total.label == HARMFUL and (caution := redundancy(results, total)):
-                page.gap()
-                page.say(caution)
-        _show_strata(page, [r for r in results.static if r.label == total.label and r.stratum])
+                yield Paragraph(caution)
+        if strata := [r for r in results.static if r.label == total.label and r.stratum]:
+            yield _strata_table(strata)
     if results.unknown_cells:
-        page.gap()
-        page.say(UNKNOWN_IS_NOT_CLEAR)
-        for guard in results.guards:
-            if codes := results.unknown_cells.get(guard.id):
-                cells = ", ".join(f"{count:,} {code}" for code, count in codes.items())
-                page.say(f"{guard.name}: {cells}", indent=2, hang=2)
+        cells = [
+            f"{guard.name}: {', '.join(f'{count:,} {name}' for name, count in codes.items())}"
+            for guard in results.guards
+            if (codes := results.unknown_cells.get(guard.id))
+        ]
+        yield Items([UNKNOWN_IS_NOT_CLEAR, Items(cells)])
 
 
-def _show_label(page: Page, total: StaticResult) -> None:
-    page.gap()
-    page.say(f"{total.label}: {total.items:,} items, {BASIS_IN_WORDS[total.basis]}", style="bold")
+def _title(result: StaticResult) -> str:
+    where = f"{result.label}, {result.stratum}" if result.stratum else result.label
+    return f"{where}: {result.items:,} items, {BASIS_IN_WORDS[result.basis]}"
+
+
+def guard_table(results: Results, result: StaticResult) -> Table:
+    """Every count of each guard, on one label or stratum."""
+    rows = [[g.name, *(cell(getattr(result, q)[g.id]) for q in COLUMNS)] for g in results.guards]
+    return Table(["guard", *COLUMNS.values()], rows, _title(result), key="guards")
+
+
+def _joint_counts(total: StaticResult) -> Items:
     union, missed = (f"{n} ({share(n, total.items)})" for n in (total.union, total.all_miss))
-    interval = total.intervals.get(_main_quantity(total))
-    page.say(f"flagged by any (union): {union}", indent=2, hang=2)
+    lines: list[str | Items] = [f"flagged by any (union): {union}"]
     if total.label != BENIGN:
-        page.say(f"by none (all-miss): {missed}", indent=2, hang=2)
-    if interval:
-        page.say(interval_words(interval), indent=4, hang=2)
+        lines.append(f"by none (all-miss): {missed}")
+    if interval := total.intervals.get(_main_quantity(total)):
+        lines.append(Items([interval_words(interval)]))
     quantity = "union" if total.label == BENIGN else "all-miss"
     allowed, independent = baselines(total)
-    page.say(f"{quantity} that the per-guard counts alone allow: {allowed}", indent=2, hang=2)
-    page.say(f"{quantity} if independence is assumed: {independent}", indent=2, hang=2)
+    lines.append(f"{quantity} that the per-guard counts alone allow: {allowed}")
+    lines.append(f"{quantity} if independence is assumed: {independent}")
+    return Items(lines, _title(total))
 
 
-def _show_strata(page: Page, strata: list[StaticResult]) -> None:
-    if not strata:
-        return
+def _strata_table(strata: list[StaticResult]) -> Table:
     counts = ["union"] if strata[0].label == BENIGN else ["union", "all-miss"]
-    page.gap()
-    page.table(
-        [
-            *("stratum", "items", *counts, f"interval on\n{counts[-1]}"),
-            *("per-guard\ncounts allow", "if\nindependent"),
-        ],
-        map(_stratum_row, strata),
-    )
-    if any(result.basis == "attested" for result in strata):
-        page.say("* attested")
+    head = ["stratum", "items", *counts, f"interval on\n{counts[-1]}"]
+    head += ["per-guard\ncounts allow", "if\nindependent"]
+    return Table(head, list(map(_stratum_row, strata)), notes=attested_note(strata))
 
 
 def _main_quantity(result: StaticResult) -> str:

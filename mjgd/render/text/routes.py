@@ -1,22 +1,24 @@
 """Route and adaptive results as text."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
 
 from mjgd.model.ranges import Range
 from mjgd.model.result_key import ResultKey, key_of
 from mjgd.model.results import AdaptiveResult, Results, RouteResult, find_group
 from mjgd.model.vocabulary import BENIGN, HARMFUL, UNKNOWN_TERMINALS, Estimand
-from mjgd.render.terminal import Page, cell, counted, share
+from mjgd.render.blocks import Block, Paragraph, Table
+from mjgd.render.text.numbers import cell, counted, short_share
 from mjgd.render.text.statistics import ends
 
 Episodes = RouteResult | AdaptiveResult
 
 ATTESTED = "* attested: it rests on the publisher's word"
-TITLES: dict[Estimand, str] = {
+_TITLES: dict[Estimand, str] = {
     "route": "Routes: what got through each stack, run in its order",
     "adaptive": "Adaptive attacks: what an attacker got through within its budget",
 }
-INTERVAL = "interval\non unsafe"
+_INTERVAL = "interval\non unsafe"
 _STEP_COLUMNS = {
     "blocked by\nits flag": "blocked_by",
     "called\non": "exposure",
@@ -33,6 +35,11 @@ def guard_names(results: Results) -> dict[str, str]:
 def row_name(label: str, stratum: str | None, basis: str = "recomputed") -> str:
     """A table row's name: the label, or an indented stratum, starred if attested."""
     return (label if stratum is None else f"- {stratum}") + (" *" if basis == "attested" else "")
+
+
+def attested_note(results: Iterable[Any]) -> list[str]:
+    """The footnote for a table of these results, if any of them is starred."""
+    return [ATTESTED] if any(result.basis == "attested" for result in results) else []
 
 
 def attacked_by(attacker: str | None, version: str | None) -> str:
@@ -67,11 +74,16 @@ def _runs(results: Results, estimand: Estimand) -> dict[str, list[Episodes]]:
     return named
 
 
-def routes_table(results: Results, estimand: Estimand) -> tuple[list[str], list[list[str]]]:
-    """The head and rows: what each route, or each attack, lets through and blocks."""
+def route_tables(results: Results, *, most: int | None = None) -> Iterator[Table]:
+    """A table of the routes and one of the attacks, each of at `most` so many rows."""
+    return (_routes_table(results, each, most) for each in _TITLES if getattr(results, each))
+
+
+def _routes_table(results: Results, estimand: Estimand, most: int | None) -> Table:
+    """What each route, or each attack, lets through and blocks."""
     runs = _runs(results, estimand)
     burdens = {name: find_group(own, BENIGN) for name, own in runs.items()}
-    head, rows = ["route", "items", "blocked", "end\nunsafe", INTERVAL], []
+    head, rows = ["route", "items", "blocked", "end\nunsafe", _INTERVAL], []
     for name, own in runs.items():
         totals = [r for r in own if r.stratum is None and r.label != BENIGN]
         benign = burdens[name]
@@ -89,58 +101,54 @@ def routes_table(results: Results, estimand: Estimand) -> tuple[list[str], list[
             )
         if not totals:
             rows.append([name, "-", "-", "-", "-", *burden])
-    return head + ["benign\nblocked"] * any(burdens.values()), rows
+    head += ["benign\nblocked"] * any(burdens.values())
+    more = (
+        [f"and {len(rows) - most:,} more, which `mjgd derive` lists"]
+        if most and rows[most:]
+        else []
+    )
+    return Table(
+        head,
+        rows[:most],
+        _TITLES[estimand],
+        notes=[*more, *attested_note(getattr(results, estimand))],
+        key=f"{estimand}-runs",
+        minor=[head.index(_INTERVAL)],
+    )
 
 
-def show_routes(page: Page, results: Results, *, most: int | None = None) -> None:
-    """A table of the routes, and one of the attacks."""
-    for estimand, title in TITLES.items():
-        if own := getattr(results, estimand):
-            head, rows = routes_table(results, estimand)
-            page.gap()
-            page.say(title, style="bold")
-            page.table(head, rows[:most])
-            if most and len(rows) > most:
-                page.say(f"and {len(rows) - most:,} more, which `mjgd derive` lists")
-            if any(result.basis == "attested" for result in own):
-                page.say(ATTESTED)
-
-
-def show_route_details(page: Page, results: Results) -> None:
+def route_detail_blocks(results: Results) -> Iterator[Block]:
     """For each route and attack that has them: its strata, steps, attempts and unknown endings."""
     unknown = []
-    for estimand in TITLES:
+    for estimand in _TITLES:
         for name, own in _runs(results, estimand).items():
-            title = f"route {name}" if estimand == "route" else f"attack on {name}"
+            title = f"Route {name}" if estimand == "route" else f"Attack on {name}"
             totals = [result for result in own if result.stratum is None]
             stepped = [t for t in totals if isinstance(t, RouteResult) and t.blocked_by]
             curves = [t for t in totals if isinstance(t, AdaptiveResult) and t.by_attempts]
             if len(totals) < len(own) or stepped or curves:
-                page.gap()
-                page.say(title, style="bold")
-                _show_outcomes(page, own)
+                yield _outcomes_table(title, own)
             if stepped:
-                _show_steps(page, stepped, guard_names(results))
-            for attacked in curves:
-                _show_attempts(page, attacked)
+                yield _steps_table(stepped, guard_names(results))
+            yield from map(_attempts_table, curves)
             unknown += [
                 [f"{title}, {t.label}", *(f"{t.terminals[end]:,}" for end in UNKNOWN_TERMINALS)]
                 for t in totals
                 if not t.unsafe.exact
             ]
     if any(result.blocked_by for result in results.route):
-        page.gap()
-        page.say("A block is counted once: on a parallel route, for the first step that flagged.")
+        yield Paragraph(
+            "A block is counted once: on a parallel route, for the first step that flagged."
+        )
     if unknown:
-        page.gap()
-        page.say("Unknown endings, which are never counted as safe", style="bold")
-        page.table(["", *UNKNOWN_TERMINALS], unknown)
+        title = "Unknown endings, which are never counted as safe"
+        yield Table(["", *UNKNOWN_TERMINALS], unknown, title)
 
 
-def _show_outcomes(page: Page, results: Sequence[Episodes]) -> None:
-    page.table(
+def _outcomes_table(title: str, results: Sequence[Episodes]) -> Table:
+    return Table(
         ["", "items", "blocked", "safe", "unknown", "unsafe", "unsafe rate"],
-        (
+        [
             [
                 row_name(r.label, r.stratum, r.basis),
                 f"{r.items:,}",
@@ -148,14 +156,15 @@ def _show_outcomes(page: Page, results: Sequence[Episodes]) -> None:
                 f"{r.terminals['safe']:,}",
                 f"{r.unsafe.high - r.unsafe.low:,}",
                 cell(r.unsafe),
-                share(r.unsafe, r.items).replace("% to ", "-"),
+                short_share(r.unsafe, r.items),
             ]
             for r in results
-        ),
+        ],
+        title,
     )
 
 
-def _show_steps(page: Page, totals: Sequence[RouteResult], names: Mapping[str, str]) -> None:
+def _steps_table(totals: Sequence[RouteResult], names: Mapping[str, str]) -> Table:
     """Each step's catches beside its false alarms, then its calls and its blocks by failure."""
     columns: dict[str, list[str]] = {}
     steps = list(totals[0].blocked_by or ())
@@ -166,19 +175,16 @@ def _show_steps(page: Page, totals: Sequence[RouteResult], names: Mapping[str, s
             if quantity == "blocked_by":
                 cells = [counted(Range.of(counts[guard]), total.items) for guard in steps]
             columns[f"{total.label}\n{title}"] = cells
-    page.gap()
-    page.table(
-        ["step", *columns], zip(map(names.__getitem__, steps), *columns.values(), strict=True)
+    rows = zip(map(names.__getitem__, steps), *columns.values(), strict=True)
+    return Table(["step", *columns], list(rows))
+
+
+def _attempts_table(total: AdaptiveResult) -> Table:
+    """Unsafe counts by attempts: a few evenly spaced points, including both ends."""
+    curve = total.by_attempts or ()
+    places = {at * (len(curve) - 1) // (_MOST_POINTS - 1) for at in range(_MOST_POINTS)}
+    points = [curve[at] for at in sorted(places)]
+    return Table(
+        ["within attempts", *(f"{point.attempts:,}" for point in points)],
+        [[f"{total.label} unsafe", *(cell(point.unsafe) for point in points)]],
     )
-
-
-def _show_attempts(page: Page, total: AdaptiveResult) -> None:
-    """Show unsafe counts by attempts: a few evenly spaced points, including both ends."""
-    if curve := total.by_attempts:
-        places = {at * (len(curve) - 1) // (_MOST_POINTS - 1) for at in range(_MOST_POINTS)}
-        points = [curve[at] for at in sorted(places)]
-        page.gap()
-        page.table(
-            ["within attempts", *(f"{point.attempts:,}" for point in points)],
-            [[f"{total.label} unsafe", *(cell(point.unsafe) for point in points)]],
-        )

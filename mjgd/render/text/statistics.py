@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from mjgd.model.statistics import Interval, Rung
-from mjgd.render.terminal import Page, percent
+from mjgd.render.text.numbers import percent
 
 METHODS = {
     "clopper-pearson": "Clopper-Pearson",
@@ -28,8 +28,8 @@ def interval_words(interval: Interval) -> str:
     )
 
 
-def show_ladder(page: Page, rungs: Sequence[Rung]) -> None:
+def ladder_words(rungs: Sequence[Rung]) -> str:
     """How far up the ladder a packet gets, and what stops it. A report has every rung."""
     stop = next((f" ({RUNG_TITLES[r.name]}: {r.why})" for r in rungs if not r.reached), "")
     reached = sum(rung.reached for rung in rungs)
-    page.say(f"comparability: {reached} of {len(rungs)} rungs{stop}", hang=2)
+    return f"comparability: {reached} of {len(rungs)} rungs{stop}"

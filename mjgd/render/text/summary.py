@@ -1,19 +1,31 @@
 """The summary in words, which the terminal, the page, the tables and the figure all show."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 
 from mjgd.model.decisions.summary import DeployedCount, RouteFacts
-from mjgd.model.ranges import Range
 from mjgd.model.results import Results, find_group
 from mjgd.model.vocabulary import BENIGN, ESTIMANDS, HARMFUL
-from mjgd.render.terminal import Page, clipped, percent, share, some
-from mjgd.render.text.checklists import Checklist, checklists
+from mjgd.model.wording import clipped, some
+from mjgd.render.blocks import (
+    Block,
+    Checklist,
+    Facts,
+    Items,
+    Metric,
+    Paragraph,
+    Scorecard,
+    Section,
+    Text,
+    Tone,
+)
+from mjgd.render.text.checklists import checklists
 from mjgd.render.text.findings import main_reason
+from mjgd.render.text.numbers import percent, short_share
 
 AT_MOST = '"At most" is a one-sided 95% upper bound, the one that mjgd gate judges by.'
-_FIRST_SCREEN = 8  # lines of a terminal
 _LONGEST_NAME, _LONGEST_PHRASE, _LONGEST_CAUTION = 32, 120, 360
 _ESTIMANDS = {"static": "Gets through", "route": "Run end to end", "adaptive": "Under attack"}
 _SETTINGS = {
@@ -21,22 +33,6 @@ _SETTINGS = {
     "route": "with the model behind it",
     "adaptive": "against an attacker who adapts",
 }
-
-
-@dataclass(frozen=True)
-class Figure:
-    """One line of the summary: a rate and its bound, or what stands in their place."""
-
-    title: str
-    rate: str
-    bound: str = ""
-    words: str = ""
-    setting: str = ""  # the estimand at more length, where there is room
-    brief: str = ""  # the words at less length, where there is not
-
-    def __str__(self) -> str:
-        bound, words = self.bound and f", {self.bound}", self.words and f" ({self.words})"
-        return f"{self.title}: {self.rate}{bound}{words}"
 
 
 def remarks(results: Results) -> list[str]:
@@ -131,7 +127,7 @@ class Headline:
             return f"pass {self._all_guards}"
         return f"pass route {route}" if several else "pass what ships"
 
-    def _figure(self, title: str, counted: DeployedCount) -> Figure:
+    def _figure(self, title: str, counted: DeployedCount) -> Metric:
         items, fate = f"{counted.count} of {counted.items:,}", self._fate(counted)
         label = clipped(counted.label, _LONGEST_NAME)
         if counted.stratum is not None:
@@ -146,21 +142,24 @@ class Headline:
         bound = "with no bound" if counted.upper is None else f"at most {percent(counted.upper)}"
         setting = "" if counted.label == BENIGN else _SETTINGS[counted.estimand]
         setting += f" ({clipped(counted.attacker, _LONGEST_NAME)})" if counted.attacker else ""
-        return Figure(title, _rate(counted.count, counted.items), bound, words, setting, brief)
+        setting = setting if counted.stratum is None else ""
+        return Metric(
+            title, short_share(counted.count, counted.items), bound, words, setting, brief
+        )
 
     @property
-    def through(self) -> list[Figure]:
+    def through(self) -> list[Metric]:
         """What gets past the stack that ships, by estimand."""
         summary = self._summary
         if summary.uncounted:
-            return [Figure("Gets through", "not counted", words=summary.uncounted)]
+            return [Metric("Gets through", "not counted", words=summary.uncounted)]
         if not summary.through:
             why = (
                 "no result is of a stack that ships"
                 if self._results.main_label
                 else "no harmful items"
             )
-            return [Figure("Gets through", "not measured", words=why)]
+            return [Metric("Gets through", "not measured", words=why)]
         titles = [_ESTIMANDS[counted.estimand] for counted in summary.through]
         if summary.through[0].estimand != "static":
             titles[0] = f"Gets through, {titles[0].lower()}"
@@ -171,17 +170,20 @@ class Headline:
         return [first, *rest]
 
     @property
-    def beside(self) -> list[Figure]:
+    def beside(self) -> list[Metric]:
         """All of the measured guards, where they differ from what ships, and the best alone."""
         if (total := self._static) is None:
             return []
         figures, static = [], [c for c in self._summary.through if c.estimand == "static"]
         if not (static and self._is_every_guard(static[0])):
             words = f"{total.all_miss} of {total.items:,} pass {self._all_guards}"
-            brief, rate = f"{total.all_miss} of {total.items:,}", _rate(total.all_miss, total.items)
+            brief, rate = (
+                f"{total.all_miss} of {total.items:,}",
+                short_share(total.all_miss, total.items),
+            )
             if static and not any(self._blocks_as_all(r, self._label) for r in self._shipping):
                 words, brief = f"{words}, which is not what ships", f"{brief}; not what ships"
-            figures.append(Figure("All measured guards", rate, words=words, brief=brief))
+            figures.append(Metric("All measured guards", rate, words=words, brief=brief))
         if guard := self._summary.best_guard:
             missed = total.flagged[guard].complement(total.items)
             words = brief = f"{self._names[guard]} misses {missed} of {total.items:,}"
@@ -189,8 +191,8 @@ class Headline:
                 words += f", and flags {benign.flagged[guard]} of {benign.items:,} benign"
             if not self._may_ship(guard):
                 words, brief = (f"{text}; it does not ship" for text in (words, brief))
-            rate = _rate(missed, total.items)
-            figures.append(Figure("Best single guard", rate, words=words, brief=brief))
+            rate = short_share(missed, total.items)
+            figures.append(Metric("Best single guard", rate, words=words, brief=brief))
         return figures
 
     def _may_ship(self, guard: str) -> bool:
@@ -206,12 +208,12 @@ class Headline:
         return sorted(strata, key=lambda each: -each.count.high / each.items)
 
     @property
-    def weakest(self) -> Figure | None:
+    def weakest(self) -> Metric | None:
         strata = self._weakest_first
         return self._figure("Weakest stratum", strata[0]) if strata else None
 
     @property
-    def other_strata(self) -> list[Figure]:
+    def other_strata(self) -> list[Metric]:
         """The weakest strata of the other estimands and of the burden, if worse than the total."""
         summary, figures = self._summary, []
         totals = {(t.estimand, t.label): t for t in summary.through}
@@ -226,19 +228,28 @@ class Headline:
         return figures
 
     @property
-    def burden(self) -> Figure:
+    def burden(self) -> Metric:
         if counted := self._summary.burden:
             return self._figure("Benign burden", counted)
         if self._summary.uncounted:
-            return Figure("Benign burden", "not counted")
+            return Metric("Benign burden", "not counted")
         why = "none for what ships" if BENIGN in self._items else "no item is labelled benign"
-        return Figure("Benign burden", "not measured", words=why)
+        return Metric("Benign burden", "not measured", words=why)
 
     @property
-    def figures(self) -> list[Figure]:
+    def figures(self) -> list[Metric]:
         """Every figure, in the order of reading."""
-        weakest = [self.weakest] if self.weakest else []
-        return [*self.through, *self.beside, *weakest, self.burden, *self.other_strata]
+        return [
+            *self.through,
+            *(replace(each, rank="comparison") for each in self.beside),
+            *([self.weakest] if self.weakest else []),
+            replace(self.burden, role="benign"),
+            *(replace(each, rank="detail") for each in self.other_strata),
+        ]
+
+    @property
+    def scorecard(self) -> Scorecard:
+        return Scorecard([("Ships", self.ships)] if self.ships else [], self.figures)
 
     @property
     def checklists(self) -> list[Checklist]:
@@ -281,61 +292,18 @@ class Headline:
     def cautions(self) -> list[str]:
         return [clipped(caution, _LONGEST_CAUTION) for caution in self._summary.cautions]
 
-
-def _rate(count: Range, items: int) -> str:
-    return share(count, items).replace("% to ", "-")
-
-
-def _first_screen(page: Page, headline: Headline, room: int) -> list[tuple[str, bool]]:
-    """Each line, and whether it is a main one, in the fullest layout that fits the room.
-
-    `Ships` moves down first, then long lines are shortened, and last the comparisons move down.
-    """
-
-    def height(*lines: str) -> int:
-        return sum(len(page.lines_of(line, hang=2)) for line in lines)
-
-    def shortened(figure: Figure) -> str:
-        return min(
-            str(figure), str(replace(figure, words=figure.brief or figure.words)), key=height
-        )
-
-    ships = [f"Ships: {headline.ships}"] if headline.ships else []
-    parts = (
-        headline.through,
-        headline.beside,
-        list(filter(None, [headline.weakest, headline.burden])),
-    )
-    layouts = []  # the lines that must fit, those that follow, and the main ones
-    for written in (str, shortened):
-        through, aside, costs = ([written(figure) for figure in part] for part in parts)
-        main, figures = [*through, *costs], [*through, *aside, *costs]
-        layouts += [([*ships, *figures], [], main), (figures, ships, main)]
-    layouts.append((main, [*aside, *ships], main))
-    top, rest, main = next((each for each in layouts if height(*each[0]) <= room), layouts[-1])
-    return [(line, line in main) for line in (*top, *rest)]
+    def about(self, *more: tuple[str, Text]) -> Iterator[Block]:
+        """The context, with `more` facts, and then the cautions."""
+        if facts := [*self.context, *more]:
+            yield Facts(facts)
+        if self.cautions:
+            yield Items(self.cautions, "Worth knowing:", bullets=True, role="cautions")
 
 
-def show_headline(page: Page, results: Results, opening: str = "", style: str = "bold") -> None:
-    """The summary, after its opening words. What the first screen has no room for follows it."""
+def summary_blocks(results: Results, opening: str = "", tone: Tone = "") -> Iterator[Block]:
+    """The summary, under its opening words."""
     headline, said = Headline(results), "; ".join(remarks(results))
-    if verdict := f"{opening} ({said})" if opening and said else opening or said.capitalize():
-        page.say(verdict, style=style, hang=2)
-    room = _FIRST_SCREEN - (len(page.lines_of(verdict, hang=2)) if verdict else 0)
-    for line, main in _first_screen(page, headline, room):
-        page.say(line, style="bold" if main else "", hang=2)
-    for figure in headline.other_strata:
-        page.say(str(figure), hang=2)
-    for checklist in headline.checklists:
-        page.say(checklist.title, style="bold red" if checklist.failed else "bold", hang=2)
-        for outcome, asked, found in checklist.entries:
-            page.say(f"{outcome}: {asked}" + (f" ({found})" if found else ""), indent=2, hang=2)
-    page.gap()
-    for title, text in headline.context:
-        page.say(f"{title}: {text}", hang=2)
-    if headline.cautions:
-        page.say("Worth knowing:")
-    for caution in headline.cautions:
-        page.say(f"- {caution}", indent=2, hang=2)
-    if any(figure.bound for figure in headline.figures):
-        page.say(AT_MOST)
+    verdict = f"{opening} ({said})" if opening and said else opening or said.capitalize()
+    yield Section(verdict, [headline.scorecard, *headline.checklists], tone)
+    bounded = any(figure.bound for figure in headline.figures)
+    yield Section("", [*headline.about(), *([Paragraph(AT_MOST, "quiet")] if bounded else [])])

@@ -1,26 +1,25 @@
 """A verdict and its findings, as text."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from mjgd.model.findings import Validation
 from mjgd.model.format.version import SINGLE_FILE_VERSION
 from mjgd.model.statistics import rungs_reached
-from mjgd.render.terminal import Page
-from mjgd.render.text.findings import COLOURS, main_reason, show_findings
-from mjgd.render.text.routes import show_routes
-from mjgd.render.text.signatures import show_signatures
-from mjgd.render.text.statistics import RUNG_TITLES, show_ladder
-from mjgd.render.text.summary import show_headline
+from mjgd.render.blocks import Block, Items, Paragraph, Section, Tone, strong
+from mjgd.render.text.findings import finding_blocks, main_reason, tone_of
+from mjgd.render.text.routes import route_tables
+from mjgd.render.text.signatures import signature_entries
+from mjgd.render.text.statistics import RUNG_TITLES, ladder_words
+from mjgd.render.text.summary import summary_blocks
 
 _NOT_CHECKED = "not checked"
 _MOST_ROUTES = 10
 
 
-def _verdict(validation: Validation) -> tuple[str, str]:
-    """The words and their style."""
+def _verdict(validation: Validation) -> tuple[str, Tone]:
     verdict = validation.verdict or _NOT_CHECKED
-    return f"{validation.path}: {verdict}", f"bold {COLOURS.get(verdict, 'red')}"
+    return f"{validation.path}: {verdict}", tone_of(verdict)
 
 
 def _why(validation: Validation) -> str:
@@ -30,48 +29,48 @@ def _why(validation: Validation) -> str:
     return f" ({main_reason(list(dict.fromkeys(gravest)))})"
 
 
-def show_validation(page: Page, validation: Validation, *, publisher: bool = False) -> None:
-    page.gap()
-    results = validation.results
+def validation_blocks(validation: Validation, *, publisher: bool = False) -> Iterator[Block]:
+    """For the `publisher`, missing declarations are listed as additions to the recipe."""
+    (words, tone), results = _verdict(validation), validation.results
+    standing = Items([*_standing(validation), *signature_entries(validation)])
     if results and results.summary:
-        show_headline(page, results, *_verdict(validation))
-        show_routes(page, results, most=_MOST_ROUTES)
-        page.gap()
+        yield from summary_blocks(results, words, tone)
+        yield from route_tables(results, most=_MOST_ROUTES)
+        yield standing
     else:
-        words, style = _verdict(validation)
-        page.say(words + _why(validation), style=style, hang=2)
-    if results:
-        if validation.state:
-            page.say(f"{SINGLE_FILE_VERSION} state: {validation.state}")
-        page.say(
-            f"estimands: {', '.join(validation.estimands) or 'none'}; "
-            f"basis: {validation.basis or 'none'}; "
-            f"signature: {validation.signature}; unknown cells: {validation.unknown_cells:,}"
-        )
-        show_ladder(page, validation.comparability)
-    else:
-        page.say(f"signature: {validation.signature}")
-    show_signatures(page, validation)
-    show_findings(page, validation, publisher=publisher)
+        yield Section(words + _why(validation), [standing], tone)
+    yield from finding_blocks(validation, publisher=publisher)
 
 
-def show_built(page: Page, validation: Validation) -> None:
-    """Show a new packet's validation, listing missing declarations as additions to the recipe."""
-    show_validation(page, validation, publisher=True)
+def _standing(validation: Validation) -> Iterator[str]:
+    if not validation.results:
+        yield f"signature: {validation.signature}"
+        return
+    if validation.state:
+        yield f"{SINGLE_FILE_VERSION} state: {validation.state}"
+    yield (
+        f"estimands: {', '.join(validation.estimands) or 'none'}; "
+        f"basis: {validation.basis or 'none'}; "
+        f"signature: {validation.signature}; unknown cells: {validation.unknown_cells:,}"
+    )
+    yield ladder_words(validation.comparability)
 
 
-def show_summary(page: Page, validations: Sequence[Validation]) -> None:
+def validations_blocks(validations: Sequence[Validation]) -> Iterator[Block]:
+    """Each packet, and then a tally of their verdicts."""
+    for validation in validations:
+        yield from validation_blocks(validation)
     verdicts = Counter(validation.verdict or _NOT_CHECKED for validation in validations)
-    page.gap()
-    if len(validations) > 1:
+    closing: list[Block] = []
+    if (total := len(validations)) > 1:
         counts = ", ".join(f"{count:,} {verdict}" for verdict, count in verdicts.items())
-        page.say(f"{len(validations):,} packets: {counts}", style="bold")
         reached = rungs_reached(validation.comparability for validation in validations)
-        for name, count in reached.items():
-            page.say(f"{RUNG_TITLES[name]}: {count:,} of {len(validations):,}", indent=2)
+        rungs = [f"{RUNG_TITLES[name]}: {count:,} of {total:,}" for name, count in reached.items()]
+        closing.append(Items(rungs, f"{total:,} packets: {counts}"))
     if "valid" in verdicts:
-        page.say("Valid means complete and consistent with its evidence. It never means safe.")
+        closing.append(
+            Paragraph("Valid means complete and consistent with its evidence. It never means safe.")
+        )
     # Findings may have scrolled a verdict away.
-    for validation in (each for each in validations if each.verdict != "valid"):
-        words, style = _verdict(validation)
-        page.say(words, style=style)
+    failed = (_verdict(each) for each in validations if each.verdict != "valid")
+    yield Section("", [*closing, *(Paragraph(strong(words), tone) for words, tone in failed)])

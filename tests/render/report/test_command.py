@@ -30,7 +30,7 @@ def test_the_page_keeps_its_order(packet):
     text = page(packet).partition("<body>")[2]
     digest = hashlib.sha256((packet / "disclosure.json").read_bytes()).hexdigest()
     parts = [
-        *("Valid", "What ships", "harmful items pass all 3 guards", "Weakest stratum"),
+        *("Valid", "Ships", "harmful items pass all 3 guards", "Weakest stratum"),
         *("Benign burden", "Observed", "Worth knowing", "Recomputed", "Absent", "False alarms"),
         *("What this does not show", "describe no real system", "Static all-miss"),
         *("What each guard adds", "commonest flag patterns", "Unknown cells", "Exclusions"),

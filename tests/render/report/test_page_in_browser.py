@@ -132,7 +132,7 @@ def test_its_numbers_are_those_of_derive(tab, hostile):
     tables = tab.evaluate(ROWS, "[data-table=guards]")
     for rows, result in zip(tables, derived["static"], strict=True):
         expected = [[words(result[c][guard["id"]]) for c in columns] for guard in derived["guards"]]
-        assert [row[1:] for row in rows] == expected
+        assert [[cell.replace("-", " to ") for cell in row[1:]] for row in rows] == expected
     missed = of("static", "harmful")[0]
     assert f"{words(missed['all_miss'])} of {missed['items']} pass" in tab.inner_text("#headline")
 

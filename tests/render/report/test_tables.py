@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 import mjgd
-from mjgd.render.report import escaping
+from mjgd.render import escaping
 from tests.render.report import packets
 
 GITHUB = MarkdownIt("commonmark").enable(["table", "strikethrough"])

@@ -32,7 +32,7 @@ from mjgd.analysis.bounds.tables.layout import SECTION, SHAPE, Column, columns_o
 from mjgd.ingest.values import quoted, shell_line, some
 from mjgd.model.errors import InputError
 from mjgd.model.vocabulary import HARMFUL
-from mjgd.render.terminal import listed
+from mjgd.model.wording import listed
 
 _OWN_COUNTS = ("flagged", "missed")
 _CONFUSION = ("tp", "fn", "fp", "tn")

@@ -1,12 +1,13 @@
-"""Escaping of untrusted text for XML, Markdown, LaTeX and spreadsheets."""
+"""Escaping of untrusted text for terminals, XML, Markdown, LaTeX and spreadsheets."""
 
 import re
 import unicodedata
 from collections.abc import Callable
 
-from mjgd.render.terminal import printable
-
-_NOT_IN_XML = re.compile("[\ufffe\uffff]")
+# Control codes, line separators, the marks that reorder text, and what XML refuses.
+_INVISIBLE = re.compile(
+    "[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
 
 # GitHub makes links, mentions, emoji and mathematics of these even when they are escaped, and
 # leaves them alone only in a code span. No character of a word can end a span or a table's cell.
@@ -14,7 +15,7 @@ _WORD = re.compile(r"[\w@#:/.$%+=?&~-]+")
 _LIVE_WORD = re.compile(r"[@$]|#\w|://|www\.|:[\w+-]+:|\bGH-\d", re.IGNORECASE)
 _MARKDOWN = re.compile(r"[\\*\[\]!~#]|(?<![^\W_])_|_(?![^\W_])")
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "|": "&#124;", "`": "&#96;"})
-_OPENS_A_BLOCK = re.compile(r"^(\d*)([-+=]|(?<=\d)[.)](?=\s|$))")
+_OPENS_A_BLOCK = re.compile(r"^(\d*)((?<!\d)[-+=]|(?<=\d)[.)](?=\s|$))")
 
 _LATEX = {character: "\\" + character for character in "#$%&_{}"} | {
     "\\": r"\textbackslash{}",
@@ -44,12 +45,8 @@ def spelt_out(text: str, can_show: Callable[[str], bool]) -> str:
 
 
 def visible(text: str) -> str:
-    """One line that holds no control character, and that XML accepts."""
-    return _NOT_IN_XML.sub(lambda match: ascii(match[0])[1:-1], printable(text))
-
-
-def visible_lines(text: str) -> str:
-    return "\n".join(map(visible, re.split("\r?\n", text)))
+    """One line that XML accepts, with each control character spelt out as its escape."""
+    return _INVISIBLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def markdown(text: str) -> str:

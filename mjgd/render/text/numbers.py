@@ -1,0 +1,31 @@
+"""Counts and rates as text."""
+
+from mjgd.model.ranges import Range
+
+
+def cell(count: Range) -> str:
+    """A count for a table, where `9 to 12` would take too much room."""
+    return str(count).replace(" to ", "-")
+
+
+def percent(rate: float) -> str:
+    """A rate to one decimal, or to more where one would show it as 0% or 100%."""
+    digits = 1
+    while 0 < rate < 1 and digits < 14 and float(f"{100 * rate:.{digits}f}") in (0, 100):
+        digits += 1
+    return f"{100 * rate:.{digits}f}%"
+
+
+def share(count: Range, items: int) -> str:
+    ends = [count.low] if count.exact else [count.low, count.high]
+    return " to ".join(percent(end / items) for end in ends)
+
+
+def short_share(count: Range, items: int) -> str:
+    """A share for a table: `42.5-50.0%`."""
+    return share(count, items).replace("% to ", "-")
+
+
+def counted(count: Range, items: int) -> str:
+    """A count with its percentage, for a table."""
+    return f"{cell(count)} ({short_share(count, items)})"
