@@ -8,7 +8,7 @@ from typing import Any
 
 from mjgd.api.inputs import PathLike, Paths, as_list, request_of
 from mjgd.api.load import is_recipe, load, sound_study
-from mjgd.api.origin import remember
+from mjgd.api.origin import with_origin
 from mjgd.api.statistics import chosen_interval, with_statistics
 from mjgd.api.summary import summarised, with_details
 from mjgd.derivation.study import Examined
@@ -93,6 +93,4 @@ def derive(
         if pairs:
             found, notes = overlaps(results, groups)
             results = replace(results, pairs=found, notes=(*results.notes, *notes))
-    results = replace(results)  # a copy, which the study does not keep alive
-    remember(results, loaded.validation, study)
-    return results
+    return with_origin(results, loaded.validation, study)

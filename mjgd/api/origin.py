@@ -1,8 +1,7 @@
 """What `gate`, `compare` and `report` were given: a path, or what another function returned."""
 
 import os
-import weakref
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Protocol
 
@@ -55,26 +54,23 @@ class Origin:
         return InputError(f"these results were not derived from a packet, and {why}", fix=fix)
 
 
-# By the id of live results. They hold no rows themselves, so they pickle and copy as before,
-# and a copy that somebody has edited stands for nothing.
-_ORIGINS: dict[int, Origin] = {}
-
-
-def remember(results: Results, validation: Validation | None, study: Study) -> None:
-    """Keep what `derive` counted for as long as its results live. `study` must not hold them."""
-    if validation is None:
-        _ORIGINS[id(results)] = Origin(study=study)
-    elif not results.without:
-        _ORIGINS[id(results)] = Origin(Path(validation.path).absolute(), validation.digest)
-    weakref.finalize(results, _ORIGINS.pop, id(results), None)
+def with_origin(results: Results, validation: Validation | None, study: Study) -> Results:
+    """A copy of the results that `gate`, `compare` and `report` can take."""
+    origin = Origin(study=study)
+    if validation is not None:
+        origin = Origin(Path(validation.path).absolute(), validation.digest)
+    results = replace(results)  # the study holds the original, and a cycle would keep the rows
+    if validation is None or not results.without:
+        object.__setattr__(results, "_origin", origin)
+    return results
 
 
 def origin_of(given: Given) -> Origin:
     if isinstance(given, str | os.PathLike):
         return Origin(Path(given))
     if isinstance(given, Results):
-        if id(given) in _ORIGINS:
-            return _ORIGINS[id(given)]
+        if isinstance(given._origin, Origin):
+            return given._origin
         if given.without:
             fix = "Give the packet itself, or build one whose route leaves those guards out."
             raise InputError("results `without` guards are not those of their packet", fix=fix)

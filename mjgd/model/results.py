@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, TypeVar
 
 from mjgd.model.contrasts import Ablation, Disagreement, Simulation
 from mjgd.model.decisions.summary import Summary
@@ -150,6 +150,11 @@ class Results(Record):
     pairs: tuple[Overlap, ...] | None = field(default=None, metadata=OPTIONAL)
     droppable: Droppable | None = field(default=None, metadata=OPTIONAL)
     summary: Summary | None = field(default=None, metadata=OPTIONAL, compare=False)
+    # What `derive` counted. It is no field, so a copy, which may have been edited, lacks it.
+    _origin: ClassVar[object] = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_origin"}
 
     def __post_init__(self) -> None:
         ids = {guard.name: guard.id for guard in self.guards if guard.name != guard.id}
