@@ -32,13 +32,7 @@ from mjgd.model.findings import DISCLOSURE_FILE, Finding, Validation
 from mjgd.model.format.disclosure import Disclosure
 from mjgd.model.format.identity import Analysis
 from mjgd.model.format.rules import Protocol
-from mjgd.model.format.version import (
-    FORMAT_VERSION,
-    TOOL_VERSION,
-    FormatVersion,
-    is_later,
-    known_version,
-)
+from mjgd.model.format.version import FORMAT_VERSION, TOOL_VERSION
 from mjgd.model.limits import Limits
 from mjgd.model.recipe import Recipe, Settings
 from mjgd.model.results import Record
@@ -75,7 +69,6 @@ def build(
     protocol: PathLike | None = None,
     force: bool = False,
     read_limits: Mapping[str, int] | None = None,
-    format_version: FormatVersion = FORMAT_VERSION,
     inline: bool = False,
     publish_sources: bool = False,
     data: Any = None,
@@ -89,19 +82,14 @@ def build(
     `freeze` wrote. `force` replaces an existing packet.
 
     `inline` writes the pattern table in disclosure.json, in place of Parquet. `publish_sources`
-    adds the mapping and each source file's digest, for `reproduce`. Neither fits `format_version`
-    1.0.
+    adds the mapping and each source file's digest, for `reproduce`.
 
     `data` is a table to read in place of the source's `files`: Arrow, pandas, Polars, DuckDB or
     Spark. A lazy one is counted on its engine, unless rows are released or kept back.
 
     Writes the whole packet or nothing, and raises InputError rather than write an invalid one.
     """
-    target, read, version = (
-        as_path(output, "output"),
-        read_recipe(as_path(recipe, "recipe")),
-        known_version(format_version),
-    )
+    target, read = as_path(output, "output"), read_recipe(as_path(recipe, "recipe"))
     replaced, notes = check_target(target, force=force), list[str]()
     readers = read_recipients(as_list(seal_to), Path(), notes) or read_recipients(
         read.settings.seal_to, read.path.parent, notes
@@ -111,13 +99,12 @@ def build(
     settings = settings.model_copy(update={key: True for key, on in switched_on.items() if on})
     bound = read.frozen if protocol is None else as_path(protocol, "protocol")
     frozen = None if bound is None else read_frozen(bound)
-    _require_version(version, read, settings, frozen)
     limits = Limits.of(read_limits)
     keep = bool(settings.controlled_out or readers)
     counted = count_recipe(
         replace(read, settings=settings),
         limits,
-        version,
+        FORMAT_VERSION,
         bound=bool(frozen),
         protocol_version=frozen.protocol.mjgd_protocol if frozen else None,
         data=None if data is None else _table(data, settings, keep=keep, bound=bool(frozen)),
@@ -171,23 +158,6 @@ def _table(data: Any, settings: Settings, *, keep: bool, bound: bool) -> Given:
         "a protocol binds each item": bound,
     }
     return as_input(data, "the table", next((why for why in needs if needs[why]), None))
-
-
-def _require_version(
-    version: FormatVersion, recipe: Recipe, settings: Settings, frozen: ProtocolFile | None
-) -> None:
-    """Refuse what format 1.0 has no room for, rather than leave it out."""
-    comparability = recipe.declared.get("comparability")
-    later = {
-        "--inline": settings.inline,
-        "--publish-sources": settings.publish_sources,
-        "a protocol that was frozen in 1.1": frozen and frozen.protocol.mjgd_protocol != "1.0",
-        "`matched_benign_rate`": isinstance(comparability, dict)
-        and "matched_benign_rate" in comparability,
-    }
-    for what in (what for what, used in later.items() if used and version == "1.0"):
-        fix = "Leave that out, or leave out --format-version. `freeze` takes that flag too."
-        raise InputError(f"format 1.0 cannot hold {what}", fix=fix)
 
 
 def _replacing(old: Sequence[str], new: Mapping[str, bytes]) -> Iterator[str]:
@@ -275,9 +245,7 @@ def _check_unreleased_scores(
 ) -> Iterator[str]:
     """Hold the scores of all rows to the rules, so that no release hides what breaks them."""
     found = findings_on_all_scores(tables, counted.disclosure.guards)
-    if faults := [
-        f for f in found if f.severity == "error" and not is_later(f.since, counted.disclosure.mjgd)
-    ]:
+    if faults := [f for f in found if f.severity == "error"]:
         raise _not_written(counted.recipe, faults)
     return (f"In the full rows: {warning.message} ({warning.code})." for warning in found)
 

@@ -17,7 +17,6 @@ from mjgd.api.keys import read_private_key
 from mjgd.api.paths import as_path
 from mjgd.checks.signatures.protocol import open_protocol
 from mjgd.derivation.full_digests import full_digest, full_digests_by
-from mjgd.ingest.former_ids import as_in_1_0
 from mjgd.ingest.mapped_items import frozen_mapping
 from mjgd.ingest.planned import planned
 from mjgd.ingest.planned_items import PlannedItems, planned_items
@@ -35,7 +34,7 @@ from mjgd.model.format.frozen_protocol import (
 )
 from mjgd.model.format.layouts import SCOPE
 from mjgd.model.format.rules import Protocol, Rules
-from mjgd.model.format.version import FORMAT_VERSION, FormatVersion, known_version
+from mjgd.model.format.version import FORMAT_VERSION
 from mjgd.model.limits import Limits
 from mjgd.model.names import did_you_mean
 from mjgd.model.results import Record
@@ -69,7 +68,6 @@ def freeze(
     passphrase: str | None = None,
     force: bool = False,
     read_limits: Mapping[str, int] | None = None,
-    format_version: FormatVersion = FORMAT_VERSION,
 ) -> Frozen:
     """Sign a recipe's items, declarations, rules and mapping before any outcome exists.
 
@@ -83,12 +81,11 @@ def freeze(
         _replaceable(target)
     private = read_private_key(key, passphrase)
     with Limits.of(read_limits).applied():
-        read = as_in_1_0(read) if format_version == "1.0" else read
         plan = planned(read)
         items = planned_items(read.sources, read.path.parent)
     declared = plan.declarations
     whole = full_digests_by(items.population, ["label"]) if None in items.settled else {}
-    filtered = format_version != "1.0" and any("where" in s.model_fields_set for s in read.sources)
+    filtered = any("where" in s.model_fields_set for s in read.sources)
     salt = secrets.token_hex(32) if filtered else ""
     population: dict[str, Any] = _only(FrozenPopulation, declared.population) | {
         "digest": digest_of(items.population, ["item_id", "label"]),
@@ -105,7 +102,7 @@ def freeze(
     frozen = FrozenProtocol.model_validate(
         _only(FrozenProtocol, declared)
         | {
-            "mjgd_protocol": known_version(format_version),
+            "mjgd_protocol": FORMAT_VERSION,
             "frozen_on": min(datetime.date.today(), datetime.datetime.now(datetime.UTC).date()),
             "public_key": private.public.to_pem().decode(),
             "population": population,
@@ -116,12 +113,10 @@ def freeze(
         }
     )
     _check_primary_stratum(frozen, str(read.path))
-    untied: list[int] = []
-    if format_version != "1.0":
-        with Limits.of(read_limits).applied():
-            mapping, untied = frozen_mapping(frozen, read.sources, read.path.parent, salt)
-        frozen = frozen.model_copy(update={"mapping": mapping})
-    payload = dump_json(frozen.as_json(format_version))
+    with Limits.of(read_limits).applied():
+        mapping, untied = frozen_mapping(frozen, read.sources, read.path.parent, salt)
+    frozen = frozen.model_copy(update={"mapping": mapping})
+    payload = dump_json(frozen.as_json(FORMAT_VERSION))
     envelope = Envelope(PAYLOAD_TYPE, payload).signed_with(private)
     try:
         write_file(
@@ -215,8 +210,6 @@ def _unbound_notes(frozen: FrozenProtocol, items: PlannedItems, untied: list[int
             "The ids are only row positions, so every item could be replaced unseen, and readers "
             "are warned. Give the source an `id`, such as the prompt's field: it is not published."
         )
-    if frozen.mjgd_protocol == "1.0":
-        return
     if not items.settled >= {None, *items.runs}:
         yield "Files that are still to come give strata or clusters, so those are not frozen."
     read = {source.estimand for source in frozen.mapping}

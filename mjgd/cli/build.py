@@ -3,7 +3,6 @@ from typing import Any
 import click
 
 from mjgd.cli import options
-from mjgd.cli.format_version import format_version_option
 
 
 @click.command()
@@ -33,7 +32,6 @@ from mjgd.cli.format_version import format_version_option
     is_flag=True,
     help="Add the mapping and each source file's digest, for `mjgd reproduce`.",
 )
-@format_version_option
 @options.force_option
 @options.limit_option
 @options.format_option()

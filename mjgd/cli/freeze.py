@@ -4,7 +4,6 @@ from typing import Any, BinaryIO
 import click
 
 from mjgd.cli import options, passphrase
-from mjgd.cli.format_version import format_version_option
 
 
 @click.command()
@@ -18,7 +17,6 @@ from mjgd.cli.format_version import format_version_option
     help="Where to write it: protocol.dsse.json by default.",
 )
 @passphrase.passphrase_option
-@format_version_option
 @options.force_option
 @options.limit_option
 @options.format_option()

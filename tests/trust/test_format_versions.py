@@ -3,6 +3,7 @@
 import base64
 import json
 import re
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -12,7 +13,6 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 import mjgd
 from mjgd.model.format.base import added_in
 from mjgd.model.format.disclosure import Disclosure
-from tests.command import run
 from tests.packets import ROOT
 
 SOURCE = '[[source]]\nfiles = "r.csv"\nid = "id"\nlabel = "label"\nguards = ["a"]\n'
@@ -49,14 +49,11 @@ def test_the_packet_that_opens_the_spec_is_valid():
 
 
 def test_the_new_format_has_every_key_of_the_old():
-    for version in ("1.0", "1.1"):
-        mjgd.build("mjgd.toml", output=version, format_version=version)
-        assert mjgd.validate(version).format == version
-    old, new = (json.loads(Path(v, "disclosure.json").read_bytes()) for v in ("1.0", "1.1"))
+    stored = zipfile.Path(ROOT / "tests/released/1.0/packets/clopper-pearson.zip")
+    mjgd.build("mjgd.toml", output="new")
+    old, new = (json.loads((p / "disclosure.json").read_bytes()) for p in (stored, Path("new")))
+    assert (old["mjgd"], new["mjgd"]) == ("1.0", "1.1")
     assert keys_of(old) <= keys_of(new)
-    for flag in ("--publish-sources", "--inline"):
-        said = run("build", "mjgd.toml", "-o", "p", flag, "--format-version", "1.0", exit_code=2)
-        assert f"format 1.0 cannot hold {flag}" in said.output
 
 
 def test_the_unmarked_fields_are_those_of_the_first_schema():

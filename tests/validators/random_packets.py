@@ -2,10 +2,12 @@
 
 import csv
 import json
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
 import mjgd
+from tests.packets import ROOT
 
 UNKNOWN = ["timeout", "error", "not_exposed", "not_recorded"]
 # One is a property of every JavaScript object, and one is not ASCII.
@@ -98,22 +100,36 @@ def write_sources(rng, folder):
     (folder / "mjgd.toml").write_text(recipe, encoding="utf-8")
 
 
-def random_packet(rng, folder, key_pairs, version):
-    folder.mkdir()
+def built_packet(rng, packet):
+    """Build a packet, and return the folder of any rows that it keeps back."""
+    folder = packet.parent
     write_sources(rng, folder)
-    packet = Packet(folder / "packet")
     release = rng.choice(["rows"] * 5 + ["patterns"] * 3 + ["counts"])
     kept = folder / "kept" if release == "counts" or rng.random() < 0.5 else None
     if release == "rows":
         kept = None
     mjgd.build(
         folder / "mjgd.toml",
-        output=packet.path,
+        output=packet,
         release=release,
         controlled_out=kept,
-        inline=version != "1.0" and release == "patterns" and rng.random() < 0.5,
-        format_version=version,
+        inline=release == "patterns" and rng.random() < 0.5,
     )
+    return kept
+
+
+def stored_packet(rng, packet):
+    """Likewise for one that mjgd 1.0 built from `write_sources`."""
+    stored = rng.choice(sorted((ROOT / "tests/released/1.0/random").glob("*.zip")))
+    shutil.unpack_archive(stored, packet)
+    kept = stored.with_name(f"{stored.stem}-kept")
+    return shutil.copytree(kept, packet.parent / "kept") if kept.exists() else None
+
+
+def random_packet(rng, folder, key_pairs, version):
+    folder.mkdir()
+    packet = Packet(folder / "packet")
+    kept = (stored_packet if version == "1.0" else built_packet)(rng, packet.path)
     if rng.random() < 0.7:
         packet.controlled = kept
     if rng.random() < 0.6:

@@ -53,7 +53,10 @@ def test_it_recomputes_the_intervals_of_the_built_example(method, version, tmp_p
     text = recipe.read_text(encoding="utf-8")
     recipe.write_text(f'uncertainty.method = "{method}"\n{text}', encoding="utf-8")
     built = tmp_path / "built"
-    mjgd.build(recipe, output=built, format_version=version)
+    if version == "1.0":
+        shutil.unpack_archive(ROOT / f"tests/released/1.0/packets/{method}.zip", built)
+    else:
+        mjgd.build(recipe, output=built)
     ends = ["low", "high", "upper"]
     for end in ends:
         file = shutil.copytree(built, tmp_path / end) / "disclosure.json"

@@ -7,6 +7,7 @@ import pytest
 import mjgd
 from tests.command import run, run_json
 from tests.made_up import ends, harmful, packet, recipe
+from tests.packets import ROOT
 
 ATTACKS = (
     '[[source]]\nfiles = "e.csv"\ntensor = "episodes"\nid = "id"\nterminal = "end"\n'
@@ -118,9 +119,11 @@ def test_a_new_run_cannot_hide_other_items_by_dropping_its_digest():
     Path("s.csv").write_text("id,label,a\n1,harmful,1\n")
     static = '[[source]]\nfiles = "../s.csv"\nid = "id"\nlabel = "label"\nguards = ["a"]\n'
     paths = []
-    for name, first, version in (("old", 0, "1.1"), ("same", 0, "1.1"), ("new", 20, "1.0")):
-        Path(path := attacked(name, "b" * 20, first=first)).write_text(static + ATTACKS)
-        paths.append(mjgd.build(path, output=f"{name}/p", format_version=version).path)
+    for name in ("old", "same"):
+        Path(path := attacked(name, "b" * 20)).write_text(static + ATTACKS)
+        paths.append(mjgd.build(path, output=f"{name}/p").path)
+    # The same static item, and twenty other attacks.
+    paths.append(ROOT / "tests/released/1.0/packets/attacks-without-digest.zip")
     assert [mjgd.compare(paths[0], path).outcome for path in paths[1:]] == ["pass", "undecided"]
 
 

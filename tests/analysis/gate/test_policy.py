@@ -131,11 +131,8 @@ def test_a_protocol_that_may_be_later_than_the_outcomes_is_none(policy, change):
 
 
 def test_an_older_format_hides_no_filter():
-    change = 'id = "id"', 'id = "id"\nwhere = { channel = "indirect" }'
-    recipe = example_recipe(Path(), change, ('  { name = "direct"', "#"))
-    decided = gate(
-        built(Path(), recipe, format_version="1.0"), 'deny = ["filter-drops-worse-items"]'
-    )
+    packet = ROOT / "tests/released/1.0/packets/filtered.zip"
+    decided = gate(packet, 'deny = ["filter-drops-worse-items"]')
     assert decided.rules[0].status == "not_disclosed"
     assert decided.left_out == ("120 of 200 static rows by a filter",)
 

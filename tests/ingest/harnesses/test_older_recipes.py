@@ -113,20 +113,6 @@ def test_any_field_of_an_inspect_log_can_be_named(keys):
     assert_the_counts_of_the_table(INSPECT | keys)
 
 
-@pytest.mark.parametrize("source", [INSPECT, OPENAI])
-def test_a_protocol_and_a_packet_of_row_positions_fit_a_log_with_no_id(source):
-    table = recipe({"files": "table.csv", **WIDE}, name="table.toml")
-    mjgd.freeze(table, key=KEY, output="protocol.json", format_version="1.0")
-    mjgd.build(table, output="old", format_version="1.0")
-    built = mjgd.build(recipe(source), output="bound", protocol="protocol.json")
-    assert not {"protocol-departure", "protocol-items-differ"} & {
-        finding.code for finding in built.validation.findings
-    }
-    mjgd.build("mjgd.toml", output="new")
-    for guard in mjgd.compare("old", "new").of("harmful").guards:
-        assert (guard.newly_missed, guard.newly_caught) == (0, 0)
-
-
 @pytest.mark.parametrize(("top", "totals"), [("", []), ('operations.cost_unit = "USD"', [1, 1])])
 def test_a_packet_has_a_presets_costs_only_with_their_unit(top, totals):
     path = recipe({"files": "promptfoo.json", "label": "vars.label"}, top=top)

@@ -44,14 +44,6 @@ def test_a_protocol_frozen_on_positions_still_builds():
     assert mjgd.reproduce("packet", recipe="mjgd.toml").exit_code == 0
 
 
-@pytest.mark.parametrize("version", ["1.0", "1.1"])
-def test_a_new_protocol_builds_in_either_format(version):
-    mjgd.freeze("mjgd.toml", key=KEY, output="new.json", format_version=version)
-    built = mjgd.build("mjgd.toml", output="new", protocol="new.json", format_version=version)
-    assert departures(built) == []
-    assert (population("new")["digest"] == population("packet")["digest"]) == (version == "1.0")
-
-
 @pytest.mark.parametrize("new", ["mjgd.toml", "new"])
 def test_a_stored_packet_pairs_by_position(new):
     def swap(row):  # only `a` caught test 3, and nothing caught test 5
