@@ -180,11 +180,8 @@ def _size(digits: str) -> Decimal:
     return Decimal(re.sub(r"[^\d.eE-]", "", digits.replace(",", ".", digits.count(",") == 1)))
 
 
-def with_units(roles: Sequence[Role], items: Collection[int], *, plain: bool) -> list[Role]:
-    """Decide the unit of each column whose heading gives none.
-
-    In a `plain` data file a rate of at most 1 is a fraction, whatever stands beside it.
-    """
+def with_units(roles: Sequence[Role], items: Collection[int]) -> list[Role]:
+    """Decide the unit of each column whose heading gives none."""
     rates = [role for role in roles if role.is_rate]
     above_one = [r for r in rates if r.unit is None and any(_size(d) > 1 for d in r.bare)]
     percents = [
@@ -222,7 +219,7 @@ def with_units(roles: Sequence[Role], items: Collection[int], *, plain: bool) ->
         # Some tables print % in the first row only.
         signed = any(number_text(cell.text).endswith("%") for cell in role.column.cells)
         beside = [role] if signed else [] if role.meaning in METRICS else percents
-        if beside and not plain and any(map(_size, role.bare)):
+        if beside and any(map(_size, role.bare)):
             raise InputError(
                 f"beside the percentages of {quoted(beside[0].column.title)}, these numbers "
                 "could be fractions or percentages",
@@ -234,7 +231,7 @@ def with_units(roles: Sequence[Role], items: Collection[int], *, plain: bool) ->
     return [replace(role, unit=unit(role)) for role in roles]
 
 
-def value_of(role: Role, row: int, items: int | None, zero_is_rounded: bool) -> str | None:
+def value_of(role: Role, row: int, items: int | None) -> str | None:
     """A cell as the value of an option, or None if it is empty."""
     text = role.column.cells[row].text
     if is_empty(text):
@@ -253,7 +250,7 @@ def value_of(role: Role, row: int, items: int | None, zero_is_rounded: bool) -> 
     elif role.unit == FRACTION and value == "1,000":
         value = "1.000"
     elif role.unit == FRACTION and value in ("0", "1"):
-        value = _with_decimals(value, role, row, zero_is_rounded)
+        value = _with_decimals(value, role, row)
     if sign and ("%" in value or role.unit == FRACTION):
         return f"0..{value}" if sign[0] in "<≤" else f"{value}..100.0%"
     if role.meaning not in METRICS and (is_share or "%" in value or "." in value):
@@ -261,11 +258,9 @@ def value_of(role: Role, row: int, items: int | None, zero_is_rounded: bool) -> 
     return sign + value
 
 
-def _with_decimals(digit: str, role: Role, row: int, zero_is_rounded: bool) -> str:
+def _with_decimals(digit: str, role: Role, row: int) -> str:
     """A spreadsheet prints 1.00 as 1. It is taken to be as coarse as the column's coarsest."""
     places = [len(re.split("[.,]", d)[1]) for d in role.bare if re.fullmatch(r"\d*[.,]\d+", d)]
-    if digit == "0" and not (zero_is_rounded or role.meaning in METRICS):
-        return digit
     if digit == "1" and not places and role.meaning not in METRICS:
         problem = "under the name of a rate, '1' could be a count or a rate"
         raise InputError(problem, place=role.column.place(row), fix="Write it as 1.00 or 1%.")

@@ -27,7 +27,7 @@ from mjgd.analysis.bounds.tables.columns import (
 )
 from mjgd.analysis.bounds.tables.files import read_sheet
 from mjgd.analysis.bounds.tables.headings import ATTACK_SUCCESS, MEANINGS, normalised
-from mjgd.analysis.bounds.tables.labels import Choices, plain_roles, usable_roles
+from mjgd.analysis.bounds.tables.labels import Choices, usable_roles
 from mjgd.analysis.bounds.tables.layout import SECTION, SHAPE, Column, columns_of
 from mjgd.ingest.values import quoted, shell_line, some
 from mjgd.model.errors import InputError
@@ -64,12 +64,11 @@ def read_table(table: str, choices: Choices) -> Reading:
     roles = [replace(role, aside=aside) for role in roles]
     names = table_rows.chosen_rows(names, columns, choices.where, choices.skip, reading.notes)
 
-    plain = None if sheet.document else plain_roles(roles, names, choices)
-    usable = usable_roles(plain or roles, names, choices, sheet.document)
+    usable = usable_roles(roles, names, choices, sheet.document)
     if not any(MEANINGS[role.meaning].option in (*_OWN_COUNTS, *METRICS) for role in usable):
         raise _no_counts(columns, roles, sheet.place)
     usable = without_repeats(usable, choices.label, sheet.place)
-    usable = with_units(usable, choices.items.values(), plain=bool(plain))
+    usable = with_units(usable, choices.items.values())
     read = [naming, *usable]
     others = [column for column in columns if all(column is not role.column for role in read)]
     reading.notes.append(_columns_note(read, others, choices.label, sheet.place))
@@ -89,7 +88,7 @@ def read_table(table: str, choices: Choices) -> Reading:
     rows = _Rows(names, unions, naming.column, others, choices, sheet.document)
     items = {r: choices.items.get(MEANINGS[r.meaning].label or choices.label) for r in usable}
     for row in names:
-        values = {r: value_of(r, row, items[r], zero_is_rounded=not plain) for r in usable}
+        values = {r: value_of(r, row, items[r]) for r in usable}
         reading.entries += rows.entries(row, {r: text for r, text in values.items() if text})
     unsure = [r for r in usable if r.meaning != "items" and not (r.is_rate and r.unit)]
     for named in (False, True):  # TP and its like are counts, even beside a column of rates

@@ -5,15 +5,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from mjgd.analysis.bounds.confusion import METRICS, NEED_BENIGN_ITEMS
-from mjgd.analysis.bounds.tables.cells import NUMBER, fraction_behind, is_empty, number_text
+from mjgd.analysis.bounds.tables.cells import fraction_behind, is_empty, number_text
 from mjgd.analysis.bounds.tables.columns import Role, is_whole
-from mjgd.analysis.bounds.tables.headings import MEANINGS, bare_heading, normalised
+from mjgd.analysis.bounds.tables.headings import MEANINGS, normalised
 from mjgd.analysis.bounds.tables.layout import Column
 from mjgd.model.errors import InputError
 from mjgd.model.vocabulary import BENIGN, HARMFUL
-
-_PLAIN_COUNTS = ("flagged", "flags", "caught", "catches", "missed", "misses")
-_PLAIN_RATES = {HARMFUL: ("recall", "tpr", "fnr"), BENIGN: ("fpr", "tnr")}
 
 
 @dataclass(frozen=True)
@@ -27,30 +24,6 @@ class Choices:
     where: Mapping[str, Sequence[str]]
     skip: Sequence[str]
     stack: str | None
-
-
-def plain_roles(
-    roles: Sequence[Role], names: Mapping[int, str], choices: Choices
-) -> list[Role] | None:
-    """The columns of a data file that is about one label under the plain headings, if it is one.
-
-    Release 1.0 read such a file from those columns alone, and its answer is promised. Other
-    columns of counts therefore wait for --benign-items, and metrics are only a check.
-    """
-    has_items = choices.items or _counted_in_table(roles, names, choices.label)
-    if choices.columns or len(choices.items) > 1 or not has_items:
-        return None
-    plain = (*_PLAIN_COUNTS, *_PLAIN_RATES[choices.label])
-    own = [role for role in roles if bare_heading(role.column.heading) in plain]
-
-    def is_kept(role: Role) -> bool:
-        if role.meaning in METRICS:
-            filled = (cell.text for cell in role.column.cells if not is_empty(cell.text))
-            alone = sum(other.meaning == role.meaning for other in roles) == 1
-            return alone and all(NUMBER.fullmatch(number_text(text)) for text in filled)
-        return role in own or MEANINGS[role.meaning].option not in ("flagged", "missed")
-
-    return list(filter(is_kept, roles)) if own else None
 
 
 def usable_roles(

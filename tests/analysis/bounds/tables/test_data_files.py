@@ -38,11 +38,10 @@ def test_the_label_chooses_among_rates_and_the_rest_is_said_aloud(tmp_path):
     assert "'TPR'" in answer.notes[0]
 
 
-def test_other_columns_leave_the_answer_of_a_one_label_file_as_it_was(tmp_path):
+def test_fractions_beside_percentages_need_their_unit(tmp_path):
     text = "model,recall,tp,fp,tn,precision,f1\na,0.70,140,20,380,87.5,high\n"
-    answer = from_text(tmp_path, text, items=200)
-    same = bounds(items=200, flagged={"a": "0.70"})
-    assert (answer.static, set(answer.given)) == (same.static, set(same.given))
+    with pytest.raises(InputError, match="--column recall=tpr:fraction"):
+        from_text(tmp_path, text, items=200)
     both = from_text(
         tmp_path, text, items=200, benign_items=400, columns={"f1": "ignore", "2": "tpr:fraction"}
     )
