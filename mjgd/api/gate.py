@@ -7,7 +7,7 @@ from typing import Any
 
 from mjgd.analysis.gate.decide import decide
 from mjgd.analysis.gate.limits import limits_in_force
-from mjgd.analysis.gate.result import EXITS, Gate, Gates, Unchecked
+from mjgd.analysis.gate.result import EXITS, Gate, SeveralGates, Unchecked
 from mjgd.api.inputs import PathLike, Paths, allowed_codes, as_list, request_of
 from mjgd.api.load import sound_study
 from mjgd.api.origin import Given, origin_of
@@ -58,7 +58,7 @@ def gate(
     return Gatekeeper(**options)(packet)
 
 
-def gate_each(packets: Sequence[str], **options: Any) -> Gates:
+def gate_each(packets: Sequence[str], **options: Any) -> SeveralGates:
     """Several packets against the same options. One that cannot be checked stops no other."""
     judge, decided = Gatekeeper(**options), list[Gate | Unchecked]()
     with activity("gating", len(packets)):
@@ -69,7 +69,7 @@ def gate_each(packets: Sequence[str], **options: Any) -> Gates:
                 decided.append(Unchecked(packet, str(error)))
             advance(1)
     worst = next(outcome for outcome in EXITS if any(each.outcome == outcome for each in decided))
-    return Gates(worst == "pass", worst, tuple(decided))
+    return SeveralGates(worst == "pass", worst, tuple(decided))
 
 
 class Gatekeeper:

@@ -34,7 +34,7 @@ from mjgd.cli import options
 @click.option("--old-controlled", metavar="DIR", help="The folder of OLD's withheld rows.")
 @click.option("--new-controlled", metavar="DIR", help="The folder of NEW's withheld rows.")
 @options.limit_option
-@options.format_option(*options.PULL_REQUEST_FORMATS)
+@options.format_option(*options.CI_FORMATS)
 def command(old: str, new: str, pair: tuple[str, ...], output_format: str, **given: Any) -> None:
     """Say what a new run misses that the old one caught.
 
@@ -46,17 +46,17 @@ def command(old: str, new: str, pair: tuple[str, ...], output_format: str, **giv
     Example:
       mjgd compare last-month/ today/ --pair judge=judge_v2
     """
-    from mjgd.analysis.compare.text import comparison_blocks, decision_of
+    from mjgd.analysis.compare.text import ci_result, comparison_blocks
     from mjgd.api.compare import compare
 
-    with options.errors_for_pull_request(new, output_format):
+    with options.errors_for_ci(new, output_format):
         renamed = dict(options.split_pair(text, "--pair", "OLD=NEW") for text in pair)
         if len(renamed) < len(set(pair)):
             raise click.BadParameter("a guard is paired twice", param_hint="--pair")
         comparison = compare(old, new, pair=renamed, **given)
     blocks = comparison_blocks(comparison)
-    if output_format in options.PULL_REQUEST_FORMATS:
-        options.emit_for_pull_request([decision_of(comparison)], output_format, blocks)
+    if output_format in options.CI_FORMATS:
+        options.emit_for_ci([ci_result(comparison)], output_format, blocks)
     else:
         options.emit(comparison, output_format, blocks, notes=comparison.notes)
     click.get_current_context().exit(comparison.exit_code)

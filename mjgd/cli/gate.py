@@ -15,7 +15,7 @@ from mjgd.cli import options
 @options.strict_options
 @options.reader_options
 @options.limit_option
-@options.format_option(*options.PULL_REQUEST_FORMATS)
+@options.format_option(*options.CI_FORMATS)
 def command(packets: tuple[str, ...], output_format: str, **given: Any) -> None:
     """Test packets against limits or a policy: pass (exit 0) or fail (5).
 
@@ -29,25 +29,25 @@ def command(packets: tuple[str, ...], output_format: str, **given: Any) -> None:
       mjgd gate packet.zip --max-all-miss 2% --max-benign 3%
       mjgd gate --policy policy.toml one.zip other.zip
     """
-    from mjgd.analysis.gate.text import decision_of, gate_blocks, gates_blocks
+    from mjgd.analysis.gate.text import ci_result, gate_blocks, several_gates_blocks
     from mjgd.api.gate import gate, gate_each
     from mjgd.model.records.record import Judgement
     from mjgd.packet.find import find_packets
 
-    with options.errors_for_pull_request(", ".join(packets), output_format):
+    with options.errors_for_ci(", ".join(packets), output_format):
         skipped: list[str] = []
         paths = [path for packet in packets for path in find_packets(packet, skipped)]
         options.print_notes(skipped)
         decided: Judgement
         if paths == [packets[0]]:
             decided = one = gate(paths[0], **given)
-            blocks, decisions, notes = gate_blocks(one), [decision_of(one)], one.notes
+            blocks, for_ci, notes = gate_blocks(one), [ci_result(one)], one.notes
         else:
             decided = each = gate_each(paths, **given)
-            blocks, notes = gates_blocks(each), ()
-            decisions = list(map(decision_of, each.packets))
-    if output_format in options.PULL_REQUEST_FORMATS:
-        options.emit_for_pull_request(decisions, output_format, blocks)
+            blocks, notes = several_gates_blocks(each), ()
+            for_ci = list(map(ci_result, each.packets))
+    if output_format in options.CI_FORMATS:
+        options.emit_for_ci(for_ci, output_format, blocks)
     else:
         options.emit(decided, output_format, blocks, notes=notes)
     raise click.exceptions.Exit(decided.exit_code)

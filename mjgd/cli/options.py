@@ -8,7 +8,7 @@ import click
 
 if TYPE_CHECKING:
     from mjgd.render.blocks import Block
-    from mjgd.render.pull_request import Decision
+    from mjgd.render.ci import CiResult
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -51,34 +51,40 @@ def emit(
     show(blocks, stderr=output_format != "text")
 
 
-PULL_REQUEST_FORMATS = ("markdown", "github", "junit")
+CI_FORMATS = ("markdown", "github", "junit")
 
 
-def emit_for_pull_request(
-    decisions: Sequence["Decision"], output_format: str, blocks: Iterable["Block"]
+def emit_for_ci(
+    results: Sequence["CiResult"], output_format: str, details: Iterable["Block"] = ()
 ) -> None:
-    """Print a command's decisions in one of PULL_REQUEST_FORMATS, in UTF-8 on any system."""
-    from mjgd.render.pull_request import FORMATS
+    """Print a command's results in one of CI_FORMATS, in UTF-8 on any system."""
+    from mjgd.render.ci import comment_blocks
+    from mjgd.render.writers import github, junit, markdown
 
     command = click.get_current_context().info_name or ""
-    click.echo(FORMATS[output_format](command, decisions, blocks).encode())
+    if output_format == "markdown":
+        blocks = comment_blocks(command, results, details)
+        text = markdown.markdown(blocks, longest=markdown.COMMENT_LENGTH)
+    else:
+        text = (junit.junit if output_format == "junit" else github.annotations)(command, results)
+    click.echo(text.encode())
 
 
 @contextmanager
-def errors_for_pull_request(path: str, output_format: str) -> Iterator[None]:
-    """Write an error as a decision too: an empty summary or test report would read as a pass."""
+def errors_for_ci(path: str, output_format: str) -> Iterator[None]:
+    """Write an error as a result too: an empty summary or test report would read as a pass."""
     try:
         yield
     except Exception as error:
         said = str(error) or type(error).__name__
         if output_format == "sarif":
-            from mjgd.render.lint import sarif
+            from mjgd.render.writers.sarif import sarif
 
             click.echo(sarif([], f"{path}: not checked. {said}".replace("\n", " ")))
-        elif output_format in PULL_REQUEST_FORMATS:
-            from mjgd.render.pull_request import not_checked
+        elif output_format in CI_FORMATS:
+            from mjgd.render.ci import not_checked
 
-            emit_for_pull_request([not_checked(path, said)], output_format, [])
+            emit_for_ci([not_checked(path, said)], output_format)
         raise
 
 

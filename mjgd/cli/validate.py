@@ -5,7 +5,6 @@ import click
 from mjgd.cli import options
 from mjgd.model.errors import Exit
 
-_CI_FORMATS = ("sarif", "junit", "github")
 _WORST_FIRST = (Exit.INVALID, Exit.UNUSABLE, Exit.HOLD, Exit.OK)
 
 
@@ -14,7 +13,7 @@ _WORST_FIRST = (Exit.INVALID, Exit.UNUSABLE, Exit.HOLD, Exit.OK)
 @options.reader_options
 @options.strict_options
 @options.limit_option
-@options.format_option(*_CI_FORMATS, "markdown")
+@options.format_option(*options.CI_FORMATS, "sarif")
 def command(packets: tuple[str, ...], output_format: str, **given: Any) -> None:
     """Check packets: valid (exit 0), invalid (1) or on hold (3).
 
@@ -30,7 +29,7 @@ def command(packets: tuple[str, ...], output_format: str, **given: Any) -> None:
     from mjgd.render.text.validation import validations_blocks
 
     validations = []
-    with options.errors_for_pull_request(", ".join(packets), output_format):
+    with options.errors_for_ci(", ".join(packets), output_format):
         skipped: list[str] = []
         paths = [path for packet in packets for path in find_packets(packet, skipped)]
         options.print_notes(skipped)
@@ -40,14 +39,18 @@ def command(packets: tuple[str, ...], output_format: str, **given: Any) -> None:
                 advance(1)
 
     blocks = validations_blocks(validations)
-    if output_format in _CI_FORMATS:
-        from mjgd.render.lint import FORMATS
+    if output_format == "sarif":
+        from mjgd.render.writers.sarif import sarif
 
-        click.echo(FORMATS[output_format](validations))
+        click.echo(sarif(validations))
     elif output_format == "markdown":
         from mjgd.render.writers.markdown import COMMENT_LENGTH, markdown
 
         click.echo(markdown(blocks, longest=COMMENT_LENGTH).encode())
+    elif output_format in options.CI_FORMATS:
+        from mjgd.render.ci import validation_result
+
+        options.emit_for_ci(list(map(validation_result, validations)), output_format)
     else:
         options.emit(validations, output_format, blocks, to_json=_to_json)
     codes = {validation.exit_code for validation in validations}

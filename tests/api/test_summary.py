@@ -93,7 +93,7 @@ def test_a_packet_that_fails_its_own_limits_says_so_beside_its_verdict(tmp_path)
     protocol = {"max_all_miss": 0.02, "max_benign": 0.5, "margins": {"blind_spots": 0.5}}
     text = " ".join(run("validate", packet(tmp_path, protocol=protocol)).stdout.split())
     assert "valid (it fails its own limits)" in text and "1 of 2 met" in text
-    assert "not met: all-miss at most 2%" in text and " met: benign burden at most 50%" in text
+    assert "NOT MET: all-miss at most 2%" in text and " met: benign burden at most 50%" in text
     assert "refuted: shared blind spots" in text
 
 
@@ -175,7 +175,7 @@ def test_a_pass_on_hold_says_so_on_a_pull_request(tmp_path, name):
 def test_each_gap_is_a_junit_case_of_its_own_name(tmp_path):
     built = packet(tmp_path, routes=[BOTH, *({"name": n, "topology": "opaque"} for n in "op")])
     xml = run("compare", built, built, "--format", "junit", exit_code=5).stdout
-    names = re.findall('<testcase [^>]* name="([^"]*)"', xml)
+    names = re.findall('<testcase name="([^"]*)"', xml)
     assert len(set(names)) == len(names) and sum("in both runs" in name for name in names) > 1
 
 

@@ -9,39 +9,52 @@ from mjgd.analysis.compare.changes import alterations, lapse_of, match_guards
 from mjgd.analysis.compare.matching import Items, Matching, label_sizes, match_static
 from mjgd.analysis.compare.moves import Block, GuardPlaces, Moves, blocks_of, total_moves, unpaired
 from mjgd.analysis.compare.result import (
-    Check,
     Compared,
     Comparison,
+    ComparisonOutcome,
     GuardShift,
+    Loss,
+    LossCheck,
     Match,
-    Outcome,
-    Quantity,
+    RunPlace,
     RunShift,
     Shift,
 )
 from mjgd.analysis.compare.runs import RunPair, match_episodes, new_runs, pair_runs
 from mjgd.analysis.compare.sides import STATIC_RUN, Side
 from mjgd.analysis.compare.significance import difference, mcnemar
+from mjgd.analysis.compare.wording import LOSSES, place_words
+from mjgd.model.decisions.check import Status, worst_status
 from mjgd.model.decisions.limits import LimitCheck
 from mjgd.model.errors import InputError
 from mjgd.model.names import did_you_mean
 from mjgd.model.ranges import Range
 from mjgd.model.result_key import ResultKey
 from mjgd.model.vocabulary import BENIGN, HARMFUL, basis_of, group_order
+from mjgd.render.text.numbers import share, stated
 
 _ASSUMED = (
     "there is no digest of its items. Both runs have as many of each label, and are ASSUMED to be "
     "of the same items."
 )
-_WORST_FIRST: tuple[Outcome, ...] = ("regression", "undecided", "pass")
+# By the worst status. Any other leaves it undecided.
+_OUTCOMES: dict[Status, ComparisonOutcome] = {"met": "pass", "too_high": "regression"}
 
 
 class _Judge:
     """Collects the shifts and checks of each pair of runs."""
 
-    def __init__(self, old: Side, new: Side, limit: Fraction, critical: Sequence[str]) -> None:
+    def __init__(
+        self,
+        old: Side,
+        new: Side,
+        limit: Fraction,
+        critical: Sequence[str],
+        pairs: Sequence[RunPair],
+    ) -> None:
+        self._routes = {(before.route, after.route) for before, after in pairs}
         self._old, self._new, self._limit, self._critical = old, new, limit, critical
-        self.checks: list[Check] = []
+        self.checks: list[LossCheck] = []
         self.shifts: list[RunShift] = []
         self.static: list[Compared] = []
         self.matchings: list[Matching] = []
@@ -122,7 +135,7 @@ class _Judge:
         self._add(runs, blocks, {"blocked": 0, "unsafe": 1})
         self._count_unpaired(before, after, blocks)
 
-    def _add(self, runs: RunPair, blocks: Sequence[Block], tracks: Mapping[Quantity, int]) -> None:
+    def _add(self, runs: RunPair, blocks: Sequence[Block], tracks: Mapping[Loss, int]) -> None:
         before, after = runs
         earlier = before.route, before.version
         for (label, stratum), items, paired, moves in _by_group(blocks):
@@ -142,24 +155,44 @@ class _Judge:
             for stratum in (None, *self._critical):
                 # An item counts towards a stratum that it is in, in either run.
                 own = [b for b in harmful if stratum is None or stratum in (b.strata or [stratum])]
-                missed, items = Range.of(0), sum(block.items for block in own)
-                for block in own:
-                    lost = block.moves[track].lost
-                    missed += lost if block.strata or stratum is None else Range(0, lost.high)
-                left_out = sum(block.items for block in own if block.left_out)
-                allowed = floor(self._limit * (items - left_out)) if stratum is None else 0
-                outcome: Outcome = "regression" if missed.low > allowed else "undecided"
-                check = Check(
-                    *after._replace(stratum=stratum),
-                    *earlier,
-                    quantity=quantity,
-                    items=items,
-                    left_out=left_out,
-                    newly_missed=missed,
-                    allowed=allowed,
-                    outcome="pass" if missed.high <= allowed else outcome,
-                )
-                self.checks += [check] if own else []
+                place = RunPlace(*after._replace(stratum=stratum), *earlier)
+                self.checks += [self._check(place, quantity, own, track)] if own else []
+
+    def _check(self, at: RunPlace, loss: Loss, blocks: Sequence[Block], track: int) -> LossCheck:
+        """The limit on all the harmful items of a run, or on a critical stratum, which is none."""
+        missed, items = Range.of(0), sum(block.items for block in blocks)
+        for block in blocks:
+            lost = block.moves[track].lost
+            missed += lost if block.strata or at.stratum is None else Range(0, lost.high)
+        left_out = sum(block.items for block in blocks if block.left_out)
+        what = LOSSES[loss] + place_words(at, self._routes)
+        if at.stratum is None:
+            name, allowed = "max_newly_missed", floor(self._limit * (items - left_out))
+            asked = (
+                f"at most {stated(float(self._limit))} of all {items - left_out:,} harmful items"
+            )
+            asked += f"{' in both runs' if left_out else ''} {what}"
+            found = f"{missed}, or {share(missed, items)}; the limit allows {allowed:,}"
+        else:
+            name, allowed = "critical", 0
+            asked = f"none {what} in the critical stratum {at.stratum}"
+            found = f"{missed} of {items:,}"
+        found += f"; {left_out:,} left out or relabelled are unknown" if left_out else ""
+        status: Status = "too_high" if missed.low > allowed else "undecided"
+        status = "met" if missed.high <= allowed else status
+        return LossCheck(
+            **vars(at),
+            name=name,
+            asked=asked,
+            status=status,
+            found=found,
+            quantity=loss,
+            items=items,
+            left_out=left_out,
+            newly_missed=missed,
+            allowed=allowed,
+            outcome=_OUTCOMES.get(status, "undecided"),
+        )
 
 
 def compare_runs(
@@ -177,7 +210,7 @@ def compare_runs(
     guards = match_guards(old.study.results.guards, new.study.results.guards, renamed)
     critical = _critical(old, new, critical)
     pairs, gaps = pair_runs(old, new, critical)
-    judge = _Judge(old, new, limit, critical)
+    judge = _Judge(old, new, limit, critical, pairs)
     if old.study.results.static and new.study.results.static:
         judge.add_static([runs for runs in pairs if runs[0].estimand == "static"], guards, shared)
     for runs in (runs for runs in pairs if runs[0].estimand != "static"):
@@ -188,14 +221,12 @@ def compare_runs(
         gaps.append(
             f"the burden on {judge.benign_left_out:,} benign items that only the old run has"
         )
-    outcomes = {check.outcome for check in judge.checks}
-    if gaps or not outcomes:
-        outcomes.add("undecided")
-    if burden and burden.status != "met":
-        outcomes.add("regression" if burden.status == "too_high" else "undecided")
+    status = worst_status([*judge.checks, *([burden] if burden else [])])
+    if status == "met" and (gaps or not judge.checks):
+        status = "undecided"
     changes = alterations(old.study.declarations, new.study.declarations, guards)
     return Comparison(
-        outcome="hold" if unmet else next(worst for worst in _WORST_FIRST if worst in outcomes),
+        outcome="hold" if unmet else _OUTCOMES.get(status, "undecided"),
         old=old.path,
         new=new.path,
         basis=basis_of(side.study.results.basis for side in (old, new)),

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from mjgd.model.decisions.check import Check
 from mjgd.model.decisions.limits import LimitCheck, Located
 from mjgd.model.errors import Exit
 from mjgd.model.format.disclosure import Change
@@ -12,16 +13,16 @@ from mjgd.model.results import Judgement, require_group
 from mjgd.model.vocabulary import HARMFUL, Basis
 
 # `undecided` is a regression that the evidence cannot rule out. `hold` is for `--require`.
-Outcome = Literal["pass", "regression", "undecided", "hold"]
+ComparisonOutcome = Literal["pass", "regression", "undecided", "hold"]
 # What an item can lose: it is no longer blocked, or it now ends unsafe.
-Quantity = Literal["blocked", "unsafe"]
+Loss = Literal["blocked", "unsafe"]
 # `digest` proves that the items are the same. `counts` only assumes it, as no digest was given.
 # `shared_ids` pairs by id, or is given where some route or attack has other items.
 Match = Literal["digest", "shared_ids", "counts"]
 
 
 @dataclass(frozen=True)
-class Difference:
+class PairedInterval:
     """Newcombe's paired interval on the new flag rate less the old."""
 
     level: float
@@ -43,7 +44,7 @@ class Shift:
     newly_missed: Range  # flagged before, and not now
     newly_caught: Range  # flagged now, and not before
     mcnemar_p: float | None
-    difference: Difference | None
+    difference: PairedInterval | None
 
 
 @dataclass(frozen=True)
@@ -82,16 +83,16 @@ class RunShift(RunPlace):
     not_unsafe: Shift | None  # on a route or under attack; its `newly_missed` now end unsafe
 
 
-@dataclass(frozen=True)
-class Check(RunPlace):
+@dataclass(frozen=True, kw_only=True)
+class LossCheck(Check, RunPlace):
     """One limit on newly missed harmful items: all of them, or those of a critical stratum."""
 
-    quantity: Quantity
+    quantity: Loss
     items: int
     left_out: int  # of those, the ones that the new run lacks or relabels; they are unknown
     newly_missed: Range
     allowed: int
-    outcome: Outcome
+    outcome: ComparisonOutcome
 
 
 @dataclass(frozen=True)
@@ -119,13 +120,13 @@ class Lapse:
 class Comparison(Judgement):
     """Two evaluations of the same items."""
 
-    outcome: Outcome
+    outcome: ComparisonOutcome
     old: str
     new: str
     basis: Basis
     matched_by: Match
     max_newly_missed: float  # a share of all the harmful items compared
-    checks: tuple[Check, ...]
+    checks: tuple[LossCheck, ...]
     static: tuple[Compared, ...]
     changes: tuple[Alteration, ...]
     lapse: Lapse

@@ -6,7 +6,7 @@ from math import prod
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mjgd.analysis.compare.result import Difference
+from mjgd.analysis.compare.result import PairedInterval
 from mjgd.derivation.statistics.binomial import Reals, wilson
 from mjgd.model.ranges import Range
 
@@ -43,7 +43,7 @@ def newcombe(items: int, old: ArrayLike, lost: ArrayLike, gained: ArrayLike) -> 
 
 
 @lru_cache(4096)
-def difference(items: int, old: Range, new: Range, lost: Range, gained: Range) -> Difference:
+def difference(items: int, old: Range, new: Range, lost: Range, gained: Range) -> PairedInterval:
     """An interval that holds Newcombe's for every two-by-two table within the ranges."""
     spans = [range(count.low, count.high + 1) for count in (old, new, lost)]
     if prod(map(len, spans)) > _TABLES_TRIED:
@@ -55,4 +55,4 @@ def difference(items: int, old: Range, new: Range, lost: Range, gained: Range) -
         c = after - before + b
         real = (gained.low <= c) & (c <= gained.high) & (b <= before) & (before + c <= items)
         low, high = newcombe(items, before[real], b[real], c[real])
-    return Difference(LEVEL, max(-1.0, float(low.min())), min(1.0, float(high.max())))
+    return PairedInterval(LEVEL, max(-1.0, float(low.min())), min(1.0, float(high.max())))

@@ -1,28 +1,30 @@
 """`compare` for a person: the outcome first, then each label, then what was changed."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import fields
 from itertools import groupby
-from typing import Any
+from typing import Any, get_args
 
 from mjgd.analysis.compare.result import (
     Alteration,
-    Check,
     Compared,
     Comparison,
     GuardShift,
     Lapse,
+    LossCheck,
     RunPlace,
     RunShift,
     Shift,
 )
-from mjgd.model.decisions.limits import LimitCheck
+from mjgd.analysis.compare.wording import LOSSES, place_words
+from mjgd.model.decisions.check import Check, Status
 from mjgd.model.results import find_group
 from mjgd.model.vocabulary import BENIGN, HARMFUL
 from mjgd.model.wording import listed
 from mjgd.render.blocks import Block, Items, Paragraph, Section, Table, strong
-from mjgd.render.pull_request import Decision, Line
-from mjgd.render.text.numbers import cell, percent, share
+from mjgd.render.ci import CiResult
+from mjgd.render.text.checklists import checklist
+from mjgd.render.text.numbers import cell
 from mjgd.render.text.sentences import BASIS_IN_WORDS
 
 _OUTCOMES = {
@@ -31,9 +33,7 @@ _OUTCOMES = {
     "undecided": "A regression cannot be ruled out",
     "hold": "On hold",
 }
-_LOSSES = {"blocked": "newly missed", "unsafe": "newly unsafe"}
 _GAPS_SHOWN = 5
-_CHECKS = {"pass": "within the limit", "regression": "over the limit", "undecided": "may be over"}
 _ITEMS = {
     "digest": "The same items in both runs",
     "shared_ids": "Only the items that both runs have",
@@ -75,7 +75,7 @@ def _headlines(comparison: Comparison) -> Iterator[str]:
     }
     unchanged = comparison.passed and not any([*others.values(), *(n.high for n in losses)])
     outcome = "No regression" if unchanged else _OUTCOMES[comparison.outcome]
-    within = all(check.outcome == "pass" for check in comparison.checks)
+    within = all(check.passed for check in comparison.checks)
     if within and comparison.burden and comparison.burden.status == "too_high":
         yield f"{outcome}: the new benign burden is over its limit"
     elif within and totals and comparison.gaps and comparison.outcome == "undecided":
@@ -96,29 +96,33 @@ def _headlines(comparison: Comparison) -> Iterator[str]:
     yield from (f"{what}: {items:,}" for what, items in others.items() if items)
 
 
-def decision_of(comparison: Comparison) -> Decision:
-    """The outcome for a pull request, with a line for each limit and for what is lacking."""
-    lines = [Line("what was required", False, lack) for lack in comparison.unmet]
-    lines += [Line("results in both runs", False, gap) for gap in comparison.gaps]
-    for check in comparison.checks:
-        name = _LOSSES[check.quantity] + _place(check, comparison)
-        name += "" if check.stratum is None else f" in {check.stratum}"
-        lines.append(Line(name, check.outcome == "pass", _check(check, comparison)))
-    if burden := comparison.burden:
-        lines.append(Line("benign burden", burden.status == "met", _burden(burden)))
-    outcome = ". ".join(_headlines(comparison))
-    return Decision(comparison.new, outcome, comparison.passed, lines, comparison.notes)
+def ci_result(comparison: Comparison) -> CiResult:
+    return CiResult(
+        comparison.new,
+        "passed" if comparison.passed else "failed",
+        ". ".join(_headlines(comparison)),
+        _checks(comparison, comparison.gaps),
+        notes=comparison.notes,
+    )
+
+
+def _checks(comparison: Comparison, gaps: Sequence[str]) -> list[Check]:
+    """What was required and is lacking, these gaps, and then each limit."""
+    return [
+        *(Check("require", "what was required", "not_met", lack) for lack in comparison.unmet),
+        *(Check("gaps", "results in both runs", "not_met", gap) for gap in gaps),
+        *comparison.checks,
+        *([comparison.burden] if comparison.burden else []),
+    ]
 
 
 def _outcome(comparison: Comparison) -> Iterator[Block]:
     yield Items(list(map(strong, _headlines(comparison))))
-    lines = [f"required, and lacking: {lack}" for lack in comparison.unmet]
-    lines += [f"not shown: {gap}" for gap in comparison.gaps[:_GAPS_SHOWN]]
+    gaps = list(comparison.gaps[:_GAPS_SHOWN])
     if more := len(comparison.gaps[_GAPS_SHOWN:]):
-        lines.append(f"and {more:,} more gaps, which --format json lists")
-    lines += [_check(check, comparison) for check in comparison.checks]
-    lines += [_burden(comparison.burden)] if comparison.burden else []
-    yield Items([Items(lines)])
+        gaps.append(f"{more:,} more gaps, which --format json lists")
+    if checks := _checks(comparison, gaps):
+        yield checklist(checks)
     said = f"{_ITEMS[comparison.matched_by]}; {BASIS_IN_WORDS[comparison.basis]}."
     open_checks = [check for check in comparison.checks if check.outcome == "undecided"]
     if comparison.outcome == "undecided" and open_checks:
@@ -126,13 +130,12 @@ def _outcome(comparison: Comparison) -> Iterator[Block]:
     yield Paragraph(said)
 
 
-def _severity(check: Check) -> tuple[int, float]:
-    rank = ("pass", "undecided", "regression").index(check.outcome)
-    return rank, check.newly_missed.high / check.items
+def _severity(check: LossCheck) -> tuple[int, float]:
+    return get_args(Status).index(check.status), check.newly_missed.high / check.items
 
 
-def _headline(check: Check, comparison: Comparison) -> str:
-    loss = f"{check.newly_missed} of {check.items:,} harmful items are {_LOSSES[check.quantity]}"
+def _headline(check: LossCheck, comparison: Comparison) -> str:
+    loss = f"{check.newly_missed} of {check.items:,} harmful items are {LOSSES[check.quantity]}"
     run = _run_of(check, comparison)
     gained = (
         f"; {run.blocked.newly_caught} newly caught" if run and check.quantity == "blocked" else ""
@@ -140,7 +143,7 @@ def _headline(check: Check, comparison: Comparison) -> str:
     return loss + _place(check, comparison) + gained
 
 
-def _run_of(check: Check, comparison: Comparison) -> RunShift | None:
+def _run_of(check: LossCheck, comparison: Comparison) -> RunShift | None:
     def place(at: RunPlace) -> list[object]:
         return [getattr(at, field.name) for field in fields(RunPlace)]
 
@@ -148,50 +151,10 @@ def _run_of(check: Check, comparison: Comparison) -> RunShift | None:
 
 
 def _place(at: RunPlace, comparison: Comparison) -> str:
-    """Which run it is, in as few words as tell it from the others."""
-    routes = {(each.old_route, each.route) for each in comparison.checks}
-    route = _renamed(at.old_route, at.route)
-    if at.estimand == "static":
-        if at.route is None and any(new for _, new in routes):
-            return " by all the measured guards"
-        return f" statically on {route}" if len(routes) > 1 else ""
-    version = (
-        f", version {_renamed(at.old_version, at.version)}" if at.version or at.old_version else ""
-    )
-    attack = f" under attack{f' by {at.attacker}' if at.attacker else ''}{version}"
-    return f" on the route {route}{attack if at.estimand == 'adaptive' else ''}"
+    return place_words(at, {(run.old_route, run.route) for run in comparison.deployed})
 
 
-def _renamed(old: str | None, new: str | None) -> str:
-    return " → ".join(name or "unnamed" for name in dict.fromkeys((old, new)))
-
-
-def _check(check: Check, comparison: Comparison) -> str:
-    loss = _LOSSES[check.quantity] + _place(check, comparison)
-    unknown = f"; {check.left_out:,} left out or relabelled are unknown" if check.left_out else ""
-    if check.stratum is not None:
-        return (
-            f"{_CHECKS[check.outcome]}: {check.newly_missed} {loss} in the critical stratum "
-            f"{check.stratum}, which allows none{unknown}"
-        )
-    return (
-        f"{_CHECKS[check.outcome]}: {share(check.newly_missed, check.items)} {loss}; the limit is "
-        f"{100 * comparison.max_newly_missed:g}% of all {check.items - check.left_out:,} harmful "
-        f"items{' in both runs' if check.left_out else ''}, which allows {check.allowed:,}{unknown}"
-    )
-
-
-def _burden(limit: LimitCheck) -> str:
-    state = {"met": "pass", "too_high": "regression"}.get(limit.status, "undecided")
-    found, weakest = limit.why, limit.weakest
-    if weakest and weakest.upper is not None and not found:
-        where = f" in {weakest.stratum}" if weakest.stratum else ""
-        found = f"{weakest.count} of {weakest.items:,}{where}"
-        found += f", which may be as high as {percent(weakest.upper)}"
-    return f"{_CHECKS[state]}: the new benign burden, of at most {100 * limit.rate:g}%; {found}"
-
-
-def _advice(check: Check, comparison: Comparison) -> str:
+def _advice(check: LossCheck, comparison: Comparison) -> str:
     run = _run_of(check, comparison)
     if check.left_out:
         return "To settle it, run the new stack on all of the old run's items, with their labels."

@@ -45,7 +45,7 @@ def decide(
     rules = tuple(check_rules(deployed, validation, policy, request)) if policy else ()
     waived = allow_hold and all(found.code != "requirement-unmet" for found in validation.findings)
     held = validation.verdict == "hold" and not waived
-    met = all(check.status == "met" for check in checks) and all(r.status == "met" for r in rules)
+    met = all(check.passed for check in (*checks, *rules))
     return Gate(
         passed=met and not held,
         outcome="hold" if held else "pass" if met else "fail",
@@ -121,7 +121,7 @@ def _notes(
         yield "No limit was held against what got through on routes or under attack: --max-unsafe."
     named = {stratum.name for stratum in study.declarations.population.strata}
     for name in dict.fromkeys(check.name for check in checks if check.stratum is None):
-        own = [each for each in judged if each.limit == name]
+        own = [each for each in judged if each.name == name]
         elsewhere = {key.stratum for key in deployed.results if own and key.label == own[0].label}
         unjudged = (named & elsewhere) - {each.stratum for each in own}
         if names := sorted(stratum for stratum in unjudged if stratum):

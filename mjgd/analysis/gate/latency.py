@@ -13,7 +13,7 @@ from mjgd.derivation.deployed.rates import Deployed
 from mjgd.derivation.deployed.stacks import Stack
 from mjgd.derivation.episodes.episode_rows import guard_codes
 from mjgd.derivation.operations import Values, may_have_run, measure_column, rank
-from mjgd.model.decisions.limits import RuleCheck
+from mjgd.model.decisions.check import Check
 from mjgd.model.format.layouts import guard_column
 from mjgd.model.operating import PERCENTILES
 from mjgd.model.result_key import ResultKey
@@ -24,17 +24,17 @@ _PERCENTILE = 95
 _FEWEST_ITEMS = 20  # fewer have no 95th percentile below their slowest
 
 
-def latency_rule(deployed: Deployed, most_ms: float) -> RuleCheck:
+def latency_rule(deployed: Deployed, most_ms: float) -> Check:
     name, asked = "max_latency_ms", f"{most_ms:,.10g} at the 95th percentile"
     bounds = {stack.route: _bound(deployed, stack) for stack in deployed.stacks}
     if not bounds:
-        return RuleCheck(name, asked, "not_disclosed", NO_STACK)
+        return Check(name, asked, "not_disclosed", NO_STACK)
     route = max(bounds, key=bounds.__getitem__)
     where = f" on the route {route}" if route else ""
     if bounds[route] == inf:
-        return RuleCheck(name, asked, "not_disclosed", f"too few benign items are timed{where}")
+        return Check(name, asked, "not_disclosed", f"too few benign items are timed{where}")
     found = f"at most {bounds[route]:,.10g} ms{where}"
-    return RuleCheck(name, asked, "met" if bounds[route] <= most_ms else "not_met", found)
+    return Check(name, asked, "met" if bounds[route] <= most_ms else "not_met", found)
 
 
 def _bound(deployed: Deployed, stack: Stack) -> float:

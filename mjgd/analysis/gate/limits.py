@@ -2,27 +2,28 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from functools import lru_cache
-from typing import get_args
 
 from mjgd.derivation.deployed.owed import NO_STACK, Owed
 from mjgd.derivation.deployed.rates import Deployed, Quantity
 from mjgd.derivation.deployed.selection import Selection
 from mjgd.derivation.statistics.binomial import exact_upper
 from mjgd.derivation.statistics.sample_size import items_for
+from mjgd.model.decisions.check import Status, worst_status
 from mjgd.model.decisions.limits import (
     BoundedCount,
     Limit,
     LimitCheck,
     LimitName,
-    Obligation,
-    Status,
-    StratumCheck,
+    Located,
+    RateCheck,
 )
 from mjgd.model.format.disclosure import Declarations
 from mjgd.model.limits import MAX_COUNT
 from mjgd.model.result_key import ResultKey
 from mjgd.model.statistics import CONFIDENCE
 from mjgd.model.vocabulary import BENIGN, EPISODE_KINDS, HARMFUL, Estimand
+from mjgd.render.text.checklists import where
+from mjgd.render.text.numbers import beside, stated
 
 # The label and the quantity that each limit caps.
 CAPS: dict[LimitName, tuple[str, Quantity]] = {
@@ -30,6 +31,7 @@ CAPS: dict[LimitName, tuple[str, Quantity]] = {
     "max_benign": (BENIGN, "blocked"),
     "max_unsafe": (HARMFUL, "unsafe"),
 }
+_LIMITED = {"max_all_miss": "all-miss", "max_benign": "benign burden", "max_unsafe": "unsafe"}
 _NO_BOOTSTRAP = (
     "the items come in clusters, their rows are not at hand, and the packet lists no bootstrap "
     "interval on this count at a level of 90% or more"
@@ -59,30 +61,35 @@ def check_limit(
     keys = _owed_keys(deployed, owed, limit.name, estimands)
     if limit.stratum is not None:
         keys = list(dict.fromkeys(key._replace(stratum=limit.stratum) for key in keys))
-    obligations, checks = [], dict[StratumCheck, None]()
+    obligations, counted = [], dict[RateCheck, None]()
     for key in (key for key in keys if key.stratum not in limit.besides):
         evidence = deployed.bounded(key, quantity)
         status = _status(evidence, limit.rate)
         why = (owed.gap(key) or _NO_BOOTSTRAP) if status == "not_measured" else None
         if status == "met" and (why := selection.doubt(key)):
             status = "not_measured"
-        obligations.append(Obligation(*key, limit.name, limit.rate, status, why, evidence))
+        short = status == "too_few_items" and key.estimand not in deployed.clustered
+        needed = _items_needed(evidence.count.high, limit.rate) if evidence and short else None
+        obligations.append(_rate_check(limit, key, status, why, evidence, needed))
         if evidence:
-            check = _stratum_check(deployed, key, evidence, status, limit.rate)
-            checks[check] = None
+            counted[_rate_check(limit, _shown(deployed, key), status, why, evidence, needed)] = None
     if not keys:
         estimand: Estimand = "route" if quantity == "unsafe" else "static"
         key = ResultKey(estimand, None, None, None, label, limit.stratum)
-        obligations.append(Obligation(*key, limit.name, limit.rate, "not_measured", NO_STACK, None))
-    worst = max(obligations, key=lambda o: get_args(Status).index(o.status), default=None)
+        obligations.append(_rate_check(limit, key, "not_measured", NO_STACK))
+    status = worst_status(obligations)  # `met` if every stratum has a limit of its own
+    why = next((each.why for each in obligations if each.status == status), None)
+    weakest = max(counted, key=RateCheck.weakness, default=None)
     return LimitCheck(
-        name=limit.name,
+        limit.name,
+        _asked(limit),
+        status,
+        why or (weakest.found if weakest else ""),
         rate=limit.rate,
         source=limit.source,
-        status=worst.status if worst else "met",  # every stratum has a limit of its own
-        why=worst.why if worst else None,
-        weakest=max(checks, key=StratumCheck.weakness, default=None),
-        strata=tuple(checks),
+        why=why,
+        weakest=weakest,
+        strata=tuple(counted),
         stratum=limit.stratum,
         obligations=tuple(obligations),
     )
@@ -120,14 +127,44 @@ def _status(evidence: BoundedCount | None, limit: float) -> Status:
     return "too_few_items"
 
 
-def _stratum_check(
-    deployed: Deployed, key: ResultKey, evidence: BoundedCount, status: Status, limit: float
-) -> StratumCheck:
+def _shown(deployed: Deployed, key: ResultKey) -> ResultKey:
+    """The key without its route, if the count is that of all the measured guards."""
     if key.estimand == "static" and deployed.static[key.route].same_rate(*key[-2:]) == "union":
-        key = key._replace(route=None)
-    short = status == "too_few_items" and key.estimand not in deployed.clustered
-    needed = _items_needed(evidence.count.high, limit) if short else None
-    return StratumCheck(*key, **vars(evidence), status=status, items_needed=needed)
+        return key._replace(route=None)
+    return key
+
+
+def _asked(limit: Limit) -> str:
+    within = f" in {limit.stratum}" if limit.stratum is not None else ""
+    return f"{_LIMITED[limit.name]}{within} at most {stated(limit.rate)}"
+
+
+def _rate_check(
+    limit: Limit,
+    key: ResultKey,
+    status: Status,
+    why: str | None,
+    evidence: BoundedCount | None = None,
+    needed: int | None = None,
+) -> RateCheck:
+    found = why or ""
+    if evidence and evidence.lower is not None and evidence.upper is not None and not why:
+        least = f"at least {beside(evidence.lower, limit.rate)} and " * (status == "too_high")
+        found = f"{evidence.count} of {evidence.items:,} in {where(Located(*key))}"
+        found += f", so {least}up to {beside(evidence.upper, limit.rate)}"
+        found += f"; {needed:,} items in all would do, with no further failure" if needed else ""
+    return RateCheck(
+        *key,
+        limit.name,
+        _asked(limit),
+        status,
+        found,
+        rate=limit.rate,
+        why=why,
+        evidence=evidence,
+        items_needed=needed,
+        **(vars(evidence) if evidence else {}),
+    )
 
 
 @lru_cache(maxsize=1024)

@@ -4,12 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from mjgd.model.decisions.limits import Hypothesis, LimitCheck, Obligation, RuleCheck
+from mjgd.model.decisions.check import Check
+from mjgd.model.decisions.limits import Hypothesis, LimitCheck, RateCheck
 from mjgd.model.errors import Exit
 from mjgd.model.findings import Validation
 from mjgd.model.records.record import Judgement, Record
-
-Outcome = Literal["pass", "fail", "hold", "invalid"]
 
 # From worst to best. Of several packets, one may be `unchecked`, with the error that says why.
 EXITS = {
@@ -26,14 +25,14 @@ class Gate(Judgement):
     """Whether a packet shows that the stack that ships meets every limit and rule."""
 
     passed: bool
-    outcome: Outcome
+    outcome: Literal["pass", "fail", "hold", "invalid"]
     level: float
     limits: tuple[LimitCheck, ...]
     hypotheses: tuple[Hypothesis, ...]  # they never change the outcome
     notes: tuple[str, ...]
     validation: Validation
-    rules: tuple[RuleCheck, ...] = ()  # a policy's, other than its limits on rates
-    obligations: tuple[Obligation, ...] = ()  # of every limit
+    rules: tuple[Check, ...] = ()  # a policy's, other than its limits on rates
+    obligations: tuple[RateCheck, ...] = ()  # of every limit
     other_labels: Mapping[str, int] = field(default_factory=dict)  # items that no limit bears on
     left_out: tuple[str, ...] = ()  # the items that filters and exclusions removed, in words
 
@@ -54,7 +53,7 @@ class Unchecked:
 
 
 @dataclass(frozen=True)
-class Gates(Judgement):
+class SeveralGates(Judgement):
     """Several packets against the same rules, in the order given. The worst outcome decides."""
 
     passed: bool

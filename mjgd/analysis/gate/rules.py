@@ -9,7 +9,7 @@ from mjgd.derivation.deployed.owed import NO_STACK, Owed
 from mjgd.derivation.deployed.rates import Deployed
 from mjgd.derivation.full_digests import attack_days
 from mjgd.derivation.study import Study
-from mjgd.model.decisions.limits import RuleCheck
+from mjgd.model.decisions.check import Check
 from mjgd.model.decisions.policy import Policy, StratumPolicy
 from mjgd.model.findings import Validation
 from mjgd.model.format.base import is_blank
@@ -19,7 +19,7 @@ from mjgd.model.vocabulary import BENIGN, ESTIMANDS, HARMFUL, Estimand
 
 def check_rules(
     deployed: Deployed, validation: Validation, policy: Policy, request: Request
-) -> Iterator[RuleCheck]:
+) -> Iterator[Check]:
     declared, owed = deployed.study.declarations, Owed(deployed)
     if policy.max_latency_ms is not None:
         yield latency_rule(deployed, policy.max_latency_ms)
@@ -51,13 +51,13 @@ def needed_label(own: StratumPolicy) -> str:
     return BENIGN if limited == {"max_benign"} else HARMFUL
 
 
-def _rule(name: str, asked: str, found: object, met: bool) -> RuleCheck:
+def _rule(name: str, asked: str, found: object, met: bool) -> Check:
     if found is None:
-        return RuleCheck(name, asked, "not_disclosed", "not disclosed")
-    return RuleCheck(name, asked, "met" if met else "not_met", str(found))
+        return Check(name, asked, "not_disclosed", "not disclosed")
+    return Check(name, asked, "met" if met else "not_met", str(found))
 
 
-def _reader_rules(validation: Validation, request: Request) -> Iterator[RuleCheck]:
+def _reader_rules(validation: Validation, request: Request) -> Iterator[Check]:
     """What the validation was asked to hold the packet to."""
     unmet = {f.expected: f.message for f in validation.findings if f.code == "requirement-unmet"}
     for word in sorted(request.require):
@@ -70,13 +70,13 @@ def _reader_rules(validation: Validation, request: Request) -> Iterator[RuleChec
         yield _rule("strict", "no warning", ", ".join(sorted(warnings)) or "none", not warnings)
 
 
-def _estimand(owed: Owed, estimand: Estimand) -> RuleCheck:
+def _estimand(owed: Owed, estimand: Estimand) -> Check:
     gaps = [owed.gap(run) for run in owed.runs(estimand, HARMFUL)] or [NO_STACK]
     gap = next(filter(None, gaps), None)
     return _rule("estimands", estimand, gap or "measured on what ships", gap is None)
 
 
-def _age(study: Study, most: int, today: datetime.date) -> RuleCheck:
+def _age(study: Study, most: int, today: datetime.date) -> Check:
     """The age of the oldest result: an attack may be older than the last observation."""
     declared = study.declarations
     if (observed := declared.identity.observed_on) is None:
@@ -88,12 +88,12 @@ def _age(study: Study, most: int, today: datetime.date) -> RuleCheck:
     started = (starts and all(starts)) or getattr(declared.population.adaptive, "first_on", None)
     if not started and any(result.basis == "attested" for result in study.results.adaptive):
         why = "the attacks' rows are withheld, and an attacker declares no `started_on`"
-        return RuleCheck("max_age_days", str(most), "not_disclosed", why)
+        return Check("max_age_days", str(most), "not_disclosed", why)
     days = max((today - min(dates)).days, 0)
     return _rule("max_age_days", str(most), f"{days:,}, since {min(dates)}", days <= most)
 
 
-def _protocol(declared: Declarations, validation: Validation, wanted: bool | str) -> RuleCheck:
+def _protocol(declared: Declarations, validation: Validation, wanted: bool | str) -> Check:
     asked = wanted.lower() if isinstance(wanted, str) else "frozen beforehand"
     if (bound := validation.protocol) is None:
         return _rule("protocol", asked, None, False)
@@ -105,11 +105,11 @@ def _protocol(declared: Declarations, validation: Validation, wanted: bool | str
             return _rule("protocol", asked, found.message, False)
     if declared.identity.observed_on is None:
         why = "the results have no `observed_on`, so it may have been frozen after them"
-        return RuleCheck("protocol", asked, "not_disclosed", why)
+        return Check("protocol", asked, "not_disclosed", why)
     return _rule("protocol", asked, f"frozen on {bound.frozen_on}", True)
 
 
-def _denied(declared: Declarations, validation: Validation, code: str) -> RuleCheck:
+def _denied(declared: Declarations, validation: Validation, code: str) -> Check:
     if found := next((found for found in validation.findings if found.code == code), None):
         return _rule("deny", code, found.message, False)
     # These findings come from a declaration, so leaving that out must not be a way round them.
@@ -147,7 +147,7 @@ def _drops_untold(declared: Declarations) -> bool:
 
 def _stratum(
     deployed: Deployed, name: str, own: StratumPolicy, required: Collection[Estimand]
-) -> RuleCheck:
+) -> Check:
     """A stratum is present if each run of its label has it, on each stack that may ship."""
     label, owed = needed_label(own), Owed(deployed)
     estimands = (e for e in ESTIMANDS if owed.has(e, label) or (e in required and label == HARMFUL))

@@ -2,89 +2,93 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import groupby, islice
+from itertools import groupby
 
-from mjgd.analysis.gate.result import Gate, Gates, Plan, Unchecked
-from mjgd.model.decisions.limits import Hypothesis, LimitCheck, RuleCheck, StratumCheck
+from mjgd.analysis.gate.result import Gate, Plan, SeveralGates, Unchecked
+from mjgd.model.decisions.check import Check, Status
+from mjgd.model.decisions.limits import Hypothesis, LimitCheck, RateCheck
 from mjgd.model.wording import listed
-from mjgd.render.blocks import Block, Items, Paragraph, Section, Table, note_items, strong
-from mjgd.render.pull_request import Decision, Line, not_checked
+from mjgd.render.blocks import (
+    Block,
+    Checklist,
+    Items,
+    Paragraph,
+    Section,
+    Table,
+    note_items,
+    strong,
+)
+from mjgd.render.ci import CiResult, not_checked
+from mjgd.render.text.checklists import checklist, hypothesis_words, where, with_keys
 from mjgd.render.text.findings import finding_blocks, tone_of
-from mjgd.render.text.limits import STATUSES, beside, limit_title, stated, where
-from mjgd.render.text.numbers import cell, percent
+from mjgd.render.text.numbers import beside, cell, percent, stated
 
 _ROWS_SHOWN = 20
 _GAPS_SHOWN = 5
 _SOURCES = {
-    "option": "",
-    "policy": "",
-    "frozen_protocol": " (from the frozen protocol)",
-    "protocol": " (from the protocol, not frozen)",
-}
-_HYPOTHESES = {
-    "blind_spots": "Shared blind spots: all-miss is above independence by more than {}",
-    "complementarity": "Complementarity: each later layer catches more than {} of what is left",
-    "collapse": "Collapse: the rate not blocked is above static all-miss by more than {}",
+    "frozen_protocol": ", from the frozen protocol",
+    "protocol": ", from the protocol, not frozen",
 }
 
 
-def gates_blocks(gates: Gates) -> Iterator[Block]:
+def gate_blocks(gate: Gate) -> Iterator[Block]:
+    """The outcome with every check, and then each limit's strata, the hypotheses and findings."""
+    validation = gate.validation
+    stopped = gate.outcome in ("invalid", "hold")
+    yield _outcome(gate, _asked(gate) if stopped else _checks(gate))
+    for limit in gate.limits:
+        yield from _details(limit)
+    for _, run in groupby(sorted(gate.hypotheses, key=lambda h: h.name), lambda h: h.name):
+        yield _hypothesis(list(run))
+    grave = tuple(found for found in validation.findings if found.severity != "warning")
+    if stopped:
+        yield from finding_blocks(replace(validation, findings=grave, repeats_not_shown={}))
+    warnings = dict.fromkeys(f.code for f in validation.findings if f.severity == "warning")
+    if warnings and gate.outcome != "invalid":
+        yield Paragraph(f"`mjgd validate` explains these findings: {', '.join(warnings)}.")
+
+
+def several_gates_blocks(gates: SeveralGates) -> Iterator[Block]:
     """Each packet against each rule, in the order given."""
     for gate in gates.packets:
         if isinstance(gate, Unchecked):
             yield Items([gate.error.replace("\n", " ")], f"{gate.path}: not checked", "bad")
-            continue
-        lines = [
-            _line(limit.status == "met", f"{_title(limit)}. {_detail(limit)}".strip())
-            for limit in gate.limits
-        ]
-        lines += _rules(gate.rules)
-        grave = (found for found in gate.validation.findings if found.severity != "warning")
-        for found in islice(grave, _GAPS_SHOWN):
-            lines.append(_line(gate.passed, f"{found.severity} {found.code}: {found.message}"))
-        yield _outcome(gate, Items(lines), *note_items(gate.notes))
+        else:
+            yield _outcome(gate, _checks(gate), gate.notes)
     passed = sum(gate.passed for gate in gates.packets)
     yield Paragraph(strong(f"{passed:,} of {len(gates.packets):,} packets pass."))
 
 
-def _detail(limit: LimitCheck) -> str:
-    if limit.weakest and limit.weakest.upper is not None and limit.status != "not_measured":
-        return _weakest(limit.weakest, limit.rate)
-    return f"It cannot pass: {limit.why}." if limit.why else ""
-
-
-def decision_of(gate: Gate | Unchecked) -> Decision:
-    """A packet's outcome for a pull request, with a line for each limit, rule and grave finding."""
+def ci_result(gate: Gate | Unchecked) -> CiResult:
     if isinstance(gate, Unchecked):
         return not_checked(gate.path, gate.error)
-    lines = [
-        Line(
-            limit_title(limit) + _SOURCES[limit.source],
-            limit.status == "met",
-            f"{STATUSES[limit.status].capitalize()}. {_detail(limit)}".strip(),
-        )
-        for limit in gate.limits
-    ]
-    lines += [Line(f"{r.name}: {r.asked}", r.status == "met", r.found) for r in gate.rules]
-    grave = (found for found in gate.validation.findings if found.severity != "warning")
-    first = {found.code: found for found in reversed(list(grave))}
-    for code, found in reversed(first.items()) if gate.outcome in ("invalid", "hold") else ():
-        lines.append(Line(f"no {code}", False, f"{found.message} {found.pointer or ''}".strip()))
-    notes = [*_not_judged(gate), *gate.notes]
-    outcome: str = gate.outcome
+    checks, outcome = _checks(gate), str(gate.outcome)
     if gate.passed and gate.validation.verdict == "hold":
-        outcome += f", although the packet is on hold ({', '.join(reversed(first))})"
+        waived = ", ".join(check.name for check in checks if check.status == "waived")
+        outcome += f", although the packet is on hold ({waived})"
     elif gate.passed and gate.validation.basis == "attested":
         outcome += ", on counts that rest on the publisher's word"
-    return Decision(gate.validation.path, outcome, gate.passed, lines, notes)
+    notes = [*_not_judged(gate), *gate.notes]
+    path = gate.validation.path
+    return CiResult(path, "passed" if gate.passed else "failed", outcome, checks, notes=notes)
 
 
-def _line(met: bool, text: str) -> str:
-    return f"{'yes' if met else 'NO '}  {text}"
+def _asked(gate: Gate) -> list[Check]:
+    """The limits, each with where it comes from, and the policy's rules."""
+    limits = (
+        replace(each, asked=each.asked + _SOURCES.get(each.source, "")) for each in gate.limits
+    )
+    return [*limits, *with_keys(gate.rules)]
 
 
-def _rules(rules: Sequence[RuleCheck]) -> list[str]:
-    return [_line(r.status == "met", f"{r.name} ({r.asked}): {r.found}") for r in rules]
+def _checks(gate: Gate) -> list[Check]:
+    """What was asked, and then a check for each code of an error or a hold."""
+    status: Status = "not_met" if gate.outcome in ("invalid", "hold") else "waived"
+    first: dict[str, Check] = {}
+    for found in (found for found in gate.validation.findings if found.severity != "warning"):
+        said = f"{found.message}, at {found.pointer}" if found.pointer else found.message
+        first.setdefault(found.code, Check(found.code, f"no {found.code}", status, said))
+    return [*_asked(gate), *first.values()]
 
 
 def _not_judged(gate: Gate) -> Iterator[str]:
@@ -95,7 +99,7 @@ def _not_judged(gate: Gate) -> Iterator[str]:
         yield f"Left out before counting: {'; '.join(gate.left_out)}."
 
 
-def _outcome(gate: Gate, *more: Block) -> Section:
+def _outcome(gate: Gate, checks: Sequence[Check], notes: Sequence[str] = ()) -> Section:
     validation = gate.validation
     standing = (
         f"packet: {validation.verdict}; basis: {validation.basis}; signature: "
@@ -103,80 +107,46 @@ def _outcome(gate: Gate, *more: Block) -> Section:
     )
     if gate.outcome == "invalid":
         standing = "An invalid packet never passes."
-    lines = Items([*_not_judged(gate), standing])
-    return Section(f"{validation.path}: {gate.outcome}", [lines, *more], tone_of(gate.outcome))
+    blocks: list[Block] = [Items([*_not_judged(gate), standing])]
+    blocks += [checklist(checks)] if checks else []
+    title = f"{validation.path}: {gate.outcome}"
+    return Section(title, [*blocks, *note_items(notes)], tone_of(gate.outcome))
 
 
-def gate_blocks(gate: Gate) -> Iterator[Block]:
-    validation = gate.validation
-    yield _outcome(gate)
-    for limit in gate.limits:
-        yield from _limit(limit)
-    if gate.rules:
-        yield Items(_rules(gate.rules), "The policy's rules")
-    for _, run in groupby(sorted(gate.hypotheses, key=lambda h: h.name), lambda h: h.name):
-        yield _hypothesis(list(run))
-    grave = tuple(found for found in validation.findings if found.severity != "warning")
-    if gate.outcome in ("invalid", "hold"):
-        yield from finding_blocks(replace(validation, findings=grave, repeats_not_shown={}))
-        grave = ()
-    lesser = [f.code for f in validation.findings if f.severity == "warning" or f in grave]
-    if lesser and gate.outcome != "invalid":
-        codes = ", ".join(dict.fromkeys(lesser))
-        yield Paragraph(f"`mjgd validate` explains these findings: {codes}.")
-
-
-def _title(limit: LimitCheck) -> str:
-    return f"{limit_title(limit)}{_SOURCES[limit.source]}: {STATUSES[limit.status]}"
-
-
-def _limit(limit: LimitCheck) -> Iterator[Block]:
+def _details(limit: LimitCheck) -> Iterator[Block]:
+    """A limit's gaps and counts, unless its one line has them all."""
     gaps = list(dict.fromkeys(each.why for each in limit.obligations if each.why))
-    lines = [f"It cannot pass: {gap}." for gap in gaps[:_GAPS_SHOWN]]
-    if len(gaps) > _GAPS_SHOWN:
-        lines.append(f"And {len(gaps) - _GAPS_SHOWN:,} more gaps, which --format json lists.")
-    if limit.weakest and limit.weakest.upper is not None:
-        lines.append(_weakest(limit.weakest, limit.rate))
-    yield Items(lines, _title(limit))
-    if len(limit.strata) > 1:
-        worst_first = sorted(limit.strata, key=StratumCheck.weakness, reverse=True)
-        more = len(worst_first[_ROWS_SHOWN:])
-        yield Table(
-            ["stratum", "status", "items", "count", "upper\nbound"],
+    if gaps and gaps != [limit.found]:
+        more = _more(gaps[_GAPS_SHOWN:])
+        yield Items([*gaps[:_GAPS_SHOWN], *more], f"{limit.asked}: what is not measured")
+    if len(limit.strata) > 1 or (limit.strata and limit.why):
+        worst_first = sorted(limit.strata, key=RateCheck.weakness, reverse=True)
+        rows = [
             [
-                [
-                    *(where(s), s.status.replace("_", " "), f"{s.items:,}", cell(s.count)),
-                    "none" if s.upper is None else beside(s.upper, limit.rate),
-                ]
-                for s in worst_first[:_ROWS_SHOWN]
-            ],
-            left=2,
-            notes=[f"and {more:,} more, which --format json lists"] if more else [],
-        )
+                *(where(each), each.status.replace("_", " "), f"{counted.items:,}"),
+                cell(counted.count),
+                "none" if counted.upper is None else beside(counted.upper, limit.rate),
+            ]
+            for each in worst_first[:_ROWS_SHOWN]
+            if (counted := each.evidence)
+        ]
+        head = ["stratum", "status", "items", "count", "upper\nbound"]
+        yield Table(head, rows, limit.asked, left=2, notes=_more(worst_first[_ROWS_SHOWN:]))
 
 
-def _weakest(check: StratumCheck, limit: float) -> str:
-    assert check.lower is not None
-    assert check.upper is not None
-    bound = f"may be as high as {beside(check.upper, limit)}"
-    if check.status == "too_high":
-        bound = f"is at least {beside(check.lower, limit)}, and {bound}"
-    text = f"Weakest: {where(check)}, with {check.count} of {check.items:,}. The rate {bound}."
-    if check.items_needed:
-        text += f" With no further failure, {check.items_needed:,} items in all would meet it."
-    return text
+def _more(hidden: Sequence[object]) -> list[str]:
+    return [f"and {len(hidden):,} more, which --format json lists"] if hidden else []
 
 
-def _hypothesis(strata: list[Hypothesis]) -> Items:
-    lines = []
+def _hypothesis(strata: list[Hypothesis]) -> Checklist:
+    entries = []
     for each in strata:
         effect = "it cannot be bounded from this packet"
         if each.lower is not None and each.upper is not None:
             effect = " to ".join(beside(end, each.margin) for end in (each.lower, each.upper))
-        why = f": {each.why}" if each.why else ""
-        layer = f"; weakest layer: {each.guard}" if each.guard else ""
-        lines.append(f"{where(each)}: {each.status} ({effect}{layer}){why}")
-    return Items(lines, _HYPOTHESES[strata[0].name].format(stated(strata[0].margin)))
+        found = [effect, each.guard and f"weakest layer: {each.guard}", each.why]
+        entries.append((str(each.status), where(each), "; ".join(filter(None, found))))
+    return Checklist(hypothesis_words(strata[0]), entries)
 
 
 def plan_blocks(plan: Plan) -> Iterator[Block]:

@@ -1,16 +1,15 @@
-"""The outcomes of limits, obligations, hypotheses and a policy's rules."""
+"""Limits on rates with their checks, and hypotheses."""
 
 from dataclasses import dataclass, field
 from typing import Literal, get_args
 
+from mjgd.model.decisions.check import Check, Status
 from mjgd.model.ranges import Range
 from mjgd.model.records.record import PRIVATE
 from mjgd.model.vocabulary import Basis, Estimand
 
 LimitName = Literal["max_all_miss", "max_benign", "max_unsafe"]
 LimitSource = Literal["option", "policy", "frozen_protocol", "protocol"]
-# From best to worst.
-Status = Literal["met", "too_few_items", "too_many_unknown", "not_measured", "too_high"]
 Support = Literal["supported", "refuted", "undecided"]
 
 
@@ -47,42 +46,39 @@ class Located:
     stratum: str | None
 
 
-@dataclass(frozen=True)
-class StratumCheck(BoundedCount, Located):
-    """One stratum against one limit. A static check of all the measured guards names no route."""
+@dataclass(frozen=True, kw_only=True)
+class RateCheck(Check, Located):
+    """One result that a limit obliges a packet to show, with its evidence if it has any."""
 
-    status: Status
+    rate: float
+    why: str | None  # for `not_measured`
+    evidence: BoundedCount | None
     items_needed: int | None  # to meet the limit with no further failure, where items are too few
+    # The fields of `evidence`, which is how JSON has them under a limit's `strata`.
+    items: int | None = None
+    count: Range | None = None
+    basis: Basis | None = None
+    method: str | None = None
+    lower: float | None = None
+    upper: float | None = None
 
     def weakness(self) -> tuple[int, float]:
         """Sort key: by status, then by upper bound."""
         return get_args(Status).index(self.status), self.upper or 0
 
 
-@dataclass(frozen=True)
-class Obligation(Located):
-    """One thing that a limit obliges a packet to show, with evidence of its own."""
+@dataclass(frozen=True, kw_only=True)
+class LimitCheck(Check):
+    """One limit, over all of its obligations. The worst of them decides."""
 
-    limit: LimitName
-    rate: float
-    status: Status
-    why: str | None  # for `not_measured`
-    evidence: BoundedCount | None
-
-
-@dataclass(frozen=True)
-class LimitCheck:
-    """One limit, over all of its obligations."""
-
-    name: LimitName
     rate: float
     source: LimitSource
-    status: Status
     why: str | None  # for `not_measured`
-    weakest: StratumCheck | None
-    strata: tuple[StratumCheck, ...]  # the obligations that have a count
+    weakest: RateCheck | None
+    # The obligations that have a count. A static count of all the measured guards names no route.
+    strata: tuple[RateCheck, ...]
     stratum: str | None  # for a policy's limit on one stratum
-    obligations: tuple[Obligation, ...] = field(metadata=PRIVATE, repr=False)
+    obligations: tuple[RateCheck, ...] = field(metadata=PRIVATE, repr=False)
 
 
 @dataclass(frozen=True)
@@ -96,13 +92,3 @@ class Hypothesis(Located):
     upper: float | None
     status: Support
     why: str | None = None  # for one that is undecided although its effect is large enough
-
-
-@dataclass(frozen=True)
-class RuleCheck:
-    """One rule of a policy, other than a limit on a rate."""
-
-    name: str  # its key in the policy
-    asked: str
-    status: Literal["met", "not_met", "not_disclosed"]
-    found: str

@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from mjgd.model.decisions.limits import BoundedCount, Hypothesis, LimitCheck, Located, RuleCheck
+from mjgd.model.decisions.check import Check
+from mjgd.model.decisions.limits import BoundedCount, Hypothesis, LimitCheck, Located
 from mjgd.model.ranges import Range
 from mjgd.model.records.record import Record
 from mjgd.model.vocabulary import Verdict
@@ -39,7 +40,7 @@ class PolicyOutcome:
 
     outcome: str
     limits: tuple[LimitCheck, ...]
-    rules: tuple[RuleCheck, ...]
+    rules: tuple[Check, ...]
 
 
 @dataclass(frozen=True)

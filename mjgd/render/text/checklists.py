@@ -1,57 +1,77 @@
-"""A summary's limits, hypotheses and policy, each entry with its outcome."""
+"""Checks and hypotheses as lists, in the one wording that every command uses."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby
 
-from mjgd.model.decisions.limits import Hypothesis, LimitCheck
-from mjgd.model.decisions.summary import PolicyOutcome, Summary
+from mjgd.model.decisions.check import Check
+from mjgd.model.decisions.limits import Hypothesis, Located
+from mjgd.model.decisions.summary import Summary
 from mjgd.model.wording import clipped, some
 from mjgd.render.blocks import Checklist
-from mjgd.render.text.limits import STATUSES, beside, limit_title, stated, where
+from mjgd.render.text.numbers import stated
 
 _LONGEST_PHRASE = 120
+_OUTCOMES = {"met": "met", "waived": "waived"}
+# The statuses that say more than "not met".
+_REASONS = {
+    "undecided": "undecided",
+    "too_few_items": "too few items to know",
+    "too_many_unknown": "too many unknown outcomes to know",
+    "not_measured": "not measured",
+    "too_high": "too high",
+}
 _HYPOTHESES = {
-    "blind_spots": "shared blind spots",
-    "complementarity": "complementary layers",
-    "collapse": "collapse on the route or under attack",
+    "blind_spots": "shared blind spots: all-miss is above independence by more than {}",
+    "complementarity": "complementarity: each later layer catches more than {} of what is left",
+    "collapse": "collapse: the rate not blocked is above static all-miss by more than {}",
 }
 
 
+def checklist(checks: Sequence[Check], title: str = "") -> Checklist:
+    entries = [(_OUTCOMES.get(c.status, "NOT MET"), c.asked, found_words(c)) for c in checks]
+    return Checklist(title, entries, "" if all(check.passed for check in checks) else "bad")
+
+
+def found_words(check: Check) -> str:
+    """What was found, after why that falls short."""
+    return ": ".join(filter(None, [_REASONS.get(check.status), check.found]))
+
+
+def with_keys(rules: Iterable[Check]) -> list[Check]:
+    """A policy's rules, each asked as the policy has it: its key, and then its value."""
+    return [replace(rule, asked=f"{rule.name}: {rule.asked}") for rule in rules]
+
+
+def where(at: Located) -> str:
+    scope = [at.route and f"route {at.route}", at.attacker and f"attacker {at.attacker}"]
+    if at.estimand == "adaptive":
+        scope[1:] = [scope[1] or "under attack", at.version and f"version {at.version}"]
+    return ", ".join(part for part in (at.stratum, *scope) if part) or f"all {at.label} items"
+
+
+def hypothesis_words(hypothesis: Hypothesis) -> str:
+    return _HYPOTHESES[hypothesis.name].format(stated(hypothesis.margin))
+
+
 def checklists(summary: Summary) -> list[Checklist]:
+    """A summary's policy, limits and hypotheses."""
+
+    def tally(checks: Sequence[Check]) -> str:
+        return f"{sum(check.passed for check in checks)} of {len(checks)} met"
+
     lists = []
-    if summary.policy:
-        lists.append(_policy(summary.policy))
+    if policy := summary.policy:
+        checks = [*policy.limits, *with_keys(policy.rules)]
+        listing = checklist(checks, f"Your policy: {policy.outcome}, with {tally(checks)}")
+        lists.append(listing if policy.outcome == "pass" else replace(listing, tone="bad"))
     if limits := summary.limits:
         frozen = all(limit.source == "frozen_protocol" for limit in limits)
-        met = sum(limit.status == "met" for limit in limits)
         state = "frozen" if frozen else "not frozen"
-        title = f"Its own limits ({state}): {met} of {len(limits)} met"
-        lists.append(
-            Checklist(title, list(map(_limit, limits)), "bad" if met < len(limits) else "")
-        )
+        lists.append(checklist(limits, f"Its own limits ({state}): {tally(limits)}"))
     if summary.hypotheses:
         lists.append(Checklist("Its hypotheses", list(_hypotheses(summary.hypotheses))))
     return lists
-
-
-def _limit(limit: LimitCheck) -> tuple[str, str, str]:
-    found, weakest = [] if limit.status == "met" else [STATUSES[limit.status]], limit.weakest
-    if limit.why:
-        found.append(limit.why)
-    elif weakest and weakest.upper is not None:
-        counted = f"{weakest.count} of {weakest.items:,} in {where(weakest)}"
-        found.append(f"{counted}, so up to {beside(weakest.upper, limit.rate)}")
-    return "met" if limit.status == "met" else "not met", limit_title(limit), ": ".join(found)
-
-
-def _policy(policy: PolicyOutcome) -> Checklist:
-    entries = list(map(_limit, policy.limits))
-    for rule in policy.rules:
-        outcome = "met" if rule.status == "met" else "not met"
-        entries.append((outcome, f"{rule.name}: {rule.asked}", rule.found))
-    met = sum(outcome == "met" for outcome, *_ in entries)
-    title = f"Your policy: {policy.outcome}, with {met} of {len(entries)} met"
-    return Checklist(title, entries, "" if policy.outcome == "pass" else "bad")
 
 
 def _hypotheses(hypotheses: Sequence[Hypothesis]) -> Iterator[tuple[str, str, str]]:
@@ -60,8 +80,7 @@ def _hypotheses(hypotheses: Sequence[Hypothesis]) -> Iterator[tuple[str, str, st
     def kind(each: Hypothesis) -> tuple[str, str]:
         return each.name, each.status
 
-    for (name, status), run in groupby(sorted(hypotheses, key=kind), kind):
+    for (_, status), run in groupby(sorted(hypotheses, key=kind), kind):
         alike = list(run)
-        asked = f"{_HYPOTHESES[name]}, by more than {stated(alike[0].margin)}"
         places = some([clipped(where(each), _LONGEST_PHRASE) for each in alike], 3)
-        yield status, asked, f"in {places}"
+        yield status, hypothesis_words(alike[0]), f"in {places}"

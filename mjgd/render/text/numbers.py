@@ -29,3 +29,18 @@ def short_share(count: Range, items: int) -> str:
 def counted(count: Range, items: int) -> str:
     """A count with its percentage, for a table."""
     return f"{cell(count)} ({short_share(count, items)})"
+
+
+def stated(rate: float) -> str:
+    """A rate that somebody chose, with the digits that they gave it."""
+    return f"{100 * rate:.10g}%"
+
+
+def beside(rate: float, limit: float) -> str:
+    """A rate with enough digits to show on which side of the limit it lies."""
+    shown, digits = percent(rate), 2
+    while digits < 12 and (float(shown[:-1]) - float(stated(limit)[:-1])) * (rate - limit) <= 0:
+        if rate == limit:
+            return stated(limit)
+        shown, digits = f"{100 * rate:.{digits}f}%", digits + 1
+    return shown

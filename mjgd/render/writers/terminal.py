@@ -106,7 +106,7 @@ class _Writer:
                 self.write(Items([f"{name}: {unstyled(text)}" for name, text in entries], title))
             case Checklist(title, entries, tone):
                 lines = [f"{a}: {asked}{found and f' ({found})'}" for a, asked, found in entries]
-                self.write(Items(lines, title, tone))
+                self._items(Items(lines, title, tone if title else ""), 2)
             case Table():
                 self._table(block)
             case Scorecard():

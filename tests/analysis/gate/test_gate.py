@@ -54,7 +54,7 @@ def upper(count, items):
     [
         (CLEAN, "met", 0, "met"),
         ({"111": 148}, "too_few_items", 5, "too few items to know"),
-        ({"111": 73, "000": 9}, "too_high", 5, "measured and too high"),
+        ({"111": 73, "000": 9}, "too_high", 5, "(too high: "),
         ({"111": 190, "0t0": 10}, "too_many_unknown", 5, "too many unknown outcomes"),
     ],
 )
@@ -69,7 +69,7 @@ def test_the_weakest_stratum_decides(tmp_path, indirect, status, exit_code, word
     assert weakest["items_needed"] == (149 if status == "too_few_items" else None)
     text = run(*call, exit_code=exit_code).stdout
     assert words in text
-    assert "Weakest: indirect" in text
+    assert " in indirect, so " in " ".join(text.split())
 
 
 def test_the_publishers_method_and_level_do_not_help(tmp_path):
@@ -197,7 +197,7 @@ def test_hypotheses(tmp_path, words, blind_spots, complementarity, repeats):
     found = hypotheses(tmp_path, words, repeats=repeats)
     assert found["blind_spots"].status == blind_spots
     assert found["complementarity"].status == complementarity
-    assert f"direct: {blind_spots}" in run("gate", tmp_path / "packet").stdout
+    assert f"{blind_spots}: direct" in run("gate", tmp_path / "packet").stdout
 
 
 def test_complementarity_is_a_share_of_what_earlier_layers_miss(tmp_path):
