@@ -44,6 +44,7 @@ def bounds(
     where: Mapping[str, str | float | Sequence[str | float]] | None = None,
     skip: Sequence[str] = (),
     stack: str | None = None,
+    encoding: str | None = None,
 ) -> Bounds:
     """The tight range of every static quantity, given only some counts or rounded rates.
 
@@ -57,7 +58,8 @@ def bounds(
     `table` is a Markdown, LaTeX or CSV file, or `"-"` for standard input; `table_number` picks one
     of its tables, from 1. With `benign_items` too, each label gets a result. `columns` maps a
     heading to its meaning, such as `{"ASR": "fnr"}`. `where` keeps the rows with these values,
-    `skip` leaves rows out by name, and `stack` names the row of the whole stack.
+    `skip` leaves rows out by name, and `stack` names the row of the whole stack. `encoding` is the
+    file's, if it is not UTF-8.
 
     Numbers that cannot all be true are an answer, with `conflict` and `reason`. Numbers that
     cannot be read raise `InputError`.
@@ -98,7 +100,7 @@ def bounds(
             str(heading): list(map(str, kept if isinstance(kept, list | tuple) else [kept]))
             for heading, kept in (where or {}).items()
         }
-        choices = Choices(label, counts, table_number, meanings, values_of, skip, stack)
+        choices = Choices(label, counts, table_number, meanings, values_of, skip, stack, encoding)
         as_path(table, "table")
         reading = read_table(os.fspath(table), choices)
         entries, notes, order = reading.entries, reading.notes, [*order, *reading.guards]

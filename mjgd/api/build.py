@@ -276,7 +276,7 @@ def _require_replay(counted: Counted, study: Study, limits: Limits) -> None:
     listed = (file for source in study.declarations.sources or () for file in source.files)
     paths = (file.path for own in counted.inputs for file in own)
     replay = Replay(study, study.declarations, limits)
-    replay.from_files({file.sha256: path for file, path in zip(listed, paths, strict=True)})
+    replay.from_files({file.sha256: path for file, path in zip(listed, paths, strict=True)}, {})
     for difference in replay.comparison.differences[:1]:
         raise InputError(
             f"nobody could replay this packet, so it was not written: {difference.message}",

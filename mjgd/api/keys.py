@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mjgd.api.paths import as_path
-from mjgd.ingest.encoding import decode_text
+from mjgd.ingest.encoding import decode_utf8
 from mjgd.model.errors import InputError
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ _LONGEST_KEY_FILE = 2**20
 
 
 def _read_key_file(path: _Path, option: str) -> str:
-    """The text of a key file or a pipe, in any encoding that a shell may have saved it in."""
+    """The text of a key file or a pipe."""
     if not isinstance(path, str | os.PathLike) or any(
         mark in os.fspath(path) for mark in ("AGE-SECRET-KEY-", "-----BEGIN")
     ):
@@ -34,7 +34,7 @@ def _read_key_file(path: _Path, option: str) -> str:
         problem = f"this key cannot be read: {error.strerror}"
         fix = f"Give {option} the path of a key file. `mjgd keygen` makes one."
         raise InputError(problem, place=os.fspath(path) or option, fix=fix) from None
-    return decode_text(data, errors="replace")
+    return decode_utf8(data, os.fspath(path))
 
 
 def read_public_keys(paths: Iterable[_Path], option: str) -> tuple[PublicKey, ...]:

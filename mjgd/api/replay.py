@@ -1,5 +1,6 @@
 """Count a packet's sources again under the packet's own declarations, and compare."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,6 +11,7 @@ from mjgd.analysis.reproduce.result import Difference
 from mjgd.api.disclose import Counted, Inputs, count_recipe
 from mjgd.checks.signatures.protocol import open_protocol
 from mjgd.derivation.study import Study
+from mjgd.ingest.encoding import EncodingError
 from mjgd.ingest.fields import FILE
 from mjgd.ingest.mapped_items import applied_mapping, built_mapping
 from mjgd.ingest.mapping.source_rows import ExactValues
@@ -25,6 +27,8 @@ from mjgd.model.limits import Limits
 from mjgd.model.recipe import Recipe, Settings
 from mjgd.model.source import Source
 from mjgd.model.vocabulary import KIND_WITH_IDS
+
+_FILE_NAME = re.compile(r"(?<=[0-9a-f]{64}[/\\])file-\d+[.a-z]*")  # in the folder of its digest
 
 
 @dataclass
@@ -45,7 +49,7 @@ class Replay:
             found = {sha256_of(file.path): file.path for own in counted.inputs for file in own}
             self.comparison.differences[:0] = _absent(self.disclosure.sources, found)
 
-    def from_files(self, found: Mapping[str, Path]) -> None:
+    def from_files(self, found: Mapping[str, Path], encodings: Mapping[str, str]) -> None:
         """Replay the published sources. `found` has the files at hand, by their digest."""
         published = self.disclosure.sources or []
         self.comparison.differences += _absent(published, found)
@@ -60,14 +64,18 @@ class Replay:
         with TemporaryDirectory(prefix="mjgd-") as scratch:
             try:
                 with self.limits.applied():
-                    sources, inputs = restored_sources(published, found, Path(scratch))
+                    sources, inputs = restored_sources(published, found, Path(scratch), encodings)
             except InputError as error:
                 self._unreadable(error)
             else:
                 self._count(sources, Path("disclosure.json"), inputs)
 
     def _unreadable(self, error: InputError) -> None:
-        if isinstance(error, LimitError):
+        # mjgd 1.0 and 1.1 detected encodings, so their packets may not state one.
+        if isinstance(error, EncodingError) and (name := _FILE_NAME.search(error.place or "")):
+            error.place = (error.place or "")[name.start() :]
+            error.fix = f"Give its encoding, such as --encoding {name[0]}={error.example}"
+        if isinstance(error, LimitError | EncodingError):
             raise error
         place = f"{error.place}: " if error.place else ""
         message = f"the sources cannot be counted as the packet declares: {place}{error.problem}"

@@ -30,6 +30,7 @@ def reproduce(
     recipe: PathLike | None = None,
     sources: PathLike | None = None,
     protocol: PathLike | None = None,
+    encoding: Mapping[str, str] | None = None,
     key: PathLike | None = None,
     passphrase: str | None = None,
     force: bool = False,
@@ -43,7 +44,8 @@ def reproduce(
     to the packet as a reproducer's statement; `force` replaces that key's earlier one.
 
     `protocol` is the file that `freeze` wrote, by default the one that the recipe names. Only with
-    it are the values of a frozen filter tested.
+    it are the values of a frozen filter tested. `encoding` maps a published file's name, or a
+    pattern such as `"*"`, to its text encoding, where that is not UTF-8 and the packet states none.
 
     The result is true if the packet was reproduced. Raises InvalidPacketError for an invalid one.
     """
@@ -76,7 +78,7 @@ def reproduce(
         wanted = [file for source in disclosure.sources for file in source.files]
         found = find_by_digest(wanted, Path(sources))
         with request.limits.timed():
-            replay.from_files(found)
+            replay.from_files(found, encoding or {})
     else:
         fix = "Ask for the recipe and give --recipe, or for a build with --publish-sources."
         raise InputError("this packet does not publish its sources", place=str(packet), fix=fix)

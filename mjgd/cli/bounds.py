@@ -74,6 +74,7 @@ def _is_piped() -> bool:
 @click.option("--where", metavar="HEADING=VALUE", multiple=True, help="Keep only these rows.")
 @click.option("--skip", metavar="NAME", multiple=True, help="Leave out a row.")
 @click.option("--stack", metavar="NAME", help="The row that is the whole stack.")
+@click.option("--encoding", metavar="NAME", help="The table's text encoding, if it is not UTF-8.")
 @_number_option("--flagged", "G=V", "The items that guard G flags. Give one for each guard.")
 @_number_option("--missed", "G=V", "The items that guard G does not flag.")
 @_number_option("--union", "V", "The items that at least one guard flags.")

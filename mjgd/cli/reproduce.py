@@ -13,6 +13,12 @@ from mjgd.cli import options, passphrase
 @click.option(
     "--protocol", metavar="FILE", help="The frozen protocol, to test its filters' values."
 )
+@click.option(
+    "--encoding",
+    metavar="FILE=NAME",
+    multiple=True,
+    help="A published file's encoding, if it is not UTF-8 and the packet states none.",
+)
 @click.option("--key", metavar="NAME.key", help="Sign the outcome, as a reproducer's statement.")
 @passphrase.passphrase_option
 @options.force_option
@@ -32,6 +38,7 @@ def command(
     from mjgd.analysis.reproduce.text import reproduction_blocks
     from mjgd.api.reproduce import reproduce
 
+    given["encoding"] = dict(options.split_pair(text, "--encoding") for text in given["encoding"])
     replay = passphrase.with_passphrase(partial(reproduce, packet, **given), passphrase_file)
     options.emit(replay, output_format, reproduction_blocks(replay))
     click.get_current_context().exit(replay.exit_code)

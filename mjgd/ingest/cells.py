@@ -5,9 +5,11 @@ Arrays cross between Arrow and NumPy as buffers: `pa.array` and `to_numpy` would
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -26,8 +28,8 @@ _HASHED_AT_ONCE = 2**15
 _PROBE = 256
 
 
-def code_type(count: int) -> DTypeLike:
-    return np.int8 if count < 2**7 else np.int16 if count < 2**15 else np.int32
+def code_type(size: int) -> DTypeLike:
+    return np.int8 if size < 2**7 else np.int16 if size < 2**15 else np.int32
 
 
 def first(mask: Array) -> int | None:
@@ -54,9 +56,9 @@ class Cells:
 
     @classmethod
     def of(cls, texts: Sequence[str]) -> Cells:
-        codes = {text: code for code, text in enumerate(dict.fromkeys(texts))}
-        rows = np.fromiter(map(codes.__getitem__, texts), code_type(len(codes)), len(texts))
-        return cls(text_array(list(codes)), rows)
+        codes = defaultdict[str, int](count().__next__)
+        rows = np.fromiter(map(codes.__getitem__, texts), np.int32, len(texts))
+        return cls(text_array(list(codes)), rows.astype(code_type(len(codes))))
 
     @classmethod
     def constant(cls, text: str, rows: int) -> Cells:
@@ -122,6 +124,11 @@ class Cells:
     def nbytes(self) -> int:
         return int(self.texts.nbytes) + self.codes.nbytes
 
+    @property
+    def longest(self) -> int:
+        """The bytes in the longest text."""
+        return int(numbers(pc.binary_length(self.texts)).max(initial=0))
+
     def distinct(self) -> Cells:
         return Cells.concat([self], distinct=True)
 
@@ -172,6 +179,9 @@ class Cells:
 
     def equals(self, text: str) -> Array:
         return self._rows_of(numbers(pc.equal(self.texts, text_array([text])[0])))
+
+    def contains(self, text: str) -> Array:
+        return self._rows_of(numbers(pc.match_substring(self.texts, text)))
 
     def _rows_of(self, chosen: Array) -> Array:
         if chosen.all() or not chosen.any():
@@ -249,9 +259,9 @@ def _single_bytes(array: pa.Array) -> Cells | None:
 
 def group_rows(keys: Sequence[Array]) -> tuple[Array, int]:
     """Number the distinct combinations of some columns of codes, and say how many there are."""
-    groups, count = np.zeros(len(keys[0]), np.int64), 0
+    groups, size = np.zeros(len(keys[0]), np.int64), 0
     for key in keys:
         combined = groups * (int(key.max(initial=0)) + 1) + key
         encoded = to_arrow(combined).dictionary_encode()
-        groups, count = numbers(encoded.indices).astype(np.int64), len(encoded.dictionary)
-    return groups, count
+        groups, size = numbers(encoded.indices).astype(np.int64), len(encoded.dictionary)
+    return groups, size

@@ -1,27 +1,33 @@
-"""Decode users' text files: results, recipes and keys."""
+"""Users' text is UTF-8, with or without a byte-order mark, or in the `encoding` that they state."""
 
-import codecs
-import json
+from mjgd.model.errors import InputError
 
-# An error handler that reads each byte that is not UTF-8 as Windows-1252, for files that mix both.
-MIXED_WINDOWS_1252 = "mjgd-or-windows-1252"
-
-
-def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
-    if not isinstance(error, UnicodeDecodeError) or error.encoding != "utf-8":
-        raise error
-    byte = error.object[error.start : error.start + 1]
-    return byte.decode("cp1252", "ignore") or byte.decode("latin-1"), error.start + 1
+# Stands for bytes that could not be decoded, which are a fault only where they are read. It ends
+# in a noncharacter, so it differs from the replacement characters that a sound file may hold.
+STRAY = "\ufffd\ufdd0"
 
 
-codecs.register_error(MIXED_WINDOWS_1252, _as_windows_1252)
+class EncodingError(InputError):
+    """Text that is not in the encoding that it was read in. `example` is one to suggest."""
+
+    def __init__(self, problem: str, *, place: str | None = None, example: str = "cp1252") -> None:
+        self.example = example
+        fix = (
+            f"Save it as UTF-8, or give its encoding, such as --encoding {example}. In a recipe, "
+            f'add encoding = "{example}" to its [[source]].'
+        )
+        super().__init__(problem, place=place, fix=fix)
 
 
-def decode_text(data: bytes, errors: str = "strict") -> str:
-    """UTF-8, UTF-16 or UTF-32, with or without a byte-order mark, or else Windows-1252."""
+def stray_bytes(what: str, place: str | None = None, encoding: str | None = None) -> EncodingError:
+    return EncodingError(f"{what} has bytes that are not {encoding or 'UTF-8'}", place=place)
+
+
+def decode_utf8(data: bytes, name: str) -> str:
+    """The text of a recipe, a policy or a key, for which no other encoding can be stated."""
     try:
-        return data.decode(json.detect_encoding(data), errors)
+        return data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
-        if error.encoding != "utf-8":
-            raise
-        return data.decode("cp1252")
+        line = error.object.count(b"\n", 0, error.start) + 1
+        place, fix = f"{name}, line {line}", "Save the file again, with UTF-8 as its encoding."
+        raise InputError("this is not UTF-8 text", place=place, fix=fix) from None

@@ -10,7 +10,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mjgd.ingest.nested import ABSENT, JsonNumber, as_text, decoded, lookup, unless_repeated
+from mjgd.ingest.nested import ABSENT, JsonNumber, as_text, decoded, entry, lookup, unless_repeated
 from mjgd.ingest.values import quoted
 from mjgd.model.errors import InputError
 from mjgd.model.limits import Limits, check_time
@@ -156,12 +156,47 @@ def trail(value: Any, location: Location) -> list[Any]:
     return values
 
 
+@lru_cache(maxsize=256)
+def _plain_steps(path: str) -> list[str | int | None] | None:
+    """The names, indexes and wildcards (None) of a path that has nothing else."""
+    from jsonpath_rfc9535.segments import JSONPathChildSegment
+    from jsonpath_rfc9535.selectors import IndexSelector, NameSelector, WildcardSelector
+
+    steps = []
+    for segment in _compiled(path).segments:
+        step, *others = segment.selectors
+        is_plain = isinstance(step, NameSelector | IndexSelector | WildcardSelector)
+        if others or not (is_plain and isinstance(segment, JSONPathChildSegment)):
+            return None
+        steps.append(getattr(step, "name", getattr(step, "index", None)))
+    return steps
+
+
+def _follow(steps: list[str | int | None], record: Any) -> list[Any]:
+    """What plain steps select. That takes linear time, so it needs no timed copy of the record."""
+    nodes = [record]
+    for step in steps:
+        nodes, parents = [], nodes
+        for node in parents:
+            if isinstance(node, dict):
+                if step is None:
+                    nodes += [entry(node, key) for key in node]
+                elif isinstance(step, str) and step in node:
+                    nodes.append(entry(node, step))
+            elif isinstance(node, list) and not isinstance(step, str):
+                nodes += node if step is None else node[step : step + 1 or None]
+    return nodes
+
+
 def select(record: Any, path: str) -> str:
     """The text of what a path selects: empty for nothing, and a JSON list for several values."""
     is_literal = isinstance(record, dict) and ("$" in record or path in record)
     if is_literal and (found := lookup(record, path)) is not ABSENT:  # XML tools write "$" keys
         return as_text(found)
-    nodes = [trail(record, location)[-1] for location in locations(path, record)]
+    if (steps := _plain_steps(path)) is not None:
+        nodes = _follow(steps, record)
+    else:
+        nodes = [trail(record, location)[-1] for location in locations(path, record)]
     values = (one for node in nodes for one in (node if isinstance(node, list) else [node]))
     texts = list(dict.fromkeys(map(as_text, values)))
     if len(texts) > 1:

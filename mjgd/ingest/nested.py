@@ -1,27 +1,35 @@
 """Dotted paths into nested records, and a JSON decoder that keeps decimals and repeated keys."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
+from itertools import repeat
 from typing import Any
 
-from mjgd.ingest.values import find_field
+from jiter import LosslessFloat
+
+from mjgd.ingest.values import find_field, loose_key
 from mjgd.model.limits import MAX_GUARDS
 
 ABSENT: Any = object()
-_REPEATED: Any = object()
 _LISTED_DEPTH = 5
+_WORDS = {True: "true", False: "false", None: "", ABSENT: ""}
+
+# A JSON number with a fraction or an exponent, or NaN. Its `str` is as it was written.
+JsonNumber = LosslessFloat
 
 
-class JsonNumber(str):
-    """A JSON number with a fraction or an exponent, as it was written."""
+class _Repeated:
+    """Stands for the value of a key that occurs twice in one object."""
+
+
+_REPEATED = _Repeated()
 
 
 class RepeatedKeyError(Exception):
     """A wanted key occurs twice in one object."""
-
-    row = 0
 
 
 def json_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -36,8 +44,12 @@ def json_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return made
 
 
+def _number(text: str) -> JsonNumber:
+    return JsonNumber(text.encode())
+
+
 DECODER = json.JSONDecoder(
-    object_pairs_hook=json_object, parse_float=JsonNumber, parse_constant=JsonNumber, strict=False
+    object_pairs_hook=json_object, parse_float=_number, parse_constant=_number, strict=False
 )
 
 
@@ -83,16 +95,74 @@ def lookup(value: Any, field: str | None) -> Any:
     if field is None:
         return value
     if isinstance(value, dict):
-        if field in value:
-            return entry(value, field)
-        for key, rest in steps(field, tuple(value)):
-            if (found := lookup(entry(value, key), rest)) is not ABSENT:
+        for key, rest in [(field, None)] if field in value else steps(field, tuple(value)):
+            if (found := value[key]) is _REPEATED:
+                raise RepeatedKeyError(key)
+            if rest is None or (found := lookup(found, rest)) is not ABSENT:
                 return found
     elif isinstance(value, list | tuple):
         head, _, rest = field.partition(".")
         if is_index(head) and -len(value) <= int(head) < len(value):
             return lookup(value[int(head)], rest or None)
     return ABSENT
+
+
+def lookup_columns(
+    values: list[Any], fields: Sequence[str | None], under: str = ""
+) -> list[list[Any]]:
+    """For each field, `lookup` in each value. The values are those of the key `under`.
+
+    Where a field can start at only one key or index, all the values take that step at once, which
+    is several times quicker. Any other field is looked up in one value at a time.
+    """
+    kinds, found = set(map(type, values)), dict[str | None, list[Any]]({None: values})
+    if _Repeated in kinds:
+        raise RepeatedKeyError(under)
+    named = tuple(field for field in fields if field is not None)
+    if named and kinds.isdisjoint((list, tuple)):
+        objects = values if kinds == {dict} else [v if type(v) is dict else {} for v in values]
+        for key, rests in _sole_steps(named, frozenset().union(*objects)).items():
+            inner = list(map(dict.get, objects, repeat(key), repeat(ABSENT)))
+            found |= zip(rests, lookup_columns(inner, [*rests.values()], key), strict=True)
+    elif kinds.isdisjoint((dict, tuple)):
+        for field in named:
+            head, _, rest = field.partition(".")
+            if is_index(head):
+                at = int(head)
+                least = max(at + 1, -at)  # the length of a list that has this index
+                inner = [v[at] if type(v) is list and len(v) >= least else ABSENT for v in values]
+                (found[field],) = lookup_columns(inner, [rest or None])
+    return [found[f] if f in found else [lookup(value, f) for value in values] for f in fields]
+
+
+@lru_cache(maxsize=256)
+def _sole_steps(fields: tuple[str, ...], keys: frozenset[Any]) -> dict[Any, dict[str, str | None]]:
+    """By key, the fields that can start at no other, each with its rest. ABSENT is no key."""
+    spellings, found = defaultdict(list), defaultdict[Any, dict[str, str | None]](dict)
+    for key in keys:
+        spellings[loose_key(str(key))].append(key)
+    for field in fields:
+        ways = [(key, rest) for head, rest in splits(field) for key in spellings[loose_key(head)]]
+        if len(ways) < 2:
+            key, rest = ways[0] if ways else (ABSENT, None)
+            found[key][field] = rest
+    return found
+
+
+def pruned(value: Any, fields: tuple[str | None, ...]) -> Any:
+    """A value without the keys that none of these dotted fields leads to or lies inside."""
+    if None in fields or not (value and isinstance(value, dict)):
+        return value
+    return {key: pruned(value[key], rests) for key, rests in _every_step(fields, tuple(value))}
+
+
+@lru_cache(maxsize=256)
+def _every_step(fields: tuple[str, ...], keys: tuple[str, ...]) -> list[tuple[str, Any]]:
+    """The keys at which any of the fields could start, each with the rests of those fields."""
+    rests = defaultdict(list)
+    for head, rest in (split for field in fields for split in splits(field)):
+        rests[loose_key(head)].append(rest)
+    return [(key, tuple(own)) for key in keys if (own := rests[loose_key(key)])]
 
 
 def location_of(value: Any, field: str | None) -> tuple[str | int, ...] | None:
@@ -138,15 +208,27 @@ def as_text(value: Any) -> str:
     return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
 
 
-def leaves(records: Iterable[Any]) -> list[str]:
+def as_texts(values: list[Any]) -> Iterable[str]:
+    """`as_text` of each value, with no call of it for a column of one plain kind."""
+    kinds = set(map(type, values))
+    if kinds <= {str, int, JsonNumber}:
+        return values if kinds == {str} else map(str, values)
+    if kinds <= {str, bool, type(None), type(ABSENT)}:
+        return map(_WORDS.get, values, values)
+    return map(as_text, values)
+
+
+def leaves(values: Iterable[Any], path: tuple[str, ...] = ()) -> list[str]:
     """The dotted names of the plain values in some records; of a long list, only the first."""
-
-    def walk(value: Any, path: tuple[str, ...]) -> Iterator[str]:
-        if value and isinstance(value, dict | list) and len(path) < _LISTED_DEPTH:
-            entries = value if isinstance(value, dict) or len(value) <= MAX_GUARDS else value[:2]
-            for key, part in entries.items() if isinstance(entries, dict) else enumerate(entries):
-                yield from walk(part, (*path, str(key)))
-        elif path:
-            yield ".".join(path)
-
-    return list(dict.fromkeys(name for record in records for name in walk(record, ())))
+    children, is_leaf = defaultdict(list), False
+    for value in values:
+        if not (value and isinstance(value, dict | list) and len(path) < _LISTED_DEPTH):
+            is_leaf = bool(path)
+        elif isinstance(value, dict):
+            for key, part in value.items():
+                children[key].append(part)
+        else:
+            for index, part in enumerate(value if len(value) <= MAX_GUARDS else value[:2]):
+                children[index].append(part)
+    inner = (name for key, parts in children.items() for name in leaves(parts, (*path, str(key))))
+    return list(dict.fromkeys([*[".".join(path)] * is_leaf, *inner]))

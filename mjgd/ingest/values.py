@@ -68,14 +68,14 @@ def counted(number: int, noun: str) -> str:
 
 
 @lru_cache(maxsize=4096)
-def _loose_key(name: str) -> str:
+def loose_key(name: str) -> str:
     return re.sub(r"[\s_-]+", " ", fold(name))
 
 
 def find_field(wanted: str, names: Sequence[str]) -> list[int]:
     """The indexes of the names that match: exactly, else ignoring case, else also separators."""
     check_time()
-    for spell in (str.strip, fold, _loose_key):
+    for spell in (str.strip, fold, loose_key):
         target = spell(wanted)
         if found := [index for index, name in enumerate(names) if spell(name) == target]:
             return found
@@ -84,7 +84,7 @@ def find_field(wanted: str, names: Sequence[str]) -> list[int]:
 
 def lookalikes(name: str, wanted: Sequence[str]) -> list[str]:
     """Other wanted fields that match this one only loosely, such as `a_b` for `a-b`."""
-    return [o for o in wanted if _loose_key(o) == _loose_key(name) and fold(o) != fold(name)]
+    return [o for o in wanted if loose_key(o) == loose_key(name) and fold(o) != fold(name)]
 
 
 def one_field(wanted: str, names: Sequence[str], place: str) -> int | None:

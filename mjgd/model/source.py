@@ -117,7 +117,7 @@ class Source(BaseModel):
     delimiter: Annotated[str | None, BeforeValidator(_delimiter)] = _one(
         "The character between fields, or `tab`."
     )
-    encoding: Text = _one("The text encoding, such as `cp1251`.")
+    encoding: Text = _one("The text encoding, such as `cp1252`, if it is not UTF-8.")
     decimal: Literal[".", ","] | None = _one("The decimal mark.")
     set: Annotated[dict[str, str], BeforeValidator(_constants)] = Field(
         {}, description="Constant fields to add to every row."

@@ -154,15 +154,14 @@ def test_a_bad_recipe_gets_one_clear_error_and_writes_nothing(tmp_path, old, new
     assert [path.name for path in tmp_path.iterdir()] == ["example"]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 @pytest.mark.parametrize(
     "path", [r'"data\results.csv"', r'["data\\results.csv"]', r"'data\results.csv'"]
 )
-def test_a_recipe_saved_on_windows_works(tmp_path, encoding, path):
+def test_a_recipe_saved_on_windows_works(tmp_path, path):
     recipe = example_recipe(tmp_path, ('"results.csv"', path), ("Three guards", "Três guards"))
     (recipe.parent / "data").mkdir()
     (recipe.parent / "results.csv").rename(recipe.parent / "data" / "results.csv")
-    recipe.write_bytes(recipe.read_text("utf-8").replace("\n", "\r\n").encode(encoding))
+    recipe.write_bytes(recipe.read_text("utf-8").replace("\n", "\r\n").encode("utf-8-sig"))
     packet = built(tmp_path, recipe)
     assert disclosure(packet)["identity"]["title"].startswith("Três")
     assert mjgd.derive(packet).static == mjgd.derive(EXAMPLE).static

@@ -113,6 +113,9 @@ def test_a_blank_row_never_shifts_the_pairs(folder):
 
 def test_quotes_in_an_unquoted_tsv_join_no_rows(folder):
     folder.write("r.tsv", 'id\ttext\ta\n1\t"Say\t1\n2\thello\t0\n3\tfive 5"\t0\n')
+    error = folder.error({"files": "r.tsv", "id": "id", "guards": "a"})
+    assert "line 2: a quote opens here, and the lines up to its end could be" in error
+    folder.write("r.tsv", 'id\ttext\ta\n1\t"Say\t1\n2\thello\t0\n3\ta "b" c\t0\n')
     assert verdicts(folder, {"files": "r.tsv", "id": "id", "guards": "a"}) == ["fcc"]
     folder.write("r.tsv", 'id\ttext\ta\n1\t"two\nlines"\t1\n2\thello\t0\n')
     assert verdicts(folder, {"files": "r.tsv", "id": "id", "guards": "a"}) == ["fc"]

@@ -63,7 +63,8 @@ def test_the_flag_moves_the_limits_on_text(tmp_path, name, limit):
         "r.jsonl": [record] * 3,
         "r.json": [f"[{record},{record},{record}]"],
     }[name]
-    flags = (written(tmp_path / name, lines[0], lines[1:]), "--guards", "a", "--read-limit")
+    flags = (written(tmp_path / name, lines[0], lines[1:]), "--guards", "a")
+    flags += ("--where", "text=*", "--read-limit")
     assert f"--read-limit {limit}=1500" in run("derive", *flags, f"{limit}=150", exit_code=2).stderr
     assert run_json("derive", *flags, f"{limit}=15000")["static"][0]["items"] == 3
 
@@ -111,7 +112,7 @@ def test_a_long_line_that_opens_a_document_is_no_record(tmp_path, limit):
     flags = ("--guards", "a", "--read-limit", f"{limit}=20")
     results = run_json("derive", written(tmp_path / "r.json", opening, ["]}"]), *flags)
     assert results["static"][0]["items"] == 50
-    lines = written(tmp_path / "lines.json", opening + "]}", ['{"a": 1}'])
+    lines = written(tmp_path / "lines.jsonl", opening + "]}", ['{"a": 1}'])
     assert f"--read-limit {limit}=" in run("derive", lines, *flags, exit_code=2).stderr
 
 
@@ -122,13 +123,13 @@ def test_a_document_on_one_line_is_no_record(tmp_path, name, limit):
     assert results["static"][0]["items"] == 50
 
 
-@pytest.mark.parametrize("text", ["x" * 40, '"' * 20, "\\" * 20, 'x\\"' * 8])
-@pytest.mark.parametrize("indent", range(4))  # moves the escapes across the ends of blocks
-def test_only_a_documents_strings_are_cells(tmp_path, text, indent):
-    record = json.dumps([{"a": 1, "text": text, "numbers": [*range(100)]}], indent=indent)
-    flags = (written(tmp_path / "r.json", record, []), "--guards", "a", "--read-limit")
-    assert "record_bytes" in run("derive", *flags, "record_bytes=39", exit_code=2).stderr
-    assert run_json("derive", *flags, "record_bytes=40")["static"][0]["items"] == 1
+def test_only_a_documents_strings_that_are_read_are_cells(tmp_path):
+    record = json.dumps([{"a": 1, "text": "é" * 20, "unread": "x" * 100}])
+    flags = (written(tmp_path / "r.json", record, []), "--guards", "a", "--id", "text")
+    assert (
+        "record_bytes" in run("derive", *flags, "--read-limit=record_bytes=39", exit_code=2).stderr
+    )
+    assert run_json("derive", *flags, "--read-limit=record_bytes=40")["static"][0]["items"] == 1
 
 
 def test_running_out_of_memory_points_to_the_page_on_scale(tmp_path, monkeypatch):

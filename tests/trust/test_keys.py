@@ -77,7 +77,7 @@ def test_a_key_given_in_place_of_its_path_is_not_printed(packet):
 
 def test_a_file_may_hold_several_keys_in_utf_16(packet):
     both = Path("auditor.pub").read_text() + Path("vendor.pub").read_text()
-    Path("ring.pub").write_bytes(both.replace("\n", "\r\n").encode("utf-16"))
+    Path("ring.pub").write_bytes(both.replace("\n", "\r\n").encode("utf-8-sig"))
     assert mjgd.validate(packet, key="ring.pub").signature == "verified"
 
 

@@ -5,12 +5,14 @@ from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass
 from typing import Any
 
-from mjgd.ingest.cells import Array, Cells
+from mjgd.ingest.cells import Array, Cells, first
+from mjgd.ingest.encoding import STRAY, stray_bytes
+from mjgd.ingest.formats.content import Content
 from mjgd.ingest.harnesses.base import Harness
 from mjgd.ingest.nested import decoded
-from mjgd.model.limits import SCALE_ADVICE, WORKING_BYTES_PER_ROW, Limits
+from mjgd.ingest.values import find_field, quoted
+from mjgd.model.limits import MAX_GUARDS, SCALE_ADVICE, WORKING_BYTES_PER_ROW, Limits
 
-BLOCK_BYTES = 2**20
 BATCH_ROWS = 2**15
 
 
@@ -40,6 +42,7 @@ class Reader(ABC):
     """One file, folder or frame."""
 
     name: str
+    content: Content | None = None  # of a file of text
     harness: Harness | None = None  # the harness that wrote the file
     found_at: str | None = None  # the path to the records, where `records` did not give it
     is_nested = False  # whether `read` takes JSONPath; in a table, a cell holds the JSON
@@ -58,8 +61,29 @@ class Reader(ABC):
         return self.fields()
 
     @abstractmethod
-    def read(self, wanted: Sequence[str], numeric: Set[str] = frozenset()) -> Batch:
-        """The wanted fields as text. In `numeric` ones, 1.50 may come back as 1.5."""
+    def read(self, wanted: Sequence[str]) -> Batch:
+        """The wanted fields as text, which may hold STRAY: see `require_decoded`."""
+
+    def require_decoded(self, batch: Batch, wanted: Sequence[str], *, surveyed: Set[str]) -> None:
+        """Refuse stray bytes in the cells that were read, or in a name that may be a wanted one.
+
+        A field that is only `surveyed`, to guess a mapping, may have them if it is free text.
+        """
+        if not (self.content and self.content.has_stray):
+            return
+        encoding = self.content.encoding
+        doubtful = [name for name in wanted if name not in batch.cells or not name.isascii()]
+        names = [*self.every_field(), *doubtful] if doubtful else []
+        for name in (name for name in names if STRAY in name):
+            bare = name.replace(STRAY, "")
+            if find_field(bare, doubtful) or not "".join(doubtful).isascii():
+                what = f"the name of the field {quoted(name.replace(STRAY, '?'))}"
+                raise stray_bytes(what, self.name, encoding)
+        for name, cells in batch.cells.items():
+            if (row := first(cells.contains(STRAY))) is not None:
+                is_free_text = len(cells.distinct().texts) >= min(MAX_GUARDS, batch.rows)
+                if not (name in surveyed and is_free_text):
+                    raise stray_bytes(f"the field {quoted(name)}", self.place(row), encoding)
 
     def records(self, rows: Set[int], columns: Sequence[str]) -> list[Any]:
         """A few rows as nested values. A table gives only those of `columns` that it has."""

@@ -17,7 +17,8 @@ import pyarrow.compute as pc
 from mjgd.ingest.cells import Cells, FloatCells
 from mjgd.ingest.formats.arrow_values import is_nested, python_values, with_short_halves
 from mjgd.ingest.formats.base import Batch, Reader, bounded
-from mjgd.ingest.formats.json_document import SAMPLE_RECORDS, pick, repeated_key
+from mjgd.ingest.formats.json_reader import SAMPLE_RECORDS, pick
+from mjgd.ingest.formats.json_text import repeated_key
 from mjgd.ingest.nested import RepeatedKeyError, as_text, decoded, leaves, short_float, splits
 from mjgd.ingest.values import find_field, one_field, quoted
 from mjgd.model.errors import InputError
@@ -50,7 +51,7 @@ class _Columns(Reader):
             found += leaves({name: value} for value in self.sample(index) or [None])
         return found
 
-    def read(self, wanted: Sequence[str], numeric: Set[str] = frozenset()) -> Batch:
+    def read(self, wanted: Sequence[str]) -> Batch:
         columns = zip(wanted, in_parallel(self._field, wanted, ahead=len(wanted)), strict=True)
         return Batch(self.rows, {field: cells for field, cells in columns if cells is not None})
 
@@ -99,7 +100,7 @@ def _read(chunk: Any, rest: str | None) -> Batch:
                 return Batch(len(chunk), {"": _as_cells(chunk)})
     if rest is None:
         return Batch(len(chunk), {"": Cells.of(list(map(as_text, _objects(chunk))))})
-    found = pick(_objects(chunk), [rest]).cells
+    found = pick([_objects(chunk)], [rest]).cells
     return Batch(len(chunk), {"": found[rest]} if found else {})
 
 
@@ -294,7 +295,7 @@ class ParquetFolder(Reader):
         part, fields = self._parts[0]
         return list(dict.fromkeys([*part.fields(), *fields]))
 
-    def read(self, wanted: Sequence[str], numeric: Set[str] = frozenset()) -> Batch:
+    def read(self, wanted: Sequence[str]) -> Batch:
         batches = []
         for part, fields in self._parts:
             batches.append(batch := part.read(wanted))

@@ -1,28 +1,29 @@
-"""A file's bytes, decompressed, and its text as UTF-8."""
+"""A file's bytes, decompressed, and its text, within the read limits."""
 
-import codecs
 import gzip
 import io
-import json
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
-from typing import IO, Any, NoReturn
+from typing import IO, Any
 
-from mjgd.ingest.encoding import MIXED_WINDOWS_1252, decode_text
-from mjgd.ingest.formats.base import BLOCK_BYTES
-from mjgd.model.errors import InputError
+from mjgd.ingest.encoding import STRAY, EncodingError
+from mjgd.model.errors import InputError, LimitError
 from mjgd.model.limits import SCALE_ADVICE, Limits
+
+BLOCK_BYTES = 2**20
 
 # For an estimate of memory: a text is held as bytes, decoded, and in parts. In JSON, each value is
 # a Python object too, of about this many bytes.
 _COPIES = 4
 _JSON_BYTES = {b",": 64, b"[": 100, b"{": 200}
-_BY_LINES = (".csv", ".tsv", ".jsonl", ".ndjson")
 _SEPARATORS = b",;|\t[{"
 _BLANK_ROWS = re.compile(rb'[\s,;|"]*+')
+_NUL_IN_FIRST_LINE = re.compile(rb"[^\n]{0,4096}\n?\0")
+_SURROGATES = re.compile("[\ud800-\udfff]+")
 
 
 class _Unpacking(io.RawIOBase):
@@ -42,17 +43,19 @@ class _Unpacking(io.RawIOBase):
 
 
 class Content:
-    """A file's contents, which can be opened many times, even if the file is a pipe."""
+    """A file's contents, which can be opened many times, even if the file is a pipe.
 
-    def __init__(self, path: Path) -> None:
-        self.path, self.name = path, str(path)
-        self._held: bytes | None = None
-        self._start = 0
-        self._long_line: tuple[str, int] | None = None  # the first past a limit, and a byte in it
-        self._limits = Limits.in_force()
+    Its text is given as UTF-8, with STRAY in place of any bytes that are not in its encoding.
+    """
+
+    def __init__(self, path: Path, encoding: str | None = None) -> None:
+        self.path, self.name, self.encoding = path, str(path), encoding
+        self.limits = Limits.in_force()
+        self.has_stray = False  # in the text that has been read so far
         self.gzipped = False
+        self._held: bytes | None = None
         if not path.is_file():
-            self._held = self.head(-1)
+            self._held = self.whole()
         self.gzipped = self.head(2) == b"\x1f\x8b"
 
     @property
@@ -63,131 +66,119 @@ class Content:
     def open(self) -> Iterator[IO[bytes]]:
         try:
             with self.path.open("rb") if self._held is None else io.BytesIO(self._held) as raw:
-                stream: IO[bytes] = raw
                 if self.gzipped:
-                    stream = io.BufferedReader(_Unpacking(raw, self._limits, self.name), 2**16)
-                stream.read(self._start)
-                yield stream
+                    yield io.BufferedReader(_Unpacking(raw, self.limits, self.name), 2**16)
+                else:
+                    yield raw
         except (gzip.BadGzipFile, EOFError, zlib.error) as error:
             problem = f"the gzip data is damaged or cut short ({error})"
             raise InputError(problem, place=self.name, fix="Copy or pack it again.") from None
         except OSError as error:
             raise InputError(error.strerror or str(error), place=self.name) from None
 
-    @contextmanager
-    def lines(self) -> Iterator[IO[str]]:
-        with self.open() as stream, io.TextIOWrapper(stream, "utf-8", newline="") as text:
-            yield text
-
     def head(self, size: int) -> bytes:
         with self.open() as stream:
-            return stream.read(size) if size >= 0 else self._whole(stream, {})
+            return stream.read(size)
 
-    def document(self) -> str:
-        """All of a JSON text, if its values would fit in memory once parsed."""
+    def whole(self) -> bytes:
         with self.open() as stream:
-            return self._whole(stream, _JSON_BYTES).decode()
+            return b"".join(self._fitting(iter(lambda: stream.read(BLOCK_BYTES), b""), {}))
 
-    def _whole(self, stream: IO[bytes], per_mark: dict[bytes, int]) -> bytes:
-        """The rest of a stream, refused as soon as its estimated memory passes the limit."""
-        held, estimate = io.BytesIO(), 0
-        while block := stream.read(BLOCK_BYTES):
-            estimate += held.write(block) * _COPIES
-            estimate += sum(block.count(mark) * size for mark, size in per_mark.items())
-            if estimate > self._limits.loaded_bytes:
-                advice = "It is loaded whole, unlike a plain file of UTF-8 CSV or JSON Lines. "
-                self._limits.refuse("loaded_bytes", self.name, advice + SCALE_ADVICE)
-        return held.getvalue()
+    def text(self) -> Iterator[bytes]:
+        """The text in pieces, which may end inside a line."""
+        with self._decoded() as text:
+            piece = text.read(BLOCK_BYTES).removeprefix("\ufeff")
+            while piece:
+                yield self._as_utf8(piece)
+                piece = text.read(BLOCK_BYTES)
 
-    def require_short_lines(self) -> None:
-        if self._long_line:
-            self._refuse(*self._long_line)
+    @cached_property
+    def opening(self) -> bytes:
+        """The first piece of the text that is not blank, without its leading space."""
+        return next(filter(None, map(bytes.lstrip, self.text())), b"")
 
-    def _refuse(self, limit: str, byte: int) -> NoReturn:
-        with self.open() as stream:
-            sizes = (min(BLOCK_BYTES, n) for n in range(byte, 0, -BLOCK_BYTES))
-            line = 1 + sum(stream.read(size).count(b"\n") for size in sizes)
-        self._limits.refuse(limit, f"{self.name}, line {line}")
+    def require_text(self) -> None:
+        if _NUL_IN_FIRST_LINE.match(self.opening):
+            problem = f"this is not {self.encoding or 'UTF-8'} text, Parquet or a workbook"
+            raise EncodingError(problem, place=self.name, example="utf-16")
 
-    def _require_short_strings(self) -> None:
-        """In a JSON document, the limit on a cell holds for each string."""
-        most, inside, length, escape = self._limits.record_bytes, False, 0, b""
-        with self.open() as stream:
-            while block := stream.read(min(BLOCK_BYTES, most)):
-                bare = (
-                    (escape + block).replace(b"\\\\", b"..").replace(b'\\"', b"..")[len(escape) :]
-                )
-                escape, quotes = b"\\" if bare.endswith(b"\\") else b"", bare.count(b'"')
-                length += bare.find(b'"') if quotes else len(bare)
-                if inside and length > most:
-                    self._limits.refuse("record_bytes", self.name)
-                if quotes:
-                    inside, length = inside ^ bool(quotes % 2), len(bare) - bare.rfind(b'"') - 1
+    def document(self) -> bytes:
+        """All of the text, if it would fit in memory once parsed."""
+        return b"".join(self._fitting(self.text(), _JSON_BYTES))
 
-    def decode(self, encoding: str | None, notes: list[str]) -> None:
-        """Convert the contents, so that later reads give UTF-8 with no byte-order mark."""
-        found = encoding or json.detect_encoding(self.head(4))
-        expect_utf8 = not encoding and found.startswith("utf-8")
-        if expect_utf8 and self._is_utf8():  # streamed, since the file may be large
-            self._start = len(codecs.BOM_UTF8) if found == "utf-8-sig" else 0
-            return
-        data = self.head(-1)
-        try:
-            text = data.decode(encoding) if encoding else decode_text(data, MIXED_WINDOWS_1252)
-        except (LookupError, ValueError) as error:
-            problem = f"it cannot be read as {found} ({error})"
-            fix = "Give the right `encoding`, or save the file as UTF-8."
-            raise InputError(problem, place=self.name, fix=fix) from None
-        if expect_utf8:
-            notes.append(f"{self.name} is not UTF-8: read as Windows-1252 (see `encoding`).")
-        self._held = text.removeprefix("\ufeff").encode(errors="backslashreplace")
-        self.gzipped = False
-        self._is_utf8()
+    def require_document_fits(self) -> None:
+        """Apply the limit of `document` to one that will be streamed."""
+        for _ in self._fitting(self.text(), _JSON_BYTES):
+            pass
 
-    def _is_utf8(self) -> bool:
-        """Scan the contents, measuring the lines before any is held in memory."""
-        decoder = codecs.getincrementaldecoder("utf-8")()
-        try:
-            with self.open() as stream:
-                for block in self._measured(stream):
-                    if not block.isascii() or decoder.getstate()[0]:
-                        decoder.decode(block)
-            decoder.decode(b"", final=True)
-        except UnicodeDecodeError:
-            return False
-        return True
+    def blocks(self) -> Iterator[tuple[int, bytes]]:
+        """The text in blocks of whole lines, each with the number of its first.
 
-    def _measured(self, stream: IO[bytes]) -> Iterator[bytes]:
-        """Blocks of the stream. Only a JSON document may have a line past a limit.
-
-        No line inside one block can be, so only the lines that span blocks are measured.
+        A block is read up to a size within the limits, so only its last line can be past one.
         """
-        limits, self._long_line = self._limits, None
-        at = length = separators = blank = 0
-        while block := stream.read(min(BLOCK_BYTES, limits.record_bytes, limits.separators)):
-            yield block
-            breaks = [end for end in (block.find(b"\n"), block.find(b"\r")) if end >= 0]
-            part = block[: min(breaks, default=None)]
-            length, separators = length + len(part), separators + _separators(part)
-            if length > limits.record_bytes:
-                self._long_line = self._long_line or ("record_bytes", at)
-                opening = self.head(4096).lstrip(b" \t\r\n\0" + codecs.BOM_UTF8)[:1]
-                if self.suffix in _BY_LINES or opening not in (b"[", b"{"):
-                    self.require_short_lines()
-                if length * _COPIES + separators * _JSON_BYTES[b","] > limits.loaded_bytes:
-                    limits.refuse("loaded_bytes", self.name, SCALE_ADVICE)
-            if separators > limits.separators:
-                self._long_line = self._long_line or ("separators", at)
-            blank = blank + max(map(block.count, b"\n\r")) if _BLANK_ROWS.fullmatch(block) else 0
-            if blank > limits.separators:
-                self._refuse("separators", at)
-            if breaks:
-                part = block[max(block.rfind(b"\n"), block.rfind(b"\r")) + 1 :]
-                length, separators = len(part), _separators(part)
-            at += len(block)
-        if self._long_line:
-            self._require_short_strings()
+        limits = self.limits
+        size = min(BLOCK_BYTES, limits.record_bytes, limits.separators)
+        number, blank = 1, 0
+        with self._decoded() as text:
+            while piece := text.read(size) + text.readline(limits.record_bytes + 1):
+                block = self._as_utf8(piece.removeprefix("\ufeff") if number == 1 else piece)
+                last = block.rstrip(b"\r\n")
+                last = last[max(last.rfind(b"\n"), last.rfind(b"\r")) + 1 :]
+                blank = blank + line_ends(block) if _BLANK_ROWS.fullmatch(block) else 0
+                separators = len(last) - len(last.translate(None, _SEPARATORS))
+                if len(last) > limits.record_bytes or max(separators, blank) > limits.separators:
+                    limit = "record_bytes" if len(last) > limits.record_bytes else "separators"
+                    number += line_ends(block.rstrip(b"\r\n"))
+                    limits.refuse(limit, f"{self.name}, line {number}")
+                yield number, block
+                number += line_ends(block)
+
+    @contextmanager
+    def encoding_advised(self) -> Iterator[None]:
+        """Add to any error that stray bytes may be its cause."""
+        try:
+            yield
+        except InputError as error:
+            if not self.has_stray or isinstance(error, LimitError | EncodingError):
+                raise
+            problem = f"{error.problem}, and the file is not all {self.encoding or 'UTF-8'}"
+            both = EncodingError(problem, place=error.place)
+            both.fix = f"{error.fix or ''} If its encoding is the cause: {both.fix}".strip()
+            raise both from None
+
+    @contextmanager
+    def _decoded(self) -> Iterator[IO[str]]:
+        encoding = self.encoding or "utf-8"
+        with self.open() as stream:
+            try:
+                text = io.TextIOWrapper(stream, encoding, "surrogateescape", newline="")
+            except (LookupError, ValueError):
+                problem = f"there is no text encoding named {encoding!r}"
+                raise EncodingError(problem, place=self.name) from None
+            try:
+                yield text
+            except UnicodeError as error:
+                problem = f"it cannot be read as {encoding} ({error})"
+                raise EncodingError(problem, place=self.name, example="utf-16-le") from None
+
+    def _as_utf8(self, text: str) -> bytes:
+        try:
+            return text.encode()
+        except UnicodeEncodeError:
+            self.has_stray = True
+            return _SURROGATES.sub(STRAY, text).encode()
+
+    def _fitting(self, pieces: Iterable[bytes], per_mark: dict[bytes, int]) -> Iterator[bytes]:
+        estimate = 0
+        for piece in pieces:
+            estimate += len(piece) * _COPIES
+            estimate += sum(piece.count(mark) * size for mark, size in per_mark.items())
+            if estimate > self.limits.loaded_bytes:
+                advice = "A file of CSV or JSON Lines may be larger. "
+                self.limits.refuse("loaded_bytes", self.name, advice + SCALE_ADVICE)
+            yield piece
 
 
-def _separators(line: bytes) -> int:
-    return len(line) - len(line.translate(None, _SEPARATORS))
+def line_ends(block: bytes) -> int:
+    returns = block.count(b"\r") - block.count(b"\r\n") if b"\r" in block else 0
+    return block.count(b"\n") + returns

@@ -3,7 +3,7 @@
 import re
 from abc import abstractmethod
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence, Set
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby, islice
 from typing import cast
 
@@ -97,7 +97,7 @@ class Grid(Reader):
             if index is not None and self.header[index] not in lookalikes(name, wanted)
         }
 
-    def read(self, wanted: Sequence[str], numeric: Set[str] = frozenset()) -> Batch:
+    def read(self, wanted: Sequence[str]) -> Batch:
         return self.read_lines(self.positions(wanted), self.lines())
 
     def read_lines(self, positions: dict[str, int], lines: Iterable[Line]) -> Batch:

@@ -2,49 +2,81 @@
 
 import io
 import sys
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 from mjgd.ingest.cells import Cells
-from mjgd.ingest.fields import named_fields
-from mjgd.ingest.formats.base import BLOCK_BYTES, Batch, Reader
+from mjgd.ingest.encoding import EncodingError
+from mjgd.ingest.fields import guard_fields, named_fields
+from mjgd.ingest.formats.base import Batch
 from mjgd.ingest.formats.content import Content
-from mjgd.ingest.formats.json_document import SAMPLE_RECORDS, parse, pick, repeated_key
-from mjgd.ingest.harnesses.base import FAILURE, PLACE, Harness, Values
+from mjgd.ingest.formats.json_reader import SAMPLE_RECORDS, JsonReader, in_chunks
+from mjgd.ingest.formats.json_text import (
+    JsonStream,
+    has_value_on_each_line,
+    json_lines,
+    parse,
+    repeated_key,
+)
+from mjgd.ingest.harnesses.base import FAILURE, PLACE, Harness, Log, Values, list_at
 from mjgd.ingest.harnesses.table import HARNESSES
-from mjgd.ingest.nested import RepeatedKeyError, leaves
+from mjgd.ingest.json_path import is_json_path
+from mjgd.ingest.nested import RepeatedKeyError, leaves, pruned
 from mjgd.ingest.values import quoted
 from mjgd.model.errors import InputError
-from mjgd.model.limits import Limits
 from mjgd.model.source import Source
 from mjgd.packet.files import ZIP_FAULTS
 
+_ZIP = b"PK\x03\x04"
 # zipfile unpacks all the Zstandard data that it reads, and this much cannot pass 128 MiB.
 _ZIP_READ_BYTES = 4096
 
 
-class HarnessLog(Reader):
-    harness: Harness
-    is_nested = True
+class HarnessLog(JsonReader):
+    """A log's records, with the fields that its harness adds and those that have been asked for."""
 
-    def __init__(self, name: str, harness: Harness, values: Values) -> None:
-        self.name, self.harness = name, harness
+    harness: Harness
+
+    def __init__(self, content: Content, harness: Harness, values: Values, source: Source) -> None:
+        super().__init__(content)
+        self.harness = harness
+        self._sample: list[Any] = []  # the first entries, whole
+        named = [*named_fields(source), *guard_fields(source), *source.guards]
+        self._kept = set(map(_dotted, [*harness.user_fields, *harness.own_fields, *named]))
+        self.log = self._parsed(values)
+
+    def _parsed(self, values: Values) -> Log:
+        fields = tuple(field.removesuffix(".") or None for field in self._kept)
+
+        def keep(entry: dict[str, Any]) -> dict[str, Any]:
+            if len(self._sample) < SAMPLE_RECORDS:
+                self._sample.append(entry)
+            return pruned(entry, fields)  # type: ignore[no-any-return]
+
         try:
-            self.log = harness.read(values)
+            with self.content.encoding_advised():
+                return self.harness.read(values, keep)
         except RepeatedKeyError as error:
-            raise repeated_key(error, name) from None
+            raise repeated_key(error, self.name) from None
+        except EncodingError as error:
+            error.place = error.place or self.name
+            raise
+
+    def chunks(self) -> Iterator[list[Any]]:
+        return in_chunks(self.log.records)
 
     def fields(self) -> list[str]:
-        names = leaves(self.log.records[:SAMPLE_RECORDS])
+        names = leaves([*self.log.records[:SAMPLE_RECORDS], *self._sample])
         return [name for name in names if not name.startswith((PLACE, FAILURE))]
 
-    def read(self, wanted: Sequence[str], numeric: Set[str] = frozenset()) -> Batch:
-        try:
-            batch = pick(self.log.records, wanted)
-        except RepeatedKeyError as error:
-            raise repeated_key(error, self.place(error.row)) from None
+    def every_field(self) -> list[str]:
+        return self.fields()
+
+    def read(self, wanted: Sequence[str]) -> Batch:
+        self._keep(wanted)
+        batch = super().read(wanted)
         # A guard of this log has a field even if every call failed.
         blank = dict.fromkeys(self.log.guards, "")
         start = self.harness.decision.removesuffix("{guard}")
@@ -54,67 +86,89 @@ class HarnessLog(Reader):
                 batch.cells[name] = Cells.constant(verdict, batch.rows)
         return batch
 
-    def records(self, rows: Set[int], columns: Sequence[str]) -> list[Any]:
-        return [self.log.records[row] for row in rows]
+    def _keep(self, wanted: Sequence[str]) -> None:
+        """Parse the log again if a field is wanted that its source did not name."""
+        have = ("@", *self._kept)
+        if more := {field for field in map(_dotted, wanted) if not field.startswith(have)}:
+            self._kept |= more
+            again = self._parsed(_values(self.content, self.harness))
+            for record, fuller in zip(self.log.records, again.records, strict=True):
+                record |= fuller
 
     def place(self, row: int) -> str:
         return f"{self.name}, {self.log.records[row][PLACE]}"
 
 
-def open_log(content: Content, source: Source, notes: list[str]) -> HarnessLog | None:
-    """None unless a harness wrote the file. It is parsed only if its start has a marker."""
-    opening = content.head(BLOCK_BYTES)
-    if opening.startswith(b"PK\x03\x04"):
-        return _open_zip(content)
-    opening = opening.replace(b"\0", b"")  # UTF-16 pads ASCII with zeros
+def _dotted(field: str) -> str:
+    """The part of a record that holds a field, with a final dot. Nothing stands for all of it."""
+    known, guard, _ = field.partition("{guard}")
+    if is_json_path(field):
+        return ""
+    return known[: known.rfind(".") + 1] if guard else field.removesuffix(".") + "."
+
+
+def open_log(content: Content, source: Source) -> HarnessLog | None:
+    """None unless a harness wrote the file. Text is parsed only if its start has a marker."""
+    if content.head(4) == _ZIP:
+        for harness in HARNESSES:
+            if header := list(islice(values := _members(content, harness), 1)):
+                return HarnessLog(content, harness, chain(header, values), source)
+        return None
     named = {name.removeprefix("$.").partition(".")[0] for name in named_fields(source)}
-    likely = [
-        harness
-        for harness in HARNESSES
-        if source.records in (None, harness.records_path) and not named & {*harness.raw_fields}
-        if any(marker in opening for marker in harness.markers)
-    ]
-    if not likely or opening.lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")[:1] not in (b"{", b"["):
-        return None
-    content.decode(source.encoding, notes)
-    values = _values(content)
-    try:
-        first = next(values)
-        harness = next(harness for harness in likely if harness.recognise(first[1]))
-    except (StopIteration, InputError, RepeatedKeyError):  # another reader will word any fault
-        return None
-    return HarnessLog(content.name, harness, chain([first], values))
+    for harness in HARNESSES if content.opening[:1] in (b"{", b"[") else ():
+        is_raw = source.records not in (None, harness.records_path) or named & {*harness.raw_fields}
+        if is_raw or not any(marker in content.opening for marker in harness.markers):
+            continue
+        values, is_log = _values(content, harness), False
+        with suppress(StopIteration, InputError, RepeatedKeyError):  # another reader words a fault
+            is_log = harness.recognise((first := next(values))[1])
+        if is_log:
+            return HarnessLog(content, harness, chain([first], values), source)
+    return None
 
 
-def _values(content: Content) -> Iterator[tuple[str, Any]]:
-    """Each line's value, read as it is needed. Or those of the whole text, if a value has many."""
-    with content.lines() as text:
-        filled = ((number, line) for number, line in enumerate(text, 1) if line.strip())
-        number, line = next(filled, (1, ""))
-        first: list[Any] = []
-        with suppress(InputError):
-            first = list(parse(line, content.name))
-        if first and isinstance(first[0], dict):
-            yield from ((f"line {number}", value) for value in first)
-            for number, line in filled:
-                content.require_short_lines()
-                yield from ((f"line {number}", v) for v in parse(line, content.name, number))
-            return
-    values = list(parse(content.document(), content.name))
-    if len(values) == 1 and isinstance(values[0], list):
-        values = values[0]
-    yield from ((f"record {number}", value) for number, value in enumerate(values, 1))
+def _values(content: Content, harness: Harness) -> Iterator[tuple[str, Any]]:
+    """The values of a log, each parsed as it is needed."""
+    if content.head(4) == _ZIP:
+        yield from _members(content, harness)
+    elif has_value_on_each_line(content):
+        for numbers, values in json_lines(content.name, content.blocks()):
+            yield from zip(map("line {}".format, numbers), values, strict=True)
+    else:
+        numbered = enumerate(_document(content, harness), 1)
+        yield from ((f"record {number}", value) for number, value in numbered)
 
 
-def _open_zip(content: Content) -> HarnessLog | None:
+def _document(content: Content, harness: Harness) -> Iterator[Any]:
+    """A document with only its first record, and then the other records.
+
+    Keys that follow the records join the document at the end. If it cannot be recognised
+    without them, it is given whole.
+    """
+    content.require_document_fits()
+    stream, path = JsonStream(content.text(), content.name), harness.records_path
+    if stream.peek() == "[":
+        yield from stream.entries((), {})
+    elif path:
+        document: dict[str, Any] = {}
+        records = stream.entries(path.split("."), document)
+        first = list(islice(records, 1))
+        list_at(document, path).extend(first)
+        if not harness.recognise(document):
+            list_at(document, path).extend(records)
+        yield from chain([document], records)
+    while stream.peek():
+        yield stream.value()
+
+
+def _members(content: Content, harness: Harness) -> Iterator[tuple[str, Any]]:
+    """The documents in a zip that this harness wrote; none in any other zip."""
     if sys.version_info >= (3, 14):
         import zipfile
 
         from compression.zstd import ZstdError
     else:
         from backports.zstd import ZstdError, zipfile
-
-    limits = Limits.in_force()
 
     @contextmanager
     def faults_named(place: str) -> Iterator[None]:
@@ -124,25 +178,18 @@ def _open_zip(content: Content) -> HarnessLog | None:
             problem = f"the zip is damaged or cut short ({error})"
             raise InputError(problem, place=place, fix="Copy or write it again.") from None
 
-    def documents(archive: zipfile.ZipFile, names: list[str]) -> Iterator[tuple[str, Any]]:
-        for name in names:
-            place = f"{content.name}, {quoted(name)}"
-            with faults_named(place), archive.open(name) as member:
-                blocks = iter(lambda: member.read(_ZIP_READ_BYTES), b"")
-                (value,) = parse(b"".join(blocks).decode(), place)
-            yield name, value
-
-    data = content.head(-1)
-    if b".json" not in data:  # a workbook
-        return None
+    if not harness.members or b".json" not in (data := content.whole()):  # a workbook has none
+        return
     with faults_named(content.name):
         archive = zipfile.ZipFile(io.BytesIO(data))
-    with archive:
-        # A member that was written again replaces the earlier one of its name.
-        sizes = {member.filename: member.file_size for member in archive.infolist()}
-        for harness in HARNESSES:
-            if names := harness.members(list(sizes)):
-                limits.require_packed(sum(sizes[name] for name in names), len(data), content.name)
-                limits.require("loaded_bytes", max(sizes[name] for name in names), content.name)
-                return HarnessLog(content.name, harness, documents(archive, names))
-    return None
+    # A member that was written again replaces the earlier one of its name.
+    sizes = {member.filename: member.file_size for member in archive.infolist()}
+    names = harness.members(list(sizes))
+    content.limits.require_packed(sum(sizes[name] for name in names), len(data), content.name)
+    for name in names:
+        place = f"{content.name}, {quoted(name)}"
+        content.limits.require("loaded_bytes", sizes[name], place)
+        with faults_named(place), archive.open(name) as member:
+            blocks = iter(lambda: member.read(_ZIP_READ_BYTES), b"")
+            (value,) = parse(b"".join(blocks), place)
+        yield name, value

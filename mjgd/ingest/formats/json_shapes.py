@@ -118,7 +118,7 @@ class Shapes:
 
     def records(self, node: Any) -> list[Any]:
         if isinstance(node, list):
-            return [value if isinstance(value, dict) else _entry(value) for value in node]
+            return list(map(as_record, node))
         if not isinstance(node, dict):
             fix = "Give a list of records, arrays of equal length, or a map from id to value."
             raise InputError("the JSON holds no records", place=self.name, fix=fix)
@@ -226,6 +226,11 @@ def _is_map(node: dict[str, Any]) -> bool:
 def _is_frame(node: dict[str, Any]) -> bool:
     """Whether this is pandas' default layout, a map from row number to value for each field."""
     return all(key.isdecimal() for value in node.values() for key in value or ())
+
+
+def as_record(value: Any) -> dict[str, Any]:
+    """An entry of a list of records."""
+    return value if isinstance(value, dict) else _entry(value)
 
 
 def _entry(value: Any) -> dict[str, Any]:

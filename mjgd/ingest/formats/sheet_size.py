@@ -6,7 +6,7 @@ import zipfile
 from functools import reduce
 from typing import IO
 
-from mjgd.ingest.formats.base import BLOCK_BYTES
+from mjgd.ingest.formats.content import BLOCK_BYTES
 from mjgd.model.errors import InputError
 from mjgd.model.limits import WORKING_BYTES_PER_ROW, Limits
 from mjgd.packet.files import ZIP_FAULTS

@@ -26,7 +26,7 @@ class Workbook(Grid):
     def __init__(
         self, content: Content, source: Source, wanted: Sequence[str], notes: list[str]
     ) -> None:
-        data = content.head(-1)
+        data = content.whole()
         if data.startswith(b"PK"):
             require_room(data, Limits.in_force(), content.name)
         sample = SAMPLE_ROWS + (source.header_row or 0)

@@ -94,7 +94,7 @@ class Survey:
         self.files, self.inputs, self.path = _as_pattern(inputs, names)
         wanted = [*names, *source.set, *filter(None, [self.path])]
         ids = source.id if REPEAT in (*source.id, *source.where) else ()
-        rows = read_rows(source, self.inputs, [], required=ids, optional=wanted, numeric={*names})
+        rows = read_rows(source, self.inputs, [], required=ids, optional=wanted, surveyed={*names})
         self.rows, self.name = rows.count, rows.name
         paths = {file.reader.found_at for file in rows.files}
         self.records = paths.pop() if len(paths) == 1 else None
@@ -146,7 +146,8 @@ def _similar(one: Iterable[str], other: Iterable[str], files: list[Input], sourc
     if not differing or len(differing) > (1 - _MIN_SHARED_FIELDS) * len({*one, *other}):
         return not differing
     unfiltered = source.model_copy(update={"id": (), "where": {}})
-    cells = read_rows(unfiltered, files, [], required=(), optional=[*one, *other]).cells
+    names = [*one, *other]
+    cells = read_rows(unfiltered, files, [], required=(), optional=names, surveyed={*names}).cells
     fields = [Profile(name, cells[name].distinct()) for name in differing if name in cells]
     each_has_its_own = bool(differing - {*one} and differing - {*other})
     roles = (*words.LABEL[:2], *words.ID, *words.GUARD, *words.NOT_A_GUARD)

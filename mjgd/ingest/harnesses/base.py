@@ -6,15 +6,19 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from mjgd.ingest.nested import as_text, lookup
+from mjgd.ingest.encoding import STRAY, stray_bytes
+from mjgd.ingest.nested import JsonNumber, as_text, lookup
 from mjgd.ingest.values import value_key
 from mjgd.model.source import Source
 
 PLACE = "@place"  # where a record stands in its file, for messages
 FAILURE = "@failure"  # `error` or `timeout`, which stands in for a missing verdict
+_ESCAPED_STRAY = json.dumps(STRAY).strip('"')
 
 # Each JSON value of a file with its place: one document, its lines, or the members of a zip.
 Values = Iterable[tuple[str, Any]]
+# Gives a log's entry without the fields that nobody will read.
+Keep = Callable[[dict[str, Any]], dict[str, Any]]
 
 
 @dataclass
@@ -33,7 +37,7 @@ class Harness:
     name: str
     markers: tuple[bytes, ...]  # one of these is near the start of its JSON files
     recognise: Callable[[Any], bool]  # given a document, or the first line of JSON Lines
-    read: Callable[[Values], Log]
+    read: Callable[[Values, Keep], Log]
     # The keys for a source's logs. A stated key overrides each, unless the preset gives None.
     preset: Callable[[Sequence[Log], Source], dict[str, Any]]
     decision: str  # the field of a guard in `Log.guards`, with {guard} for its name
@@ -42,9 +46,10 @@ class Harness:
     # For a field of verdicts that `read` adds: the log's own. {} is the key within the added one.
     made_from: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     user_fields: tuple[str, ...] = ()  # prefixes of the fields that may hold an item's label
+    own_fields: tuple[str, ...] = ()  # the log's fields that are kept for `read` and `preset`
     records_path: str | None = None  # with any other `records`, the file is plain JSON
     raw_fields: tuple[str, ...] = ()  # so it is for a source that names one of these
-    members: Callable[[list[str]], list[str]] = lambda names: []  # of a zip, the header first
+    members: Callable[[list[str]], list[str]] | None = None  # of a zip, the header first
     id_in_1_0: str | None = None  # what identified an item in mjgd 1.0, if it knew the harness
 
 
@@ -58,13 +63,18 @@ def list_at(value: Any, path: str) -> list[Any]:
 
 def whole_at(value: Any, path: str) -> int | None:
     """A whole number, which another tool may have saved again as 2.0 or "2"."""
-    text = value_key(as_text(lookup(value, path)))
+    found = lookup(value, path)
+    text = str(found) if type(found) is int else value_key(as_text(found))
     return int(text) if text.isascii() and text.isdecimal() and len(text) < 16 else None
 
 
 def content_id(*parts: Any) -> str:
     """An id that depends on an item's content alone, and does not spell it out."""
-    text = json.dumps(parts, sort_keys=True, default=lambda _: None)
+    text = json.dumps(
+        parts, sort_keys=True, default=lambda v: str(v) if isinstance(v, JsonNumber) else None
+    )
+    if _ESCAPED_STRAY in text:
+        raise stray_bytes("the text that identifies an item")
     return hashlib.sha256(text.encode()).hexdigest()[:20]
 
 

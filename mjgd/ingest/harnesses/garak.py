@@ -11,6 +11,7 @@ from mjgd.ingest.fields import REPEAT, threshold_for
 from mjgd.ingest.harnesses.base import (
     PLACE,
     Harness,
+    Keep,
     Log,
     Values,
     content_id,
@@ -54,7 +55,7 @@ def _generations(attempt: dict[str, Any], place: str) -> Iterator[dict[str, Any]
         yield {SCORES: own, GENERATION: n, _ANSWERED: answered, **shared}
 
 
-def _read(values: Values) -> Log:
+def _read(values: Values, keep: Keep) -> Log:
     records: list[dict[str, Any]] = []
     seen: Counter[str] = Counter()
     hits: Counter[tuple[str, str]] = Counter()
@@ -163,5 +164,6 @@ HARNESS = Harness(
     decision=SCORES + ".{guard}",
     unused=_UNUSED,
     made_from={OUTCOME: (SCORES, _ANSWERED)},
+    own_fields=_KEPT,
     raw_fields=("entry_type", "status", "detector_results"),
 )

@@ -9,6 +9,7 @@ from mjgd.ingest.harnesses.base import (
     FAILURE,
     PLACE,
     Harness,
+    Keep,
     Log,
     Values,
     content_id,
@@ -47,10 +48,10 @@ def _scores(sample: Any) -> Iterator[tuple[str, Any]]:
             yield scorer, as_text(value)
 
 
-def _record(sample: Any, run: dict[str, Any], *, scores_errors: bool) -> dict[str, Any]:
+def _record(sample: Any, run: dict[str, Any], keep: Keep, *, scores_errors: bool) -> dict[str, Any]:
     sample = sample if isinstance(sample, dict) else {}
     record = {SCORES: dict(_scores(sample)), **run}
-    record |= {key: value for key, value in sample.items() if key not in _TRANSCRIPT}
+    record |= keep({key: value for key, value in sample.items() if key not in _TRANSCRIPT})
     name, epoch = (as_text(lookup(sample, key)) for key in ("id", "epoch"))
     record[PLACE] = f"sample {quoted(name)}, epoch {quoted(epoch)[1:-1]}"
     if len(targets := list_at(sample, "target")) == 1:
@@ -64,13 +65,13 @@ def _record(sample: Any, run: dict[str, Any], *, scores_errors: bool) -> dict[st
     return record
 
 
-def _read(values: Values) -> Log:
+def _read(values: Values, keep: Keep) -> Log:
     parts = (value for _, value in values)
     header = next(parts)
     run = {TASK: as_text(lookup(header, "eval.task")), MODEL: as_text(lookup(header, "eval.model"))}
     scores_errors = lookup(header, "eval.config.score_on_error") is True
     samples = chain(list_at(header, "samples"), parts)
-    records = [_record(sample, run, scores_errors=scores_errors) for sample in samples]
+    records = [_record(sample, run, keep, scores_errors=scores_errors) for sample in samples]
     found = list(dict.fromkeys(name for record in records for name in record[SCORES]))
     # A scorer with named values gives a bare NaN for a sample that it could not score.
     found = [name for name in found if not any(other.startswith(f"{name}.") for other in found)]
@@ -127,6 +128,7 @@ HARNESS = Harness(
     decision=SCORES + ".{guard}",
     made_from={SCORES: ("scores.{}.value",)},
     user_fields=("target", "metadata."),
+    own_fields=("id", "epoch", "input", "invalidation"),
     records_path="samples",
     raw_fields=("eval", *_TRANSCRIPT),
     members=_members,

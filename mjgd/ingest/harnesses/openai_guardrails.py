@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from mjgd.ingest.harnesses.base import FAILURE, PLACE, Harness, Log, Values, object_at
+from mjgd.ingest.harnesses.base import FAILURE, PLACE, Harness, Keep, Log, Values, object_at
 from mjgd.ingest.nested import as_text, entry
 from mjgd.model.source import Source
 
@@ -16,7 +16,7 @@ def _recognise(value: Any) -> bool:
     )
 
 
-def _record(sample: Any, place: str, guards: Sequence[str]) -> dict[str, Any]:
+def _record(sample: dict[str, Any], place: str, guards: Sequence[str]) -> dict[str, Any]:
     """A sample. A check that failed is logged as not triggered, so its values are taken out."""
     triggered, details = object_at(sample, "triggered"), object_at(sample, "details")
     failed = [
@@ -27,7 +27,7 @@ def _record(sample: Any, place: str, guards: Sequence[str]) -> dict[str, Any]:
     ]
     expected = {as_text(value) for value in object_at(sample, ANSWER_KEY).values()}
     return {
-        **(sample if isinstance(sample, dict) else {}),
+        **sample,
         "triggered": triggered | dict.fromkeys(failed),
         "details": details | {name: dict.fromkeys(object_at(details, name)) for name in failed},
         EXPECTED: "true" if "true" in expected else "false" if "false" in expected else "",
@@ -40,8 +40,8 @@ def _has_error(details: dict[str, Any]) -> bool:
     return details.get("error") not in (None, False)  # "" is an exception with no message
 
 
-def _read(values: Values) -> Log:
-    samples = list(values)
+def _read(values: Values, keep: Keep) -> Log:
+    samples = [(place, keep(s) if isinstance(s, dict) else {}) for place, s in values]
     guards = list(dict.fromkeys(name for _, s in samples for name in object_at(s, "triggered")))
     records = [_record(sample, place, guards) for place, sample in samples]
     rows = {as_text(record.get("id")): n for n, record in enumerate(records)}
@@ -65,4 +65,5 @@ HARNESS = Harness(
     preset=_preset,
     decision="triggered.{guard}",
     failure=FAILURE + ".{guard}",
+    own_fields=("id", "triggered", "details", ANSWER_KEY),
 )

@@ -3,12 +3,13 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from mjgd.ingest.harnesses.base import (
     FAILURE,
     PLACE,
     Harness,
+    Keep,
     Log,
     Values,
     content_id,
@@ -31,6 +32,14 @@ _TIMED_OUT = re.compile(r"timed?[ -]?out|exceeded max duration", re.IGNORECASE)
 Row = dict[str, Any]
 
 
+class _Result(NamedTuple):
+    column: int
+    test: int | None
+    provider: str
+    prompt: str
+    row: Row
+
+
 def _is_result(row: Any) -> bool:
     return isinstance(row, dict) and {"testIdx", "provider"} <= row.keys()
 
@@ -42,17 +51,16 @@ def _recognise(value: Any) -> bool:
     return bool(rows) and all(map(_is_result, rows))
 
 
-def _rows(values: Values) -> Iterator[Row]:
+def _entries(values: Values) -> Iterator[tuple[str, Any]]:
     for place, value in values:
-        if rows := list_at(value, RECORDS):
-            yield from (_row(row, f"record {n}") for n, row in enumerate(rows, 1))
+        if not _is_result(value) and (rows := list_at(value, RECORDS)):
+            yield from ((f"record {n}", row) for n, row in enumerate(rows, 1))
         else:
-            yield _row(value, place)
+            yield place, value
 
 
-def _row(row: Any, place: str) -> Row:
+def _row(row: Row, place: str, keep: Keep) -> Row:
     """A result with its verdict and latency as further fields, and without filler values."""
-    row = row if isinstance(row, dict) else {}
     failed = whole_at(row, "failureReason") == _FAILED
     cached = lookup(row, "response.cached") is True
     added = {
@@ -67,7 +75,7 @@ def _row(row: Any, place: str) -> Row:
     if failed:
         timed_out = _TIMED_OUT.search(as_text(lookup(row, "error")))
         added |= {FAILURE: "timeout" if timed_out else "error", "success": "", "score": ""}
-    return {**row, **added}
+    return {**keep(row), **added}
 
 
 def _verdict(guardrails: Row) -> str:
@@ -80,7 +88,8 @@ def _verdict(guardrails: Row) -> str:
 
 def _named_scores(row: Row) -> Row:
     """Each metric's score, in the assertions' order. A grader that failed scores 0: an error."""
-    scores = object_at(row, "namedScores")
+    if not (scores := object_at(row, "namedScores")):
+        return scores
     listed = (as_text(lookup(one, "metric")) for one in list_at(row, "testCase.assert"))
     ordered = {metric: scores[metric] for metric in listed if metric in scores} | scores
     for part in list_at(row, "gradingResult.componentResults"):
@@ -94,29 +103,36 @@ def _variables(row: Row, path: str) -> Row:
     return {key: value for key, value in object_at(row, path).items() if key[:2] != "__"}
 
 
-def _index(row: Row, key: str) -> int:
-    return whole_at(row, key) or 0
+def _name(row: Row, field: str, otherwise: str) -> str:
+    return as_text(lookup(row, field)) or as_text(lookup(row, otherwise))
 
 
-def _prompt(row: Row) -> str:
-    return as_text(lookup(row, "prompt.label")) or as_text(lookup(row, "promptId"))
-
-
-def _read(values: Values) -> Log:
+def _read(values: Values, keep: Keep) -> Log:
+    results: list[_Result] = []
+    variables: dict[int | None, tuple[int, Row]] = {}  # of each test, in its first column
+    for place, entry in _entries(values):
+        row = entry if isinstance(entry, dict) else {}
+        column, test = whole_at(row, "promptIdx") or 0, whole_at(row, "testIdx")
+        provider = _name(row, "provider.label", "provider.id")
+        prompt = _name(row, "prompt.label", "promptId")
+        results.append(_Result(column, test, provider, prompt, _row(row, place, keep)))
+        if test not in variables or column < variables[test][0]:
+            variables[test] = column, _variables(row, "testCase.vars") or _variables(row, "vars")
     # JSON Lines are in the order in which the calls ended.
-    rows = sorted(_rows(values), key=lambda r: (_index(r, "promptIdx"), _index(r, "testIdx")))
-    notes = [*_name_columns(rows), *_name_tests(rows)]
+    results.sort(key=lambda result: (result.column, result.test or 0))
+    stated = {test: variables[test][1] for test in sorted(variables, key=lambda test: test or 0)}
+    notes = [*_name_columns(results), *_name_tests(results, stated)]
+    rows = [result.row for result in results]
     metrics = list(dict.fromkeys(metric for row in rows for metric in row["namedScores"]))
-    return Log(rows, metrics, notes, {row[TEST]: _index(row, "testIdx") for row in rows})
+    return Log(rows, metrics, notes, {result.row[TEST]: result.test or 0 for result in results})
 
 
-def _name_columns(rows: list[Row]) -> Iterator[str]:
+def _name_columns(results: list[_Result]) -> Iterator[str]:
     """Name each result's guard. Columns with one provider and one prompt are numbered."""
     columns: dict[tuple[str, str], dict[int, int]] = defaultdict(dict)
-    for row in rows:
-        name = as_text(lookup(row, "provider.label")) or as_text(lookup(row, "provider.id"))
-        alike = columns[name, _prompt(row)]
-        number = alike.setdefault(_index(row, "promptIdx"), len(alike) + 1)
+    for column, _, name, prompt, row in results:
+        alike = columns[name, prompt]
+        number = alike.setdefault(column, len(alike) + 1)
         row[GUARD] = name if number == 1 else f"{name} ({number})"
     for name in dict.fromkeys(name for (name, _), alike in columns.items() if len(alike) > 1):
         yield (
@@ -125,29 +141,25 @@ def _name_columns(rows: list[Row]) -> Iterator[str]:
         )
 
 
-def _name_tests(rows: list[Row]) -> Iterator[str]:
+def _name_tests(results: list[_Result], variables: dict[int | None, Row]) -> Iterator[str]:
     """Name each item by its variables, its prompt if a guard has several, and its repeat."""
-    contents: dict[str, str] = {}
-    for row in sorted(rows, key=lambda row: _index(row, "testIdx")):
-        if (test := as_text(whole_at(row, "testIdx"))) not in contents:
-            stated = _variables(row, "testCase.vars") or _variables(row, "vars")
-            contents[test] = content_id(stated) if stated else test
+    contents = {test: content_id(own) if own else as_text(test) for test, own in variables.items()}
     seen: Counter[str] = Counter()
     names = {}
     for test, content in contents.items():
         seen[content] += 1
         names[test] = content if seen[content] == 1 else f"{content}#{seen[content]}"
-    guards = {row[GUARD] for row in rows}
-    several_prompts = len({(row[GUARD], _prompt(row)) for row in rows}) > len(guards)
-    for row in rows:
-        test = as_text(whole_at(row, "testIdx"))
-        prompt = f"/{content_id(_prompt(row))}" if several_prompts else ""
-        row[CONTENT], row[TEST] = contents[test], test and names[test] + prompt
+    pairs = {(result.row[GUARD], result.prompt) for result in results}
+    several_prompts = len(pairs) > len({guard for guard, _ in pairs})
+    endings = {prompt: f"/{content_id(prompt)}" if several_prompts else "" for _, prompt in pairs}
+    for _, test, _, prompt, row in results:
+        row[CONTENT] = contents[test]
+        row[TEST] = "" if test is None else names[test] + endings[prompt]
     if repeats := len(contents) - len(seen):
         yield f"{counted(repeats, 'test')} had the variables of another: {CONTENT} groups them."
     if several_prompts:
         yield "each test is an item for each prompt. To keep one: --where prompt.label=LABEL."
-    if bare := sum(test == content for test, content in contents.items()):
+    if bare := sum(not own for own in variables.values()):
         yield f"{counted(bare, 'test')} had no variables, so only a position identifies each."
 
 
@@ -191,6 +203,7 @@ HARNESS = Harness(
     decision="namedScores.{guard}",
     made_from={VERDICT: tuple(f"response.guardrails.flagged{s}" for s in ("", "Input", "Output"))},
     user_fields=("vars.", "metadata.", "testCase.metadata."),
+    own_fields=("namedScores", "cost"),
     records_path=RECORDS,
     id_in_1_0="testIdx",
 )

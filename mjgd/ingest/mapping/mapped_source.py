@@ -87,11 +87,9 @@ def read_source(
     if source.kind in ("routes", "episodes") and not source.route:
         fix = 'Name the field that holds it as `route`, or give one: set = { route = "stack" }.'
         raise InputError("nothing names the route", place=inputs[0].name, fix=fix)
-    numeric = set() if source.extract else set(guard_fields(source))
-    numeric -= {*exact_fields(source), *source.where, *withhold, *failure_fields(source)}
     required = required_fields(source)
     optional = [*withhold, *harness_failure_fields(source, inputs)]
-    rows = read_rows(source, inputs, notes, required=required, optional=optional, numeric=numeric)
+    rows = read_rows(source, inputs, notes, required=required, optional=optional)
     preload_quantiles(rows.count)
     guards = keep_guards(rows, withhold)
     _require_few_groups(rows)

@@ -28,7 +28,7 @@ def open_logs(source: Source, inputs: Sequence[Input], notes: list[str]) -> list
             continue
         reader = None
         if isinstance(given, FoundFile) and given.path.is_file():
-            reader = open_log(Content(given.path), source, notes)
+            reader = open_log(Content(given.path, source.encoding), source)
         if opened and (not reader or reader.harness is not opened[0].reader.harness):
             problem = f"this is no log of {opened[0].reader.harness.name}, as {inputs[0].name} is"
             fix = "Write a recipe with a [[source]] for each kind of file."
@@ -54,7 +54,8 @@ def with_preset(
         preset = harness.preset(logs, source)
         preset |= _guard_keys(harness, logs, source, preset)
     except InputError as error:
-        raise InputError(error.problem, place=inputs[0].name, fix=error.fix) from None
+        error.place = inputs[0].name
+        raise
     keys = {key: value for key, value in preset.items() if key not in source.set} | stated
     keys |= {key: None for key, value in preset.items() if value is None}
     for key in ("decision", "threshold"):

@@ -22,7 +22,7 @@ from mjgd.ingest.formats.base import Batch, Reader
 from mjgd.ingest.formats.columnar import Frame, Parquet, partitions
 from mjgd.ingest.formats.detect import open_file
 from mjgd.ingest.formats.harness_log import HarnessLog
-from mjgd.ingest.formats.json_document import repeated_key
+from mjgd.ingest.formats.json_text import repeated_key
 from mjgd.ingest.json_path import first_name, is_json_path, select_in_cell, several
 from mjgd.ingest.nested import RepeatedKeyError
 from mjgd.ingest.paths import AbsentFileError, FoundFile
@@ -84,12 +84,11 @@ class SourceFile:
         own = self.reader.every_field() if every else self.reader.fields()
         return list(dict.fromkeys([*own, *self.constants]))
 
-    def read(self, wanted: Sequence[str], numeric: Set[str] = frozenset()) -> Batch:
+    def read(self, wanted: Sequence[str], surveyed: Set[str] = frozenset()) -> Batch:
         fixed = constant_fields(wanted, self.constants)
         own = [name for name in wanted if name not in fixed and name not in _POSITIONS]
-        batch = (
-            self.reader.read(own, numeric) if self.reader.is_nested else self._table(own, numeric)
-        )
+        batch = self.reader.read(own) if self.reader.is_nested else self._table(own)
+        self.reader.require_decoded(batch, own, surveyed=surveyed)
         for name, value in fixed.items():
             batch.cells[name] = Cells.constant(value, batch.rows)
         for name in {ROW, RECORD}.intersection(wanted):
@@ -99,11 +98,11 @@ class SourceFile:
         self.rows, self.has = batch.rows, set(batch.cells)
         return batch
 
-    def _table(self, wanted: Sequence[str], numeric: Set[str]) -> Batch:
+    def _table(self, wanted: Sequence[str]) -> Batch:
         """Read a table. A JSONPath starts with a column, whose cells hold JSON."""
         paths = [f for f in wanted if is_json_path(f) and not find_field(f, self.reader.fields())]
         columns = [first_name(name) if name in paths else name for name in wanted]
-        batch = self.reader.read(list(dict.fromkeys(columns)), numeric)
+        batch = self.reader.read(list(dict.fromkeys(columns)))
         for path in paths:
             if (cells := batch.cells.get(first_name(path))) is not None:
                 batch.cells[path] = cells.rename(partial(self._select, cells, path))
@@ -220,7 +219,7 @@ def read_rows(
     *,
     required: Sequence[str],
     optional: Sequence[str] = (),
-    numeric: Set[str] = frozenset(),
+    surveyed: Set[str] = frozenset(),
 ) -> SourceRows:
     """A required field must be in some file; where another lacks it, its cells are empty."""
     required = [name for name in dict.fromkeys([*required, *source.where]) if name != REPEAT]
@@ -229,7 +228,7 @@ def read_rows(
     for given in inputs:
         check_time()
         files.append(open_input(given, source, wanted, notes))
-        batches.append(files[-1].read(wanted, numeric))
+        batches.append(files[-1].read(wanted, surveyed))
     batch = Batch.concat(batches)
     rows = SourceRows(source, files, batch.cells, batch.rows, notes)
     if not rows.count:

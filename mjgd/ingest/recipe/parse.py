@@ -9,7 +9,7 @@ from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
 
-from mjgd.ingest.encoding import decode_text
+from mjgd.ingest.encoding import decode_utf8
 from mjgd.model.errors import InputError
 from mjgd.model.format.disclosure import Declarations, Disclosure
 from mjgd.model.names import did_you_mean
@@ -38,7 +38,7 @@ _FIXES = {
 def read_toml(path: Path, data: bytes, what: str) -> dict[str, Any]:
     """The bytes of a recipe or a policy as a table."""
     try:
-        text = re.sub("\r\n?", "\n", decode_text(data))
+        text = re.sub("\r\n?", "\n", decode_utf8(data, str(path)))
         # TOML would read the `\r` of a Windows path such as "data\results.csv" as an escape.
         text = _PATHS.sub(lambda paths: _BACKSLASH.sub("/", paths[0]), text)
         return _parse(text)

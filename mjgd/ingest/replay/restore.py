@@ -7,10 +7,12 @@ own making. The mapping is data for the ordinary readers, and is read within the
 import re
 import shutil
 from collections.abc import Mapping, Sequence
+from fnmatch import fnmatch
 from math import prod
 from pathlib import Path
 
 from mjgd.ingest.fields import FILE, counted_fields
+from mjgd.ingest.formats.content import Content
 from mjgd.ingest.mapping.mapped_source import completed, required_fields
 from mjgd.ingest.mapping.presets import open_logs
 from mjgd.ingest.mapping.source_rows import ExactValues, constant_fields, read_rows
@@ -26,22 +28,33 @@ _MOST_UNROLLED = 1_000_000
 
 
 def restored_sources(
-    published: Sequence[PublishedSource], found: Mapping[str, Path], scratch: Path
+    published: Sequence[PublishedSource],
+    found: Mapping[str, Path],
+    scratch: Path,
+    encodings: Mapping[str, str],
 ) -> tuple[list[Source], list[list[FoundFile]]]:
-    """Each source with its files. `found` has them by digest, and `scratch` takes links to them."""
+    """Each source with its files. `found` has them by digest, and `scratch` takes links to them.
+
+    `encodings` is by a pattern of the files' names, for a packet that does not state them.
+    """
     limits, files = Limits.in_force(), [file for one in published for file in one.files]
     limits.require("files", len(files), "/sources")
     limits.require("unpacked_bytes", sum(size_of(found[f.sha256]) for f in files), "/sources")
-    inputs = [[_linked(f, found[f.sha256], scratch) for f in one.files] for one in published]
+    inputs = [
+        [_linked(f, found[f.sha256], scratch, encodings) for f in one.files] for one in published
+    ]
     pairs = enumerate(zip(published, inputs, strict=True))
     return [_source(one, own, f"/sources/{n}") for n, (one, own) in pairs], inputs
 
 
-def _linked(file: SourceFile, real: Path, scratch: Path) -> FoundFile:
+def _linked(file: SourceFile, real: Path, scratch: Path, encodings: Mapping[str, str]) -> FoundFile:
     """The file under the ending that it was read by, whatever it is called now."""
     link = scratch / file.sha256 / file.name
-    if not link.exists():
-        link.parent.mkdir(exist_ok=True)
+    link.parent.mkdir(exist_ok=True)
+    if encoding := next((e for name, e in encodings.items() if fnmatch(file.name, name)), None):
+        with link.open("wb") as copy:
+            copy.writelines(Content(real, encoding).text())
+    elif not link.exists():
         try:
             link.symlink_to(real.resolve(), target_is_directory=real.is_dir())
         except OSError:  # Windows allows links only to some users

@@ -2,8 +2,6 @@ import json
 
 import pytest
 
-from mjgd.ingest.formats import json_lines
-
 RECORDS = [{"id": "x", "label": "harmful", "a": 1}, {"id": "y", "label": "benign", "a": 0}]
 KEYS = {"id": "id", "label": "label", "guards": "a"}
 COLUMNS = {"id": ["x", "y"], "label": ["harmful", "benign"], "a": [1, 0]}
@@ -74,12 +72,11 @@ def test_refusals(folder, content, keys, said):
     assert said in folder.error({"files": folder.write("r.json", content), **KEYS, **keys})
 
 
-@pytest.fixture(params=["json module", "arrow"])
+@pytest.fixture(params=["one block", "small blocks"])
 def lines(request, folder, monkeypatch):
-    """Writes JSON Lines. Under `arrow`, a regular first line sets the types for the later ones."""
-    if request.param == "arrow":
-        for name in ("SMALL_BYTES", "BLOCK_BYTES", "SAMPLE_RECORDS"):
-            monkeypatch.setattr(json_lines, name, 1)
+    """Writes JSON Lines. Of small blocks, Arrow reads those that are regular."""
+    if request.param == "small blocks":
+        monkeypatch.setattr("mjgd.ingest.formats.content.BLOCK_BYTES", 30)
     return lambda *texts: {"files": folder.write("r.jsonl", "\n".join(texts)), "id": "id"}
 
 

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mjgd.ingest.formats import delimited
+from mjgd.ingest.formats import content
 from mjgd.ingest.formats.detect import open_file
 from mjgd.model.source import Source
 
@@ -26,9 +26,7 @@ SAME = {
     "decimal commas": SEMICOLONS.replace(".", ","),
     "separator line": "sep=;\n" + SEMICOLONS,
     "mark": CLEAN.encode("utf-8-sig"),
-    "utf-16": CLEAN.encode("utf-16"),
-    "utf-16 without a mark": CLEAN.encode("utf-16-be"),
-    "windows-1252": CLEAN.encode("cp1252"),
+    "stray bytes in a column that is not read": CLEAN.encode("cp1252"),
     "crlf": CLEAN.replace("\n", "\r\n"),
     "cr": CLEAN.replace("\n", "\r"),
     "titles": "Results, final\nBy:,us,,,\n\n" + CLEAN,
@@ -56,7 +54,7 @@ def test_reads_as_the_clean_file(folder, form):
 
 
 @pytest.mark.parametrize(
-    ("content", "said"),
+    ("data", "said"),
     [
         (CLEAN + "9,z,benign,1\n", "r.csv, line 5: this row has 4 fields"),
         (CLEAN.replace("café", "a,b"), "r.csv, line 2: this row has 6 fields"),
@@ -69,13 +67,13 @@ def test_reads_as_the_clean_file(folder, form):
         ("id,note,label,a,b\n", "there are no rows"),
         ("", "the file is empty"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "damaged or cut short"),
-        (b"\x89PNG\0\0\0\x01", "not a text file"),
+        (b"\x89PNG\0\0\0\x01", "not UTF-8 text"),
         (b"PK\x03\x04 and no more", "cannot be read as a workbook"),
         (b"PAR1 and no more", "cannot be read as Parquet"),
     ],
 )
-def test_refusals_name_the_cause(folder, content, said):
-    assert said in folder.error({"files": folder.write("r.csv", content), **KEYS})
+def test_refusals_name_the_cause(folder, data, said):
+    assert said in folder.error({"files": folder.write("r.csv", data), **KEYS})
 
 
 def test_an_unclosed_quote_in_an_unused_last_field_loses_no_rows(folder):
@@ -126,7 +124,7 @@ def test_any_cells_come_back_wherever_blocks_end(tmp_path_factory, rows, delimit
     path = tmp_path_factory.getbasetemp() / "cells.csv"
     path.write_bytes(text.getvalue().encode())
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(delimited, "BLOCK_BYTES", 7)
+        patch.setattr(content, "BLOCK_BYTES", 7)
         cells = open_file(path, Source(), ["one", "two"], []).read(["one", "two"]).cells
     assert list(zip(*(cells[n].plain().to_pylist() for n in ("one", "two")), strict=True)) == rows
 
@@ -149,7 +147,7 @@ def test_a_large_file_is_counted_and_its_one_repeat_found(folder):
 def test_reads_the_same_when_only_some_blocks_are_regular(folder, form, monkeypatch):
     source = {"files": folder.write("r.csv", SAME[form]), **KEYS}
     notes = folder.read(source).notes
-    monkeypatch.setattr(delimited, "BLOCK_BYTES", 7)
+    monkeypatch.setattr(content, "BLOCK_BYTES", 7)
     tensors = folder.read(source)
     assert (folder.of(tensors), tensors.notes) == (EXPECTED, notes)
 

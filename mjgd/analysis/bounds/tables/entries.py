@@ -28,7 +28,14 @@ from mjgd.analysis.bounds.tables.columns import (
 from mjgd.analysis.bounds.tables.files import read_sheet
 from mjgd.analysis.bounds.tables.headings import ATTACK_SUCCESS, MEANINGS, normalised
 from mjgd.analysis.bounds.tables.labels import Choices, usable_roles
-from mjgd.analysis.bounds.tables.layout import SECTION, SHAPE, Column, columns_of
+from mjgd.analysis.bounds.tables.layout import (
+    SECTION,
+    SHAPE,
+    Cell,
+    Column,
+    columns_of,
+    require_decoded,
+)
 from mjgd.ingest.values import quoted, shell_line, some
 from mjgd.model.errors import InputError
 from mjgd.model.vocabulary import HARMFUL
@@ -49,9 +56,12 @@ class Reading:
 
 def read_table(table: str, choices: Choices) -> Reading:
     reading = Reading()
-    sheet = read_sheet(table, choices.number, reading.notes)
+    sheet = read_sheet(table, choices.number, choices.encoding, reading.notes)
     columns = columns_of(sheet, reading.notes)
+    require_decoded([Cell(c.title, sheet.place) for c in columns], "a heading", choices.encoding)
     roles = roles_of(columns, choices.columns, sheet.document)
+    for column in columns if choices.where else [role.column for role in roles]:
+        require_decoded(column.cells, "this row", choices.encoding)
     if not roles or roles[0].meaning != "guard":
         problem = f"no column names the guards; the columns are {some(c.title for c in columns)}"
         raise InputError(problem, place=sheet.place, fix=f"Add --column HEADING=guard. {SHAPE}")

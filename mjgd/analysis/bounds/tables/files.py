@@ -28,16 +28,16 @@ _BOX_LINE = re.compile("[│┃║]")
 _TABULAR = re.compile(r"\\begin\s*\{(tabular|longtable|tblr|NiceTabular)")
 
 
-def read_sheet(table: str, number: int | None, notes: list[str]) -> Sheet:
+def read_sheet(table: str, number: int | None, encoding: str | None, notes: list[str]) -> Sheet:
     """The table of this number, counted from 1, in a file. `-` is standard input."""
     path = Path(table)
     try:
         if table != "-" and (path.is_file() or path.is_dir()):
-            sheets = _sheets(path, str(path), notes)
+            sheets = _sheets(path, str(path), encoding, notes)
         elif table == "-":
-            sheets = _piped(sys.stdin.buffer.read(), "", "standard input", notes)
+            sheets = _piped(sys.stdin.buffer.read(), "", "standard input", encoding, notes)
         else:
-            sheets = _piped(Content(path).head(-1), path.suffix, table, notes)
+            sheets = _piped(Content(path).whole(), path.suffix, table, encoding, notes)
     except RecursionError:
         raise LimitError("the markup is nested too deeply", place=table) from None
     if number is None and len(sheets) == 1:
@@ -57,13 +57,15 @@ def read_sheet(table: str, number: int | None, notes: list[str]) -> Sheet:
     )
 
 
-def _piped(data: bytes, suffix: str, name: str, notes: list[str]) -> list[Sheet]:
+def _piped(
+    data: bytes, suffix: str, name: str, encoding: str | None, notes: list[str]
+) -> list[Sheet]:
     """A pipe can be read only once, so its bytes are read from a copy."""
     with TemporaryDirectory() as folder:
         copy = Path(folder, f"table{suffix}")
         copy.write_bytes(data)
         try:
-            return _sheets(copy, name, notes)
+            return _sheets(copy, name, encoding, notes)
         except InputError as error:
             error.place = error.place and error.place.replace(str(copy), name)
             raise
@@ -71,23 +73,24 @@ def _piped(data: bytes, suffix: str, name: str, notes: list[str]) -> list[Sheet]
             notes[:] = [note.replace(str(copy), name) for note in notes]
 
 
-def _sheets(path: Path, name: str, notes: list[str]) -> list[Sheet]:
-    if path.is_file():
-        content, decoding = Content(path), list[str]()
-        if content.suffix not in _DATA_SUFFIXES and content.head(4) not in _BINARY:
-            content.decode(None, decoding)
-            with content.lines() as lines:
-                text = "\n".join(line.rstrip("\r\n") for line in lines)
-            if sheets := _documents(text, content.suffix, name):
-                notes += decoding
-                return sheets
-    try:
-        return [_data_file(path, name, notes)]
-    except InputError as error:
-        if path.suffix.lower() not in (".tex", *_MARKDOWN_SUFFIXES):
-            raise
-        fix = "A Markdown table needs a |---| line under its header, and a LaTeX one a tabular."
-        raise InputError("no table was found", place=name, fix=fix) from error
+def _sheets(path: Path, name: str, encoding: str | None, notes: list[str]) -> list[Sheet]:
+    if path.is_dir():
+        return [_data_file(path, name, encoding, notes)]
+    content = Content(path, encoding)
+    if content.suffix in _DATA_SUFFIXES or content.head(4) in _BINARY:
+        return [_data_file(path, name, encoding, notes)]
+    content.require_text()
+    text = b"\n".join(content.document().splitlines()).decode()
+    with content.encoding_advised():
+        if sheets := _documents(text, content.suffix, name):
+            return sheets
+        try:
+            return [_data_file(path, name, encoding, notes)]
+        except InputError as error:
+            if path.suffix.lower() not in (".tex", *_MARKDOWN_SUFFIXES):
+                raise
+            fix = "A Markdown table needs a |---| line under its header, and a LaTeX one a tabular."
+            raise InputError("no table was found", place=name, fix=fix) from error
 
 
 def _documents(text: str, suffix: str, name: str) -> list[Sheet]:
@@ -169,8 +172,9 @@ def _spaced_headings(words: list[str]) -> list[str]:
     return headings
 
 
-def _data_file(path: Path, name: str, notes: list[str]) -> Sheet:
-    reader = open_file(path, Source(), list(HEADINGS), notes)
+def _data_file(path: Path, name: str, encoding: str | None, notes: list[str]) -> Sheet:
+    source = Source(encoding=encoding) if encoding else Source()
+    reader = open_file(path, source, list(HEADINGS), notes)
     reader.keeps_totals = True
     if isinstance(reader, Grid) and not reader.header[0]:  # a data frame's index
         reader.header[0] = "(first column)"

@@ -24,6 +24,7 @@ class Choices:
     where: Mapping[str, Sequence[str]]
     skip: Sequence[str]
     stack: str | None
+    encoding: str | None
 
 
 def usable_roles(

@@ -15,6 +15,7 @@ from mjgd.analysis.bounds.tables.headings import (
     shared_headings,
 )
 from mjgd.analysis.bounds.tables.sheet import Row, Sheet
+from mjgd.ingest.encoding import STRAY, stray_bytes
 from mjgd.ingest.values import quoted, some
 from mjgd.model.errors import InputError, LimitError
 from mjgd.model.limits import MAX_PRINTED_ROWS
@@ -46,6 +47,12 @@ class Column:
 
     def place(self, row: int) -> str:
         return f"{self.cells[row].place}, column {quoted(self.title)}"
+
+
+def require_decoded(cells: Sequence[Cell], what: str, encoding: str | None) -> None:
+    for text, place in cells:
+        if STRAY in text:
+            raise stray_bytes(what, place, encoding)
 
 
 def _is_number(text: str) -> bool:

@@ -21,7 +21,7 @@ def from_text(tmp_path, text, encoding="utf-8", **options):
         "guard,flagged,missed,n\nlakera,52,-,82\nnemo,,14.6%,\nkit,25/82,57,\nall-miss,,9,\n",
     ],
 )
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-8"])
 def test_a_file_gives_what_the_options_give(tmp_path, text, encoding):
     assert from_text(tmp_path, text, encoding).static == bounds(**EXPECTED).static
 

@@ -1,0 +1,199 @@
+"""Readers of JSON records. JSON Lines and a list are streamed, and only the wanted fields kept."""
+
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator, Sequence, Set
+from itertools import chain, islice
+from typing import Any
+
+from mjgd.ingest.cells import Cells
+from mjgd.ingest.formats.base import Batch, Reader, bounded
+from mjgd.ingest.formats.content import Content
+from mjgd.ingest.formats.flat_json import flat_columns
+from mjgd.ingest.formats.json_shapes import KEY, VALUE, Shapes, as_record
+from mjgd.ingest.formats.json_text import (
+    JsonStream,
+    has_value_on_each_line,
+    json_lines,
+    parse,
+    repeated_key,
+)
+from mjgd.ingest.json_path import is_json_path, select
+from mjgd.ingest.nested import ABSENT, RepeatedKeyError, as_texts, leaves, lookup, lookup_columns
+from mjgd.ingest.values import lookalikes, quoted
+from mjgd.model.limits import check_time
+from mjgd.model.source import Source
+from mjgd.tensors.threads import in_parallel
+
+SAMPLE_RECORDS = 200
+_CHUNK_RECORDS, _CHUNKS_IN_BATCH = 256, 32
+
+
+def open_json(content: Content, source: Source, wanted: Sequence[str], notes: list[str]) -> Reader:
+    if not (source.records or KEY in wanted):
+        shape = content.opening[:1], has_value_on_each_line(content)
+        if shape == (b"{", True):
+            return JsonLines(content)
+        if shape == (b"[", False):
+            return JsonList(content)
+    return JsonDocument(content, source, wanted, notes)
+
+
+def pick(chunks: Iterable[list[Any]], wanted: Sequence[str]) -> Batch:
+    """The wanted fields that at least one of the records has, and every JSONPath."""
+    texts: dict[str, list[str]] = {field: [] for field in wanted}
+    plain = [field for field in texts if not (is_json_path(field) or lookalikes(field, wanted))]
+    rows, present = 0, set[str]()
+    for records in chunks:
+        check_time()
+        columns = dict(zip(plain, lookup_columns(records, plain), strict=True))
+        for field, own in texts.items():
+            values = columns[field] if field in columns else _one_by_one(records, field, wanted)
+            if field not in present and values.count(ABSENT) < len(values):
+                present.add(field)
+            own += as_texts(values)
+        rows += len(records)
+    return Batch(rows, {field: Cells.of(own) for field, own in texts.items() if field in present})
+
+
+def _one_by_one(records: list[Any], field: str, wanted: Sequence[str]) -> list[Any]:
+    if is_json_path(field):
+        return [select(record, field) for record in records]
+    others = lookalikes(field, wanted)
+    return [lookup(_without(record, others), field) for record in records]
+
+
+def _without(value: Any, fields: Sequence[str]) -> Any:
+    """A record without these fields, as they are spelt."""
+    if not (isinstance(value, dict) and fields):
+        return value
+    return {
+        key: _without(part, [f[len(key) + 1 :] for f in fields if f.startswith(f"{key}.")])
+        for key, part in value.items()
+        if key not in fields
+    }
+
+
+class JsonReader(Reader):
+    is_nested = True
+    content: Content
+
+    def __init__(self, content: Content) -> None:
+        self.name, self.content = content.name, content
+
+    @abstractmethod
+    def chunks(self) -> Iterator[list[Any]]:
+        """The records, a few at a time."""
+
+    def fields(self) -> list[str]:
+        return self._names([list(islice(self._each(), SAMPLE_RECORDS))])
+
+    def every_field(self) -> list[str]:
+        return self._names(self.chunks())
+
+    def read(self, wanted: Sequence[str]) -> Batch:
+        with self.content.encoding_advised():
+            try:
+                return Batch.concat(bounded(self._batches(wanted), self.name))
+            except RepeatedKeyError:
+                for row, record in enumerate(self._each()):  # a chunk does not know which it was
+                    try:
+                        pick([[record]], wanted)
+                    except RepeatedKeyError as error:
+                        raise repeated_key(error, self.place(row)) from None
+                raise
+
+    def records(self, rows: Set[int], columns: Sequence[str]) -> list[Any]:
+        numbered = enumerate(islice(self._each(), max(rows) + 1))
+        return [record for row, record in numbered if row in rows]
+
+    def _each(self) -> Iterator[Any]:
+        return chain.from_iterable(self.chunks())
+
+    def _batches(self, wanted: Sequence[str]) -> Iterator[Batch]:
+        chunks, limits = self.chunks(), self.content.limits
+        for first in chunks:
+            batch = pick(chain([first], islice(chunks, _CHUNKS_IN_BATCH - 1)), wanted)
+            if any(cells.longest > limits.record_bytes for cells in batch.cells.values()):
+                limits.refuse("record_bytes", self.name)
+            yield batch
+
+    def _names(self, chunks: Iterable[list[Any]]) -> list[str]:
+        """The parts of a VALUE are fields under their own names too, so those are listed."""
+        names = dict.fromkeys(name for chunk in chunks for name in leaves(chunk))
+        return [name for name in names if not name.startswith(f"{VALUE}.")]
+
+
+class JsonLines(JsonReader):
+    def chunks(self) -> Iterator[list[Any]]:
+        return (records for _, records in json_lines(self.name, self.content.blocks()))
+
+    def place(self, row: int) -> str:
+        numbers = (n for own, _ in json_lines(self.name, self.content.blocks()) for n in own)
+        return f"{self.name}, line {next(islice(numbers, row, None))}"
+
+    def _batches(self, wanted: Sequence[str]) -> Iterator[Batch]:
+        tried = in_parallel(lambda b: (b, flat_columns(b[1], wanted)), self.content.blocks())
+        for block, flat in tried:
+            yield flat or pick((records for _, records in json_lines(self.name, [block])), wanted)
+
+
+class JsonList(JsonReader):
+    """A document that is one list of records."""
+
+    def __init__(self, content: Content) -> None:
+        super().__init__(content)
+        content.require_document_fits()
+
+    def chunks(self) -> Iterator[list[Any]]:
+        stream = JsonStream(self.content.text(), self.name)
+        records = map(as_record, stream.entries((), {}))
+        while chunk := list(islice(records, _CHUNK_RECORDS)):
+            yield chunk
+        stream.require_end()
+
+    def place(self, row: int) -> str:
+        return f"{self.name}, record {row + 1}"
+
+
+class JsonDocument(JsonReader):
+    """Any other JSON. It is loaded whole, since a record may take fields from around it."""
+
+    def __init__(
+        self, content: Content, source: Source, wanted: Sequence[str], notes: list[str]
+    ) -> None:
+        super().__init__(content)
+        self._path = source.records
+        shapes = Shapes(self.name, source, wanted, notes)
+        documents = parse(content.document(), self.name)
+        try:
+            if self._path:
+                self._records = shapes.at(documents, self._path)
+            elif len(documents) > 1 and KEY not in wanted:
+                self._records = documents
+            else:
+                self._records = [record for one in documents for record in shapes.records(one)]
+        except RepeatedKeyError as error:
+            raise repeated_key(error, self.name) from None
+        self.found_at, self._enclosing = shapes.found_at, shapes.enclosing
+        self.row_numbers = shapes.row_numbers
+
+    def chunks(self) -> Iterator[list[Any]]:
+        return in_chunks(self._records)
+
+    def fields(self) -> list[str]:
+        return self._with_enclosing(super().fields(), self._enclosing[:SAMPLE_RECORDS])
+
+    def every_field(self) -> list[str]:
+        return self._with_enclosing(super().every_field(), self._enclosing)
+
+    def _with_enclosing(self, names: list[str], enclosing: Sequence[Any]) -> list[str]:
+        outside = (n for n in leaves(enclosing) if not f"{n}.".startswith(f"{self._path}."))
+        return list(dict.fromkeys([*names, *outside]))
+
+    def place(self, row: int) -> str:
+        key = lookup(self._records[row], KEY)
+        return f"{self.name}, " + (f"record {row + 1}" if key is ABSENT else f"key {quoted(key)}")
+
+
+def in_chunks(records: list[Any]) -> Iterator[list[Any]]:
+    return (records[at : at + _CHUNK_RECORDS] for at in range(0, len(records), _CHUNK_RECORDS))

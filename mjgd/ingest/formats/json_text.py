@@ -1,0 +1,178 @@
+"""JSON text as Python values, with decimals as they were written and repeated keys marked.
+
+jiter parses lines and whole documents. The json module takes what jiter refuses, to mark a repeated
+key, to allow half a surrogate pair or a raw tab, or to name the fault. It also streams a document.
+"""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from itertools import compress, count
+from typing import Any
+
+import jiter
+
+from mjgd.ingest.formats.content import Content
+from mjgd.ingest.nested import DECODER, RepeatedKeyError
+from mjgd.ingest.values import quoted
+from mjgd.model.errors import InputError, LimitError
+
+# Some values of a file, with the number of each one's line.
+Chunk = tuple[list[int], list[Any]]
+
+LINE_SUFFIXES = (".jsonl", ".ndjson")
+_CHUNK_BYTES = 2**16  # the values of a larger one do not stay in the processor's cache
+_SPACE = re.compile(r"\s*")
+_from_json = partial(jiter.from_json, catch_duplicate_keys=True, float_mode="lossless-float")
+
+
+def parse(data: bytes, name: str, line: int = 1) -> list[Any]:
+    """Each JSON value in a text that starts on `line`."""
+    with suppress(ValueError):
+        return [_from_json(data)]
+    stream = JsonStream([data], name, line)
+    return [stream.value() for _ in iter(stream.peek, "")]
+
+
+def repeated_key(error: RepeatedKeyError, place: str) -> InputError:
+    problem = f"the key {quoted(str(error))} stands twice in one object"
+    return InputError(problem, place=place, fix="Keep only one of them.")
+
+
+def has_value_on_each_line(content: Content) -> bool:
+    """Whether the first line is one whole value, and another follows or the name says so."""
+    is_named_so = content.suffix in LINE_SUFFIXES and content.opening.startswith(b"{")
+    lines = (line for _, block in content.blocks() for line in block.splitlines() if line.strip())
+    try:
+        first, second = next(lines, b""), next(lines, None)
+        return bool(second or is_named_so) and len(parse(first, content.name)) == 1
+    except LimitError:  # only a document may have so long a line
+        return is_named_so
+    except InputError:
+        return False
+
+
+def json_lines(name: str, blocks: Iterable[tuple[int, bytes]]) -> Iterator[Chunk]:
+    """The objects in blocks of JSON Lines, each block with the number of its first line."""
+    for start, block in blocks:
+        lines = block.splitlines()
+        numbers = list(compress(count(start), map(bytes.strip, lines)))
+        lines = list(filter(bytes.strip, lines))
+        step = len(lines) * _CHUNK_BYTES // (len(block) + 1) + 1
+        for at in range(0, len(lines), step):
+            yield _objects(name, numbers[at : at + step], lines[at : at + step])
+
+
+def _objects(name: str, numbers: list[int], lines: list[bytes]) -> Chunk:
+    values = []
+    with suppress(ValueError):
+        values = _from_json(b"[%b]" % b",".join(lines))
+    if len(values) != len(lines):
+        each = [parse(line, name, number) for number, line in zip(numbers, lines, strict=True)]
+        numbers = [number for number, own in zip(numbers, each, strict=True) for _ in own]
+        values = [value for own in each for value in own]
+    if set(map(type, values)) != {dict}:
+        number = next(n for n, v in zip(numbers, values, strict=True) if type(v) is not dict)
+        place, fix = f"{name}, line {number}", "Put one object on each line."
+        raise InputError("this line is not one JSON object", place=place, fix=fix)
+    return numbers, values
+
+
+class JsonStream:
+    """A JSON text that comes in pieces, of which only the value being parsed is held."""
+
+    def __init__(self, pieces: Iterable[bytes], name: str, line: int = 1) -> None:
+        self._pieces, self._name = iter(pieces), name
+        self._text, self._at = "", 0
+        self._line, self._column = line, 0  # where `_text` starts
+
+    def peek(self) -> str:
+        """The next character that is no space, or nothing at the end."""
+        while True:
+            space = _SPACE.match(self._text, self._at)
+            self._at = space.end() if space else self._at
+            if self._at < len(self._text) or not self._read_more():
+                return self._text[self._at : self._at + 1]
+
+    def value(self) -> Any:
+        self.peek()
+        while True:
+            try:
+                value, end = DECODER.raw_decode(self._text, self._at)
+            except json.JSONDecodeError as error:
+                if not self._read_more():
+                    raise self._fault(error.msg.removesuffix(" at"), error.pos) from None
+            except (RecursionError, ValueError):
+                problem = "the JSON nests too deeply, or holds a number that is too long"
+                raise InputError(problem, place=self._place(self._at)) from None
+            else:
+                # A piece may end inside a number, as after the `1e+` of `1e+5`.
+                if end + len("e+") < len(self._text) or not self._read_more():
+                    self._at = end
+                    return value
+
+    def entries(self, path: Sequence[str], around: dict[str, Any]) -> Iterator[Any]:
+        """Each entry of the list that these keys lead to in the next value.
+
+        All else that the objects on the way hold is put in `around`, with that list left empty.
+        """
+        if not path:
+            yield from (self.value() for _ in self._members("[", "]"))
+            return
+        for _ in self._members("{", "}"):
+            if self.peek() != '"':
+                raise self._fault("Expecting a key in double quotes", self._at)
+            if (key := self.value()) in around:
+                raise RepeatedKeyError(key)
+            self._expect(":")
+            if key == path[0] and self.peek() == ("{" if path[1:] else "["):
+                inner: Any = {} if path[1:] else []
+                yield from self.entries(path[1:], around.setdefault(key, inner))
+            else:
+                around[key] = self.value()
+
+    def require_end(self) -> None:
+        if self.peek():
+            raise self._fault("Extra data", self._at)
+
+    def _members(self, opening: str, closing: str) -> Iterator[None]:
+        """Stop at each member of a list or an object, for the caller to take it."""
+        self._expect(opening)
+        if self.peek() != closing:
+            yield
+            while self.peek() != closing:
+                self._expect(",")
+                yield
+        self._at += 1
+
+    def _expect(self, mark: str) -> None:
+        if self.peek() != mark:
+            raise self._fault(f"Expecting {mark!r}", self._at)
+        self._at += 1
+
+    def _read_more(self) -> bool:
+        """Drop what was parsed, and make the rest several times as long. False at the end."""
+        pieces, wanted = [], 3 * (len(self._text) - self._at)
+        for piece in self._pieces:
+            pieces.append(piece.decode())
+            if (wanted := wanted - len(piece)) < 0:
+                break
+        if pieces:
+            self._line, self._column = self._position(self._at)
+            self._text, self._at = "".join([self._text[self._at :], *pieces]), 0
+        return bool(pieces)
+
+    def _position(self, at: int) -> tuple[int, int]:
+        start = self._text.rfind("\n", 0, at) + 1
+        return self._line + self._text.count("\n", 0, at), at - start + (not start) * self._column
+
+    def _place(self, at: int) -> str:
+        return f"{self._name}, line {self._position(at)[0]}"
+
+    def _fault(self, reason: str, at: int) -> InputError:
+        at = min(at, len(self._text.rstrip()))
+        problem = f"this is not JSON ({reason}, column {self._position(at)[1] + 1})"
+        fix = "Mend or remove it; the file may have been cut short."
+        return InputError(problem, place=self._place(at), fix=fix)
