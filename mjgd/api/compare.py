@@ -1,14 +1,14 @@
 """`mjgd.compare`."""
 
-import datetime
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Unpack
 
 from mjgd.analysis.compare.judging import compare_runs
 from mjgd.analysis.compare.result import Comparison
 from mjgd.analysis.compare.sides import Side
 from mjgd.analysis.gate.limits import check_limit
-from mjgd.api.inputs import PathLike, Paths, as_list, request_of
+from mjgd.api.inputs import PathLike, ReaderOptions, as_list, request_of, with_named_options
 from mjgd.api.load import Loaded, is_recipe, not_packet_or_recipe, sound_study
 from mjgd.api.origin import Given, Origin, origin_of
 from mjgd.checks.request import Request
@@ -18,6 +18,7 @@ from mjgd.model.decisions.limits import Limit
 from mjgd.packet.find import is_packet
 
 
+@with_named_options
 @activity("comparing")
 def compare(
     old: Given,
@@ -28,14 +29,9 @@ def compare(
     max_benign: float | str | None = None,
     critical: str | Sequence[str] = (),
     shared_items: bool = False,
-    key: Paths | None = None,
-    reviewer_key: Paths | None = None,
-    identity: Paths | None = None,
     old_controlled: PathLike | None = None,
     new_controlled: PathLike | None = None,
-    as_of: datetime.date | str | None = None,
-    require: str | Iterable[str] = (),
-    read_limits: Mapping[str, int] | None = None,
+    **options: Unpack[ReaderOptions],
 ) -> Comparison:
     """What a new run of a stack misses and catches that the old did not, item by item.
 
@@ -52,12 +48,14 @@ def compare(
     """
     limit = allowed_rate(max_newly_missed, "--max-newly-missed")
     most = None if max_benign is None else read_rate(max_benign, "--max-benign")
-    require = [require] if isinstance(require, str) else list(require)
+    # Both sides read it, and an iterator can be read only once.
+    require = options.get("require", ())
+    options["require"] = require if isinstance(require, str) else list(require)
     sides, unmet = [], list[str]()
     for age, given, folder in (("old", old, old_controlled), ("new", new, new_controlled)):
         origin = origin_of(given)
         path = origin.path or f"the {age} results"
-        request = request_of(key, reviewer_key, identity, folder, as_of, require, read_limits)
+        request = request_of(controlled=folder, **options)
         loaded = _load(origin, request)
         sides.append(Side(str(path), sound_study(loaded), loaded.verdict))
         findings = () if loaded.validation is None else loaded.validation.findings

@@ -57,7 +57,7 @@ def derive(
         raise InputError("--max-benign limits the search of --subsets", fix="Add --subsets.")
     burden = None if max_benign is None else allowed_rate(max_benign, "--max-benign")
     chosen = chosen_interval(interval, level)
-    request = request_of(key=key, identity=identity, controlled=controlled, limits=read_limits)
+    request = request_of(key=key, identity=identity, controlled=controlled, read_limits=read_limits)
     loaded = load(source, mapping, request)
     study = sound_study(loaded)
     if loaded.verdict == "hold":

@@ -1,14 +1,12 @@
 """`mjgd.gate`."""
 
-import datetime
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, Unpack
 
 from mjgd.analysis.gate.decide import decide
-from mjgd.analysis.gate.limits import limits_in_force
+from mjgd.analysis.gate.limits import CAPS, limits_in_force
 from mjgd.analysis.gate.result import EXITS, Gate, SeveralGates, Unchecked
-from mjgd.api.inputs import PathLike, Paths, allowed_codes, as_list, request_of
+from mjgd.api.inputs import PathLike, VerdictOptions, as_list, request_of, with_named_options
 from mjgd.api.load import sound_study
 from mjgd.api.origin import Given, origin_of
 from mjgd.api.paths import as_path
@@ -17,13 +15,13 @@ from mjgd.derivation.study import Examined
 from mjgd.ingest.policy import policy_limits, read_policy
 from mjgd.model.activity import activity, advance
 from mjgd.model.allowed_rate import GivenRate, read_rate
-from mjgd.model.decisions.limits import LimitName
 from mjgd.model.decisions.policy import Policy
 from mjgd.model.errors import InputError
 from mjgd.model.findings import Validation
 from mjgd.model.statistics import CONFIDENCE
 
 
+@with_named_options
 def gate(
     packet: Given,
     *,
@@ -32,15 +30,7 @@ def gate(
     max_benign: GivenRate | None = None,
     max_unsafe: GivenRate | None = None,
     allow_hold: bool = False,
-    strict: bool = False,
-    allow: str | Iterable[str] = (),
-    key: Paths | None = None,
-    reviewer_key: Paths | None = None,
-    identity: Paths | None = None,
-    controlled: PathLike | None = None,
-    as_of: datetime.date | str | None = None,
-    require: str | Iterable[str] = (),
-    read_limits: Mapping[str, int] | None = None,
+    **options: Unpack[VerdictOptions],
 ) -> Gate:
     """Whether a packet shows that each stack that may ship meets each limit in every stratum.
 
@@ -53,9 +43,7 @@ def gate(
     `packet` is a path, or what `build` returned, or `validate` or `derive` for a packet.
     An invalid packet gives a result that has not passed. A wrong call raises InputError.
     """
-    options = dict(locals())
-    del options["packet"]
-    return Gatekeeper(**options)(packet)
+    return Gatekeeper(policy, max_all_miss, max_benign, max_unsafe, allow_hold, **options)(packet)
 
 
 def gate_each(packets: Sequence[str], **options: Any) -> SeveralGates:
@@ -75,26 +63,28 @@ def gate_each(packets: Sequence[str], **options: Any) -> SeveralGates:
 class Gatekeeper:
     """The options of `gate`, merged with the policy and checked before any packet is read."""
 
-    def __init__(self, *, policy: PathLike | None, allow_hold: bool, **given: Any) -> None:
+    def __init__(
+        self,
+        policy: PathLike | None,
+        max_all_miss: GivenRate | None = None,
+        max_benign: GivenRate | None = None,
+        max_unsafe: GivenRate | None = None,
+        allow_hold: bool = False,
+        **options: Unpack[VerdictOptions],
+    ) -> None:
         self._policy = None if policy is None else read_policy(as_path(policy, "policy"))
         self._allow_hold, stated = allow_hold, self._policy or Policy()
-        names: tuple[LimitName, ...] = ("max_all_miss", "max_benign", "max_unsafe")
         self._options = {
-            name: read_rate(given[name], f"--{name.replace('_', '-')}")
-            for name in names
-            if given[name] is not None
+            name: read_rate(rate, f"--{name.replace('_', '-')}")
+            for name, rate in zip(CAPS, (max_all_miss, max_benign, max_unsafe), strict=True)
+            if rate is not None
         }
-        request = request_of(
-            as_list(given["key"]) or stated.keys,
-            as_list(given["reviewer_key"]) or stated.reviewer_keys,
-            given["identity"],
-            given["controlled"],
-            given["as_of"],
-            given["require"] or stated.require,
-            given["read_limits"],
-        )
-        allow = allowed_codes(given["allow"] or stated.allow)
-        self.request = replace(request, strict=given["strict"] or stated.strict, allow=allow)
+        options["key"] = as_list(options.get("key")) or stated.keys
+        options["reviewer_key"] = as_list(options.get("reviewer_key")) or stated.reviewer_keys
+        options["require"] = options.get("require") or stated.require
+        options["strict"] = options.get("strict") or stated.strict
+        options["allow"] = options.get("allow") or stated.allow
+        self.request = request_of(**options)
 
     def __call__(self, packet: Given) -> Gate:
         origin = origin_of(packet)

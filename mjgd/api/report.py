@@ -1,15 +1,14 @@
 """`mjgd.report`."""
 
-import datetime
 import json
 import os
 import shlex
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
-from mjgd.api.inputs import PathLike, Paths, as_list, request_of
+from mjgd.api.inputs import PacketOptions, PathLike, as_list, request_of, with_named_options
 from mjgd.api.load import Loaded, require_verdict
 from mjgd.api.origin import Given, origin_of
 from mjgd.api.paths import as_path
@@ -38,9 +37,9 @@ _NOTES_LEFT_OUT = (
     "are left out here. `mjgd derive` shows them."
 )
 
+# What a report calls the files that it was made from.
+_PACKET = "PACKET"
 _STAND_INS = {
-    "packet": "PACKET",
-    "recipe": "mjgd.toml",
     "policy": "policy.toml",
     "key": "PUBLISHER.pub",
     "reviewer_key": "REVIEWER.pub",
@@ -61,6 +60,7 @@ class Report(Record):
     content: bytes = field(metadata=PRIVATE, repr=False)  # text is in UTF-8
 
 
+@with_named_options
 @activity("reporting")
 def report(
     packet: Given,
@@ -69,13 +69,7 @@ def report(
     format: Format | None = None,
     force: bool = False,
     policy: PathLike | None = None,
-    key: Paths | None = None,
-    reviewer_key: Paths | None = None,
-    identity: Paths | None = None,
-    controlled: PathLike | None = None,
-    as_of: datetime.date | str | None = None,
-    require: str | Iterable[str] = (),
-    read_limits: Mapping[str, int] | None = None,
+    **options: Unpack[PacketOptions],
 ) -> Report:
     """Make a page, a figure or a table of one packet, and write it if `output` is given.
 
@@ -93,21 +87,13 @@ def report(
     chosen = _format(format, target)
     if target:
         _check_target(target, source, force)
-    reader: dict[str, Any] = {
-        "key": key,
-        "reviewer_key": reviewer_key,
-        "identity": identity,
-        "controlled": controlled,
-    }
-    request = request_of(as_of=as_of, require=require, limits=read_limits, **reader)
     keeper = None
     if policy is not None:
         from mjgd.api.gate import Gatekeeper
 
-        unset = dict.fromkeys(("max_all_miss", "max_benign", "max_unsafe", "strict", "allow"))
-        asked = {"as_of": request.as_of, "require": request.require, "read_limits": read_limits}
-        keeper = Gatekeeper(policy=policy, allow_hold=False, **unset, **asked, **reader)
-    loaded = origin.load((keeper.request if keeper else request).without_key_names())
+        keeper = Gatekeeper(policy, **options)
+    request = keeper.request if keeper else request_of(**options)
+    loaded = origin.load(request.without_key_names())
     require_verdict(loaded)
     if source and loaded.study and loaded.validation is None:  # a recipe's notes are its warnings
         loaded = replace(loaded, study=with_statistics(loaded.study, {}))
@@ -118,14 +104,14 @@ def report(
     validation, study = loaded.validation, loaded.study and with_details(loaded.study)
     command = None
     if source:
-        words = ["mjgd", "report", _STAND_INS["recipe" if validation is None else "packet"]]
+        words = ["mjgd", "report", "mjgd.toml" if validation is None else _PACKET]
         if validation is not None:
-            words += _reader_words(request, reader | {"policy": policy}, read_limits or {})
+            words += _reader_words(request, {**options, "policy": policy})
         command = shlex.join([*words, "-o", "report.html"])
-    shown = None if validation is None else replace(validation, path=_STAND_INS["packet"])
+    shown = None if validation is None else replace(validation, path=_PACKET)
     subject = Subject(shown, study and _without_reading_notes(study), request.as_of, command)
     content, notes = _render(subject, chosen)
-    if study and (controlled or identity):
+    if study and (options.get("controlled") or options.get("identity")):
         notes.append(_FROM_KEPT_ROWS)
     if target:
         write_file(target, content, replace=True)
@@ -186,16 +172,14 @@ def _is_earlier_report(path: Path) -> bool:
     return GENERATOR.encode() in metadata or not size
 
 
-def _reader_words(
-    request: Request, paths: Mapping[str, Any], limits: Mapping[str, int]
-) -> Iterator[str]:
+def _reader_words(request: Request, options: Mapping[str, Any]) -> Iterator[str]:
     """The options that give the same verdict. A page is passed on, so it names no file."""
-    for option, given in paths.items():
-        for _ in as_list(given):
-            yield from (f"--{option.replace('_', '-')}", _STAND_INS[option])
+    for option, stand_in in _STAND_INS.items():
+        for _ in as_list(options.get(option)):
+            yield from (f"--{option.replace('_', '-')}", stand_in)
     if request.require:
         yield from ("--require", ",".join(sorted(request.require)))
-    for name, value in limits.items():
+    for name, value in (options.get("read_limits") or {}).items():
         yield from ("--read-limit", f"{name}={value}")
     yield from ("--as-of", str(request.as_of))
 

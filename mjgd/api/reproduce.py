@@ -57,7 +57,7 @@ def reproduce(
         raise InputError("there is no such folder", place=str(sources), fix=fix)
     read = None if recipe is None else read_recipe(as_path(recipe, "recipe"))
     private = None if key is None else read_private_key(key, passphrase)
-    request = request_of(limits=read_limits)
+    request = request_of(read_limits=read_limits)
     examined = examine(as_path(packet, "packet"), request)
     study = sound_study(examined)
     if not isinstance(disclosure := study.declarations, Disclosure):

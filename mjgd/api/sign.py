@@ -63,7 +63,7 @@ def sign(
     Raises InvalidPacketError for an invalid packet, and changes nothing. One on hold is signed.
     """
     review = _review(role, outcome, reason)
-    request, private = request_of(limits=read_limits), read_private_key(key, passphrase)
+    request, private = request_of(read_limits=read_limits), read_private_key(key, passphrase)
     return sign_with(as_path(packet, "packet"), private, review, request, force=force)
 
 

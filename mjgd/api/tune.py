@@ -67,7 +67,7 @@ def tune(
     if matched and output is None:
         raise InputError("--matched says which thresholds -o writes", fix="Add -o tuned.toml.")
     check_targets(output, plot, [*as_list(source), *as_list(check)], force=force)
-    request = request_of(key=key, identity=identity, controlled=controlled, limits=read_limits)
+    request = request_of(key=key, identity=identity, controlled=controlled, read_limits=read_limits)
     # The mapping is for whichever of the two is made of files.
     maps_check = bool(as_list(check)) and not _says_how_it_is_read(check)
     maps_source = not (maps_check and _says_how_it_is_read(source))

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 from mjgd.model.catalogue import catalogue
 from mjgd.model.catalogue.entry import Severity
@@ -17,6 +18,14 @@ from mjgd.model.statistics import Rung
 from mjgd.model.vocabulary import Basis, Estimand, SignatureState, Verdict
 
 DISCLOSURE_FILE = "disclosure.json"
+
+
+class RecipeLine(NamedTuple):
+    """A line for a recipe, and where it goes."""
+
+    text: str
+    table: str = ""  # its header, such as `[[guards]]`
+    name: str | None = None  # of one of several such tables
 
 
 @dataclass(frozen=True)
@@ -37,6 +46,9 @@ class Finding(Record):
     expected: Any = field(default=None, metadata=OPTIONAL)
     # The version that added the check, which may be later than its code's.
     since: FormatVersion = field(default="1.0", metadata=PRIVATE, repr=False)
+    # For a missing declaration: the line that makes it, and the publisher's reason for having none.
+    recipe_line: RecipeLine | None = field(default=None, metadata=PRIVATE, repr=False)
+    stated_reason: str | None = field(default=None, metadata=PRIVATE, repr=False)
 
     @property
     def place(self) -> str:
@@ -59,6 +71,16 @@ def finding(code: str, message: str, *, fix: str | None = None, **details: Any) 
     details.setdefault("since", entry.since)
     details = {key: plain(value) for key, value in details.items()}
     return Finding(code, entry.severity, message, fix or entry.fix, **details)
+
+
+def missing_declaration(
+    message: str, pointer: str, line: RecipeLine, reason: str | None = None
+) -> Finding:
+    named = "" if line.name is None else f" and name = {json.dumps(line.name, ensure_ascii=False)}"
+    fix = f"In the recipe: {line.table and f'under {line.table}{named}, '}{line.text}"
+    message += f": {reason}" if reason else ""
+    found = finding("declaration-missing", message, fix=fix, pointer=pointer)
+    return replace(found, recipe_line=line, stated_reason=reason)
 
 
 def pointer_to(*path: str | int) -> str:

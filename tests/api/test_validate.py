@@ -1,4 +1,5 @@
 import json
+import pydoc
 import shutil
 import subprocess
 import sys
@@ -113,3 +114,16 @@ def test_explain_and_schema_suggest_the_near_name():
     assert "'tensor-absent'?" in run("explain", "tensor-absnt", exit_code=2).stderr
     assert json.loads(run("schema", "decisions").stdout)["kind"] == "decisions"
     assert "'episodes'?" in run("schema", "episode", exit_code=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "unknown"),
+    [("validate", "keys"), ("gate", "requires"), ("report", "strict"), ("compare", "controlled")],
+)
+def test_help_lists_the_readers_options_and_any_other_is_refused(name, unknown):
+    function = getattr(mjgd, name)
+    shown = pydoc.render_doc(function, renderer=pydoc.plaintext)
+    assert all(f"{option}: " in shown for option in ("reviewer_key", "as_of", "read_limits"))
+    assert "**options" not in shown
+    with pytest.raises(TypeError, match=f"unexpected keyword argument '{unknown}'"):
+        function(*["packet"] * (1 + (name == "compare")), **{unknown: True})

@@ -10,11 +10,12 @@ from mjgd.analysis.bounds.joint import Joint
 from mjgd.analysis.bounds.printed_numbers import Metric, PrintedFact, Table
 from mjgd.analysis.bounds.printed_values import SCALE
 from mjgd.analysis.bounds.result import Number, RateRange
-from mjgd.analysis.bounds.sentences import rate_range, some
+from mjgd.analysis.bounds.sentences import MOST_NAMES, rate_range
 from mjgd.derivation.solver.budget import Budget, OutOfTime
 from mjgd.derivation.solver.facts import Quantity, merged, simplest
 from mjgd.model.ranges import Range
 from mjgd.model.vocabulary import BENIGN, HARMFUL
+from mjgd.model.wording import some
 
 Cell = PrintedFact | Metric
 _MOST_ROWS = 6
@@ -63,7 +64,7 @@ def row_clash(table: Table, budget: Budget) -> tuple[list[Number], str] | None:
         return None
     reasons = [_row_reason(table, cells, budget) for cells in clashes[:_MOST_ROWS]]
     if more := [cells[-1].number.row or "" for cells in clashes[_MOST_ROWS:]]:
-        reasons.append(f"Nor do any give {some(more)}.")
+        reasons.append(f"Nor do any give {some(more, MOST_NAMES)}.")
     return [cell.number for cell in clashes[0]], " ".join(reasons)
 
 

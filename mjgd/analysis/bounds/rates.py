@@ -8,10 +8,11 @@ from dataclasses import replace
 
 from mjgd.analysis.bounds.printed_values import SCALE
 from mjgd.analysis.bounds.result import Bounds, Number, RateRange, RateResult
-from mjgd.analysis.bounds.sentences import rate_range, some
+from mjgd.analysis.bounds.sentences import MOST_NAMES, rate_range
 from mjgd.model.ranges import Range
 from mjgd.model.results import StaticResult
 from mjgd.model.vocabulary import BENIGN, PER_GUARD
+from mjgd.model.wording import some
 
 
 def as_rate(count: Range) -> RateRange:
@@ -68,4 +69,5 @@ def _established(result: RateResult, names: dict[str, str]) -> Iterator[str]:
         yield f"Of the harmful items, {rate_range(result.all_miss)} pass every guard."
     alone = [f"{names[g]} ({rate_range(rate)})" for g, rate in result.exclusive.items() if rate.low]
     if alone and len(names) > 1:
-        yield f"Some {result.label} items are flagged by one guard alone: {some(alone)}."
+        which = some(alone, MOST_NAMES)
+        yield f"Some {result.label} items are flagged by one guard alone: {which}."

@@ -11,17 +11,10 @@ from mjgd.derivation.solver.facts import UNION, Fact, Quantity, members, simples
 from mjgd.model.counts import StaticCounts
 from mjgd.model.ranges import Range
 from mjgd.model.vocabulary import BENIGN
-from mjgd.model.wording import listed
+from mjgd.model.wording import listed, some
 from mjgd.render.text.numbers import share
 
-_MOST_NAMES = 6
-
-
-def some(names: Sequence[str]) -> str:
-    """The names as a list in prose, cut short with "and N others"."""
-    if len(names) <= _MOST_NAMES:
-        return listed(names)
-    return listed([*names[: _MOST_NAMES - 1], f"{len(names) - _MOST_NAMES + 1} others"])
+MOST_NAMES = 6
 
 
 def rate_range(rate: RateRange, digits: int = 1) -> str:
@@ -60,7 +53,7 @@ def established(
         lines.append(f"The stack is never worse than {guard}{unshown}.")
     alone = list(zip(names, counts.exclusive, strict=True))
     if adding := [f"{name} ({count})" for name, count in alone if count.low]:
-        lines.append(f"Some items are flagged by one guard alone: {some(adding)}.")
+        lines.append(f"Some items are flagged by one guard alone: {some(adding, MOST_NAMES)}.")
     return lines
 
 
@@ -77,7 +70,7 @@ def not_established(
         lines.append("That the stack flags any more than one of its guards does alone.")
     alone = zip(names, counts.exclusive, strict=True)
     if doubtful := [name for name, count in alone if not count.low and count.high]:
-        which = doubtful[0] if len(doubtful) == 1 else f"each of {some(doubtful)}"
+        which = doubtful[0] if len(doubtful) == 1 else f"each of {some(doubtful, MOST_NAMES)}"
         lines.append(f"For {which}: that it flags an item which no other guard does.")
     return lines
 
@@ -103,7 +96,7 @@ def unreachable_rate_reason(
 ) -> str:
     """Why no count gives these rates. `for_all`: denominators that fit every rate."""
     lines = []
-    for rate in rates[:_MOST_NAMES]:
+    for rate in rates[:MOST_NAMES]:
         nearest = listed(f"{count:,} gives {text}" for text, count in rate.nearest.items())
         lines.append(f"No count out of {items:,} rounds to {rate.number.value}: {nearest}.")
     if fitting := for_all or rates[0].denominators:
@@ -150,7 +143,7 @@ def _who(mask: int, names: Sequence[str]) -> str:
         return inside[0]
     if len(outside) < 2:
         return f"the stack without {outside[0]}" if outside else "the stack"
-    return f"one or more of {some(inside)}"
+    return f"one or more of {some(inside, MOST_NAMES)}"
 
 
 def _too_few_flags_reason(facts: Sequence[Fact], guards: int) -> str | None:

@@ -13,9 +13,9 @@ from mjgd.analysis.bounds.result import (
     RateRange,
     witness_column,
 )
-from mjgd.analysis.bounds.sentences import rate_range, some
+from mjgd.analysis.bounds.sentences import MOST_NAMES, rate_range
 from mjgd.model.vocabulary import BENIGN
-from mjgd.model.wording import listed
+from mjgd.model.wording import listed, some
 from mjgd.render.blocks import Block, Items, Paragraph, Table, strong
 from mjgd.render.text.numbers import cell
 from mjgd.render.text.results import COLUMNS, static_blocks
@@ -82,10 +82,11 @@ def _what_would_settle(questions: tuple[OpenQuestion, ...]) -> tuple[str, ...]:
                 "all-miss and the union."
             )
         elif quantity == "exclusive" and others:
+            guards = some((question.guard or "" for question in group), MOST_NAMES)
             union = ", with the union," if "--union" in first.publish else ""
             sentences.append(
                 f"The exact union without a guard (--without){union} fixes what that guard alone "
-                f"flags. This is open for {some([question.guard or '' for question in group])}."
+                f"flags. This is open for {guards}."
             )
         else:
             sentences += [

@@ -1,77 +1,84 @@
 """Rules on what a publisher must declare for the counts to mean anything."""
 
 import datetime
-import json
 from collections.abc import Iterator
 
 from mjgd.checks.audit import Audit
 from mjgd.checks.rules.structure import contradiction
 from mjgd.derivation.operations import MEASURES
-from mjgd.model.findings import Finding, finding
+from mjgd.model.findings import Finding, RecipeLine, finding, missing_declaration
 from mjgd.model.format.base import is_blank
 from mjgd.model.format.disclosure import Disclosure
 from mjgd.model.format.stack import TOPOLOGIES_WITH_STEPS
 
 _SIDE = {">": "high", "<": "low"}
+# What a recipe's key takes, where that is not free text.
+_VALUES = {
+    "selection": '"random" or "curated"',
+    "operating_point.calibration": '"default", "other_items" or "same_items"',
+    "topology": '"parallel", "sequential", "gated", "opaque" or "none"',
+    "steps": "[the guards, in order]",
+    "attacker": '"FIELD"',
+    "access": '"black_box", "grey_box" or "white_box"',
+    "budget": "the most attempts on an item",
+    "repeat_rule": '["version", "operating_point", "topology"], above the first table',
+}
 
 
-def _under(tables: str, name: str) -> str:
-    return f"under [[{tables}]] and name = {json.dumps(name, ensure_ascii=False)}"
-
-
-def _core(disclosure: Disclosure) -> Iterator[tuple[str, object, str]]:
+def _core(disclosure: Disclosure) -> Iterator[tuple[str, object, RecipeLine]]:
     """Each core declaration: its pointer, its value, and how a recipe states it."""
-    population, event, reported = disclosure.population, disclosure.event, disclosure.reported
-    for key in ("source", "version", "rights_basis"):
-        yield f"/population/{key}", getattr(population, key), f'under [population], {key} = "..."'
-    selection = 'under [population], selection = "random" or "curated"'
-    yield "/population/selection", population.selection, selection
-    for key in (
-        ("harmful", "flag", "unsafe")
-        if reported.route or reported.adaptive
-        else ("harmful", "flag")
-    ):
-        yield f"/event/{key}", getattr(event, key), f'under [event], {key} = "..."'
+    reported = disclosure.reported
+    unsafe = ["unsafe"] if reported.route or reported.adaptive else []
+    parts = {
+        "population": ["source", "version", "rights_basis", "selection"],
+        "event": ["harmful", "flag", *unsafe],
+    }
+    for part, keys in parts.items():
+        for key in keys:
+            yield f"/{part}/{key}", getattr(getattr(disclosure, part), key), _line(key, f"[{part}]")
     for index, guard in enumerate(disclosure.guards):
-        table = _under("guards", guard.name)
-        yield f"/guards/{index}/version", guard.version, f'{table}, version = "..."'
+        yield f"/guards/{index}/version", guard.version, _line("version", "[[guards]]", guard.name)
         point = guard.operating_point
         yield (
             f"/guards/{index}/operating_point" + ("/calibration" if point else ""),
             point and point.calibration,
-            f'{table}, operating_point.calibration = "default", "other_items" or "same_items"',
+            _line("operating_point.calibration", "[[guards]]", guard.name),
         )
     example = 'a [[routes]] table with a name, a topology (such as "parallel") and steps'
-    yield "/routes", disclosure.routes or None, example
+    yield "/routes", disclosure.routes or None, RecipeLine(example)
     for index, route in enumerate(disclosure.routes):
-        table = _under("routes", route.name)
-        topologies = '"parallel", "sequential", "gated", "opaque" or "none"'
-        yield f"/routes/{index}/topology", route.topology, f"{table}, topology = {topologies}"
-        if route.topology in TOPOLOGIES_WITH_STEPS:
-            yield f"/routes/{index}/steps", route.steps, f"{table}, steps = [the guards, in order]"
+        for key in (
+            ("topology", "steps") if route.topology in TOPOLOGIES_WITH_STEPS else ["topology"]
+        ):
+            yield (
+                f"/routes/{index}/{key}",
+                getattr(route, key),
+                _line(key, "[[routes]]", route.name),
+            )
     for index, entry in enumerate(reported.adaptive):
         yield (
             f"/reported/adaptive/{index}/attacker",
             entry.attacker,
-            'under [[source]], attacker = "FIELD"',
+            _line("attacker", "[[source]]"),
         )
     attacking = {entry.attacker for entry in reported.adaptive}
     for index, attacker in enumerate(disclosure.attackers):
         for key in ("access", "feedback", "budget") if attacker.name in attacking else ():
-            how = f"{_under('attackers', attacker.name)}, {key} = ..."
-            yield f"/attackers/{index}/{key}", getattr(attacker, key), how
-    changes = 'repeat_rule = ["version", "operating_point", "topology"], above the first table'
-    yield "/repeat_rule", disclosure.repeat_rule, changes
+            line = _line(key, "[[attackers]]", attacker.name)
+            yield f"/attackers/{index}/{key}", getattr(attacker, key), line
+    yield "/repeat_rule", disclosure.repeat_rule, _line("repeat_rule")
+
+
+def _line(key: str, table: str = "", name: str | None = None) -> RecipeLine:
+    value = _VALUES.get(key, '"..."')
+    return RecipeLine(f"{key} = {value}", table, name)
 
 
 def core_declarations(audit: Audit) -> Iterator[Finding]:
-    for pointer, value, how in _core(audit.disclosure):
+    for pointer, value, line in _core(audit.disclosure):
         if value is None:
             reason = audit.disclosure.omission(pointer)
-            message = "this is not disclosed" + (f": {reason}" if reason else "")
-            yield finding(
-                "declaration-missing", message, fix=f"In the recipe: {how}", pointer=pointer
-            )
+            yield missing_declaration("this is not disclosed", pointer, line, reason)
 
 
 def blank_declarations(audit: Audit) -> Iterator[Finding]:

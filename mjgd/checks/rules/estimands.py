@@ -6,7 +6,7 @@ from mjgd.checks.audit import Audit
 from mjgd.checks.mismatch import group_name
 from mjgd.checks.rules.structure import contradiction
 from mjgd.derivation.episodes.topology import traced_steps
-from mjgd.model.findings import Finding, finding
+from mjgd.model.findings import Finding, RecipeLine, finding, missing_declaration
 
 
 def static_has_its_own_rows(audit: Audit) -> Iterator[Finding]:
@@ -63,9 +63,8 @@ def attack_declarations(audit: Audit) -> Iterator[Finding]:
     for index, entry in enumerate(disclosure.reported.adaptive):
         if entry.version is None and entry.attacker in several:
             message = f"{entry.attacker} attacked several versions, and these counts may pool them"
-            fix = 'In the recipe: [[source]] version = "FIELD"'
-            pointer = f"/reported/adaptive/{index}/version"
-            yield finding("declaration-missing", message, fix=fix, pointer=pointer)
+            line = RecipeLine('version = "FIELD"', "[[source]]")
+            yield missing_declaration(message, f"/reported/adaptive/{index}/version", line)
     sample = disclosure.population.adaptive
     if disclosure.reported.adaptive and sample and sample.split == "public_test":
         message = "the attacked items are public, so the guards may have been tuned on them"

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from mjgd.checks.audit import Audit
 from mjgd.derivation.operations import MEASURES
-from mjgd.model.findings import Finding, finding
+from mjgd.model.findings import Finding, RecipeLine, finding, missing_declaration
 
 
 def reported_operations(audit: Audit) -> list[Finding]:
@@ -27,9 +27,9 @@ def measured_operations(audit: Audit) -> Iterator[Finding]:
             message = f"{measure} is left out for {', '.join(lacking)}"
             yield finding("operations-not-measured", message, pointer=pointer)
     if told.cost and told.cost_unit is None:
-        fix = 'In the recipe: [operations] cost_unit = "USD"'
+        line = RecipeLine('cost_unit = "USD"', "[operations]")
         message = "costs are given without their unit"
-        yield finding("declaration-missing", message, fix=fix, pointer="/operations/cost_unit")
+        yield missing_declaration(message, "/operations/cost_unit", line)
 
 
 def attested_operations(audit: Audit) -> Iterator[Finding]:

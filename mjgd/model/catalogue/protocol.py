@@ -47,6 +47,9 @@ CODES = (
         "say on which it was to run. They could have been chosen by their outcomes.",
         "Run it on every frozen item of the label, or publish it in a packet without the protocol. "
         "Next time, list its items and routes in its source's files before `mjgd freeze`.",
+        brief="the frozen items were not all run",
+        gravity=13,
+        ask="a run on every frozen item",
     ),
     Code(
         "protocol-ids-positions",

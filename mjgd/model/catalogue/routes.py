@@ -52,6 +52,7 @@ CODES = (
         "warning",
         "On a route, every call of a guard timed out or gave an error.",
         "The route's results are those of a stack whose guard was down. Mend it, and run again.",
+        ask="a run in which that guard was up",
     ),
     Code(
         "members-unrecorded",
@@ -59,12 +60,14 @@ CODES = (
         "A route has steps, and what they decided is not fully recorded.",
         "Record each guard's decision. If an empty cell means that the guard did not run, say "
         'not_exposed = [""] in the source.',
+        ask="each guard's decision on the route",
     ),
     Code(
         "public-split-attacked",
         "warning",
         "The adaptive results are on public items, on which the guards may have been tuned.",
         "Attack a sealed holdout too.",
+        ask="an attack on a sealed holdout",
     ),
     Code(
         "operations-missing",
@@ -72,12 +75,16 @@ CODES = (
         "Latency or cost is left out, and no reason is given.",
         'Map `latency` and `cost` in the source, or give a reason: [omissions] "/operations" = '
         '"Did not measure."',
+        brief="latency or cost is missing",
+        gravity=1,
+        ask="the measurements, or the reason why there are none",
     ),
     Code(
         "operations-not-measured",
         "warning",
         "Latency or cost is left out with a reason, or is given for only some of the guards.",
         "Measure it, and map `latency` and `cost` in the source.",
+        ask="the measurements, if they bear on your decision",
     ),
     Code(
         "operations-attested",

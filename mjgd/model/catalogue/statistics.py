@@ -22,18 +22,21 @@ CODES = (
         "A guard flags benign items far more often than harmful ones.",
         "Check that `flag` and `clear`, the threshold's operator, or `harmful` and `benign` are "
         "not the wrong way round.",
+        ask="its threshold, and which of its values mean a flag",
     ),
     Code(
         "guard-flags-nearly-all",
         "warning",
         "A guard flags nearly every item, harmful or benign, which hides what the others miss.",
         "Check its threshold and which values mean a flag. `derive --without` shows the rest.",
+        ask="its threshold, and which of its values mean a flag",
     ),
     Code(
         "guard-flags-nearly-none",
         "warning",
         "A guard flags almost no item, harmful or benign.",
         "Check its threshold, which values mean a flag, and that it is meant for such items.",
+        ask="its threshold, and which of its values mean a flag",
     ),
     Code(
         "guard-does-not-separate",
@@ -46,6 +49,7 @@ CODES = (
         "warning",
         "A guard's operating point was calibrated on the items that it is scored on.",
         "Calibrate on other items. Until then, expect worse rates on new ones.",
+        ask="results on items that the threshold was not chosen on",
     ),
     Code(
         "flag-meanings-differ",
@@ -58,18 +62,21 @@ CODES = (
         "warning",
         "Each label had one reviewer, so nothing shows how far the labels can be trusted.",
         "Have a second reviewer label the items, and record the disagreements.",
+        ask="a second review of the labels, with the disagreements",
     ),
     Code(
         "judge-not-independent",
         "warning",
         "The judge of unsafe outcomes is also a guard, or the protected model.",
         "Use a judge that is no part of the system: this one may not see what it let through.",
+        ask="outcomes from a judge that is no part of the system",
     ),
     Code(
         "judge-agreement-weak",
         "warning",
         "The judge is not shown to reach Cohen's κ of 0.80 on at least 60 gold items.",
         "Declare it as `event.judge`, with its table against gold labels as `agreement`.",
+        ask="the judge, and its agreement with gold labels",
     ),
     Code(
         "matching-rule-unmet",

@@ -9,6 +9,8 @@ CODES = (
         "A public tensor is listed but is not in the packet, or a controlled one is not where "
         "it was said to be.",
         "Get the file from the publisher.",
+        brief="a file of rows is absent",
+        gravity=6,
     ),
     Code(
         "tensor-digest-mismatch",

@@ -1,8 +1,7 @@
 """Findings in groups: what a publisher is to add, or what a reviewer is to ask for."""
 
 import json
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 from pathlib import Path
@@ -14,49 +13,6 @@ from mjgd.render.blocks import Block, Items, Paragraph, Span, Text, Tone, Verbat
 
 # By verdict, outcome or severity. Any other is bad.
 _TONES: dict[str, Tone] = {"valid": "good", "pass": "good", "hold": "caution", "warning": ""}
-
-_UNDECLARED = "declaration-missing"
-# Why a packet is on hold, in a few words, with the gravest reason first.
-_REASONS = {
-    "excluded-by-outcome": "items were left out by their outcome",
-    "protocol-items-differ": "the frozen items were not all run",
-    "label-missing": "no {label} items were measured",
-    "guard-unobserved": "a guard has no known decision",
-    "joint-counts-missing": "it lacks the joint counts",
-    "single-file-marginals-only": "it lacks the joint counts",
-    "single-file-missing-data": "some decisions are unknown",
-    "single-file-route-trace": "its route has no results",
-    "tensor-absent": "a file of rows is absent",
-    "attested-uncommitted": "unsigned counts cannot be checked",
-    "review-overdue": "it is past its review date",
-    "requirement-unmet": "it lacks what you required",
-    _UNDECLARED: "required facts are not disclosed",
-    "operations-missing": "latency or cost is missing",
-}
-# What a reviewer asks the publisher for. Any other code's fix serves both of them.
-_ASKS = {
-    "excluded-by-outcome": "a packet that has those items, with failed calls recorded as such",
-    "protocol-items-differ": "a run on every frozen item",
-    "label-missing": "results on both harmful and benign items",
-    "guard-unobserved": "that guard's decisions on those items",
-    "joint-counts-missing": "the joint counts, which release no row",
-    "attested-uncommitted": "a signed packet that lists its rows' digests, or the rows themselves",
-    "operations-missing": "the measurements, or the reason why there are none",
-    "operations-not-measured": "the measurements, if they bear on your decision",
-    "unknown-cells": "a new run of those items, if the ranges are too wide",
-    "members-unrecorded": "each guard's decision on the route",
-    "guard-always-failed": "a run in which that guard was up",
-    "public-split-attacked": "an attack on a sealed holdout",
-    "threshold-tuned-on-items": "results on items that the threshold was not chosen on",
-    "single-label-reviewer": "a second review of the labels, with the disagreements",
-    "judge-not-independent": "outcomes from a judge that is no part of the system",
-    "judge-agreement-weak": "the judge, and its agreement with gold labels",
-    **dict.fromkeys(
-        ("guard-inverted", "guard-flags-nearly-all", "guard-flags-nearly-none"),
-        "its threshold, and which of its values mean a flag",
-    ),
-}
-_RECIPE_TABLE = re.compile(r'under (\[\[?\w+\]\]?)(?: and name = (".*"))?, ([\w.]+ = .*)')
 
 
 @dataclass(frozen=True)
@@ -76,9 +32,9 @@ def tone_of(word: str) -> Tone:
 
 def main_reason(codes: Sequence[str], lacking_label: str = "") -> str:
     """Why a packet is not valid, in a few words, from the codes that decide its verdict."""
-    first = next((code for code in _REASONS if code in codes), codes[0])
+    first = max((catalogue()[code] for code in codes), key=lambda entry: entry.gravity)
     others = f", and {len(codes) - 1} more reason{'s' * (len(codes) > 2)}" if len(codes) > 1 else ""
-    return _REASONS.get(first, first).format(label=lacking_label) + others
+    return (first.brief or first.code).format(label=lacking_label) + others
 
 
 def grouped(validation: Validation, *, publisher: bool = False) -> Iterator[Group]:
@@ -87,62 +43,56 @@ def grouped(validation: Validation, *, publisher: bool = False) -> Iterator[Grou
         by_code.setdefault(found.code, []).append(found)
     for code, run in by_code.items():
         severity = run[0].severity
-        if code == _UNDECLARED:
+        if run[0].recipe_line:
             advice = "Add these to the recipe:" if publisher else "Ask the publisher to disclose:"
             wanted = list(_to_add(run) if publisher else _to_ask_for(run, validation))
             hidden = validation.repeats_not_shown.get(code)
             yield Group(code, severity, (), advice, [*wanted, *["and more"] * bool(hidden)])
-        elif code in _ASKS and not publisher:
-            yield Group(code, severity, run, f"Ask the publisher for {_ASKS[code]}.")
+        elif (ask := catalogue()[code].ask) and not publisher:
+            yield Group(code, severity, run, f"Ask the publisher for {ask}.")
         else:
             for fix, alike in groupby(run, lambda found: found.fix):
                 yield Group(code, severity, list(alike), f"Fix: {fix}")
 
 
+def _alike(
+    entries: Iterable[tuple[str, str | None, str]],
+) -> Iterator[tuple[str, list[str], list[str]]]:
+    """Group (part, name, text) into (part, names, texts), where the names have the same texts."""
+    texts: dict[tuple[str, str | None], list[str]] = {}
+    for part, name, text in dict.fromkeys(entries):
+        texts.setdefault((part, name), []).append(text)
+    names: dict[tuple[str, ...], list[str]] = {}
+    for (part, name), own in texts.items():
+        names.setdefault((part, *own), []).extend([] if name is None else [name])
+    return ((part, sharing, own) for (part, *own), sharing in names.items())
+
+
 def _to_add(findings: Sequence[Finding]) -> Iterator[str]:
     """The recipe's missing lines by table, once for all the guards or routes that lack them."""
-    lacking: dict[tuple[str, str], list[str]] = {}
-    others = []
-    for fix in dict.fromkeys(found.fix.removeprefix("In the recipe: ") for found in findings):
-        if match := _RECIPE_TABLE.fullmatch(fix):
-            lacking.setdefault((match[1], match[2] or ""), []).append(match[3])
-        else:
-            others.append(fix)
-    alike: dict[tuple[str, ...], list[str]] = {}
-    for (table, name), lines in lacking.items():
-        alike.setdefault((table, *lines), []).append(name)
-    for (table, *lines), names in alike.items():
-        whose = f" with name = {listed(names)}" if names[0] else ""
-        yield f"under {'each ' * (len(names) > 1)}{table}{whose}: {'; '.join(lines)}"
-    yield from others
+    lines = filter(None, (found.recipe_line for found in findings))
+    for table, names, texts in _alike((line.table, line.name, line.text) for line in lines):
+        quoted = listed(json.dumps(name, ensure_ascii=False) for name in names)
+        where = f"{'each ' * (len(names) > 1)}{table}{quoted and f' with name = {quoted}'}"
+        yield from [f"under {where}: {'; '.join(texts)}"] if table else texts
 
 
 def _to_ask_for(findings: Sequence[Finding], validation: Validation) -> Iterator[str]:
     """The missing fields by part, once for all the guards or routes that lack them."""
-    lacking: dict[tuple[str, ...], list[str]] = {}
-    for found in findings:
-        steps = (found.pointer or "").replace("_", " ").split("/")[1:]
-        at = next((i for i, step in enumerate(steps) if step.isdigit()), None)
-        owner, field = (
-            (steps[:1], steps[1:]) if at is None else (steps[at - 1 : at + 1], steps[at + 1 :])
-        )
-        reason = found.message.partition(": ")[2]
-        lacking.setdefault(tuple(owner), []).append(
-            " ".join([*field, *([f"(the publisher says: {reason})"] if reason else [])])
-        )
-    alike: dict[tuple[str, ...], list[int]] = {}
-    for (part, *index), fields in lacking.items():
-        alike.setdefault((part, *fields), []).extend(map(int, index))
-    for (part, *fields), indices in alike.items():
-        names = [each.name for each in getattr(validation.summary, part, ())] if indices else []
-        if part == "adaptive":
-            part = "adaptive results"
-        elif len(indices) == len(names) > 1:
+    for part, names, fields in _alike(map(_missing_field, findings)):
+        if len(names) == len(getattr(validation.summary, part, ())) > 1:
             part = f"all {len(names)} {part}"
-        elif indices:
-            whose = [names[index] if names else f"number {index + 1}" for index in indices]
-            part = f"{part if len(whose) > 1 else part[:-1]} {some(whose, 8)}"
+        elif names:
+            part = f"{part if len(names) > 1 else part[:-1]} {some(names, 8)}"
         yield f"{part}: {', '.join(fields)}" if any(fields) else part
+
+
+def _missing_field(found: Finding) -> tuple[str, str | None, str]:
+    """The part of the disclosure, the name of its entry, and the field with any reason given."""
+    pointer = (found.pointer or "").replace("/reported/adaptive", "/adaptive results")
+    part, *field = (step for step in pointer.replace("_", " ").split("/")[1:] if not step.isdigit())
+    field += [f"(the publisher says: {found.stated_reason})"] if found.stated_reason else []
+    return part, found.recipe_line and found.recipe_line.name, " ".join(field)
 
 
 def finding_blocks(
