@@ -129,14 +129,14 @@ class Recorder:
         total = len(self._items) * len(self._guards)
         with open_log(log_file, self._setup()) as log:
             pending = sum(1 for _ in self._pending_calls(log, retry))
-            progress = CallProgress(total, total - pending)
+            progress = CallProgress(total, total - pending, self._progress)
             with (
-                progress.line(self._progress),
+                progress,
                 closing(caller.answers(self._pending_calls(log, retry))) as answers,
             ):
                 for call, answer in answers:
                     log.add(call.item.id, call.guard, answer)
-                    progress.advance(failed=answer.decision in UNKNOWN_DECISIONS)
+                    progress.count_call(failed=answer.decision in UNKNOWN_DECISIONS)
             names = list(self._guards)
             write_file(source, source_bytes(self._items, names, log.answers), replace=True)
             if not recipe.exists():

@@ -7,21 +7,25 @@ import os
 import signal
 import sys
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from importlib import import_module
 from itertools import takewhile
-from typing import Any, TextIO
+from typing import TYPE_CHECKING, Any, TextIO
 
 import click
 
 from mjgd.model.errors import Exit, InputError, MjgdError
 from mjgd.model.format.version import FORMAT_VERSION, TOOL_VERSION
 
+if TYPE_CHECKING:
+    from mjgd.model.activity import Activity
+
 COMMANDS = (
     *("derive", "tune", "init", "build", "validate", "report", "bounds", "gate", "compare", "plan"),
     *("keygen", "sign", "freeze", "reproduce", "conformance", "schema", "explain"),
 )
 _INTERRUPTED, _TERMINATED = 130, 143
+_PROGRESS_DELAY_SECONDS = 1
 
 
 class _Terminated(KeyboardInterrupt):
@@ -112,9 +116,28 @@ def _progress() -> AbstractContextManager[None]:
     if not (sys.stderr and sys.stderr.isatty()) or os.environ.get("TERM") == "dumb":
         return nullcontext()
     from mjgd.model.activity import watched_by
-    from mjgd.render.progress import status_line
 
-    return watched_by(status_line)
+    return watched_by(_status_line)
+
+
+@contextmanager
+def _status_line(activities: "list[Activity]") -> Iterator[None]:
+    """Show what a command is doing, once it has taken a while. Quick ones never import the bar."""
+    from threading import Timer
+
+    def show() -> None:
+        from mjgd.render.progress import Status
+
+        shown.enter_context(Status(activities))
+
+    with ExitStack() as shown:
+        timer = Timer(_PROGRESS_DELAY_SECONDS, show)
+        timer.start()
+        try:
+            yield
+        finally:
+            timer.cancel()
+            timer.join()
 
 
 def _print_error(error: Exception) -> int:

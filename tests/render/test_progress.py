@@ -9,14 +9,18 @@ from unittest import mock
 import mjgd
 from mjgd.checks.rules import stages
 from mjgd.model.activity import Activity, watched_by
-from mjgd.render.progress import status_text
+from mjgd.render import progress
 from tests.packets import FIXTURES
 from tests.robustness.processes import linux_only
 
 
-def test_the_line():
+def test_the_line_has_the_innermost_known_share(capsys, monkeypatch):
     under_way = [Activity("validating", 1), Activity("decisions 1 of 2", 800, 200)]
-    assert status_text(under_way, 3.2) == "Validating: decisions 1 of 2 25% (3 s)"
+    monkeypatch.setenv("TERM", "xterm")
+    with progress.Status([*under_way, Activity("sorting")]):
+        pass
+    shown = capsys.readouterr().err
+    assert "Validating: decisions 1 of 2: sorting" in shown and "25%" in shown
 
 
 def test_a_scan_counts_every_row_once():
@@ -51,7 +55,7 @@ def test_a_terminal_shows_progress_and_ctrl_c_clears_it():
     os.close(stderr)
     shown = b""
     with process:
-        while b"Deriving: reading (" not in shown:
+        while b"Deriving: reading " not in shown:
             assert select.select([terminal], [], [], 120)[0]
             shown += os.read(terminal, 1000)
         process.send_signal(signal.SIGINT)
@@ -61,4 +65,4 @@ def test_a_terminal_shows_progress_and_ctrl_c_clears_it():
         while more := os.read(terminal, 1000):
             shown += more
     os.close(terminal)
-    assert shown.endswith(b"     \rInterrupted.\r\n")
+    assert shown.endswith(b"\x1b[2KInterrupted.\r\n")

@@ -95,7 +95,7 @@ def test_no_text_is_stored_or_said(tmp_path, capsys):
         )
     assert all_miss(recording) == (0, 9)
     said = capsys.readouterr().err
-    assert "24 of 24 calls (100%), 24 failed" in said
+    assert "24 of 24 calls, 24 failed" in said
     written = "".join(path.read_text() for path in tmp_path.iterdir())
     assert "raised ValueError" in written
     assert "secret" not in written + said + repr(recording)
