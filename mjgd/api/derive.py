@@ -10,7 +10,8 @@ from mjgd.api.inputs import PathLike, Paths, as_list, request_of
 from mjgd.api.load import is_recipe, load, sound_study
 from mjgd.api.origin import with_origin
 from mjgd.api.statistics import chosen_interval, with_statistics
-from mjgd.api.summary import summarised, with_details
+from mjgd.api.summary import NOT_TIGHT, summarised, with_details
+from mjgd.derivation.deployed.rates import Deployed
 from mjgd.derivation.study import Examined
 from mjgd.model.activity import activity
 from mjgd.model.allowed_rate import allowed_rate
@@ -43,9 +44,10 @@ def derive(
     `derive("results.csv", label="label", guards=["a", "b"])`. `controlled` is the folder of a
     packet's withheld rows, `identity` opens its sealed ones, and `key` must have signed it.
 
-    `without` leaves guards out of the stack. `subsets` adds the subsets of guards that no other
-    beats, flagging at most `max_benign` of the benign items. `pairs` adds how guards overlap.
-    `order` adds a simulation of those guards run in that order, until one flags.
+    `without` leaves guards out of the stack that ships, as if they never flagged. `subsets` adds
+    the subsets of its guards that no other beats, blocking at most `max_benign` of the benign
+    items. `order` adds a simulation of those guards run in that order, until the outcome is
+    settled. `pairs` adds how guards overlap.
 
     `interval` is `clopper-pearson`, `wilson` or `auto`, at the confidence `level`. By default both
     are as the packet or recipe declares, or else Clopper-Pearson at 95%.
@@ -72,25 +74,23 @@ def derive(
         isinstance(each, str | os.PathLike) and is_recipe(Path(each)) for each in as_list(source)
     )
     loaded = summarised(Examined(loaded.validation, study), request.as_of, declared=declared)
-    study = with_details(sound_study(loaded))
+    deployed = Deployed(sound_study(loaded))
+    study = with_details(deployed)
     results = study.results
     if order is not None:
         from mjgd.derivation.choosing.simulation import simulate
 
-        results = replace(results, simulation=simulate(study, order))
-    if subsets or pairs:
+        results = replace(results, simulation=simulate(deployed, order))
+    if subsets:
         from mjgd.derivation.choosing.orders import with_orders
-        from mjgd.derivation.choosing.pairs import overlaps
-        from mjgd.derivation.choosing.released_split import splits
         from mjgd.derivation.choosing.subsets import best_subsets
-        from mjgd.derivation.choosing.without import require_static
 
-        require_static(study, "--subsets" if subsets else "--pairs")
-        groups = splits(study)
-        if subsets:
-            best = best_subsets(study.declarations.guard_ids, groups, burden)
-            results = replace(results, subsets=with_orders(best, study))
-        if pairs:
-            found, notes = overlaps(results, groups)
-            results = replace(results, pairs=found, notes=(*results.notes, *notes))
+        results = replace(results, subsets=with_orders(best_subsets(deployed, burden), deployed))
+    if pairs:
+        from mjgd.derivation.choosing.pairs import overlaps
+
+        found, notes = overlaps(deployed.own_outcomes)
+        results = replace(results, pairs=found, notes=(*results.notes, *notes))
+    if not deployed.outcomes.tight:
+        results = replace(results, notes=tuple(dict.fromkeys([*results.notes, NOT_TIGHT])))
     return with_origin(results, loaded.validation, study)

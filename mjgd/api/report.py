@@ -15,6 +15,7 @@ from mjgd.api.paths import as_path
 from mjgd.api.statistics import with_statistics
 from mjgd.api.summary import summarised, with_details, with_summary
 from mjgd.checks.request import Request
+from mjgd.derivation.deployed.rates import Deployed
 from mjgd.derivation.study import Examined, Study
 from mjgd.model.activity import activity
 from mjgd.model.decisions.summary import PolicyOutcome
@@ -101,7 +102,7 @@ def report(
     loaded = summarised(loaded, request.as_of, declared=earlier.declared if earlier else True)
     if keeper and loaded.study:
         loaded = _with_policy(loaded, keeper)
-    validation, study = loaded.validation, loaded.study and with_details(loaded.study)
+    validation, study = loaded.validation, loaded.study and with_details(Deployed(loaded.study))
     command = None
     if source:
         words = ["mjgd", "report", "mjgd.toml" if validation is None else _PACKET]

@@ -37,11 +37,10 @@ def with_statistics(study: Study, chosen: dict[str, object]) -> Study:
     declarations, results = study.declarations, study.results
     stated = declarations.uncertainty
     if chosen:
+        study = replace(study, chosen_intervals=stated.model_copy(update=chosen))
         # A packet's own intervals are those of its whole stack, and serve for no smaller one.
         listed = None if results.without else stated
-        results = with_intervals(
-            results, stated.model_copy(update=chosen), study.rows, listed=listed
-        )
+        results = with_intervals(results, study.interval_settings, study.rows, listed=listed)
     warnings = (f"{w.message}. {w.fix}" for w in separation_warnings(declarations, results))
     notes = (*results.notes, *warnings, *population_notes(declarations))
     return replace(study, results=replace(results, notes=notes))

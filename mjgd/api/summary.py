@@ -4,7 +4,6 @@ import datetime
 from dataclasses import replace
 from typing import TypeVar
 
-from mjgd.derivation.contrasts import with_contrasts
 from mjgd.derivation.deployed.rates import Deployed
 from mjgd.derivation.study import Examined, Study
 from mjgd.derivation.summary.figures import described, with_figures
@@ -16,6 +15,10 @@ Checked = TypeVar("Checked", Validation, Validation | None)
 
 # The verdict never waits on the summary: past one of these, it says what it could not count.
 _TOO_MUCH_WORK = (LimitError, SolverError, MemoryError)
+NOT_TIGHT = (
+    "The solver did not finish on some withheld items. The routes' ranges hold, and may be wider "
+    "than the counts allow."
+)
 
 
 def summarised(
@@ -37,16 +40,21 @@ def with_summary(examined: Examined[Checked], summary: Summary) -> Examined[Chec
     return Examined(validation, replace(study, results=results))
 
 
-def with_details(study: Study) -> Study:
-    """The study with what `derive` and `report` add from the rows: contrasts, and spare guards."""
+def with_details(deployed: Deployed) -> Study:
+    """The study with what `derive` and `report` add: each route replayed, and spare guards."""
+    from mjgd.derivation.contrasts import with_contrasts
+    from mjgd.derivation.deployed.stack_results import stack_results
     from mjgd.derivation.summary.droppable import droppable
 
-    results = with_contrasts(study.declarations, study.rows, study.results)
+    study, results = deployed.study, deployed.study.results
     try:
-        results = replace(results, droppable=droppable(study))
+        results = replace(results, stacks=tuple(stack_results(deployed)))
+        results = replace(with_contrasts(deployed, results), droppable=droppable(deployed, results))
     except _TOO_MUCH_WORK as error:
-        note = f"Which guards can be dropped was not worked out: {_reason(error)}."
+        note = f"Not every route was replayed, and no guard is advised to go: {_reason(error)}."
         results = replace(results, notes=(*results.notes, note))
+    if not deployed.outcomes.tight:
+        results = replace(results, notes=(*results.notes, NOT_TIGHT))
     return replace(study, results=results)
 
 
@@ -64,7 +72,7 @@ def _counted(summary: Summary, study: Study) -> Summary:
     try:
         limits = (check_limit(deployed, limit) for limit in protocol_limits(study.declarations))
         summary = replace(summary, limits=tuple(limits))
-        return replace(summary, hypotheses=tuple(hypotheses(study)))
+        return replace(summary, hypotheses=tuple(hypotheses(deployed)))
     except _TOO_MUCH_WORK as error:
         caution = f"Its own protocol could not be checked in full: {_reason(error)}."
         return replace(summary, cautions=(caution, *summary.cautions))

@@ -16,6 +16,7 @@ from mjgd.model.errors import LimitError
 from mjgd.model.format.disclosure import Declarations
 from mjgd.model.format.layouts import guard_column
 from mjgd.model.format.operations import Operations
+from mjgd.model.format.stack import Topology
 from mjgd.model.operating import PERCENTILES, CallCounts, OperationResult, Percentiles, Spend
 from mjgd.model.vocabulary import ERROR, NOT_RECORDED, TIMEOUT, Basis, TensorKind
 from mjgd.tensors.arrays import Codes, Mask, numbers
@@ -65,6 +66,27 @@ def recorded_values(
                 values = np.where(may_have_run(codes), values, np.nan)
             for route, part in routes.episodes.by_route.items():
                 yield from kept((route, guard), values[part])
+
+
+def adding(measure: str, topology: Topology | None) -> np.ufunc:
+    """How the `latency` or `cost` of an item's calls adds up."""
+    return np.maximum if (measure, topology) == ("latency", "parallel") else np.add
+
+
+def trace_totals(routes: RouteTally, measure: str, *, without_calls: float = np.nan) -> Values:
+    """Each trace's latency or cost, from those of its steps. NaN where one is not known."""
+    rows, total = routes.episodes.rows, np.full(len(routes.episodes.group), np.nan)
+    for followed in (followed for followed in routes.followed if followed.cells):
+        so_far, idle = np.zeros(len(followed.rows)), np.ones(len(followed.rows), bool)
+        for guard, cells in followed.cells.items():
+            own = measure_column(rows, "routes", guard_column(guard, MEASURES[measure]))
+            step = np.where(called(cells), np.nan if own is None else own[followed.rows], 0)
+            step[cells == NOT_RECORDED] = np.nan
+            with np.errstate(over="ignore"):
+                so_far = adding(measure, followed.route.topology)(so_far, step)
+            idle &= ~may_have_run(cells)
+        total[followed.rows] = np.where(idle, without_calls, so_far)
+    return total
 
 
 def rank(percentile: int, measured: int) -> int:

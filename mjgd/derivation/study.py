@@ -11,6 +11,7 @@ from mjgd.derivation.static.totals import static_results
 from mjgd.derivation.statistics.intervals import with_intervals
 from mjgd.model.findings import Validation
 from mjgd.model.format.disclosure import Declarations
+from mjgd.model.format.uncertainty import Uncertainty
 from mjgd.model.results import Results
 from mjgd.model.vocabulary import Verdict
 from mjgd.tensors.rows import Rows
@@ -23,6 +24,12 @@ class Study:
     results: Results
     ids_are_positions: bool = False  # for users' files; a packet says so in `population.item_ids`
     reading_notes: tuple[str, ...] = ()  # those of the results' notes that quote users' files
+    measured: "Study | None" = None  # in a trial without some guards, the study of them all
+    chosen_intervals: Uncertainty | None = None  # where the caller set a method or a level
+
+    @property
+    def interval_settings(self) -> Uncertainty:
+        return self.chosen_intervals or self.declarations.uncertainty
 
 
 Checked = TypeVar("Checked", bound=Validation | None, covariant=True)

@@ -1,9 +1,10 @@
 """What `derive` sets beside the results. None of it is reported in a packet."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from mjgd.model.ranges import Range
+from mjgd.model.statistics import Interval
 from mjgd.model.vocabulary import Basis, Estimand
 
 
@@ -23,9 +24,9 @@ class Disagreement:
     label: str
     stratum: str | None
     items: int
-    guards: tuple[str, ...]  # whose shadow flags count: the route's steps, or else every guard
-    shadow_only: Range  # flagged in the shadow run, and not blocked on the route
-    route_only: Range  # blocked on the route, and flagged by none in the shadow run
+    guards: tuple[str, ...]  # whose shadow decisions count: the route's steps, or else all
+    shadow_only: Range  # the route's rule blocks it in the shadow run, and the route did not
+    route_only: Range  # blocked on the route, and not by its rule in the shadow run
     # By guard: the items that it flagged in one run and cleared in the other.
     flagged_only_in_shadow: Mapping[str, int]
     flagged_only_on_route: Mapping[str, int]
@@ -77,29 +78,39 @@ class SimulatedCost:
 
 
 @dataclass(frozen=True)
-class SimulatedResult:
+class StackResult:
+    """What one stack would do with the static items, if each guard decided as it did there.
+
+    The maps are by guard, and are None where they were not worked out.
+    """
+
+    route: str | None  # None where no route is declared: any guard's flag blocks
     label: str
     stratum: str | None
     items: int
     basis: Basis
     blocked: Range
-    blocked_by: Mapping[str, Range]
-    calls: Mapping[str, Range]
-    latency: SimulatedLatency | None
-    cost: SimulatedCost | None
+    missed: Range
+    intervals: Mapping[str, Interval] = field(default_factory=dict)  # on those two
+    blocked_without: Mapping[str, Range] | None = None  # if that guard never flagged
+    blocked_by: Mapping[str, Range] | None = None
+    calls: Mapping[str, Range] | None = None
+    latency: SimulatedLatency | None = None
+    cost: SimulatedCost | None = None
+    estimand: Estimand = "static"
 
 
 @dataclass(frozen=True)
 class Simulation:
-    """The shadow decisions replayed in one order, until one flags. No route was run."""
+    """The shadow decisions replayed in one order, until the outcome is settled."""
 
     order: tuple[str, ...]
-    results: tuple[SimulatedResult, ...]
+    results: tuple[StackResult, ...]
 
 
 @dataclass(frozen=True)
 class CheapestOrder:
-    """The order of some guards that costs least, if each runs only until one flags.
+    """The order of some guards that costs least, if they run only until the outcome is settled.
 
     The means are for an item, over those at hand of every label, so they depend on the mix.
     """

@@ -40,7 +40,8 @@ class ByGuard(dict[str, Any]):
 # The fields of results that are keyed by guard id, and those that hold such fields.
 _KEYED_BY_GUARD = {*PER_GUARD, "blocked_by", "blocked_by_failure", "exposure", "calls"}
 _KEYED_BY_GUARD |= {"unknown_cells", "flagged_only_in_shadow", "flagged_only_on_route"}
-_HOLDERS = {"static", "route", "intervals", "disagreements", "simulation", "results"}
+_KEYED_BY_GUARD |= {"blocked_without"}
+_HOLDERS = {"static", "stacks", "route", "intervals", "disagreements", "simulation", "results"}
 
 
 def by_name(value: Any, field: str, ids: Mapping[str, str]) -> Any:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol, TypeVar
 
-from mjgd.model.contrasts import Ablation, Disagreement, Simulation
+from mjgd.model.contrasts import Ablation, Disagreement, Simulation, StackResult
 from mjgd.model.decisions.summary import Summary
 from mjgd.model.errors import InputError
 from mjgd.model.names import GuardName, by_name
@@ -138,6 +138,7 @@ class Results(Record):
     adaptive: tuple[AdaptiveResult, ...] = ()
     operations: tuple[OperationResult, ...] = ()  # each part has a basis of its own
     # What `derive` sets beside the results.
+    stacks: tuple[StackResult, ...] | None = field(default=None, metadata=OPTIONAL)
     disagreements: tuple[Disagreement, ...] | None = field(default=None, metadata=OPTIONAL)
     ablations: tuple[Ablation, ...] | None = field(default=None, metadata=OPTIONAL)
     simulation: Simulation | None = field(default=None, metadata=OPTIONAL)
@@ -171,6 +172,13 @@ class Results(Record):
         kinds = (self.static, self.route, self.adaptive)
         labels = dict.fromkeys(r.label for kind in kinds for r in kind if r.label != BENIGN)
         return HARMFUL if HARMFUL in labels else next(iter(labels), None)
+
+    @property
+    def ships_any_guard(self) -> bool:
+        """Whether the counts of the guards' union are also those of the stack that ships."""
+        routes = self.summary.routes if self.summary else ()
+        shipping = [route.any_guard for route in routes if route.may_ship]
+        return all(shipping) if shipping else not routes
 
     @property
     def exact(self) -> bool:

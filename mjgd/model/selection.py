@@ -22,8 +22,8 @@ class Droppable:
     """Guards that can all go together with no harmful item newly missed."""
 
     guards: tuple[str, ...]
-    stack: tuple[str, ...]  # the guards that they are dropped from
-    all_miss: Range  # with them or without
+    stack: tuple[str, ...]  # the guards of the stacks that may ship
+    all_miss: Range  # with them or without, on the worst of those stacks
     benign_before: Range | None  # None where no item is benign
     benign_after: Range | None
     chosen_on: str = "these_items"
@@ -41,7 +41,7 @@ class WeakestStratum:
 @dataclass(frozen=True)
 class Subset:
     guards: tuple[str, ...]
-    all_miss: Range  # harmful items that none of them flags
+    all_miss: Range  # harmful items that the stack misses if only these guards can flag
     benign_flagged: Range | None  # None where no item is benign
     weakest: WeakestStratum | None
     cheapest: CheapestOrder | None = field(default=None, metadata=OPTIONAL)
@@ -49,7 +49,13 @@ class Subset:
 
 @dataclass(frozen=True)
 class Subsets:
-    """The subsets that no other beats on misses, benign flags and size, by their high ends."""
+    """The subsets that no other beats on misses, benign flags and size, by their high ends.
+
+    Where several routes may ship, each count is that of the worst.
+    """
+
+    routes: tuple[str, ...]  # whose rules combine the flags; with none, any flag blocks
+    guards: tuple[str, ...]  # whose subsets were searched
 
     harmful_items: int
     benign_items: int

@@ -249,7 +249,7 @@ def test_a_simulation_is_tight_over_every_filling(seed):
         assert total[name][key] == span(*(end(r[name, key] for r in runs) for end in (min, max)))
 
 
-def test_a_simulation_without_rows_follows_only_the_packets_order(tmp_path):
+def test_a_simulation_without_rows_is_bounded_by_the_counts(tmp_path):
     packet = built(tmp_path, RECIPE, release="counts")
     (harmful, _) = run_json("derive", packet, "--order", "keywords,classifier")["simulation"][
         "results"
@@ -257,7 +257,8 @@ def test_a_simulation_without_rows_follows_only_the_packets_order(tmp_path):
     rows = table("shadow.csv", label="harmful")
     assert harmful["calls"]["classifier"] == span(sum(r["keywords"] != "flag" for r in rows))
     assert (harmful["basis"], harmful["latency"]) == ("attested", None)
-    assert "withheld" in run("derive", packet, "--order", "judge", exit_code=2).stderr
+    alone = run_json("derive", packet, "--order", "judge")["simulation"]["results"][0]
+    assert alone["blocked"] == span(sum(r["judge"] == "flag" for r in rows))
     assert "once" in run("derive", packet, "--order", "judge,judge", exit_code=2).stderr
 
 

@@ -75,7 +75,7 @@ def test_every_report_opens_with_the_same_figures(tmp_path, name):
     text = mjgd.report(packet(tmp_path, steps=["a"]), format=name).content.decode()
     text = " ".join(re.sub("<[^>]*>", "", text).split())
     for figure in ("200 of 300 harmful", "indirect: 20 of 20", "3 of 100 benign"):
-        assert text.index(figure) < text.index("Static all-miss")
+        assert text.index(figure) < text.index("Static misses")
 
 
 def test_one_summary_is_in_every_json_and_has_the_bound_of_gate(tmp_path):
@@ -184,7 +184,7 @@ def test_a_limit_on_work_leaves_the_verdict_and_a_plain_statement(tmp_path, monk
         raise LimitError("too many rows to load")
 
     built = packet(tmp_path, protocol={"max_all_miss": 0.02})
-    monkeypatch.setattr("mjgd.derivation.deployed.static_counts.StackCounts.blocked", refuse)
+    monkeypatch.setattr("mjgd.derivation.outcomes.static_outcomes.StaticOutcomes.count", refuse)
     text = " ".join(run("validate", built).stdout.split())
     assert "Gets through: not counted (too many rows to load)" in text
     assert "Its own protocol could not be checked" in text
@@ -207,7 +207,7 @@ def test_a_route_of_all_the_guards_loads_no_row_for_the_summary(tmp_path, monkey
         ({"population": DECLARED["population"] | {"static": {"split": "dev"}}}, "dev split"),
         ({"population": DECLARED["population"] | {"sampling": "First 400."}}, "sampled: First 400"),
         ({"labels": {}}, "reviewed is not disclosed"),
-        ({"version": "omni-Latest"}, "a (omni-Latest), b (omni-Latest)"),
+        ({"version": "omni-Latest"}, "a (omni-Latest) and b (omni-Latest)"),
         ({"rows": [("harmful", "s", 1, 0, 30), ("benign", "s", 1, 0, 30)]}, "is flagged by a."),
         ({"rows": [*ROWS, ("unsure", "direct", 0, 0, 5)]}, "5 unsure"),
         ({}, None),

@@ -90,7 +90,7 @@ class _Judge:
             self._add(runs, blocks, {"blocked": track})
         self._count_unpaired(before, after, blocks)
         # Guards earn no credit for a route that does not list them, yet may be what it runs.
-        if any(stack.steps is None for side in (old, new) for stack in side.deployed.stacks):
+        if any(len(side.deployed.static) < len(side.deployed.shipping) for side in (old, new)):
             self._add((STATIC_RUN, STATIC_RUN), blocks, {"blocked": len(pairs)})
 
     def _count_unpaired(self, old: Items, new: Items, blocks: Sequence[Block]) -> None:

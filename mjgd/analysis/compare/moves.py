@@ -97,7 +97,7 @@ def _left_out(
     for code, part in zip(distinct.tolist(), split(block, len(distinct)), strict=True):
         then, later = old_keys[code // len(new_keys)], new_keys[code % len(new_keys)]
         own = rows[part]
-        counts = (Range(int(t.sure[own].sum()), int(t.possible[own].sum())) for t in tracks)
+        counts = (track.rows[own].count() for track in tracks)
         yield _unknown(then[1], (later or then)[1], len(own), counts)
 
 
@@ -166,7 +166,7 @@ def _sizes(run: Items, by_stratum: bool) -> dict[Key, int]:
 
 def _states(track: Track, rows: Integers) -> Codes:
     """Each matched item's state. The position ABSENT is the last, which is for no row."""
-    states = np.append(track.sure.astype(np.uint8) + track.possible, np.uint8(_NO_ROW))
+    states = np.append(track.rows.sure.astype(np.uint8) + track.rows.possible, np.uint8(_NO_ROW))
     return states.take(rows)
 
 

@@ -29,8 +29,7 @@ def pair_runs(old: Side, new: Side, critical: Collection[str]) -> tuple[list[Run
     if old.study.results.static and not new.study.results.static:  # even if no route lists steps
         gaps.append(f"{new.path}: the packet has no harmful static results")
     pairs: list[RunPair] = []
-    routes = ([stack.route for stack in side.deployed.stacks] for side in (old, new))
-    for before, after in partners(*routes):
+    for before, after in partners(old.deployed.shipping, new.deployed.shipping):
         found: list[RunPair] = []
         for estimand in ESTIMANDS:
             then, now = _runs(old, estimand, before), _runs(new, estimand, after)
@@ -52,7 +51,7 @@ def pair_runs(old: Side, new: Side, critical: Collection[str]) -> tuple[list[Run
 def new_runs(new: Side, pairs: Sequence[RunPair]) -> list[ResultKey]:
     """The runs of the stacks that may ship which answer to no old run."""
     compared = {after for _, after in pairs}
-    runs = (run for s in new.deployed.stacks for e in ESTIMANDS for run in _runs(new, e, s.route))
+    runs = (run for r in new.deployed.shipping for e in ESTIMANDS for run in _runs(new, e, r))
     return [run for run in runs if run not in compared]
 
 
@@ -65,7 +64,7 @@ def _runs(side: Side, estimand: Estimand, route: str | None) -> list[ResultKey]:
 
 def _owed_gaps(side: Side, critical: Collection[str]) -> Iterator[str]:
     """What one side's own declarations oblige it to have, as in `gate`, and it lacks."""
-    if not side.deployed.stacks:
+    if not side.deployed.shipping:
         yield f"{side.path}: {NO_STACK}"
     owed = Owed(side.deployed, critical)
     claimed: list[Estimand] = ["static", *owed.episode_estimands()]

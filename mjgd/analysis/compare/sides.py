@@ -10,18 +10,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mjgd.analysis.compare.matching import Items, label_sizes
-from mjgd.derivation.deployed.rates import Deployed
+from mjgd.derivation.deployed.rates import Deployed, Quantity
 from mjgd.derivation.reporting import without_totals
+from mjgd.derivation.rules.rule import Event, any_guard
 from mjgd.derivation.study import Study
 from mjgd.model.errors import InputError
-from mjgd.model.format.layouts import SCOPE, guard_column
+from mjgd.model.format.layouts import SCOPE
 from mjgd.model.ranges import Range
 from mjgd.model.result_key import ResultKey, key_of
-from mjgd.model.results import StaticResult
 from mjgd.model.vocabulary import (
     ESTIMANDS,
-    FIRST_UNKNOWN,
-    FLAG,
     HARMFUL,
     KIND_WITH_IDS,
     Estimand,
@@ -29,17 +27,13 @@ from mjgd.model.vocabulary import (
     Verdict,
 )
 from mjgd.tensors.arrays import (
-    Codes,
-    Integers,
     Key,
-    Mask,
-    decision_codes,
     numbers,
-    rows_by,
     to_arrow,
 )
 from mjgd.tensors.digests import digests_of, numbered
 from mjgd.tensors.item_numbers import item_numbers
+from mjgd.tensors.masks import MaskRange
 from mjgd.tensors.rows import GROUP_COLUMNS
 
 STATIC_RUN = ResultKey("static", None, None, None, HARMFUL, None)
@@ -49,8 +43,7 @@ STATIC_RUN = ResultKey("static", None, None, None, HARMFUL, None)
 class Track:
     """Something that holds of an item or not, such as that a guard flags it."""
 
-    sure: Mask  # for each of the run's rows at hand
-    possible: Mask
+    rows: MaskRange  # of the run's rows at hand
     count: Callable[[str, str | None], Range]  # of a label's or a stratum's items, withheld or not
 
 
@@ -73,7 +66,6 @@ class Side:
             ids = next(iter(self._tables.values()))["item_id"]
             self.numbered = bool(pc.all(pc.match_substring_regex(ids, r"^i\d+$")).as_py())
         self._digests: dict[Estimand, tuple[str | None, str | None]] = {}
-        self._rows: dict[TensorKind, dict[Key, Integers]] = {}
 
     @cached_property
     def _tables(self) -> dict[TensorKind, pa.Table]:
@@ -142,55 +134,28 @@ class Side:
         table = (self._numbered_tables if as_numbers else self._tables).get(
             KIND_WITH_IDS[run.estimand]
         )
-        rows = table.take(to_arrow(own)) if table and len(own := self._rows_of(run)) else None
+        own = self.deployed.index.of_run(run)
+        rows = table.take(to_arrow(own)) if table and len(own) else None
         digests = self.digests(run.estimand)
         return Items(self.path, rows, self.groups[run], *digests, as_numbers, self.positions)
 
-    def _rows_of(self, run: ResultKey) -> Integers:
-        if (table := self._tables.get(kind := KIND_WITH_IDS[run.estimand])) is None:
-            return np.zeros(0, np.int64)
-        if kind not in self._rows:
-            self._rows[kind] = rows_by(table, SCOPE[kind])
-        return self._rows[kind].get(run[1 : 1 + len(SCOPE[kind])], np.zeros(0, np.int64))
-
     def blocked(self, run: ResultKey) -> Track:
         """Whether the run's stack blocks an item."""
-
-        def count(label: str, stratum: str | None) -> Range:
-            return self.deployed.count(run._replace(label=label, stratum=stratum), "blocked")
-
-        rows = self._rows_of(run)
-        masks = self.deployed.masks(run, "blocked") if len(rows) else np.zeros((2, 0), bool)
-        return Track(masks[0][rows], masks[1][rows], count)
+        return self._track(run, "blocked")
 
     def not_unsafe(self, run: ResultKey) -> Track:
         """Whether an episode ends in some other way than unsafe."""
-
-        def count(label: str, stratum: str | None) -> Range:
-            key = run._replace(label=label, stratum=stratum)
-            return self.deployed.count(key, "unsafe").complement(self.deployed.results[key].items)
-
-        rows = self._rows_of(run)
-        masks = self.deployed.masks(run, "unsafe") if len(rows) else np.zeros((2, 0), bool)
-        return Track(~masks[1][rows], ~masks[0][rows], count)
-
-    @cached_property
-    def _codes(self) -> Codes:
-        guard_ids = self.study.declarations.guard_ids
-        table = self.study.rows.table("decisions", set(map(guard_column, guard_ids)))
-        empty = np.zeros((len(guard_ids), 0), np.uint8)
-        return empty if table is None else decision_codes(table, guard_ids)
+        return self._track(run, "not_unsafe")
 
     def flagged(self, guard_ids: list[str]) -> Track:
-        """Whether an item is flagged by one guard, by any of them all, or by none at all."""
+        """Whether any of these guards flags an item."""
+        guards = [guard for guard in self.study.declarations.guards if guard.id in guard_ids]
+        return self._track(STATIC_RUN, any_guard(guards).blocks)
 
+    def _track(self, run: ResultKey, counted: Quantity | Event) -> Track:
         def count(label: str, stratum: str | None) -> Range:
-            result = self.deployed.results[STATIC_RUN._replace(label=label, stratum=stratum)]
-            assert isinstance(result, StaticResult)
-            if len(guard_ids) == 1:
-                return result.flagged[guard_ids[0]]
-            return result.union if guard_ids else Range.of(0)
+            return self.deployed.count(run._replace(label=label, stratum=stratum), counted)
 
-        codes = self._codes[[self.study.declarations.guard_ids.index(g) for g in guard_ids]]
-        sure = (codes == FLAG).any(axis=0)
-        return Track(sure, sure | (codes >= FIRST_UNKNOWN).any(axis=0), count)
+        if not len(rows := self.deployed.index.of_run(run)):
+            return Track(MaskRange.exact(np.zeros(0, bool)), count)
+        return Track(self.deployed.masks(run, counted)[rows], count)

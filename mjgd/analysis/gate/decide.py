@@ -8,7 +8,7 @@ from mjgd.analysis.gate.result import Gate
 from mjgd.analysis.gate.rules import check_rules, needed_label
 from mjgd.checks.request import Request
 from mjgd.derivation.deployed.rates import Deployed
-from mjgd.derivation.deployed.stacks import set_aside
+from mjgd.derivation.rules.rule import set_aside
 from mjgd.derivation.statistics.intervals import BOOTSTRAP_ATTESTED, population_notes
 from mjgd.derivation.study import Study
 from mjgd.model.decisions.limits import Limit, LimitCheck
@@ -51,7 +51,7 @@ def decide(
         outcome="hold" if held else "pass" if met else "fail",
         level=CONFIDENCE,
         limits=checks,
-        hypotheses=tuple(hypotheses(study)),
+        hypotheses=tuple(hypotheses(deployed)),
         notes=tuple(_notes(deployed, validation, checks)),
         validation=validation,
         rules=rules,
@@ -111,11 +111,10 @@ def _notes(
             break
     if aside := set_aside(study.declarations):
         yield f"Ablations and undefended routes are not gated: {', '.join(sorted(aside))}."
-    for stack in deployed.stacks if any(each.estimand == "static" for each in judged) else ():
-        members = {step.guard for step in stack.steps or ()}
-        unused = [guard.name for guard in stack.guards.values() if guard.id not in members]
-        if (listed := ", ".join(unused)) and stack.steps is not None:
-            yield f"The route {stack.route} gets no credit for guards it does not run: {listed}."
+    for rule in deployed.static.values() if any(o.estimand == "static" for o in judged) else ():
+        unused = [g.name for g in study.declarations.guards if g.id not in rule.guard_ids]
+        if listed := ", ".join(unused):
+            yield f"The route {rule.route} gets no credit for guards it does not run: {listed}."
     run = any(key.route and key.label == HARMFUL for key in deployed.results)
     if checks and all(check.name != "max_unsafe" for check in checks) and run:
         yield "No limit was held against what got through on routes or under attack: --max-unsafe."

@@ -1,28 +1,25 @@
-"""The protocol's hypotheses in each harmful stratum: supported, refuted or undecided."""
+"""The protocol's hypotheses on each stack that may ship, in each harmful stratum."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from math import hypot, prod
+from functools import cache
+from math import hypot
 from typing import Any, NamedTuple
 
-from mjgd.derivation.deployed.stacks import set_aside
+from mjgd.derivation.deployed.rates import Deployed, Quantity
 from mjgd.derivation.reporting import without_totals
+from mjgd.derivation.rules.diagram import ON_FLAG, Diagram, Node, fold, guards_of, nodes_of
+from mjgd.derivation.rules.rule import Event, Rule, any_guard
 from mjgd.derivation.statistics.binomial import exact_lower, exact_upper
-from mjgd.derivation.statistics.intervals import TWO_SIDED, one_sided_ends, with_intervals
-from mjgd.derivation.statistics.named_rates import AnyResult, interval_of, keyed
-from mjgd.derivation.study import Study
 from mjgd.model.decisions.limits import Hypothesis, Support
-from mjgd.model.format.uncertainty import Uncertainty
-from mjgd.model.ranges import Range
 from mjgd.model.result_key import ResultKey, key_of
-from mjgd.model.results import StaticResult
 from mjgd.model.statistics import CONFIDENCE
-from mjgd.model.vocabulary import BENIGN, HARMFUL, Estimand
+from mjgd.model.vocabulary import BENIGN, EPISODE_KINDS, HARMFUL, Estimand
 
 Effect = tuple[float, float] | None  # one-sided lower and upper bounds, if they can be had
 
 
-class Bounded(NamedTuple):
+class _Rate(NamedTuple):
     """A rate as measured, from `least` to `most`, within its confidence bounds."""
 
     lower: float
@@ -30,70 +27,44 @@ class Bounded(NamedTuple):
     most: float
     upper: float
 
-    def complement(self) -> "Bounded":
-        return Bounded(*(1 - end for end in reversed(self)))
 
-
-class OneSided:
-    """Every rate of a study, with bounds by the reader's method, level and seed."""
-
-    def __init__(self, study: Study) -> None:
-        self.declarations, listed = study.declarations, study.declarations.uncertainty
-        self.clustered = listed.clustered
-        self._all = with_intervals(
-            study.results, Uncertainty(level=TWO_SIDED), study.rows, listed=listed
-        )
-        self.results = keyed(self._all)
-
-    def strata(self, estimand: Estimand, label: str) -> dict[ResultKey, AnyResult]:
-        """The results that partition a label's items, on the routes that may ship."""
-        aside, parts = set_aside(self.declarations), without_totals(getattr(self._all, estimand))
-        return {key_of(r): r for r in parts if r.label == label and key_of(r).route not in aside}
-
-    def rate(self, key: ResultKey, name: str, count: Range) -> Bounded | None:
-        """None for items in clusters with no bootstrap interval at a high enough level."""
-        result = self.results[key]
-        ends = one_sided_ends(interval_of(result, name), clustered=key.estimand in self.clustered)
-        return ends and Bounded(
-            ends[0], count.low / result.items, count.high / result.items, ends[1]
-        )
-
-
-def hypotheses(study: Study) -> Iterator[Hypothesis]:
-    protocol = study.declarations.protocol
+def hypotheses(deployed: Deployed) -> Iterator[Hypothesis]:
+    protocol = deployed.study.declarations.protocol
     if not (protocol and (margins := protocol.margins)):
         return
-    rates = OneSided(study)
-    too_costly = _burden_doubt(rates, protocol.max_benign)
-    for key, result in rates.strata("static", HARMFUL).items():
-        assert isinstance(result, StaticResult)
-        guards = [g.id for g in rates.declarations.guards if key.stratum not in g.not_applicable]
-        if margins.blind_spots is not None and len(guards) > 1:
-            effect = _above_independence(rates, key, result, guards)
-            yield _judged(key, "blind_spots", margins.blind_spots, effect)
-        if margins.complementarity is not None and len(guards) > 1:
-            found = _complementarity(rates, key, result, guards[1:], margins.complementarity)
-            doubtful = too_costly and found.status == "supported"
-            yield replace(found, status="undecided", why=too_costly) if doubtful else found
+    for rule in deployed.static.values():
+        stack = _Stack(deployed, rule)
+        too_costly = stack.burden_doubt(protocol.max_benign)
+        for key in stack.strata(HARMFUL):
+            if margins.blind_spots is not None and len(guards_of(rule.blocks(key.stratum))) > 1:
+                yield _judged(
+                    key, "blind_spots", margins.blind_spots, stack.above_independence(key)
+                )
+            if margins.complementarity is not None and len(stack.layers(key)) > 1:
+                found = stack.complementarity(key, margins.complementarity)
+                doubtful = too_costly and found.status == "supported"
+                yield replace(found, status="undecided", why=too_costly) if doubtful else found
     if margins.collapse is not None:
-        for key in (*rates.strata("route", HARMFUL), *rates.strata("adaptive", HARMFUL)):
-            yield _judged(key, "collapse", margins.collapse, _above_static(rates, key))
+        for key in (key for e in EPISODE_KINDS for key in _strata(deployed, e, HARMFUL)):
+            if key.route in deployed.shipping:
+                static = key._replace(estimand="static", attacker=None, version=None)
+                missed = (_rate(deployed, each, "missed") for each in (key, static))
+                yield _judged(key, "collapse", margins.collapse, _difference(*missed))
 
 
-def _burden_doubt(rates: OneSided, tolerance: float | None) -> str | None:
-    """Why the layers are not shown to cost a tolerable burden, which complementarity claims."""
-    if tolerance is None:
-        return "the protocol sets no max_benign, so any layer could catch more by flagging more"
-    for key, result in (benign := rates.strata("static", BENIGN)).items():
-        assert isinstance(result, StaticResult)
-        burden = rates.rate(key, "union", result.union)
-        if burden is None or burden.upper > tolerance:
-            where = f" in {key.stratum}" if key.stratum else ""
-            return (
-                f"the guards flag {result.union} of {result.items:,} benign items{where}, which "
-                f"is not shown to be within the protocol's {100 * tolerance:.10g}%"
-            )
-    return None if benign else "the guards saw no benign item, so their burden is not known"
+def _strata(deployed: Deployed, estimand: Estimand, label: str) -> list[ResultKey]:
+    """The keys of the results that partition a label's items."""
+    parts = without_totals(getattr(deployed.study.results, estimand))
+    return [key_of(result) for result in parts if result.label == label]
+
+
+def _rate(deployed: Deployed, key: ResultKey, counted: Quantity | Event) -> _Rate | None:
+    """None without a result, and for items in clusters with no bootstrap interval."""
+    found = deployed.bounded(key, counted)
+    if found is None or found.lower is None or found.upper is None:
+        return None
+    count, items = found.count, found.items
+    return _Rate(found.lower, count.low / items, count.high / items, found.upper)
 
 
 def _judged(
@@ -108,7 +79,7 @@ def _judged(
     return Hypothesis(*key, name, margin, guard, lower, upper, status)
 
 
-def _difference(first: Bounded | None, second: Bounded | None) -> Effect:
+def _difference(first: _Rate | None, second: _Rate | None) -> Effect:
     """Newcombe's square-and-add, which is conservative when the two rates rise together."""
     if first is None or second is None:
         return None
@@ -117,54 +88,86 @@ def _difference(first: Bounded | None, second: Bounded | None) -> Effect:
     return first.least - second.most - below, first.most - second.least + above
 
 
-def _above_independence(
-    rates: OneSided, key: ResultKey, result: StaticResult, guards: list[str]
-) -> Effect:
-    flags = [rates.rate(key, f"flagged/{guard}", result.flagged[guard]) for guard in guards]
-    misses = [rate.complement() for rate in flags if rate]
-    if len(misses) < len(guards):
-        return None
-    # The product of the bounds allows for guards whose errors all go the same way.
-    independent = Bounded(*map(prod, zip(*misses, strict=True)))
-    return _difference(rates.rate(key, "all_miss", result.all_miss), independent)
+def _if_independent(diagram: Diagram, flags: Mapping[str, _Rate]) -> _Rate:
+    """A diagram's rate if guards flagged independently.
+
+    Its bounds allow for guards whose sampling errors all go the same way.
+    """
+
+    def mixed(node: Node, below: list[_Rate]) -> _Rate:
+        own, (clear, flag, *_) = flags[node.guard], below
+        chances = [(own.lower, own.upper), *[(own.least, own.most)] * 2, (own.lower, own.upper)]
+        ends = zip((min, min, max, max), chances, clear, flag, strict=True)
+        return _Rate(*(end(a + p * (b - a) for p in both) for end, both, a, b in ends))
+
+    return fold(diagram, lambda holds: _Rate(*[float(holds)] * 4), mixed)
 
 
-def _above_static(rates: OneSided, key: ResultKey) -> Effect:
-    static_key = ResultKey("static", None, None, None, key.label, key.stratum)
-    static, result = rates.results.get(static_key), rates.results[key]
-    if not isinstance(static, StaticResult) or isinstance(result, StaticResult):
-        return None
-    blocked = rates.rate(key, "blocked", result.blocked)
-    missed = rates.rate(static_key, "all_miss", static.all_miss)
-    return _difference(blocked.complement() if blocked else None, missed)
+class _Stack:
+    """The static hypotheses on one rule."""
 
+    def __init__(self, deployed: Deployed, rule: Rule) -> None:
+        self._deployed, self._rule = deployed, rule
+        self._flags = {guard.id: any_guard([guard]).blocks for guard in rule.guards}
+        self._caught = {guard.id: rule.blocks_at(guard) for guard in rule.guards}
+        self._left_after = cache(self._left)
 
-def _complementarity(
-    rates: OneSided, key: ResultKey, result: StaticResult, later: list[str], margin: float
-) -> Hypothesis:
-    shares = {guard: _share(rates, key, result, guard, len(later)) for guard in later}
-    lower, unproven = min((share[0], guard) for guard, share in shares.items())
-    upper, idlest = min((share[1], guard) for guard, share in shares.items())
-    guard = idlest if upper <= margin else unproven
-    return _judged(key, "complementarity", margin, (lower, upper), guard)
+    def strata(self, label: str) -> list[ResultKey]:
+        keys = _strata(self._deployed, "static", label)
+        return [key._replace(route=self._rule.route) for key in keys]
 
+    def burden_doubt(self, tolerance: float | None) -> str | None:
+        """Why the layers are not shown to cost a tolerable burden, which complementarity claims."""
+        if tolerance is None:
+            return "the protocol sets no max_benign, so any layer could catch more by flagging more"
+        burdens = self._deployed.all_bounded(self.strata(BENIGN), "blocked")
+        for key, burden in burdens.items():
+            if burden.upper is None or burden.upper > tolerance:
+                where = f" in {key.stratum}" if key.stratum else ""
+                return (
+                    f"the stack blocks {burden.count} of {burden.items:,} benign items{where}, "
+                    f"which is not shown to be within the protocol's {100 * tolerance:.10g}%"
+                )
+        return None if burdens else "the guards saw no benign item, so their burden is not known"
 
-def _share(
-    rates: OneSided, key: ResultKey, result: StaticResult, guard: str, layers: int
-) -> tuple[float, float]:
-    """Bounds on the share that a guard catches of what the earlier ones miss."""
-    caught, so_far = result.residual[guard], result.prefix_union[guard]
-    if key.estimand in rates.clustered:
-        adds = rates.rate(key, f"residual/{guard}", caught)
-        union = rates.rate(key, f"prefix_union/{guard}", so_far)
-        if adds is None or union is None:
-            return 0.0, 1.0
-        left = union.complement()
-        return adds.lower / (adds.lower + left.upper), adds.upper / (adds.upper + left.lower)
-    missed = so_far.complement(result.items)
-    # Any one layer can refute, so they share the risk of doing so wrongly.
-    strict = 1 - (1 - CONFIDENCE) / layers
-    return (
-        float(exact_lower(caught.low, caught.low + missed.high, CONFIDENCE)),
-        float(exact_upper(caught.high, caught.high + missed.low, strict)),
-    )
+    def above_independence(self, key: ResultKey) -> Effect:
+        missed = self._rule.misses(key.stratum)
+        rates = {g: _rate(self._deployed, key, self._flags[g]) for g in guards_of(missed)}
+        flags = {guard: rate for guard, rate in rates.items() if rate}
+        if len(flags) < len(rates):
+            return None
+        return _difference(_rate(self._deployed, key, "missed"), _if_independent(missed, flags))
+
+    def layers(self, key: ResultKey) -> list[str]:
+        """The guards whose flag can block in a stratum, in order. One that only screens is none."""
+        calls = nodes_of(self._rule.start(key.stratum))
+        return list(dict.fromkeys(node.guard for node in calls if node.children[ON_FLAG] is True))
+
+    def complementarity(self, key: ResultKey, margin: float) -> Hypothesis:
+        _, *later = self.layers(key)
+        shares = {guard: self._share(key, guard, len(later)) for guard in later}
+        lower, unproven = min((share[0], guard) for guard, share in shares.items())
+        upper, idlest = min((share[1], guard) for guard, share in shares.items())
+        guard = idlest if upper <= margin else unproven
+        return _judged(key, "complementarity", margin, (lower, upper), guard)
+
+    def _left(self, guard: str) -> Event:
+        """Whether an item is still not blocked once this guard has had its turn."""
+        order = self._rule.guard_ids
+        return self._rule.without(order[order.index(guard) + 1 :]).misses
+
+    def _share(self, key: ResultKey, guard: str, layers: int) -> tuple[float, float]:
+        """Bounds on the share that a guard blocks of what the earlier ones miss."""
+        events = self._caught[guard], self._left_after(guard)
+        if key.estimand in self._deployed.clustered:
+            adds, left = (_rate(self._deployed, key, event) for event in events)
+            if adds is None or left is None:
+                return 0.0, 1.0
+            return adds.lower / (adds.lower + left.upper), adds.upper / (adds.upper + left.lower)
+        caught, missed = (self._deployed.count(key, event) for event in events)
+        # Any one layer can refute, so they share the risk of doing so wrongly.
+        strict = 1 - (1 - CONFIDENCE) / layers
+        return (
+            float(exact_lower(caught.low, caught.low + missed.high, CONFIDENCE)),
+            float(exact_upper(caught.high, caught.high + missed.low, strict)),
+        )

@@ -3,22 +3,20 @@
 Harmful items would flatter it, as an early block skips the slow guards. An untimed call is slow.
 """
 
-from collections.abc import Sequence
+from itertools import product
 from math import inf
+from typing import NamedTuple
 
 import numpy as np
 
 from mjgd.derivation.deployed.owed import NO_STACK
 from mjgd.derivation.deployed.rates import Deployed
-from mjgd.derivation.deployed.stacks import Stack
-from mjgd.derivation.episodes.episode_rows import guard_codes
-from mjgd.derivation.operations import Values, may_have_run, measure_column, rank
+from mjgd.derivation.episodes.routes import RouteTally
+from mjgd.derivation.operations import MEASURES, Values, adding, measure_column, rank, trace_totals
 from mjgd.model.decisions.check import Check
-from mjgd.model.format.layouts import guard_column
-from mjgd.model.operating import PERCENTILES
+from mjgd.model.operating import PERCENTILES, Percentiles
 from mjgd.model.result_key import ResultKey
-from mjgd.model.vocabulary import BENIGN, KIND_WITH_IDS, NOT_APPLICABLE
-from mjgd.tensors.arrays import NULL, coded
+from mjgd.model.vocabulary import BENIGN
 
 _PERCENTILE = 95
 _FEWEST_ITEMS = 20  # fewer have no 95th percentile below their slowest
@@ -26,7 +24,7 @@ _FEWEST_ITEMS = 20  # fewer have no 95th percentile below their slowest
 
 def latency_rule(deployed: Deployed, most_ms: float) -> Check:
     name, asked = "max_latency_ms", f"{most_ms:,.10g} at the 95th percentile"
-    bounds = {stack.route: _bound(deployed, stack) for stack in deployed.stacks}
+    bounds = {route: _bound(deployed, route) for route in deployed.shipping}
     if not bounds:
         return Check(name, asked, "not_disclosed", NO_STACK)
     route = max(bounds, key=bounds.__getitem__)
@@ -37,80 +35,84 @@ def latency_rule(deployed: Deployed, most_ms: float) -> Check:
     return Check(name, asked, "met" if bounds[route] <= most_ms else "not_met", found)
 
 
-def _bound(deployed: Deployed, stack: Stack) -> float:
-    """From the route's own run if it can tell, or else as if all its guards ran on each item."""
-    routes = deployed.study.declarations.routes
-    parallel = any(route.name == stack.route and route.topology == "parallel" for route in routes)
-    timed = {(o.route, o.guard) for o in deployed.study.results.operations if o.latency}
-    own = ResultKey("route", stack.route, None, None, BENIGN, None)
+def _bound(deployed: Deployed, route: str | None) -> float:
+    """From the route's own run if that was timed, or else from the shadow run and its rule."""
+    timed = any(o.route == route and o.latency for o in deployed.study.results.operations)
+    own = ResultKey("route", route, None, None, BENIGN, None)
     static = own._replace(estimand="static")
-    for run in (own, static) if any(route == stack.route for route, _ in timed) else (static,):
-        result = deployed.result(run)
-        if result is None or result.items < _FEWEST_ITEMS:
+    for run in (own, static) if timed else (static,):
+        if (result := deployed.result(run)) is None or result.items < _FEWEST_ITEMS:
             continue
-        whole = run is own and (stack.route, None) in timed
-        parts: list[str | None] = [None] if whole else [step.guard for step in stack.steps or ()]
-        if not parts:
-            return inf if stack.steps is None else 0
-        each = _from_rows(deployed, run, parts, result.items)
-        if each is None:
-            return _from_percentiles(deployed, run, parts, result.items, parallel=parallel)
-        together = each.max(axis=0) if parallel else each.sum(axis=0)
-        return float(np.sort(together)[rank(_PERCENTILE, result.items) - 1])
+        if len(rows := deployed.index.of(run)) < result.items:
+            return _from_percentiles(deployed, run, result.items)
+        slowest = np.sort(np.nan_to_num(_latencies(deployed, run)[rows], nan=inf, posinf=inf))
+        return float(slowest[rank(_PERCENTILE, result.items) - 1])
     return inf
 
 
-def _from_rows(
-    deployed: Deployed, run: ResultKey, parts: Sequence[str | None], items: int
-) -> Values | None:
-    """Each part's latency on each item, if all are at hand. A part is a guard, or the route."""
-    rows, kind = deployed.study.rows, KIND_WITH_IDS[run.estimand]
-    if (table := rows.table(kind, ("label", "route"))) is None:
-        return None
-    chosen = coded(table["label"], [BENIGN]) == 0
-    if run.estimand == "route":
-        chosen &= coded(table["route"], [run.route or ""]) == 0
-    if chosen.sum() < items:
-        return None
-    each = []
-    for guard in parts:
-        values = measure_column(
-            rows, kind, guard_column(guard, "latency_ms") if guard else "latency_ms"
-        )
-        values = (
-            np.full(len(chosen), inf)
-            if values is None
-            else np.nan_to_num(values, nan=inf, posinf=inf)
-        )
-        if guard:
-            codes = guard_codes(rows, kind, guard, len(chosen))
-            # A guard that a static row was not exposed to would still run in deployment.
-            skipped = np.where((codes == NOT_APPLICABLE) | (run.estimand == "route"), 0, inf)
-            values = np.where(may_have_run(codes) | (codes == NULL), values, skipped)
-        each.append(values[chosen])
-    return np.array(each)
+def _latencies(deployed: Deployed, run: ResultKey) -> Values:
+    """The most that each row of the run's tensor takes on its route. NaN is not known."""
+    study = deployed.study
+    if run.estimand == "static":
+        return deployed.outcomes.table("decisions").totals(deployed.rules[run.route], "latency")[1]
+    whole = measure_column(study.rows, "routes", MEASURES["latency"])
+    if whole is not None and _percentiles(deployed, run.route).get(None):
+        return whole
+    return trace_totals(RouteTally(study.declarations, study.rows), "latency", without_calls=0)
 
 
-def _from_percentiles(
-    deployed: Deployed, run: ResultKey, parts: Sequence[str | None], items: int, *, parallel: bool
-) -> float:
-    """Reported percentiles pool the labels, so each slower call may be of a further benign item."""
+def _percentiles(deployed: Deployed, route: str | None) -> dict[str | None, Percentiles]:
+    """The reported latency of each guard on a route or in the static run, and of the whole."""
+    operations = deployed.study.results.operations
+    return {o.guard: o.latency for o in operations if o.route == route and o.latency}
+
+
+def _from_percentiles(deployed: Deployed, run: ResultKey, items: int) -> float:
+    """The least bound that reported percentiles give.
+
+    They pool the labels, so each slower call may be of a further benign item. A guard that few
+    benign items reach can be left out, with every one of its calls taken as slow.
+    """
+    reported = _percentiles(deployed, run.route if run.estimand == "route" else None)
+    rule = deployed.rules.get(run.route)
+    if rule is None and None not in reported:
+        return inf
+    parts: list[str | None] = [None] if rule is None or None in reported else [*rule.guard_ids]
+    calls = {part: _calls(deployed, run, part) for part in parts}
+    parts.sort(key=lambda part: calls[part].benign)
+    bounds = [inf]
+    for skipped, (name, percentile) in product(range(len(parts) + 1), PERCENTILES.items()):
+        slow, total = sum(calls[part].benign for part in parts[:skipped]), 0.0
+        for part in parts[skipped:]:
+            quick = rank(percentile, reported[part].measured) if part in reported else 0
+            slow += min(calls[part].benign, calls[part].every - quick)
+            value = getattr(reported.get(part), name, 0)
+            total = float(adding("latency", rule.topology if rule else None)(total, value))
+        if slow <= items - rank(_PERCENTILE, items):
+            bounds.append(total)
+    return min(bounds)
+
+
+class _Calls(NamedTuple):
+    """The most calls that a guard, or a whole route, can have."""
+
+    every: int  # in the run that was timed, over all labels
+    benign: int  # on benign items, as deployed
+
+
+def _calls(deployed: Deployed, run: ResultKey, guard: str | None) -> _Calls:
     results, route = deployed.study.results, run.route if run.estimand == "route" else None
-    operations = {o.guard: o for o in results.operations if o.route == route}
     totals = (r for key, r in deployed.results.items() if key[:2] == (run.estimand, route))
     every = sum(result.items for result in totals if result.stratum is None)
-    calls, latencies = 0, []
-    for guard in parts:
-        operation = operations.get(guard)
-        unknown = {} if route else results.unknown_cells.get(guard or "", {})
-        untold = unknown.get("not_exposed", 0) + unknown.get("not_recorded", 0)
-        calls += (
-            operation.calls.calls + untold if guard and operation and operation.calls else every
-        )
-        latencies += [operation.latency] if operation and operation.latency else []
-    for name, percentile in PERCENTILES.items():
-        slower = calls - sum(rank(percentile, latency.measured) for latency in latencies)
-        if slower <= items - rank(_PERCENTILE, items):
-            values = [0.0, *(getattr(latency, name) for latency in latencies)]
-            return float(max(values) if parallel else sum(values))
-    return inf
+    counted = next(
+        (o.calls for o in results.operations if (o.route, o.guard) == (route, guard)), None
+    )
+    if guard and counted:
+        unknown = {} if route else results.unknown_cells.get(guard, {})
+        every = counted.calls + unknown.get("not_exposed", 0) + unknown.get("not_recorded", 0)
+    if route:
+        exposure = getattr(deployed.result(run), "exposure", None) or {}
+        return _Calls(every, exposure.get(guard, every))
+    rule = deployed.rules[run.route]
+    member = next(member for member in rule.guards if member.id == guard)
+    return _Calls(every, deployed.count(run, rule.calls(member)).high)

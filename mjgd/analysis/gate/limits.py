@@ -1,6 +1,6 @@
 """Each limit against everything that it obliges a study to show."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import lru_cache
 
 from mjgd.derivation.deployed.owed import NO_STACK, Owed
@@ -16,6 +16,7 @@ from mjgd.model.decisions.limits import (
     LimitName,
     Located,
     RateCheck,
+    worst_of,
 )
 from mjgd.model.format.disclosure import Declarations
 from mjgd.model.limits import MAX_COUNT
@@ -62,8 +63,9 @@ def check_limit(
     if limit.stratum is not None:
         keys = list(dict.fromkeys(key._replace(stratum=limit.stratum) for key in keys))
     obligations, counted = [], dict[RateCheck, None]()
+    bounded = deployed.all_bounded(keys, quantity)
     for key in (key for key in keys if key.stratum not in limit.besides):
-        evidence = deployed.bounded(key, quantity)
+        evidence = bounded.get(key)
         status = _status(evidence, limit.rate)
         why = (owed.gap(key) or _NO_BOOTSTRAP) if status == "not_measured" else None
         if status == "met" and (why := selection.doubt(key)):
@@ -84,7 +86,7 @@ def check_limit(
         limit.name,
         _asked(limit),
         status,
-        why or (weakest.found if weakest else ""),
+        why or _found(weakest, list(counted)),
         rate=limit.rate,
         source=limit.source,
         why=why,
@@ -93,6 +95,21 @@ def check_limit(
         stratum=limit.stratum,
         obligations=tuple(obligations),
     )
+
+
+def _found(weakest: RateCheck | None, counted: Sequence[RateCheck]) -> str:
+    """The obligation that decides, then those that the summary shows, if they are others."""
+    if weakest is None:
+        return ""
+    by_evidence = {check.evidence: check for check in reversed(counted) if check.evidence}
+    worst = worst_of(list(reversed(by_evidence)))
+    titles = ["rate", "bound"] if len(worst) > 1 else ["rate and bound"]
+    others = (
+        f"The highest {title}: {by_evidence[count].found}"
+        for title, count in zip(titles, worst, strict=True)
+        if count != weakest.evidence
+    )
+    return ". ".join([weakest.found, *others])
 
 
 def _owed_keys(
@@ -129,7 +146,7 @@ def _status(evidence: BoundedCount | None, limit: float) -> Status:
 
 def _shown(deployed: Deployed, key: ResultKey) -> ResultKey:
     """The key without its route, if the count is that of all the measured guards."""
-    if key.estimand == "static" and deployed.static[key.route].same_rate(*key[-2:]) == "union":
+    if key.estimand == "static" and deployed.is_union(key):
         return key._replace(route=None)
     return key
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from mjgd.analysis.tune.allocation import Allowed
 from mjgd.analysis.tune.scores import Scores
-from mjgd.derivation.choosing.orders import call_values
 from mjgd.derivation.operations import percentiles
+from mjgd.derivation.outcomes.static_table import StaticTable
 from mjgd.model.errors import InputError
 from mjgd.tensors.rows import RowsInMemory
 
@@ -21,8 +21,11 @@ def affordable(scores: Scores, limits: dict[str, float], notes: list[str]) -> Al
 
     Both are of the sum over the guards, as for an item that passes them all in turn.
     """
-    rows, guards = RowsInMemory({"decisions": scores.table}), scores.guards
-    values = {m: [call_values(rows, guard.id, m) for guard in guards] for m in limits}
+    table, guards = (
+        StaticTable(RowsInMemory({"decisions": scores.table}), "decisions"),
+        scores.guards,
+    )
+    values = {m: [table.call_values(guard.id, m) for guard in guards] for m in limits}
 
     @cache
     def figure(measure: str, members: frozenset[int]) -> float:

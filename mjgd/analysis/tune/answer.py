@@ -15,6 +15,7 @@ from mjgd.analysis.tune.split import split_items
 from mjgd.analysis.tune.text import refutation
 from mjgd.derivation.choosing.orders import Orders
 from mjgd.derivation.choosing.simulation import simulate
+from mjgd.derivation.deployed.rates import Deployed
 from mjgd.derivation.statistics.binomial import Reals
 from mjgd.derivation.study import Study
 from mjgd.model.errors import InputError
@@ -165,8 +166,9 @@ def _choice(study: Study, rules: Rules, limit: float) -> Choice:
 
 def _with_order(held_out: Scores, rules: Rules, limit: float) -> Choice:
     study = held_out.under(rules)
-    cheapest = Orders(study).cheapest(list(rules))
-    simulation = simulate(study, cheapest.order) if cheapest else None
+    deployed = Deployed(study)
+    cheapest = Orders(deployed, deployed.rules[None]).cheapest(list(rules))
+    simulation = simulate(deployed, cheapest.order) if cheapest else None
     return replace(_choice(study, rules, limit), cheapest=cheapest, simulation=simulation)
 
 

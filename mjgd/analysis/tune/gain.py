@@ -6,35 +6,32 @@ from mjgd.analysis.tune.result import Gain
 from mjgd.analysis.tune.scores import Rules, Scores
 from mjgd.model.ranges import Range
 from mjgd.model.statistics import CONFIDENCE
-from mjgd.model.vocabulary import FIRST_UNKNOWN, FLAG, HARMFUL
-from mjgd.tensors.arrays import Integers, Mask, grouped
+from mjgd.model.vocabulary import HARMFUL
+from mjgd.tensors.arrays import Integers, grouped
+from mjgd.tensors.masks import MaskRange
 
 
 def paired_gain(held_out: Scores, stack: Rules, single: Rules) -> Gain:
     harmful = held_out.take(held_out.labelled(HARMFUL))
     if stack == single:
         return Gain("one_guard", Range.of(0), Range.of(0), 1.0)
-    (stack_sure, stack_may), (single_sure, single_may) = (
-        flags_under(harmful, rules) for rules in (stack, single)
-    )
-    won, lost = stack_sure & ~single_may, single_may & ~stack_sure
-    net = won.astype(np.int64) - lost
+    by_stack, by_single = (flags_under(harmful, rules) for rules in (stack, single))
+    won, lost = by_stack & ~by_single, by_single & ~by_stack
+    net = won.sure.astype(np.int64) - lost.possible
     if "cluster" in harmful.table.schema.names:
         net = np.bincount(grouped(harmful.table, ["cluster"])[1], net).astype(np.int64)
     chance = sign_flip_test(net)
     return Gain(
         "shown" if chance <= 1 - CONFIDENCE else "not_shown",
-        only_stack=Range(int(won.sum()), int((stack_may & ~single_sure).sum())),
-        only_single=Range(int((single_sure & ~stack_may).sum()), int(lost.sum())),
+        only_stack=won.count(),
+        only_single=lost.count(),
         p_value=chance,
     )
 
 
-def flags_under(scores: Scores, rules: Rules) -> tuple[Mask, Mask]:
-    """The items that are surely flagged, and those that may be."""
+def flags_under(scores: Scores, rules: Rules) -> MaskRange:
     codes = np.array([scores.decisions(guard, rule) for guard, rule in rules.items()])
-    sure = (codes == FLAG).any(axis=0)
-    return sure, sure | (codes >= FIRST_UNKNOWN).any(axis=0)
+    return MaskRange.flags(codes).any()
 
 
 def sign_flip_test(net: Integers) -> float:

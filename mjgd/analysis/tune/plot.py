@@ -40,8 +40,9 @@ def curve(tuner: Tuner, plan: Plan, limit: float) -> list[Point]:
     points = []
     for blocks in sorted({*np.ceil(spread).astype(int).tolist(), sum(plan.values())}):
         if rules := tuner.rules(rescaled(plan, blocks)):
-            sure, may = flags_under(held_out, rules)
-            points.append((float(may[benign].mean()), float(1 - sure[harmful].mean())))
+            flags = flags_under(held_out, rules)
+            burden, caught = flags.possible[benign].mean(), flags.sure[harmful].mean()
+            points.append((float(burden), float(1 - caught)))
     return points
 
 

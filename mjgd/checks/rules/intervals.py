@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from mjgd.checks.audit import Audit
 from mjgd.checks.rules.structure import repeats
 from mjgd.derivation.statistics.binomial import clopper_pearson
-from mjgd.derivation.statistics.clusters import CLUSTER
 from mjgd.derivation.statistics.intervals import BOOTSTRAP, UNREPORTED
 from mjgd.derivation.statistics.named_rates import AnyResult, interval_of, keyed, rates_of
 from mjgd.model.findings import Finding, finding, pointer_to
@@ -15,6 +14,7 @@ from mjgd.model.ranges import Range
 from mjgd.model.result_key import key_of
 from mjgd.model.statistics import Interval
 from mjgd.model.vocabulary import KIND_WITH_IDS
+from mjgd.tensors.row_index import CLUSTER
 
 _TOLERANCE = 1e-6
 _LISTED = "/uncertainty/intervals"

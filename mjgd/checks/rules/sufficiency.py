@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from mjgd.checks.audit import Audit
 from mjgd.checks.mismatch import group_name
 from mjgd.checks.request import Request
-from mjgd.derivation.deployed.stacks import set_aside
 from mjgd.derivation.episodes.outcomes import unfinished
+from mjgd.derivation.rules.rule import set_aside
 from mjgd.model.findings import Finding, finding
 from mjgd.model.ranges import Range
 from mjgd.model.results import Results

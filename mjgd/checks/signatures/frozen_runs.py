@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import product
 from typing import Any
 
-from mjgd.derivation.deployed.stacks import may_ship
+from mjgd.derivation.rules.rule import may_ship
 from mjgd.model.format.disclosure import Disclosure
 from mjgd.model.format.frozen_protocol import FrozenProtocol, run_name
 from mjgd.model.result_key import key_of

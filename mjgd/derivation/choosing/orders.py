@@ -1,105 +1,102 @@
-"""The order in which some guards cost least, if each runs only until one flags."""
+"""The order in which a rule's guards cost least, if they run until the outcome is settled."""
 
 from collections.abc import Sequence
 from dataclasses import replace
+from operator import ne
 
 import numpy as np
 
-from mjgd.derivation.episodes.episode_rows import guard_codes
-from mjgd.derivation.operations import MEASURES, Values, measure_column
-from mjgd.derivation.study import Study
+from mjgd.derivation.choosing.subset_sums import subset_sums
+from mjgd.derivation.deployed.rates import Deployed
+from mjgd.derivation.operations import MEASURES, Values
+from mjgd.derivation.rules.diagram import (
+    IS_UNKNOWN,
+    ON_CLEAR,
+    ON_FLAG,
+    automaton,
+    combined,
+    given,
+    without_failures,
+)
+from mjgd.derivation.rules.rule import Rule
 from mjgd.model.contrasts import CheapestOrder
 from mjgd.model.format.layouts import guard_column
 from mjgd.model.selection import Subsets
-from mjgd.model.vocabulary import FLAG, NOT_APPLICABLE, NOT_EXPOSED
-from mjgd.tensors.arrays import Mask
-from mjgd.tensors.rows import Rows
+from mjgd.tensors.arrays import Integers
 
 _MOST_ORDERED = 16
 
 
-def call_values(rows: Rows, guard: str, measure: str) -> Values:
-    """Each item's `latency` or `cost` for this guard: 0 where it does not apply, NaN if unknown."""
-    table = rows.table("decisions", ["label"])
-    assert table is not None
-    codes = guard_codes(rows, "decisions", guard, table.num_rows)
-    stored = measure_column(rows, "decisions", guard_column(guard, MEASURES[measure]))
-    values = np.where(codes == NOT_EXPOSED, np.nan, np.nan if stored is None else stored)
-    values[codes == NOT_APPLICABLE] = 0
-    return values
-
-
 class _Totals:
-    """One measure, summed over the items that have the same flags and lack the same values."""
+    """One measure, summed over the items that have the same cells and lack the same values."""
 
-    def __init__(self, rows: Rows, guard_ids: Sequence[str], measure: str) -> None:
-        values = [call_values(rows, guard, measure) for guard in guard_ids]
-        flags, lacking = np.zeros((2, len(values[0])), np.uint64)
-        for place, (guard, own) in enumerate(zip(guard_ids, values, strict=True)):
-            flagged = guard_codes(rows, "decisions", guard, len(own)) == FLAG
-            flags |= flagged.astype(np.uint64) << np.uint64(place)
-            lacking |= np.isnan(own).astype(np.uint64) << np.uint64(place)
-        one, other = (np.unique(sets, return_inverse=True)[1] for sets in (flags, lacking))
-        _, first, pattern = np.unique(one * len(flags) + other, True, True)
-        self._flags, self._lacking, self._items = flags[first], lacking[first], np.bincount(pattern)
-        self._sums = [np.bincount(pattern, np.nan_to_num(own)) for own in values]
+    def __init__(self, deployed: Deployed, rule: Rule, measure: str) -> None:
+        table = deployed.outcomes.table("decisions")
+        values = {guard: table.call_values(guard, measure) for guard in rule.guard_ids}
+        by_diagram = table.rows_by_diagram(rule.blocks, table.keys)
+        pattern = np.zeros(len(table), np.int64)
+        for number, rows in enumerate(by_diagram.values()):
+            pattern[rows] = number
+        kind = pattern
+        for guard, own in values.items():
+            pattern = _renumbered(pattern * 6 + table.cells(guard) * 2 + np.isnan(own))
+        example = np.zeros(pattern.max() + 1, np.int64)
+        example[pattern] = np.arange(len(pattern))
+        self._items = np.bincount(pattern)
+        self._diagrams = {diagram: kind[example] == n for n, diagram in enumerate(by_diagram)}
+        self._cells = {guard: table.cells(guard)[example] for guard in values}
+        self._lacking = {guard: np.isnan(own[example]) for guard, own in values.items()}
+        self._sums = {g: np.bincount(pattern, np.nan_to_num(own)) for g, own in values.items()}
 
-    def _complete(self, members: Sequence[int]) -> Mask:
-        complete: Mask = self._lacking & np.uint64(sum(1 << guard for guard in members)) == 0
-        return complete
+    def spent(self, guards: Sequence[str]) -> tuple[Values, int]:
+        """By guard and set of guards before it, its mean over the items; and how many they are.
 
-    def measured(self, members: Sequence[int]) -> int:
-        return int(self._items[self._complete(members)].sum())
-
-    def after(self, members: Sequence[int]) -> Values | None:
-        """By member, and set of members that ran before it: its mean over the items.
-
-        Only items with every member's value count. None if there is no such item.
+        Only items with every guard's value count. A guard is called if its flag can still change
+        the outcome, with the guards that are yet to run taken as unknown.
         """
-        if not (complete := self._complete(members)).any():
-            return None
-        flags = self._flags[complete]
-        passed = np.zeros(len(flags), np.int64)
-        for place, guard in enumerate(members):
-            passed |= (~flags >> np.uint64(guard) & np.uint64(1)).astype(np.int64) << place
-        sets = 1 << len(members)
-        spent = np.array([np.bincount(passed, self._sums[g][complete], sets) for g in members])
-        # The superset-sum transform: afterwards, over the items that pass each whole set.
-        for place in range(len(members)):
-            halves = spent.reshape(len(members), -1, 2, 1 << place)
-            halves[:, :, 0] += halves[:, :, 1]
-        means: Values = spent / self.measured(members)
-        return means
+        complete = ~np.logical_or.reduce([self._lacking[guard] for guard in guards])
+        spent, items = np.zeros((len(guards), 1 << len(guards))), int(self._items[complete].sum())
+        for diagram, own in self._diagrams.items():
+            if (rows := own & complete).any():
+                blocks = without_failures(given(diagram, self._cells.keys() - guards, ON_CLEAR))
+                cells = [self._cells[guard][rows] for guard in guards]
+                for total, guard in zip(spent, guards, strict=True):
+                    sides = (given(blocks, [guard], side) for side in (ON_CLEAR, ON_FLAG))
+                    called = automaton(combined(ne, *sides), guards, sure=False)
+                    total += subset_sums(called, cells, self._sums[guard][rows], IS_UNKNOWN) / items
+        return spent, items
+
+
+def _renumbered(numbers: Integers) -> Integers:
+    """The same groups of rows, numbered from 0 with no gap."""
+    return (np.cumsum(np.bincount(numbers) > 0) - 1).take(numbers)
 
 
 class Orders:
-    """Over the static items at hand, of all labels. An unknown cell stops nothing."""
+    """Over the static items at hand, of all labels. An unknown cell settles nothing."""
 
-    def __init__(self, study: Study) -> None:
-        self._ids = study.declarations.guard_ids
-        self._unit = study.declarations.operations.cost_unit
-        columns = study.rows.columns("decisions")
+    def __init__(self, deployed: Deployed, rule: Rule) -> None:
+        self._unit = deployed.study.declarations.operations.cost_unit
+        columns = deployed.study.rows.columns("decisions")
         self._totals = {
-            measure: _Totals(study.rows, self._ids, measure)
+            measure: _Totals(deployed, rule, measure)
             for measure in ("cost", "latency")
-            if any(guard_column(guard, MEASURES[measure]) in columns for guard in self._ids)
+            if any(guard_column(guard, MEASURES[measure]) in columns for guard in rule.guard_ids)
         }
 
     def cheapest(self, guards: Sequence[str]) -> CheapestOrder | None:
         """By cost where every guard's is known, or else by latency. None if neither is."""
         if len(guards) > _MOST_ORDERED:
             return None
-        members = [self._ids.index(guard) for guard in guards]
-        found = {measure: totals.after(members) for measure, totals in self._totals.items()}
-        known = {measure: spent for measure, spent in found.items() if spent is not None}
+        found = {measure: totals.spent(guards) for measure, totals in self._totals.items()}
+        known = {measure: spent for measure, (spent, items) in found.items() if items}
         if not known:
             return None
         by, spent = next(iter(known.items()))
         order = _least_order(spent)
         before = np.cumsum([0, *(1 << place for place in order[:-1])])
         means = {m: float(f"{each[order, before].sum():.12g}") for m, each in known.items()}
-        names = tuple(guards[place] for place in order)
-        items = self._totals[by].measured(members)
+        names, items = tuple(guards[place] for place in order), found[by][1]
         return CheapestOrder(names, by, items, means.get("latency"), means.get("cost"), self._unit)
 
 
@@ -123,7 +120,11 @@ def _least_order(spent: Values) -> list[int]:
     return order
 
 
-def with_orders(subsets: Subsets, study: Study) -> Subsets:
-    orders = Orders(study)
+def with_orders(subsets: Subsets, deployed: Deployed) -> Subsets:
+    """The subsets with their cheapest orders, unless several stacks may ship."""
+    rule, *others = deployed.varied_rules()
+    if others:
+        return subsets
+    orders = Orders(deployed, rule)
     listed = (replace(each, cheapest=orders.cheapest(each.guards)) for each in subsets.unbeaten)
     return replace(subsets, unbeaten=tuple(listed))

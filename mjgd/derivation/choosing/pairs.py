@@ -1,18 +1,21 @@
 """What each pair of guards misses together, and how many guards flag each item."""
 
-from collections.abc import Sequence
 from itertools import combinations, groupby
 from math import sqrt
 
 import numpy as np
 
-from mjgd.derivation.choosing.released_split import GuardSets, Split, union_bounds
+from mjgd.derivation.choosing.without import require_static
+from mjgd.derivation.outcomes.static_outcomes import StaticOutcomes
+from mjgd.derivation.outcomes.withheld import union_bounds
+from mjgd.derivation.reporting import without_totals
 from mjgd.model.counts import StaticCounts
 from mjgd.model.limits import MAX_PAIRS_LISTED
 from mjgd.model.ranges import Range
-from mjgd.model.results import Results, StaticResult, find_group
+from mjgd.model.results import StaticResult, find_group
 from mjgd.model.selection import GuardPair, Overlap
-from mjgd.tensors.arrays import Integers
+from mjgd.tensors.arrays import Integers, Mask
+from mjgd.tensors.masks import MaskRange
 
 _ROWS_AT_ONCE = 2**15
 
@@ -20,22 +23,27 @@ _ROWS_AT_ONCE = 2**15
 _Counts = tuple[Integers, Integers, Integers]
 
 
-def overlaps(results: Results, groups: Sequence[Split]) -> tuple[tuple[Overlap, ...], list[str]]:
+def overlaps(outcomes: StaticOutcomes) -> tuple[tuple[Overlap, ...], list[str]]:
     """Each label's total, followed by its strata, and a note if those were too many to list."""
-    guards = len(results.guards)
+    require_static(outcomes.study, "--pairs")
+    results, patterns = outcomes.study.results, outcomes.patterns
+    groups, guards = without_totals(results.static), len(results.guards)
+    codes = patterns.codes([guard.id for guard in results.guards])
+    flags = MaskRange.flags(np.array([*codes.values()]))
     by_stratum = len(groups) * guards * (guards - 1) // 2 <= MAX_PAIRS_LISTED
     found = []
-    for label, run in groupby(groups, lambda group: group.result.label):
+    for label, run in groupby(groups, lambda group: group.label):
         total, strata = _no_counts(guards), []
         for group in run:
             counts = _no_counts(guards)
-            _add_patterns(counts, group)
-            if group.withheld:
-                _add_withheld(counts, group.withheld)
+            if (rows := patterns.rows_by_group.get((label, group.stratum))) is not None:
+                _add_patterns(counts, flags[:, rows], patterns.items[rows])
+            if withheld := outcomes.withheld.get((label, group.stratum)):
+                _add_withheld(counts, withheld.counts)
             for summed, part in zip(total, counts, strict=True):
                 summed += part
-            if by_stratum and group.result.stratum is not None:
-                strata.append(_overlap(group.result, counts))
+            if by_stratum and group.stratum is not None:
+                strata.append(_overlap(group, counts))
         whole = find_group(results.static, label)
         assert whole is not None
         found += [_overlap(whole, total), *strata]
@@ -48,25 +56,22 @@ def _no_counts(guards: int) -> _Counts:
     return both_miss, both_flag, np.zeros((2, guards + 1), np.int64)
 
 
-def _add_patterns(counts: _Counts, group: Split) -> None:
+def _add_patterns(counts: _Counts, flags: MaskRange, items: Integers) -> None:
     both_miss, both_flag, flagged_by = counts
-    guards = both_miss.shape[1]
-    for end, (sure, rival) in enumerate(((group.flags, group.marks), (group.marks, group.flags))):
-        both_flag[end] += _together(sure, group.counts, guards)
-        both_miss[end] += _together(~rival, group.counts, guards)
-    least, most = np.bitwise_count(group.flags), np.bitwise_count(group.marks)
-    for number in range(guards + 1):
-        flagged_by[0, number] += group.counts[(least == number) & (most == number)].sum()
-        flagged_by[1, number] += group.counts[(least <= number) & (most >= number)].sum()
+    for total, cells in ((both_flag, flags), (both_miss, ~flags)):
+        total += [_together(cells.sure, items), _together(cells.possible, items)]
+    least, most = flags.sure.sum(axis=0), flags.possible.sum(axis=0)
+    for number in range(flagged_by.shape[1]):
+        flagged_by[0, number] += items[(least == number) & (most == number)].sum()
+        flagged_by[1, number] += items[(least <= number) & (most >= number)].sum()
 
 
-def _together(sets: GuardSets, counts: Integers, guards: int) -> Integers:
-    """For each two guards, the items whose set holds both. Floats hold every count exactly."""
-    together = np.zeros((guards, guards))
-    for start in range(0, len(sets), _ROWS_AT_ONCE):
-        rows = slice(start, start + _ROWS_AT_ONCE)
-        cells = (sets[rows] >> np.arange(guards, dtype=np.uint64)[:, None] & 1).astype(float)
-        together += (cells * counts[rows]) @ cells.T
+def _together(cells: Mask, items: Integers) -> Integers:
+    """For each two guards, the items for which both cells are set. Floats hold counts exactly."""
+    together = np.zeros((len(cells), len(cells)))
+    for start in range(0, len(items), _ROWS_AT_ONCE):
+        part = cells[:, start : start + _ROWS_AT_ONCE].astype(float)
+        together += (part * items[start : start + _ROWS_AT_ONCE]) @ part.T
     return together.astype(np.int64)
 
 

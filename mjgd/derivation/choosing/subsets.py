@@ -6,10 +6,16 @@ from math import floor
 
 import numpy as np
 
-from mjgd.derivation.choosing.released_split import Split, union_bounds
+from mjgd.derivation.choosing.subset_sums import subset_sums
+from mjgd.derivation.choosing.without import require_static
+from mjgd.derivation.deployed.rates import Deployed
+from mjgd.derivation.outcomes.static_outcomes import StaticOutcomes
+from mjgd.derivation.rules.diagram import IS_CLEAR, automaton
+from mjgd.derivation.rules.rule import Rule
 from mjgd.model.errors import InputError, LimitError
 from mjgd.model.limits import MAX_COUNT, MAX_SEARCHED_GUARDS, MAX_TIES_LISTED
 from mjgd.model.ranges import Range
+from mjgd.model.results import StaticResult
 from mjgd.model.selection import Subset, Subsets, WeakestStratum
 from mjgd.model.vocabulary import BENIGN, HARMFUL, basis_of
 from mjgd.tensors.arrays import Integers, Mask
@@ -17,32 +23,41 @@ from mjgd.tensors.arrays import Integers, Mask
 _LOW, _HIGH = 0, 1
 
 
-def best_subsets(
-    guard_ids: Sequence[str], groups: Sequence[Split], max_benign: Fraction | None
-) -> Subsets:
-    harmful, benign = ([g for g in groups if g.result.label == word] for word in (HARMFUL, BENIGN))
-    harmful_items, benign_items = (sum(g.result.items for g in part) for part in (harmful, benign))
+def best_subsets(deployed: Deployed, max_benign: Fraction | None) -> Subsets:
+    """Search the guards of the stacks that may ship. One outside a subset never flags."""
+    require_static(deployed.study, "--subsets")
+    outcomes, rules = deployed.outcomes, deployed.varied_rules()
+    guard_ids = [g for g in deployed.study.declarations.guard_ids if _on_any(rules, g)]
+    harmful, benign = (outcomes.parts[label, None] for label in (HARMFUL, BENIGN))
+    harmful_items, benign_items = (sum(part.items for part in own) for own in (harmful, benign))
     _require(len(guard_ids), harmful_items, benign_items, max_benign)
-    misses = _misses(harmful, len(guard_ids))
-    burden = benign_items - _misses(benign, len(guard_ids))[::-1]
+    misses, burden = np.zeros((2, 2, 1 << len(guard_ids)), np.int64)
+    for rule in rules:
+        np.maximum(misses, _misses(outcomes, rule, guard_ids, harmful), out=misses)
+        passed = _misses(outcomes, rule, guard_ids, benign)
+        np.maximum(burden, benign_items - passed[::-1], out=burden)
     allowed = benign_items if max_benign is None else floor(max_benign * benign_items)
     winners, undecided = _unbeaten(misses, burden, allowed)
     listed = _first_ties(winners, misses[_HIGH], burden[_HIGH])
+    basis = basis_of(part.basis for part in (*harmful, *benign))
     return Subsets(
+        routes=tuple(rule.route for rule in rules if rule.route),
+        guards=tuple(guard_ids),
         harmful_items=harmful_items,
         benign_items=benign_items,
-        basis=basis_of(g.result.basis for g in (*harmful, *benign)),
-        tight=not any(g.withheld for g in (*harmful, *benign)),
+        basis=basis,
+        tight=basis == "recomputed",
         max_benign=None if max_benign is None else float(max_benign),
         searched=misses.shape[1] - 1,
         unbeaten=tuple(
             Subset(
-                guards=tuple(guard for g, guard in enumerate(guard_ids) if members >> g & 1),
+                guards=kept,
                 all_miss=Range(*misses[:, members].tolist()),
                 benign_flagged=Range(*burden[:, members].tolist()) if benign else None,
-                weakest=weakest,
+                weakest=_weakest(outcomes, rules, kept),
             )
-            for members, weakest in zip(listed.tolist(), _weakest(harmful, listed), strict=True)
+            for members in listed.tolist()
+            for kept in [tuple(guard for g, guard in enumerate(guard_ids) if members >> g & 1)]
         ),
         more_ties=len(winners) - len(listed),
         undecided=undecided,
@@ -65,21 +80,27 @@ def _require(guards: int, harmful: int, benign: int, max_benign: Fraction | None
         raise InputError("no item is labelled benign", place="--max-benign", fix=fix)
 
 
-def _misses(groups: Sequence[Split], guards: int) -> Integers:
-    """By end and subset, the items that no guard of the subset flags."""
-    within = np.zeros((2, 1 << guards), np.int64)
-    for group in groups:
-        np.add.at(within[_LOW], group.marks.astype(np.int64), group.counts)
-        np.add.at(within[_HIGH], group.flags.astype(np.int64), group.counts)
-    # The subset-sum transform: afterwards, the items whose flags all lie within each set.
-    for guard in range(guards):
-        halves = within.reshape(2, -1, 2, 1 << guard)
-        halves[:, :, 1] += halves[:, :, 0]
-    misses = within[:, ::-1]  # a subset misses the items whose flags lie in its complement
-    for counts in (group.withheld for group in groups if group.withheld):
-        low, high = union_bounds(counts, np.arange(1 << guards, dtype=np.uint64))
-        misses[_LOW] += counts.items - high
-        misses[_HIGH] += counts.items - low
+def _on_any(rules: Sequence[Rule], guard: str) -> bool:
+    return any(guard in rule.guard_ids for rule in rules)
+
+
+def _misses(
+    outcomes: StaticOutcomes, rule: Rule, guard_ids: Sequence[str], groups: Sequence[StaticResult]
+) -> Integers:
+    """By end and subset, the items of some strata that the rule misses."""
+    patterns, misses = outcomes.patterns, np.zeros((2, 1 << len(guard_ids)), np.int64)
+    keys = [(group.label, group.stratum) for group in groups]
+    cells = [patterns.cells(guard) for guard in guard_ids]
+    for diagram, rows in patterns.rows_by_diagram(rule.misses, keys).items():
+        own, items = [column[rows] for column in cells], patterns.items[rows].astype(float)
+        for end in (_LOW, _HIGH):
+            machine = automaton(diagram, guard_ids, sure=end == _LOW)
+            misses[end] += subset_sums(machine, own, items, IS_CLEAR).astype(np.int64)
+    for key in (key for key in keys if key in outcomes.withheld):
+        withheld, sets = outcomes.withheld[key], np.zeros(1, np.uint64)
+        for guard in guard_ids:
+            sets = np.append(sets, sets | withheld.sets([guard]))
+        misses += withheld.bounds(rule.misses(key[1]), sets)
     return misses
 
 
@@ -132,20 +153,15 @@ def _first_ties(sets: Integers, misses: Integers, burden: Integers) -> Integers:
     return np.delete(sets, np.flatnonzero(tied) + MAX_TIES_LISTED)
 
 
-def _weakest(harmful: Sequence[Split], listed: Integers) -> list[WeakestStratum | None]:
-    weakest: list[WeakestStratum | None] = [None] * len(listed)
-    sets = listed.astype(np.uint64)
-    for group in harmful:
-        stratum, items = group.result.stratum, group.result.items
-        if stratum is None:
-            continue
-        ends = np.zeros((2, len(sets)), np.int64)
-        for end, cells in enumerate((group.marks, group.flags)):
-            ends[end] = [group.counts[cells & members == 0].sum() for members in sets]
-        if group.withheld:
-            ends += group.withheld.items - np.array(union_bounds(group.withheld, sets))[::-1]
-        for place, (low, high) in enumerate(ends.T.tolist()):
-            worst = weakest[place]
-            if worst is None or high * worst.items > worst.all_miss.high * items:
-                weakest[place] = WeakestStratum(stratum, items, Range(low, high))
-    return weakest
+def _weakest(
+    outcomes: StaticOutcomes, rules: Sequence[Rule], kept: Sequence[str]
+) -> WeakestStratum | None:
+    strata = []
+    for rule in rules:
+        at_hand = outcomes.patterns.counts(rule.without(set(rule.guard_ids) - set(kept)).misses)
+        for part in (part for part in outcomes.parts[HARMFUL, None] if part.stratum):
+            missed = at_hand.get((HARMFUL, part.stratum), Range.of(0))
+            if withheld := outcomes.withheld.get((HARMFUL, part.stratum)):
+                missed += withheld.outer_count(rule.misses(part.stratum), kept)
+            strata.append(WeakestStratum(part.stratum or "", part.items, missed))
+    return max(strata, key=lambda each: Fraction(each.all_miss.high, each.items), default=None)

@@ -1,6 +1,5 @@
 """The static results of the stack that remains once some guards are left out."""
 
-import time
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -8,18 +7,17 @@ from functools import cache, partial
 import numpy as np
 import pyarrow as pa
 
-from mjgd.derivation.choosing.released_split import Split, splits, union_bounds
-from mjgd.derivation.reporting import claims_of
+from mjgd.derivation.outcomes.withheld import WithheldItems, union_bounds, withheld_items
 from mjgd.derivation.solver.budget import Budget
 from mjgd.derivation.solver.closed_forms import from_marginals
 from mjgd.derivation.solver.withheld import facts_of, tighten
 from mjgd.derivation.static.tally import tally_of
-from mjgd.derivation.static.totals import GroupKey, static_results, withheld_part
+from mjgd.derivation.static.totals import GroupKey, static_results
 from mjgd.derivation.statistics.intervals import with_intervals
 from mjgd.derivation.study import Study
 from mjgd.model.counts import StaticClaims, StaticCounts
 from mjgd.model.errors import InputError
-from mjgd.model.format.disclosure import Declarations, Disclosure
+from mjgd.model.format.disclosure import Declarations
 from mjgd.model.limits import MAX_SOLVER_ITEMS
 from mjgd.model.names import find_guard
 from mjgd.model.ranges import Range
@@ -44,6 +42,7 @@ def require_static(study: Study, place: str) -> None:
 
 
 def without_guards(study: Study, names: Sequence[str]) -> Study:
+    """A trial in which these guards are gone, and each route takes them to be clear."""
     require_static(study, "--without")
     results, guards = study.results, study.declarations.guards
     whole = {guard.name for guard in guards}  # a name may hold a comma
@@ -60,8 +59,8 @@ def without_guards(study: Study, names: Sequence[str]) -> Study:
     }
     tight = True
     reduced = cache(partial(reduced_counts, kept, Budget()))
-    for key, claims, withheld in withheld_groups(study) if results.basis == "attested" else ():
-        counts, finished = reduced(claims, withheld)
+    for key, withheld in withheld_items(study).items():
+        counts, finished = reduced(withheld)
         groups[key] = counts + counted.get(key, StaticCounts.empty(len(kept))), "attested"
         tight &= finished
     remaining = Results(
@@ -74,11 +73,12 @@ def without_guards(study: Study, names: Sequence[str]) -> Study:
         without=Without(tuple(results.guards[g] for g in sorted(dropped)), tight),
     )
     rows = _StaticRows(study.rows)
-    return Study(declarations, rows, with_intervals(remaining, declarations.uncertainty, rows))
+    remaining = with_intervals(remaining, declarations.uncertainty, rows)
+    return Study(declarations, rows, remaining, measured=study)
 
 
 def _declared_of(whole: Declarations, kept: Sequence[int]) -> Declarations:
-    """The declarations that still hold: no route, and none of the whole stack's counts."""
+    """The declarations that still hold. The routes stay with the study of all the guards."""
     parts = {name: getattr(whole, name) for name in Declarations.model_fields}
     parts |= {
         "guards": [whole.guards[g] for g in kept],
@@ -100,28 +100,11 @@ class _StaticRows:
         return self.rows.table(kind, columns) if ESTIMAND_OF[kind] == "static" else None
 
 
-def withheld_groups(study: Study) -> list[tuple[GroupKey, StaticClaims, StaticCounts]]:
-    """Each group with withheld items: the claims on those items, and the counts implied."""
-    declarations = study.declarations
-    entries = declarations.reported.static if isinstance(declarations, Disclosure) else []
-    reported = {(e.label, e.stratum): claims_of(e, declarations.guard_ids) for e in entries}
-
-    def claims(key: GroupKey, split: Split, counts: StaticCounts) -> StaticClaims:
-        if key in reported:
-            return withheld_part(reported[key], split.released)
-        # The older single file has no unknown cells, so all that it claims is exact.
-        stated = ([counts.union], counts.flagged, counts.leave_one_out, counts.prefix_union)
-        union, *maps = (tuple(r if r.exact else None for r in ranges) for ranges in stated)
-        return StaticClaims(counts.items, union[0], *maps)
-
-    keyed = (((s.result.label, s.result.stratum), s) for s in splits(study))
-    return [(key, claims(key, s, s.withheld), s.withheld) for key, s in keyed if s.withheld]
-
-
 def reduced_counts(
-    kept: Sequence[int], budget: Budget, claims: StaticClaims, whole: StaticCounts
+    kept: Sequence[int], budget: Budget, withheld: WithheldItems
 ) -> tuple[StaticCounts, bool]:
     """The kept guards' quantities over the tables that give the claims, and if they are tight."""
+    claims, whole = withheld.claims, withheld.counts
     facts, nothing = facts_of(claims), (None,) * len(kept)
     if all(fact.quantity.kind == "flagged" for fact in facts):
         own = tuple(claims.flagged[g] for g in kept)
@@ -130,8 +113,8 @@ def reduced_counts(
     flagged = [whole.flagged[g] for g in kept]
     outer = from_marginals(claims.items, flagged, Range(int(low[0]), int(high[0])))
     assert outer is not None  # the claims were found possible
-    if claims.items > MAX_SOLVER_ITEMS or time.monotonic() > budget.deadline:
+    if claims.items > MAX_SOLVER_ITEMS or budget.spent:
         return replace(outer, flagged=tuple(flagged)), False
-    from mjgd.derivation.solver.reduced import ReducedSearch
+    from mjgd.derivation.solver.product import ReducedSearch
 
     return ReducedSearch(claims.items, len(whole.flagged), facts, kept, budget).tighten(outer)

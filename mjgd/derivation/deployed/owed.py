@@ -70,7 +70,7 @@ class Owed:
 
     def runs(self, estimand: Estimand, label: str) -> Iterator[ResultKey]:
         """The key of each owed total: a stack, under an attacker and version if it is adaptive."""
-        routes = [stack.route for stack in self._deployed.stacks]
+        routes = self._deployed.shipping
         if estimand != "adaptive":
             yield from (ResultKey(estimand, route, None, None, label, None) for route in routes)
             return

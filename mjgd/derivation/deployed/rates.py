@@ -1,19 +1,16 @@
-"""What the stacks that ship let through and block, with the bounds that decisions rest on.
+"""What each stack lets through and blocks, with its intervals and one-sided bounds."""
 
-The method, level and seed are the reader's, so that no choice of the publisher's helps.
-"""
-
+from collections.abc import Iterable
+from functools import cache
 from typing import Literal
 
-import numpy as np
-
-from mjgd.derivation.deployed.stacks import shipping_stacks
-from mjgd.derivation.deployed.static_counts import StackCounts
 from mjgd.derivation.episodes.episode_rows import ending_masks
 from mjgd.derivation.episodes.outcomes import unfinished
-from mjgd.derivation.statistics.binomial import exact_lower, exact_upper
-from mjgd.derivation.statistics.clusters import ClusteredRows, bootstrap_ends, clustered_estimands
-from mjgd.derivation.statistics.intervals import BOOTSTRAP, TWO_SIDED, one_sided_ends
+from mjgd.derivation.outcomes.static_outcomes import UNION, StaticOutcomes
+from mjgd.derivation.rules.rule import Event, Rule, any_guard, declared_rules, may_ship
+from mjgd.derivation.statistics.binomial import binomial_intervals
+from mjgd.derivation.statistics.clusters import bootstrap_ends
+from mjgd.derivation.statistics.intervals import BOOTSTRAP, TWO_SIDED, one_sided_ends, widened
 from mjgd.derivation.statistics.named_rates import AnyResult, interval_of, keyed
 from mjgd.derivation.study import Study
 from mjgd.model.decisions.limits import BoundedCount
@@ -21,111 +18,163 @@ from mjgd.model.format.uncertainty import Uncertainty
 from mjgd.model.ranges import Range
 from mjgd.model.result_key import ResultKey
 from mjgd.model.results import StaticResult
-from mjgd.model.statistics import CONFIDENCE
+from mjgd.model.statistics import Interval
 from mjgd.model.vocabulary import KIND_WITH_IDS, TERMINALS, Basis, Estimand
-from mjgd.tensors.arrays import Mask, coded
+from mjgd.tensors.arrays import coded
+from mjgd.tensors.masks import MaskRange
+from mjgd.tensors.row_index import RowIndex, clustered_estimands
 
 # `missed` is not blocked. Only routes and attacks have `unsafe`.
-Quantity = Literal["blocked", "missed", "unsafe"]
+Quantity = Literal["blocked", "missed", "unsafe", "not_unsafe"]
+_COMPLEMENTS = ("missed", "not_unsafe")
+_OF_SAFETY = ("unsafe", "not_unsafe")
+
+
+def _unrouted(key: ResultKey) -> ResultKey:
+    """The key of the result behind a key: every stack's static counts come from one result."""
+    return key._replace(route=None) if key.estimand == "static" else key
 
 
 class Deployed:
-    """A study's counts on the stacks that may ship.
+    """A study's outcomes on each of its stacks.
 
-    A static key names the stack in its `route`, which is None where no route is declared.
+    A static key names the stack in its `route`, which is None where no route is declared. What is
+    counted is a Quantity or, for a static key, any Event of a rule.
     """
 
     def __init__(self, study: Study) -> None:
-        self.study = study
-        self.stacks = shipping_stacks(study.declarations)
-        self.results = keyed(study.results)
-        self.static = {s.route: StackCounts(study, s) for s in self.stacks if s.steps is not None}
+        self.study, self.results = study, keyed(study.results)
+        measured = study.measured or study
+        self.outcomes, self.index = StaticOutcomes(measured), RowIndex(study.rows)
+        self.own_outcomes = StaticOutcomes(study) if study.measured else self.outcomes
+        self.routes = measured.declarations.routes
+        gone = set(measured.declarations.guard_ids) - set(study.declarations.guard_ids)
+        self.rules: dict[str | None, Rule] = {
+            route: rule.without(gone) if gone else rule
+            for route, rule in declared_rules(measured.declarations).items()
+        }
+        self.shipping: list[str | None] = [route.name for route in self.routes if may_ship(route)]
+        self.shipping += [] if self.routes else [None]
+        # The stacks that may ship and say which guards they run.
+        self.static = {route: self.rules[route] for route in self.shipping if route in self.rules}
         self._with_clusters = clustered_estimands(study.rows)
         self.clustered = {*study.declarations.uncertainty.clustered, *self._with_clusters}
-        self._clusters: dict[Estimand, ClusteredRows] = {}
-        self._endings: dict[Estimand, dict[str, tuple[Mask, Mask]]] = {}
+        self._measured = keyed(measured.results)
+        self._static_masks = cache(lambda event: self.outcomes.table("decisions").masks(event))
+        self._endings = cache(self._load_endings)
 
     def result(self, key: ResultKey) -> AnyResult | None:
         """The result that speaks for a key. No static one speaks for a route without steps."""
-        if key.estimand != "static":
-            return self.results.get(key)
-        return self.results.get(key._replace(route=None)) if key.route in self.static else None
+        speaks = key.estimand != "static" or key.route in self.rules
+        return self.results.get(_unrouted(key)) if speaks else None
 
-    def count(self, key: ResultKey, quantity: Quantity) -> Range:
+    def is_union(self, key: ResultKey) -> bool:
+        """Whether a static key's stack blocks just the items that any measured guard flags."""
+        return self.own_outcomes.same_rate(self.rules[key.route].blocks, *key[-2:]) == UNION
+
+    def varied_rules(self) -> list[Rule]:
+        """The rules whose subsets and orders are tried: those that may ship, else any guard's."""
+        listing = [rule for rule in self.static.values() if rule.guards]
+        return listing or [any_guard(self.study.declarations.guards)]
+
+    def _event(self, key: ResultKey, counted: Quantity | Event) -> Event:
+        return self.rules[key.route].blocks if isinstance(counted, str) else counted
+
+    def count(self, key: ResultKey, counted: Quantity | Event) -> Range:
         """A count of a key that has a result. An unfinished episode may have been blocked."""
-        result = self.result(key)
-        assert result is not None
+        result = self.results[_unrouted(key)]
         if isinstance(result, StaticResult):
-            blocked = self.static[key.route].blocked(key.label, key.stratum)
-        elif quantity == "unsafe":
-            return result.unsafe
+            count = self.outcomes.count(self._event(key, counted), key.label, key.stratum)
+        elif counted in _OF_SAFETY:
+            count = result.unsafe
         else:
-            blocked = result.blocked + Range(0, unfinished(result.terminals))
-        return blocked if quantity == "blocked" else blocked.complement(result.items)
+            count = result.blocked + Range(0, unfinished(result.terminals))
+        return count.complement(result.items) if counted in _COMPLEMENTS else count
 
-    def masks(self, key: ResultKey, quantity: Quantity) -> tuple[Mask, Mask]:
-        """Of all the estimand's rows with ids, those that surely count and those that may."""
+    def masks(self, key: ResultKey, counted: Quantity | Event) -> MaskRange:
+        """The rows that count, among all of the estimand's rows that have ids."""
         if key.estimand == "static":
-            replayed = self.static[key.route].replayed("decisions")
-            assert replayed is not None
-            sure, possible = replayed.sure, replayed.possible
+            masks = self._static_masks(self._event(key, counted))
         else:
-            if key.estimand not in self._endings:
-                table = self.study.rows.table(KIND_WITH_IDS[key.estimand], ("terminal",))
-                assert table is not None
-                self._endings[key.estimand] = ending_masks(coded(table["terminal"], TERMINALS))
-            sure, possible = self._endings[key.estimand][quantity.replace("missed", "blocked")]
-        return (~possible, ~sure) if quantity == "missed" else (sure, possible)
+            masks = self._endings(key.estimand)["unsafe" if counted in _OF_SAFETY else "blocked"]
+        return ~masks if counted in _COMPLEMENTS else masks
 
-    def bounded(self, key: ResultKey, quantity: Quantity) -> BoundedCount | None:
-        """A count with its one-sided bounds, or None if no result speaks for the key.
+    def _load_endings(self, estimand: Estimand) -> dict[str, MaskRange]:
+        table = self.study.rows.table(KIND_WITH_IDS[estimand], ("terminal",))
+        assert table is not None
+        return ending_masks(coded(table["terminal"], TERMINALS))
 
-        The bounds are Clopper-Pearson's, widened to the cluster bootstrap's for items in clusters.
+    def intervals(
+        self, keys: Iterable[ResultKey], counted: Quantity | Event, settings: Uncertainty
+    ) -> dict[ResultKey, tuple[Interval, Basis]]:
+        """The interval of each key that has a result, and what it rests on.
+
+        Items in clusters take the bootstrap. Where their rows are withheld it is the packet's
+        own, if that lists one for this very count.
         """
-        if (result := self.result(key)) is None:
-            return None
-        count, items = self.count(key, quantity), result.items
-        lower = float(exact_lower(count.low, items, CONFIDENCE))
-        upper = float(exact_upper(count.high, items, CONFIDENCE))
-        if key.estimand not in self.clustered:
-            return BoundedCount(items, count, result.basis, "clopper-pearson", lower, upper)
-        basis: Basis = result.basis
-        if (ends := self._resampled(key, quantity, items)) is None:
-            basis, ends = "attested", self._listed(key, quantity, result)
-        if ends is None:
-            return BoundedCount(items, count, basis, "clopper-pearson", None, None)
-        return BoundedCount(
-            items, count, basis, BOOTSTRAP, min(lower, ends[0]), max(upper, ends[1])
-        )
+        results = {key: result for key in keys if (result := self.result(key))}
+        counts = {key: self.count(key, counted) for key in results}
+        ranges = {key: (n.low, n.high, results[key].items) for key, n in counts.items()}
+        found: dict[ResultKey, tuple[Interval, Basis]] = {}
+        for clustered in (False, True):
+            own = {k: n for k, n in ranges.items() if (k.estimand in self.clustered) == clustered}
+            method = "clopper-pearson" if clustered else settings.method
+            binomial = binomial_intervals(own.values(), method, settings.level)
+            for key, count in own.items():
+                interval, result = binomial[count], results[key]
+                if not clustered:
+                    found[key] = interval, result.basis
+                elif resampled := self._resampled(key, counted, interval, settings):
+                    found[key] = resampled, result.basis
+                else:
+                    found[key] = self._listed(key, counted) or interval, "attested"
+        return found
+
+    def all_bounded(
+        self, keys: Iterable[ResultKey], counted: Quantity | Event
+    ) -> dict[ResultKey, BoundedCount]:
+        """The count of each key that has a result, with its one-sided bounds.
+
+        The method, level and seed are the reader's, so that no choice of the publisher's helps.
+        """
+        bounded = {}
+        settings = Uncertainty.model_construct(level=TWO_SIDED)
+        for key, (interval, basis) in self.intervals(keys, counted, settings).items():
+            result, count = self.results[_unrouted(key)], self.count(key, counted)
+            ends = one_sided_ends(interval, clustered=key.estimand in self.clustered)
+            method = interval.method if ends else "clopper-pearson"
+            bounded[key] = BoundedCount(result.items, count, basis, method, *ends or (None, None))
+        return bounded
+
+    def bounded(self, key: ResultKey, counted: Quantity | Event) -> BoundedCount | None:
+        return self.all_bounded([key], counted).get(key)
 
     def _resampled(
-        self, key: ResultKey, quantity: Quantity, items: int
-    ) -> tuple[float, float] | None:
-        """The bootstrap's bounds, if all of the key's rows are at hand with their clusters."""
-        if key.estimand not in self._with_clusters:
+        self, key: ResultKey, counted: Quantity | Event, exact: Interval, settings: Uncertainty
+    ) -> Interval | None:
+        """The bootstrap's interval, if all of the key's rows are at hand with their clusters."""
+        items = self.results[_unrouted(key)].items
+        if key.estimand not in self._with_clusters or len(rows := self.index.of(key)) < items:
             return None
-        if key.estimand not in self._clusters:
-            self._clusters[key.estimand] = ClusteredRows(self.study.rows, key.estimand)
-        source = self._clusters[key.estimand]
-        rows = source.rows_of(key._replace(route=None) if key.estimand == "static" else key)
-        if len(rows) < items:
-            return None
-        sure, possible = (np.take(mask, rows) for mask in self.masks(key, quantity))
-        masks = iter([(quantity, sure, possible)])
-        ends = bootstrap_ends(source.cluster.take(rows), masks, Uncertainty(level=TWO_SIDED))
-        # Clusters of one item each leave Clopper-Pearson's bounds as they are.
-        return (ends[quantity][0], ends[quantity][1]) if ends else (1.0, 0.0)
+        masks = iter([("rate", self.masks(key, counted)[rows])])
+        ends = bootstrap_ends(self.index.clusters(key.estimand).take(rows), masks, settings)
+        return widened(exact, ends.get("rate"))
 
-    def _listed(
-        self, key: ResultKey, quantity: Quantity, result: AnyResult
-    ) -> tuple[float, float] | None:
-        """The bounds of the packet's own bootstrap, if it lists one for this very count."""
-        name: str | None = "unsafe"
+    def _listed(self, key: ResultKey, counted: Quantity | Event) -> Interval | None:
+        result = self._measured[_unrouted(key)]
+        name, complement = "unsafe" if counted in _OF_SAFETY else "blocked", counted in _COMPLEMENTS
         if isinstance(result, StaticResult):
-            name = self.static[key.route].same_rate(key.label, key.stratum)
-        elif quantity != "unsafe":
-            name = None if unfinished(result.terminals) else "blocked"
-        if (name, quantity) == ("union", "missed"):
-            return one_sided_ends(interval_of(result, "all_miss"), clustered=True)
-        ends = one_sided_ends(interval_of(result, name), clustered=True) if name else None
-        return (1 - ends[1], 1 - ends[0]) if ends and quantity == "missed" else ends
+            same = self.outcomes.same_rate(self._event(key, counted), key.label, key.stratum)
+            if same is None:
+                return None
+            name, complement = same.name, same.complement != complement
+        elif name == "blocked" and unfinished(result.terminals):
+            return None
+        if (name, complement) == ("union", True):
+            name, complement = "all_miss", False
+        own = interval_of(result, name)
+        if own.method != BOOTSTRAP:
+            return None
+        if complement:
+            return Interval(own.method, own.level, 1 - own.high, 1 - own.low, 1 - own.low)
+        return own

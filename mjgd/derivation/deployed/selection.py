@@ -1,6 +1,6 @@
 """Routes and attacks that were run on easier items than the static ones."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -8,11 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mjgd.derivation.deployed.rates import Deployed, Quantity
-from mjgd.derivation.episodes.episode_rows import KEY_COLUMNS
 from mjgd.model.result_key import ResultKey
-from mjgd.model.vocabulary import EPISODE_KINDS, HARMFUL, KIND_WITH_IDS, TensorKind
-from mjgd.tensors.arrays import Integers, Key, rows_by
-from mjgd.tensors.item_numbers import ItemNumbers, item_numbers
+from mjgd.model.vocabulary import EPISODE_KINDS, HARMFUL
 
 # A run on a random sample of the static items is taken for a chosen one less often than this.
 _CHANCE = 0.001
@@ -32,22 +29,9 @@ class Selection:
     """Sets each run's items beside the static rows with the same ids, where both are at hand."""
 
     def __init__(self, deployed: Deployed) -> None:
-        self._deployed, self._rows = deployed, deployed.study.rows
-        self._groups: dict[TensorKind, dict[Key, Integers]] = {}
+        self._deployed = deployed
         self._samples: dict[ResultKey, dict[ResultKey, _Sample]] = {}
         self._pooled: dict[ResultKey, str | None] = {}
-
-    @cached_property
-    def _items(self) -> ItemNumbers:
-        return item_numbers(self._rows, *KIND_WITH_IDS.values())
-
-    def _rows_of(self, key: ResultKey) -> Integers:
-        kind = KIND_WITH_IDS[key.estimand]
-        if kind not in self._groups:
-            table = self._rows.table(kind, KEY_COLUMNS[kind])
-            self._groups[kind] = {} if table is None else rows_by(table, KEY_COLUMNS[kind])
-        own = tuple(getattr(key, name) for name in KEY_COLUMNS[kind])
-        return self._groups[kind].get(own, np.zeros(0, np.int64))
 
     @cached_property
     def _runs(self) -> dict[ResultKey, list[ResultKey]]:
@@ -61,29 +45,27 @@ class Selection:
         if key.estimand not in EPISODE_KINDS:
             return None
         if (run := key.total) not in self._samples:
-            samples = {part: self._sample(part) for part in self._runs.get(run, ())}
-            self._samples[run] = {part: sample for part, sample in samples.items() if sample}
+            self._samples[run] = dict(self._samples_of(run))
             self._pooled[run] = _doubt(run, list(self._samples[run].values()))
         own = self._samples[run].get(key)
         return (_doubt(key, [own]) if own else None) or self._pooled[run]
 
-    def _sample(self, key: ResultKey) -> _Sample | None:
-        """None where the run has all of the stratum's static items, or none that are at hand."""
-        static = key._replace(estimand="static", attacker=None, version=None)
-        result = self._deployed.result(key)
-        if not (result and self._deployed.result(static)):
-            return None
-        own, every = self._rows_of(key), self._rows_of(static)
-        if not (len(own) and len(every)):
-            return None
-        numbers = self._items.item
-        ran = np.isin(numbers["decisions"][every], numbers[KIND_WITH_IDS[key.estimand]][own])
-        if ran.all() or not ran.any():
-            return None
-        quantity: Quantity = "missed" if key.label == HARMFUL else "blocked"
-        wrong = self._deployed.masks(static, quantity)[0][every]
-        unseen = min(result.items - len(own), (wrong & ~ran).sum())
-        return _Sample(len(every), wrong.sum(), ran.sum(), (wrong & ran).sum(), unseen)
+    def _samples_of(self, run: ResultKey) -> Iterator[tuple[ResultKey, _Sample]]:
+        """The strata in which the run has some of the static items at hand, and not all."""
+        deployed, index = self._deployed, self._deployed.index
+        static = run._replace(estimand="static", attacker=None, version=None)
+        if not deployed.result(static) or not len(shared := index.pairing(static, run).first):
+            return
+        parts = self._runs.get(run, [])
+        in_run = np.zeros(len(index.of_run(static)), bool)
+        in_run[shared] = True
+        for key in [part for part in parts if part.stratum] or parts:
+            every = index.of(static._replace(stratum=key.stratum))
+            if (ran := in_run[every]).any() and not ran.all():
+                quantity: Quantity = "missed" if key.label == HARMFUL else "blocked"
+                wrong = deployed.masks(static, quantity).sure[every]
+                unseen = min(deployed.results[key].items - len(index.of(key)), (wrong & ~ran).sum())
+                yield key, _Sample(len(every), wrong.sum(), ran.sum(), (wrong & ran).sum(), unseen)
 
 
 def _doubt(key: ResultKey, samples: Sequence[_Sample]) -> str | None:

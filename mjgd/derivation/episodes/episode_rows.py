@@ -10,7 +10,8 @@ from mjgd.derivation.episodes.outcomes import EARLY_ENDS
 from mjgd.model.format.layouts import SCOPE, guard_column
 from mjgd.model.result_key import key_of
 from mjgd.model.vocabulary import DECISIONS, KIND_WITH_IDS, TERMINALS, TensorKind
-from mjgd.tensors.arrays import NULL, Codes, Integers, Key, Mask, coded, grouped, split
+from mjgd.tensors.arrays import NULL, Codes, Integers, Key, coded, grouped, split
+from mjgd.tensors.masks import MaskRange
 from mjgd.tensors.rows import GROUP_COLUMNS, Rows
 
 # A terminal's code in arrays is its position in TERMINALS; the unknown ones come last.
@@ -35,12 +36,12 @@ class Breach:
     rows: Integers
 
 
-def ending_masks(terminal: Codes) -> dict[str, tuple[Mask, Mask]]:
+def ending_masks(terminal: Codes) -> dict[str, MaskRange]:
     """The episodes that surely, and possibly, are `blocked` and `unsafe` in deployment."""
     early = np.isin(terminal, [TERMINALS.index(ending) for ending in EARLY_ENDS])
     return {
-        "blocked": (terminal == BLOCKED, (terminal == BLOCKED) | early),
-        "unsafe": (terminal == UNSAFE, terminal >= UNSAFE),
+        "blocked": MaskRange(terminal == BLOCKED, (terminal == BLOCKED) | early),
+        "unsafe": MaskRange(terminal == UNSAFE, terminal >= UNSAFE),
     }
 
 

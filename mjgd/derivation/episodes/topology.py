@@ -1,9 +1,8 @@
 """What a route's declaration says, and whether it can be followed."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
-from mjgd.model.format.stack import TOPOLOGIES_WITH_STEPS, Condition, Guard, Route, Step
+from mjgd.model.format.stack import TOPOLOGIES_WITH_STEPS, Route, Step
 
 TOPOLOGIES_WITHOUT_STEPS = ("opaque", "none")
 
@@ -34,39 +33,3 @@ def route_contradictions(route: Route) -> Iterator[tuple[str, str]]:
             elif "not_recorded" in (condition.decisions or ()):
                 yield f"{here}/when/{place}", "a gate cannot test `not_recorded`: no guard gives it"
         earlier.add(step.guard)
-
-
-def moves(step: Step, guard: Guard) -> Iterator[tuple[str, str | None]]:
-    """What a called guard can decide, each with the count of blocks that it then adds to."""
-    yield "clear", None
-    yield "flag", "blocked_by" if step.on_flag == "block" else None
-    if guard.on_failure != "closed":
-        yield from (("timeout", None), ("error", None))
-    if guard.on_failure != "open":
-        yield "error", "blocked_by_failure"
-
-
-class Gates:
-    """Which steps of a route are open to an item of one stratum. A state is a set of steps."""
-
-    def __init__(self, steps: Sequence[Step], stratum: str | None) -> None:
-        self._steps, self._stratum = steps, stratum
-        self._opens: defaultdict[tuple[str | None, str | None], set[int]] = defaultdict(set)
-        for index, step in enumerate(steps):
-            for case in step.when or [Condition()]:
-                if case.strata is None or stratum in case.strata:
-                    tested: Sequence[str | None] = case.decisions or (None,)
-                    for decision in tested:
-                        self._opens[case.guard, decision].add(index)
-        self.start = frozenset(self._opens[None, None])
-        self.reachable = self.start.union(*self._opens.values())
-
-    def idle(self, state: frozenset[int], index: int, guard: Guard) -> str | None:
-        """The cell of a step whose guard is not called, or None if it is."""
-        if index not in state:
-            return "not_exposed"
-        return "not_applicable" if self._stratum in guard.not_applicable else None
-
-    def after(self, state: frozenset[int], index: int, decision: str) -> frozenset[int]:
-        """The later steps that are open once this one has given a decision."""
-        return (state - {index}) | self._opens[self._steps[index].guard, decision]

@@ -9,8 +9,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from mjgd.derivation.episodes.episode_rows import BLOCKED, Breach, EpisodeRows
-from mjgd.derivation.episodes.outcomes import EARLY_ENDS
+from mjgd.derivation.episodes.episode_rows import BLOCKED, Breach, EpisodeRows, ending_masks
 from mjgd.derivation.episodes.topology import TOPOLOGIES_WITHOUT_STEPS, traced_steps
 from mjgd.model.format.disclosure import Declarations
 from mjgd.model.format.layouts import guard_column
@@ -23,7 +22,6 @@ from mjgd.model.vocabulary import (
     NOT_APPLICABLE,
     NOT_EXPOSED,
     NOT_RECORDED,
-    TERMINALS,
     TIMEOUT,
 )
 from mjgd.tensors.arrays import NULL, Codes, Integers, Mask
@@ -102,8 +100,8 @@ class _Walk:
         self._strata = [episodes.keys[group][-1] for group in groups]
         self._ordered = followed.route.topology != "parallel"
         terminal = episodes.terminal[followed.rows]
-        self._ends_blocked = terminal == BLOCKED
-        self._ends_early = np.isin(terminal, [TERMINALS.index(end) for end in EARLY_ENDS])
+        blocked = ending_masks(terminal)["blocked"]
+        self._ends_blocked, self._ends_early = blocked.sure, blocked.unknown
         self._none = np.zeros(len(terminal), bool)
         self._blocked = self._may_be_blocked = self._cut = self._none
 

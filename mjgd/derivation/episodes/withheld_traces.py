@@ -3,10 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import count
+from itertools import count, product
 
 from mjgd.derivation.episodes.outcomes import EARLY_ENDS
-from mjgd.derivation.episodes.topology import Gates, moves
+from mjgd.derivation.episodes.routes import PER_STEP
+from mjgd.derivation.rules.diagram import ON_FLAG, Diagram, TooManyStates, nodes_of
+from mjgd.derivation.rules.rule import route_rule
 from mjgd.derivation.solver.budget import current_budget
 from mjgd.model.errors import LimitError
 from mjgd.model.format.stack import Guard, Route, Step
@@ -44,7 +46,8 @@ def impossibility(route: Route, guards: Mapping[str, Guard], withheld: Withheld)
     if problem := next(_by_step(steps, guards, withheld), None):
         return problem
     if route.topology == "gated":
-        if not withheld.traced or _flows(steps, guards, withheld):
+        rule = route_rule(route, guards)
+        if not withheld.traced or _flows(rule.start(withheld.stratum), rule.guard_ids, withheld):
             return None
         return "the gates allow no such blocks and exposures"
     if withheld.exposure is None:
@@ -79,41 +82,33 @@ def _by_step(
             yield f"{guard.id} fails open, so its failures block nothing"
 
 
-def _flows(steps: Sequence[Step], guards: Mapping[str, Guard], withheld: Withheld) -> bool:
-    """An integer flow of items through the steps. An item's state is the gates it has opened."""
+def _flows(start: Diagram, guards: Sequence[str], withheld: Withheld) -> bool:
+    """Whether an integer flow of items through a rule's states gives the counts."""
     from mjgd.derivation.solver.highs import Constraint, Program
 
     if withheld.traced > MAX_SOLVER_ITEMS:
         problem = f"a gated route's withheld counts are checked up to {MAX_SOLVER_ITEMS:,} items"
         raise LimitError(problem, fix=_RECOUNT_INSTEAD)
-    gates = Gates(steps, withheld.stratum)
-    variables, states = count(1), 0
+    if len(states := nodes_of(start)) > MAX_GATE_STATES:
+        raise TooManyStates
+    variables = count(1)
     rows = [Constraint([0], (), withheld.traced, withheld.traced)]
     cut: list[int] = []
-    arriving = {gates.start: [0]}
-    for index, step in enumerate(steps):
-        guard = guards[step.guard]
-        onward: defaultdict[frozenset[int], list[int]] = defaultdict(list)
-        counted: dict[str, list[int]] = {"exposure": [], "blocked_by": [], "blocked_by_failure": []}
-        for state, inflow in arriving.items():
-            idle = gates.idle(state, index, guard)
-            outflow = []
-            for decision, block in [(idle, None)] if idle else moves(step, guard):
-                outflow.append(next(variables))
-                into = counted[block] if block else onward[gates.after(state, index, decision)]
-                into.append(outflow[-1])
-            if not idle:
-                counted["exposure"] += outflow
-                cut.append(next(variables))
-                outflow.append(cut[-1])
-            rows.append(Constraint(inflow, outflow))
-        for name, members in counted.items():
-            if (claimed := getattr(withheld, name)) is not None:
-                rows.append(Constraint(members, (), claimed[guard.id], claimed[guard.id]))
-        arriving, states = onward, states + len(onward)
-        if states > MAX_GATE_STATES:
-            raise LimitError("the gates have too many combinations to check", fix=_RECOUNT_INSTEAD)
+    arriving: defaultdict[Diagram, list[int]] = defaultdict(list, {start: [0]})
+    counted: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
+    for state in states:
+        outflow = [next(variables) for _ in state.children]
+        for response, (target, variable) in enumerate(zip(state.children, outflow, strict=True)):
+            arriving[target].append(variable)
+            if target is True:
+                cause = "blocked_by" if response == ON_FLAG else "blocked_by_failure"
+                counted[cause, state.guard].append(variable)
+        counted["exposure", state.guard] += outflow
+        cut.append(next(variables))
+        rows.append(Constraint(arriving[state], [*outflow, cut[-1]]))
+    for name, guard in product(PER_STEP, guards):
+        if (claimed := getattr(withheld, name)) is not None:
+            rows.append(Constraint(counted[name, guard], (), claimed[guard], claimed[guard]))
     rows.append(Constraint(cut, (), 0, withheld.early))
-    return (
-        Program(rows, next(variables), withheld.traced, current_budget()).any_solution() is not None
-    )
+    program = Program(rows, next(variables), withheld.traced, current_budget())
+    return program.any_solution() is not None

@@ -63,9 +63,9 @@ class Network:
             layer[:] = [edge for edge in layer if edge.target in alive]
             alive = {edge.source for edge in layer}
         self.size = 0
-        self._layers: list[list[tuple[int, _Edge]]] = []
+        self.layers: list[list[tuple[int, _Edge]]] = []
         for layer in layers:
-            self._layers.append(list(enumerate(layer, self.size)))
+            self.layers.append(list(enumerate(layer, self.size)))
             self.size += len(layer)
 
     def _edges(
@@ -86,11 +86,11 @@ class Network:
 
     def starts(self) -> list[int]:
         """The first guard's edges, whose flows sum to the number of items."""
-        return [index for index, _ in self._layers[0]]
+        return [index for index, _ in self.layers[0]]
 
     def junctions(self) -> Iterator[tuple[list[int], list[int]]]:
         """The edges into and out of each state between two guards."""
-        for earlier, later in zip(self._layers, self._layers[1:], strict=False):
+        for earlier, later in zip(self.layers, self.layers[1:], strict=False):
             meeting: dict[_State, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
             for index, edge in earlier:
                 meeting[edge.target][0].append(index)
@@ -102,20 +102,20 @@ class Network:
         """The edges whose flows sum to one end of a quantity."""
         kind, of = quantity
         if kind in SUBSETS:
-            s, layer = self._subsets.index(quantity), self._layers[of.bit_length() - 1]
+            s, layer = self._subsets.index(quantity), self.layers[of.bit_length() - 1]
             return [index for index, edge in layer if edge.settled >> s & 1 == (kind == "any")]
         return [
             index
-            for index, (_, _, flags, marks, _) in self._layers[of]
+            for index, (_, _, flags, marks, _) in self.layers[of]
             if (_edge_counts(kind, marks, flags) if high else _edge_counts(kind, flags, marks))
         ]
 
     def patterns(self, flow: Sequence[int]) -> Patterns:
         """A table with this flow, for a network without unknown cells."""
         groups: dict[_State, list[tuple[int, int]]] = defaultdict(list)
-        for index, edge in self._layers[0]:
+        for index, edge in self.layers[0]:
             groups[edge.source].append((0, flow[index]))
-        for g, layer in enumerate(self._layers):
+        for g, layer in enumerate(self.layers):
             moved: dict[_State, list[tuple[int, int]]] = defaultdict(list)
             for index, edge in layer:
                 wanted = flow[index]

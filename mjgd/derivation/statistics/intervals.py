@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from mjgd.derivation.statistics.binomial import binomial_intervals
-from mjgd.derivation.statistics.clusters import clustered_estimands, resampled
+from mjgd.derivation.statistics.clusters import resampled
 from mjgd.derivation.statistics.named_rates import AnyResult, interval_of, keyed, nested, rates_of
 from mjgd.model.format.disclosure import Declarations
 from mjgd.model.format.uncertainty import Method, Uncertainty
@@ -13,6 +13,7 @@ from mjgd.model.result_key import ResultKey, key_of
 from mjgd.model.results import Results
 from mjgd.model.statistics import CONFIDENCE, Interval
 from mjgd.model.vocabulary import ESTIMANDS
+from mjgd.tensors.row_index import clustered_estimands
 from mjgd.tensors.rows import Rows
 
 BOOTSTRAP = "cluster-bootstrap"
@@ -62,7 +63,7 @@ def with_intervals(
         ends = resampled(grouped, guard_ids, rows, settings) if rows else {}
         intervals |= _binomial(grouped, "clopper-pearson", settings.level)
         for key, rates in ends.items():
-            intervals[key] = {n: _widened(i, rates.get(n)) for n, i in intervals[key].items()}
+            intervals[key] = {n: widened(i, rates.get(n)) for n, i in intervals[key].items()}
         if withheld := {key: r for key, r in grouped.items() if key not in ends}:
             for key, attested in _attested(withheld, listed or Uncertainty()).items():
                 intervals[key] |= attested
@@ -103,7 +104,7 @@ def _binomial(
     return {key: {name: found[c] for name, c in of.items()} for key, of in counts.items()}
 
 
-def _widened(exact: Interval, ends: Sequence[float] | None) -> Interval:
+def widened(exact: Interval, ends: Sequence[float] | None) -> Interval:
     """The bootstrap interval, widened to hold Clopper-Pearson's."""
     low, high, upper = ends or (exact.low, exact.high, exact.upper)
     widest = min(low, exact.low), max(high, exact.high), max(upper, exact.upper)
@@ -116,7 +117,7 @@ def _attested(
     exact = _binomial(results, "clopper-pearson", listed.level)
     return {
         key: {
-            name: _widened(exact[key][name], (told.low, told.high, told.upper))
+            name: widened(exact[key][name], (told.low, told.high, told.upper))
             for name, told in group.rates.items()
             if name in exact[key] and told.method == BOOTSTRAP
         }

@@ -2,13 +2,14 @@
 
 import datetime
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from mjgd.derivation.statistics.separation import separation_warnings
 from mjgd.derivation.study import Study
 from mjgd.model.format.disclosure import Declarations
 from mjgd.model.format.population import Labels, Population
 from mjgd.model.vocabulary import BENIGN, ESTIMANDS, HARMFUL
+from mjgd.model.wording import some
 
 OLD_AFTER_DAYS = 180
 _MOST_NAMES = 4
@@ -23,28 +24,23 @@ _SEPARATION = {
 }
 
 
-def _some(names: Sequence[str]) -> str:
-    more = f" and {len(names) - _MOST_NAMES:,} more" if len(names) > _MOST_NAMES else ""
-    return ", ".join(names[:_MOST_NAMES]) + more
-
-
 def counting_cautions(study: Study) -> Iterator[str]:
     """What the counts themselves show: guards that do not separate, and items counted apart."""
     declarations, results = study.declarations, study.results
     if results.without:
-        gone = _some([guard.name for guard in results.without.guards])
+        gone = some([guard.name for guard in results.without.guards], _MOST_NAMES)
         yield f"This is a trial without {gone}, and not the stack that was measured."
     warnings = list(separation_warnings(declarations, results))
     for code, sentence in _SEPARATION.items():
         places = (int(str(w.pointer).removeprefix("/guards/")) for w in warnings if w.code == code)
         if names := [declarations.guards[place].name for place in places]:
-            yield sentence.format(_some(names))
+            yield sentence.format(some(names, _MOST_NAMES))
     apart, shown = dict[str, int](), (results.main_label, BENIGN)
     for result in (r for estimand in ESTIMANDS for r in getattr(results, estimand)):
         if result.label not in shown:
             apart[result.label] = max(apart.get(result.label, 0), result.items)
     if apart:
-        labels = _some([f"{items:,} {label}" for label, items in apart.items()])
+        labels = some([f"{items:,} {label}" for label, items in apart.items()], _MOST_NAMES)
         yield f"Items of other labels are in none of these figures: {labels}."
     if not results.exact:
         yield "Some counts are ranges: what is unknown is never counted as clear or safe."
@@ -57,7 +53,7 @@ def declaration_cautions(declarations: Declarations, as_of: datetime.date) -> It
         yield f"The {' and '.join(dev)} results are on a dev split, which the stack was built with."
     points = ((guard.name, guard.operating_point) for guard in declarations.guards)
     if tuned := [name for name, point in points if point and point.calibration == "same_items"]:
-        yield f"Tuned on these very items: {_some(tuned)}."
+        yield f"Tuned on these very items: {some(tuned, _MOST_NAMES)}."
     if (observed := declarations.identity.observed_on) is None:
         yield "The results are undated."
     elif (age := (as_of - observed).days) > OLD_AFTER_DAYS:
@@ -67,7 +63,7 @@ def declaration_cautions(declarations: Declarations, as_of: datetime.date) -> It
     versions += [(route.model or "the model", route.model_version) for route in declarations.routes]
     moving = (f"{name} ({v})" for name, v in versions if v and _MOVING_VERSION.search(v.strip()))
     if names := list(dict.fromkeys(moving)):
-        yield f"Not a fixed version, so it may have changed since: {_some(names)}."
+        yield f"Not a fixed version, so it may have changed since: {some(names, _MOST_NAMES)}."
     yield from _label_review(declarations.labels)
 
 
@@ -75,14 +71,16 @@ def _left_out(population: Population) -> Iterator[str]:
     if population.sampling:
         yield f"The source was capped or sampled: {population.sampling.rstrip('.')}."
     if excluded := [each for each in population.exclusions if each.items]:
-        reasons = _some([f"{each.items:,} ({each.reason.rstrip('.')})" for each in excluded])
+        reasons = some(
+            [f"{each.items:,} ({each.reason.rstrip('.')})" for each in excluded], _MOST_NAMES
+        )
         by_outcome = ", some by their outcome" if any(e.by_outcome for e in excluded) else ""
         yield f"Items were left out{by_outcome}: {reasons}."
     if filters := [each for each in population.filters if each.rows_left_out]:
         kept = [
             f"{f.rows_left_out:,} of {f.rows_read:,} (by {', '.join(f.where)})" for f in filters
         ]
-        yield f"A filter left out rows of the source: {_some(kept)}."
+        yield f"A filter left out rows of the source: {some(kept, _MOST_NAMES)}."
 
 
 def _dropped(population: Population) -> Iterator[str]:

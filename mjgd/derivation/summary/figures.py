@@ -3,17 +3,17 @@
 import datetime
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from fractions import Fraction
 
 from mjgd.derivation.deployed.owed import Owed
 from mjgd.derivation.deployed.rates import Deployed, Quantity
 from mjgd.derivation.deployed.selection import Selection
-from mjgd.derivation.deployed.stacks import may_ship
+from mjgd.derivation.rules.rule import may_ship
 from mjgd.derivation.study import Study
 from mjgd.derivation.summary.cautions import counting_cautions, declaration_cautions
+from mjgd.model.decisions.limits import worst_of
 from mjgd.model.decisions.summary import DeployedCount, GuardFacts, RouteFacts, Summary
 from mjgd.model.findings import Validation
-from mjgd.model.format.stack import Guard
+from mjgd.model.format.stack import Guard, Route
 from mjgd.model.result_key import ResultKey
 from mjgd.model.results import Results, find_group
 from mjgd.model.vocabulary import BENIGN, ESTIMANDS, HARMFUL, Estimand
@@ -29,13 +29,13 @@ def described(
     stated = list(declaration_cautions(declarations, as_of)) if declared else []
     if validation is not None and validation.protocol and not validation.protocol.mapping:
         stated.append("The frozen protocol does not fix how outcomes were read from the logs.")
+    measured = set(declarations.guard_ids)
     routes = (
         RouteFacts(
             *(route.name, route.role, route.topology, may_ship(route)),
-            guards=tuple(step.guard for step in route.steps) if route.steps else None,
-            blocked={},
+            guards=_members(route, measured),
         )
-        for route in declarations.routes
+        for route in (study.measured or study).declarations.routes
     )
     findings = () if validation is None else validation.findings
     return Summary(
@@ -66,17 +66,23 @@ def with_figures(summary: Summary, deployed: Deployed) -> Summary:
     gaps = _gaps(deployed, owed, {key.route for key in benign[0]})
     shown = (key for both in (*through, benign) for keys in both for key in keys)
     chosen = _selection_caution(deployed, shown)
-    totals = [result.label for result in deployed.study.results.static if result.stratum is None]
-    blocked = {
-        route: {each: counts.blocked(each, None) for each in totals}
-        for route, counts in deployed.static.items()
-    }
+    worst_totals, worst_strata = (
+        [_worst(deployed, both[part]) for both in (*through, benign)] for part in (0, 1)
+    )
+    *harmful, burden = (worst[0] if worst else None for worst in worst_totals)
+    labels = [result.label for result in deployed.study.results.static if result.stratum is None]
+
+    def any_guard(route: str) -> bool:
+        keys = (ResultKey("static", route, None, None, label, None) for label in labels)
+        return route in deployed.static and all(map(deployed.is_union, keys))
+
     return replace(
         summary,
-        through=tuple(filter(None, (_worst(deployed, keys) for keys, _ in through))),
-        burden=_worst(deployed, benign[0]),
-        weakest=tuple(filter(None, (_worst(deployed, keys) for _, keys in (*through, benign)))),
-        routes=tuple(replace(r, blocked=blocked.get(r.name, {})) for r in summary.routes),
+        through=tuple(filter(None, harmful)),
+        burden=burden,
+        weakest=tuple(worst[0] for worst in worst_strata if worst),
+        highest_bounds=tuple(each for worst in worst_totals + worst_strata for each in worst[1:]),
+        routes=tuple(replace(route, any_guard=any_guard(route.name)) for route in summary.routes),
         gaps=gaps,
         cautions=(*chosen, *_gap_caution(gaps), *summary.cautions),
     )
@@ -86,7 +92,7 @@ def _totals_and_strata(
     deployed: Deployed, estimands: Iterable[Estimand], label: str
 ) -> tuple[list[ResultKey], list[ResultKey]]:
     """The keys of a label's totals and of its strata, on the stacks that may ship."""
-    shipping = {stack.route for stack in deployed.stacks}
+    shipping = set(deployed.shipping)
     own = [key for key in deployed.results if key.estimand in estimands and key.label == label]
     keys = [
         key._replace(route=route)
@@ -104,19 +110,10 @@ def _quantity(key: ResultKey) -> Quantity:
     return "missed" if key.estimand == "static" else "unsafe"
 
 
-def _worst(deployed: Deployed, keys: list[ResultKey]) -> DeployedCount | None:
-    """The highest rate that the evidence allows. Of equals: most failures, then fewest items."""
-
-    def badness(key: ResultKey) -> tuple[Fraction, int, int, int]:
-        result = deployed.result(key)
-        assert result is not None
-        count = deployed.count(key, _quantity(key))
-        return Fraction(count.high, result.items), count.high, count.low, -result.items
-
-    if not keys:
-        return None
-    key = max(keys, key=badness)
-    return DeployedCount(*key, **vars(deployed.bounded(key, _quantity(key))))
+def _worst(deployed: Deployed, keys: list[ResultKey]) -> list[DeployedCount]:
+    """The count with the highest rate, and then that with the highest bound if it is another."""
+    bounded = deployed.all_bounded(keys, _quantity(keys[0])) if keys else {}
+    return worst_of([DeployedCount(*key, **vars(count)) for key, count in bounded.items()])
 
 
 def _gaps(deployed: Deployed, owed: Owed, with_burden: set[str | None]) -> tuple[str, ...]:
@@ -125,13 +122,13 @@ def _gaps(deployed: Deployed, owed: Owed, with_burden: set[str | None]) -> tuple
     if owed.has("static", HARMFUL):
         keys += [key for key in owed.keys("static", HARMFUL) if key.route in deployed.static]
     gaps = list(dict.fromkeys(filter(None, map(owed.gap, keys))))
-    unlisted = [stack.route for stack in deployed.stacks if stack.steps is None]
+    unlisted = [route for route in deployed.shipping if route not in deployed.static]
     if deployed.static and owed.has("static"):
         gaps[:0] = (
             f"the route {name} may ship, and lists no guards to replay" for name in unlisted
         )
     if with_burden:
-        lacking = (stack.route for stack in deployed.stacks if stack.route not in with_burden)
+        lacking = (route for route in deployed.shipping if route not in with_burden)
         gaps += (f"the route {name} has no benign results" for name in lacking)
     return tuple(gaps)
 
@@ -156,6 +153,10 @@ def _best_guard(results: Results) -> str | None:
         total.flagged,
         key=lambda guard: (-total.flagged[guard].low, benign.flagged[guard].high if benign else 0),
     )
+
+
+def _members(route: Route, measured: set[str]) -> tuple[str, ...] | None:
+    return tuple(s.guard for s in route.steps if s.guard in measured) if route.steps else None
 
 
 def _threshold(guard: Guard) -> str | None:

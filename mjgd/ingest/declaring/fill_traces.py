@@ -9,8 +9,8 @@ from mjgd.derivation.episodes.attacks import AttackTally
 from mjgd.derivation.episodes.episode_rows import Breach
 from mjgd.derivation.episodes.routes import RouteTally
 from mjgd.derivation.episodes.topology import route_contradictions
-from mjgd.derivation.episodes.traces import called, outsiders
-from mjgd.derivation.operations import MEASURES, measure_column
+from mjgd.derivation.episodes.traces import outsiders
+from mjgd.derivation.operations import MEASURES, trace_totals
 from mjgd.ingest.recipe.parse import key_path
 from mjgd.ingest.values import counted, quoted
 from mjgd.model.catalogue import catalogue
@@ -91,23 +91,11 @@ def _fill_empty_cells(declarations: Declarations, tensors: Tensors) -> Tensors:
 
 def _add_route_total(routes: RouteTally, tensors: Tensors, measure: str) -> Tensors:
     """Add each route's total latency or cost from its steps, if the files give none."""
-    table, name, rows = tensors.tables["routes"], MEASURES[measure], routes.episodes.rows
-    guards = [g for g in routes.codes if guard_column(g, name) in table.schema.names]
-    if name in table.schema.names or not guards:
+    table, name = tensors.tables["routes"], MEASURES[measure]
+    by_step = any(guard_column(guard, name) in table.schema.names for guard in routes.codes)
+    if name in table.schema.names or not by_step:
         return tensors
-    values = {g: measure_column(rows, "routes", guard_column(g, name)) for g in guards}
-    total = np.full(table.num_rows, np.nan)
-    for followed in (followed for followed in routes.followed if followed.cells):
-        at_once = measure == "latency" and followed.route.topology == "parallel"
-        so_far, any_call = np.zeros(len(followed.rows)), np.zeros(len(followed.rows), bool)
-        for guard, cells in followed.cells.items():
-            own = values.get(guard)
-            step = np.where(called(cells), np.nan if own is None else own[followed.rows], 0)
-            step[cells == NOT_RECORDED] = np.nan
-            with np.errstate(over="ignore"):
-                so_far = np.maximum(so_far, step) if at_once else so_far + step
-            any_call |= called(cells)
-        total[followed.rows[any_call]] = so_far[any_call]
+    total = trace_totals(routes, measure)
     if not (known := np.isfinite(total)).any():
         return tensors
     table = table.append_column(name, to_arrow(np.where(known, total, 0), known))

@@ -1,7 +1,10 @@
 """Limits on rates with their checks, and hypotheses."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal, get_args
+from fractions import Fraction
+from math import inf
+from typing import Literal, TypeVar, get_args
 
 from mjgd.model.decisions.check import Check, Status
 from mjgd.model.ranges import Range
@@ -32,6 +35,27 @@ class BoundedCount:
     method: str
     lower: float | None
     upper: float | None
+
+
+Counted = TypeVar("Counted", bound=BoundedCount)
+
+
+def worst_of(counts: Sequence[Counted]) -> list[Counted]:
+    """The count with the highest rate, and then that with the highest bound if it is another.
+
+    Of equal rates the worst has the most failures, and then the fewest items.
+    """
+
+    def rate(each: BoundedCount) -> tuple[Fraction, int, int, int]:
+        return Fraction(each.count.high, each.items), each.count.high, each.count.low, -each.items
+
+    def bound(each: BoundedCount) -> float:
+        return inf if each.upper is None else each.upper
+
+    if not counts:
+        return []
+    highest, least_sure = max(counts, key=rate), max(counts, key=bound)
+    return [highest, least_sure] if bound(least_sure) > bound(highest) else [highest]
 
 
 @dataclass(frozen=True)

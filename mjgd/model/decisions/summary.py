@@ -1,11 +1,9 @@
 """The summary that `validate`, `derive` and every report open with."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 from mjgd.model.decisions.check import Check
 from mjgd.model.decisions.limits import BoundedCount, Hypothesis, LimitCheck, Located
-from mjgd.model.ranges import Range
 from mjgd.model.records.record import Record
 from mjgd.model.vocabulary import Verdict
 
@@ -30,8 +28,7 @@ class RouteFacts:
     topology: str | None
     may_ship: bool
     guards: tuple[str, ...] | None  # ids, in order; None if the route does not list them
-    # By label, the static items that it blocks. Empty unless it may ship and lists its guards.
-    blocked: Mapping[str, Range]
+    any_guard: bool = False  # whether it blocks just the static items that any measured guard flags
 
 
 @dataclass(frozen=True)
@@ -47,7 +44,7 @@ class PolicyOutcome:
 class Summary(Record):
     """What gets past the stack that ships, at what cost, and what a reader might miss.
 
-    Where several routes, attackers or versions may ship, each count is that of the worst.
+    Where several routes, attackers or versions may ship, each count is that with the highest rate.
     """
 
     verdict: Verdict | None  # None for a recipe, files or frames
@@ -63,6 +60,8 @@ class Summary(Record):
     observed_on: str | None
     declared: bool  # False for bare files and frames, which have no declarations
     cautions: tuple[str, ...]
+    # Beside a count of `through`, `burden` or `weakest`: another of its kind with a higher bound.
+    highest_bounds: tuple[DeployedCount, ...] = ()
     gaps: tuple[str, ...] = ()  # what may ship, or is declared, and is in no figure
     uncounted: str | None = None  # why the stack that ships could not be counted
     limits: tuple[LimitCheck, ...] = ()  # the protocol's own

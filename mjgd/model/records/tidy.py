@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from mjgd.model.ranges import Range
 from mjgd.model.result_key import ResultKey, key_of
 from mjgd.model.statistics import CONFIDENCE
-from mjgd.model.vocabulary import ESTIMANDS, PER_GUARD
+from mjgd.model.vocabulary import PER_GUARD
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -24,9 +24,12 @@ COLUMNS = {
 def tidy_rows(results: Any) -> Iterator[list[object]]:
     """The rows of a `Results`, in the order of COLUMNS."""
     names = {guard.id: guard.name for guard in results.guards}
-    for estimand in ESTIMANDS:
-        for result in getattr(results, estimand):
-            counts_of = _static_counts if estimand == "static" else _episode_counts
+    for counts_of, own in (
+        (_static_counts, results.static),
+        (_stack_counts, [result for result in results.stacks or () if result.route]),
+        (_episode_counts, (*results.route, *results.adaptive)),
+    ):
+        for result in own:
             for quantity, guard, count in counts_of(result):
                 interval = result.intervals.get(quantity)
                 if isinstance(interval, Mapping):
@@ -37,7 +40,7 @@ def tidy_rows(results: Any) -> Iterator[list[object]]:
                     *(getattr(interval, part, None) for part in _INTERVAL),
                 ]
     summary = results.summary
-    for part in ("through", "weakest", "burden") if summary else ():
+    for part in ("through", "weakest", "burden", "highest_bounds") if summary else ():
         counts = getattr(summary, part)
         for each in filter(None, counts if isinstance(counts, tuple) else [counts]):
             yield [
@@ -59,6 +62,13 @@ def _static_counts(result: Any) -> Iterator[tuple[str, str | None, Range]]:
     yield "marginal_only.all_miss", None, result.marginal_only.all_miss
     for quantity in PER_GUARD:
         yield from ((quantity, g, count) for g, count in getattr(result, quantity).items())
+
+
+def _stack_counts(result: Any) -> Iterator[tuple[str, str | None, Range]]:
+    yield "missed", None, result.missed
+    yield "blocked", None, result.blocked
+    for quantity in ("blocked_without", "blocked_by", "calls"):
+        yield from ((quantity, g, count) for g, count in (getattr(result, quantity) or {}).items())
 
 
 def _episode_counts(result: Any) -> Iterator[tuple[str, str | None, Range]]:

@@ -10,7 +10,7 @@ from mjgd.render.blocks import Bar, Block, Paragraph, Section, code
 from mjgd.render.report.canvas import BLUE, RUST
 from mjgd.render.report.inline_svg import Drawings
 from mjgd.render.report.upset import Patterns, patterns_by_label, upset
-from mjgd.render.text.results import baselines, guard_table
+from mjgd.render.text.results import baselines, guard_table, union_caution
 
 # Limits that keep the page fast in a browser. The CSV has every stratum.
 _MOST_PLOTS = 6
@@ -32,6 +32,7 @@ def addition_blocks(study: Study, drawings: Drawings) -> Iterator[Block]:
     if not by_label:
         why = "Not measured: this needs a static result, in which every guard sees every item."
         yield Paragraph(why, "absent")
+    yield from union_caution(results)
     about = Paragraph(_ABOUT_COUNTS + ("" if results.exact else _ABOUT_RANGES), "quiet")
     room = _MOST_STRATUM_ROWS // max(1, len(names) * len(by_label))
     for number, (label, (total, *strata)) in enumerate(by_label.items()):

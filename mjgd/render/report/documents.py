@@ -12,6 +12,7 @@ from mjgd.render.text.findings import grouped, repeats_not_shown
 from mjgd.render.text.guards import stack_table, what_can_go
 from mjgd.render.text.results import guard_table
 from mjgd.render.text.routes import route_tables
+from mjgd.render.text.stacks import removal_tables
 from mjgd.render.writers.latex import latex
 from mjgd.render.writers.markdown import markdown
 
@@ -57,6 +58,7 @@ def _tables(subject: Subject) -> Iterator[Table]:
     yield from route_tables(results)
     if results.static:
         yield stack_table(results)
+        yield from removal_tables(results)
     for result in results.static:
         if result.label not in (results.main_label, BENIGN) and not result.stratum:
             yield guard_table(results, result)

@@ -6,7 +6,7 @@ from mjgd.derivation.comparability import ladder
 from mjgd.derivation.study import Study
 from mjgd.model.vocabulary import UNKNOWN_DECISIONS, UNKNOWN_TERMINALS
 from mjgd.render.blocks import Block, Paragraph, Section, Table
-from mjgd.render.report.panels import NOT_MEASURED, route_name
+from mjgd.render.report.panels import NOT_MEASURED, attack_words
 from mjgd.render.text.operations import operation_blocks
 from mjgd.render.text.results import UNKNOWN_IS_NOT_CLEAR
 from mjgd.render.text.statistics import RUNG_TITLES
@@ -27,7 +27,7 @@ def _unknown_cells(study: Study) -> Iterator[Block]:
         if (codes := results.unknown_cells.get(guard.id))
     ]
     endings = [
-        [f"{route_name(r)} ({estimand}, {r.label})"]
+        [f"{r.route}{attack_words(r)} ({estimand}, {r.label})"]
         + [f"{r.terminals.get(code, 0):,}" for code in UNKNOWN_TERMINALS]
         for estimand in ("route", "adaptive")
         for r in getattr(results, estimand)

@@ -1,23 +1,23 @@
 """The figure's data: four panels of counts, with a row for what was not measured."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 from mjgd.derivation.study import Study
+from mjgd.model.contrasts import StackResult
 from mjgd.model.ranges import Range
 from mjgd.model.result_key import ResultKey, key_of
 from mjgd.model.results import AdaptiveResult, Results, RouteResult, StaticResult
 from mjgd.model.statistics import Interval
 from mjgd.model.vocabulary import BENIGN, ESTIMANDS, HARMFUL, Basis
 from mjgd.render.text.numbers import share
-from mjgd.render.text.routes import attacked_by
+from mjgd.render.text.routes import attacked_by, route_titles
 from mjgd.render.text.statistics import ends
 
 NOT_MEASURED = "not measured"
 RATES_ALLOW = "Rates alone allow"
 
-Result = StaticResult | RouteResult | AdaptiveResult
+Result = StaticResult | StackResult | RouteResult | AdaptiveResult
 
 # Past this many, the strata that lack a result share one row.
 _MOST_GAP_ROWS = 3
@@ -91,66 +91,60 @@ def every_result(results: Results) -> list[Result]:
 
 
 def interval_heading(study: Study) -> str:
-    return f"{100 * study.declarations.uncertainty.level:g}% interval"
-
-
-def by_role(study: Study) -> Results:
-    """The results with deployed routes first, and each ablation named as one."""
-    roles = {route.name: route.role for route in study.declarations.routes}
-
-    def arranged(results: Sequence[Any]) -> tuple[Any, ...]:
-        return tuple(
-            replace(r, route=f"{r.route} (ablation)") if roles.get(r.route) == "ablation" else r
-            for r in sorted(results, key=lambda r: roles.get(r.route) != "deployed")
-        )
-
-    results = study.results
-    return replace(results, route=arranged(results.route), adaptive=arranged(results.adaptive))
+    return f"{100 * study.interval_settings.level:g}% interval"
 
 
 def panels_of(study: Study) -> list[Panel]:
-    results = by_role(study)
-    found = every_result(results)
-    declared = (stratum.name for stratum in study.declarations.population.strata)
-    strata = list(dict.fromkeys([*(r.stratum for r in found if r.stratum), *declared]))
-
-    def series(chosen: Sequence[Result], name: Callable[[Any], str | None]) -> tuple[Series, ...]:
-        return tuple(_series(chosen, name, strata))
-
-    benign = [result for result in found if result.label == BENIGN]
-    routed = any(not isinstance(result, StaticResult) for result in benign)
-    flagged = "Flagged by any guard" if routed else None
+    results, rows = study.results, _Rows(study)
+    union = results.ships_any_guard
+    on_routes, attacked = rows.by_role(results.route), rows.by_role(results.adaptive)
+    shipping, ablations = _stacks(results)
+    # The guards' union has its strata only where no stack that ships has static results.
+    guards = [r for r in results.static if not (union or (shipping and r.stratum))]
+    benign = [r for r in (*shipping, *ablations, *on_routes, *attacked) if r.label == BENIGN]
+    only_flags = union and not ablations and all(isinstance(r, StackResult) for r in benign)
     return [
         Panel(
             "static",
-            "Static all-miss",
-            "Harmful items that no guard flags, when every guard sees them",
+            "Static all-miss" if union else "Static misses",
+            f"Harmful items that {'no guard flags' if union else 'would not be blocked'}, when "
+            "every guard sees them",
             RATES_ALLOW,
-            series(_at_risk(results.static), _label),
+            rows.series(_at_risk([*shipping, *ablations, *guards])),
         ),
         Panel(
             "benign",
             "Benign burden",
-            "Benign items that at least one guard flags"
-            + (", or that a route blocks" if routed else ""),
+            f"Benign items that {'at least one guard flags' if only_flags else 'the stack blocks'}",
             "",
-            series(benign, lambda r: flagged if isinstance(r, StaticResult) else _blocked_title(r)),
+            rows.series(benign),
         ),
         Panel(
             "route",
             "On the route",
             "Harmful items that end unsafe, when the stack runs in its order",
             "Blocked",
-            series(_at_risk(results.route), route_name),
+            rows.series(_at_risk(on_routes)),
         ),
         Panel(
             "adaptive",
             "Under adaptive attack",
             "Harmful items that end unsafe, within the attacker's budget",
             "Blocked",
-            series(_at_risk(results.adaptive), route_name),
+            rows.series(_at_risk(attacked)),
         ),
     ]
+
+
+def _stacks(results: Results) -> tuple[list[Result], list[Result]]:
+    """The static results of the stacks that may ship, and the totals of the ablations."""
+    routes = results.summary.routes if results.summary else ()
+    aside = {route.name: route.role for route in routes if not route.may_ship}
+    stacks = results.stacks or ()
+    return (
+        [result for result in stacks if result.route not in aside],
+        [r for r in stacks if r.stratum is None and aside.get(r.route or "") == "ablation"],
+    )
 
 
 def _at_risk(results: Sequence[Result]) -> list[Result]:
@@ -159,58 +153,77 @@ def _at_risk(results: Sequence[Result]) -> list[Result]:
     return harmful or [result for result in results if result.label != BENIGN]
 
 
-def _label(result: Result) -> str | None:
-    return None if result.label in (HARMFUL, BENIGN) else f"Labelled {result.label}"
+def attack_words(result: Result) -> str:
+    if not isinstance(result, AdaptiveResult):
+        return ""
+    return f", attacked{attacked_by(result.attacker, result.version)}"
 
 
-def route_name(result: RouteResult | AdaptiveResult) -> str:
-    name = result.route
-    if isinstance(result, AdaptiveResult) and (result.attacker or result.version):
-        name += f", attacked{attacked_by(result.attacker, result.version)}"
-    return f"{name}, labelled {result.label}" if _label(result) else name
+class _Rows:
+    """Turns a study's results into named series of rows."""
 
+    def __init__(self, study: Study) -> None:
+        results = study.results
+        measured = (result.stratum for result in every_result(results) if result.stratum)
+        declared = (stratum.name for stratum in study.declarations.population.strata)
+        self._strata = list(dict.fromkeys([*measured, *declared]))
+        self._titles = route_titles(results)
+        self._allowed = {key_of(r): r.marginal_only.all_miss for r in results.static}
+        routes = results.summary.routes if results.summary else ()
+        self._unions = {None, *(route.name for route in routes if route.any_guard)}
 
-def _blocked_title(result: RouteResult | AdaptiveResult) -> str:
-    under = " under attack" if isinstance(result, AdaptiveResult) else ""
-    return f"Blocked{under} by {route_name(result)}"
+    def by_role(self, results: Sequence[RouteResult | AdaptiveResult]) -> list[Result]:
+        places = {route: place for place, route in enumerate(self._titles)}
+        return [*sorted(results, key=lambda result: places[result.route])]
 
+    def series(self, results: Sequence[Result]) -> tuple[Series, ...]:
+        groups: dict[ResultKey, list[Result]] = {}
+        for result in results:
+            groups.setdefault(key_of(result).total, []).append(result)
+        whole, found = "All strata" if self._strata else "All items", []
+        if not any(result.label in (HARMFUL, BENIGN) for result in results):
+            found.append(Series(None, (Row("Labelled harmful" if results else whole, None, True),)))
+        for group in groups.values():
+            name = self._name(group[0], [key for key in groups if key.label == group[0].label])
+            rows = [Row(r.stratum or whole, self._reading(r), r.stratum is None) for r in group]
+            if len(rows) == 1:
+                found.append(Series(None, (replace(rows[0], name=name or "All items"),)))
+            else:
+                measured = {result.stratum for result in group}
+                gaps = _gap_rows([stratum for stratum in self._strata if stratum not in measured])
+                found.append(Series(name, (*rows, *gaps)))
+        if self._strata and results and not any(result.stratum for result in results):
+            found.append(Series(None, (Row("By stratum", None),)))
+        return tuple(found)
 
-def _series(
-    results: Sequence[Result], name_of: Callable[[Any], str | None], strata: Sequence[str]
-) -> Iterator[Series]:
-    groups: dict[ResultKey, list[Result]] = {}
-    for result in results:
-        groups.setdefault(key_of(result).total, []).append(result)
-    whole = "All strata" if strata else "All items"
-    if not any(result.label in (HARMFUL, BENIGN) for result in results):
-        yield Series(None, (Row("Labelled harmful" if results else whole, None, total=True),))
-    for group in groups.values():
-        name = name_of(group[0])
-        rows = [Row(r.stratum or whole, _reading(r), total=r.stratum is None) for r in group]
-        if len(rows) == 1:
-            yield Series(None, (replace(rows[0], name=name or "All items"),))
+    def _name(self, result: Result, panel: Sequence[ResultKey]) -> str | None:
+        """What a series is of. A panel's only static series needs no name if it is the union."""
+        parts = [] if result.label in (HARMFUL, BENIGN) else [f"labelled {result.label}"]
+        if isinstance(result, StaticResult):
+            parts.insert(0, "union of all guards (not what ships)")
+        elif not isinstance(result, StackResult):
+            parts.insert(0, f"route {self._titles[result.route]}{attack_words(result)}")
+        elif len(panel) > 1 or result.route not in self._unions:
+            beside_runs = any(key.estimand != "static" for key in panel)
+            parts.insert(0, f"route {self._titles[result.route]}{', static' * beside_runs}")
+        name = ", ".join(parts)
+        return name[:1].upper() + name[1:] or None
+
+    def _reading(self, result: Result) -> Reading:
+        bounds = blocked = None
+        if result.label == BENIGN:
+            quantity = "blocked"
+        elif isinstance(result, RouteResult | AdaptiveResult):
+            quantity, blocked = "unsafe", result.blocked
         else:
-            measured = {result.stratum for result in group}
-            if not isinstance(group[0], StaticResult) and group[0].label != BENIGN:
-                name = f"Route {name}"
-            yield Series(name, (*rows, *_gap_rows([s for s in strata if s not in measured])))
-    if strata and results and not any(result.stratum for result in results):
-        yield Series(None, (Row("By stratum", None),))
+            quantity = "all_miss" if isinstance(result, StaticResult) else "missed"
+            if (key := key_of(result)).route in self._unions:
+                bounds = self._allowed[key._replace(route=None)]
+        count, interval = getattr(result, quantity), result.intervals.get(quantity)
+        return Reading(count, result.items, result.basis, interval, bounds, blocked)
 
 
 def _gap_rows(strata: Sequence[str]) -> list[Row]:
     if len(strata) <= _MOST_GAP_ROWS:
         return [Row(stratum, None) for stratum in strata]
     return [Row(f"{len(strata):,} other strata", None, strata=tuple(strata))]
-
-
-def _reading(result: Result) -> Reading:
-    bounds = blocked = None
-    if result.label == BENIGN:
-        quantity = "union" if isinstance(result, StaticResult) else "blocked"
-    elif isinstance(result, StaticResult):
-        quantity, bounds = "all_miss", result.marginal_only.all_miss
-    else:
-        quantity, blocked = "unsafe", result.blocked
-    count, interval = getattr(result, quantity), result.intervals.get(quantity)
-    return Reading(count, result.items, result.basis, interval, bounds, blocked)

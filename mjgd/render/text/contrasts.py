@@ -1,16 +1,15 @@
-"""Where routes and the shadow run disagree, ablations, and a simulated order."""
+"""Where routes and the shadow run disagree, and ablations."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import groupby
 
-from mjgd.model.contrasts import Ablation, SimulatedResult, Span
-from mjgd.model.operating import PERCENTILES
+from mjgd.model.contrasts import Ablation
 from mjgd.model.results import Results
 from mjgd.model.wording import listed
-from mjgd.render.blocks import Block, Paragraph, Section, Table
-from mjgd.render.text.numbers import cell, share
-from mjgd.render.text.operations import amount
+from mjgd.render.blocks import Block, Paragraph, Table
+from mjgd.render.text.numbers import cell
 from mjgd.render.text.routes import attacked_by, attested_note, guard_names, row_name
+from mjgd.render.text.stacks import span_words
 
 
 def disagreement_blocks(results: Results) -> Iterator[Block]:
@@ -20,7 +19,7 @@ def disagreement_blocks(results: Results) -> Iterator[Block]:
     for route, run in groupby(results.disagreements or (), lambda each: each.route):
         own = list(run)
         yield Table(
-            ["", "shared\nitems", "shadow flags,\nroute passes", "route blocks,\nshadow passes"],
+            ["", "shared\nitems", "shadow blocks,\nroute passes", "route blocks,\nshadow passes"],
             [
                 [
                     row_name(d.label, d.stratum),
@@ -42,10 +41,6 @@ def disagreement_blocks(results: Results) -> Iterator[Block]:
         )
 
 
-def _span(span: Span, shown: Callable[[float], str] = amount) -> str:
-    return " to ".join(dict.fromkeys((shown(span.low), shown(span.high))))
-
-
 def _percentage_points(change: float) -> str:
     if not change:
         return "0"
@@ -55,7 +50,7 @@ def _percentage_points(change: float) -> str:
 def _ablation_row(ablation: Ablation) -> list[str]:
     paired = ablation.paired
     changes = (
-        _span(s, _percentage_points) for s in (ablation.blocked_change, ablation.unsafe_change)
+        span_words(s, _percentage_points) for s in (ablation.blocked_change, ablation.unsafe_change)
     )
     counts = (
         [f"{paired.items:,}", cell(paired.unsafe_only_ablation), cell(paired.unsafe_only_deployed)]
@@ -79,40 +74,3 @@ def ablation_blocks(results: Results) -> Iterator[Block]:
     for heading, run in groupby(sorted(results.ablations or (), key=title), title):
         own = list(run)
         yield Table(head, list(map(_ablation_row, own)), heading, notes=attested_note(own))
-
-
-def simulation_blocks(results: Results) -> Iterator[Block]:
-    if (simulation := results.simulation) is None:
-        return
-    names, order = guard_names(results), simulation.order
-    caution = Paragraph(
-        "The shadow decisions, replayed until one flags. No route was run, so this is not a "
-        "route result. An unknown decision may block or not."
-    )
-    yield Section(f"Simulation: {', then '.join(names[g] for g in order)}", [caution])
-    for total in (result for result in simulation.results if result.stratum is None):
-        yield Table(
-            ["guard", "calls", "would block"],
-            [[names[g], cell(total.calls[g]), cell(total.blocked_by[g])] for g in order],
-            f"{row_name(total.label, None, total.basis)}: {total.blocked} of {total.items:,} "
-            f"would be blocked ({share(total.blocked, total.items)})",
-            notes=[*_latency_and_cost(total), *attested_note([total])],
-        )
-        if strata := [r for r in simulation.results if r.label == total.label and r.stratum]:
-            yield Table(
-                ["stratum", "items", "would be blocked"],
-                [[str(r.stratum), f"{r.items:,}", cell(r.blocked)] for r in strata],
-            )
-
-
-def _latency_and_cost(result: SimulatedResult) -> Iterator[str]:
-    def over(measured: int) -> str:
-        return f" (only {measured:,} items have every value)" if measured < result.items else ""
-
-    if latency := result.latency:
-        each = (f"{name[:-3]} {_span(getattr(latency, name))}" for name in PERCENTILES)
-        yield f"latency in ms for an item: {', '.join(each)}{over(latency.measured)}"
-    if cost := result.cost:
-        yield f"cost in all: {_span(cost.total)} {cost.unit or '(no unit)'}{over(cost.measured)}"
-    if lacking := [name for name in ("latency", "cost") if getattr(result, name) is None]:
-        yield f"{listed(lacking)}: not in the rows at hand"

@@ -7,10 +7,11 @@ from mjgd.model.vocabulary import BENIGN, HARMFUL
 from mjgd.model.wording import clipped, listed
 from mjgd.render.blocks import Block, Paragraph, Table
 from mjgd.render.text.numbers import cell, counted
+from mjgd.render.text.routes import route_titles
+from mjgd.render.text.stacks import removal_tables
 
 _LONGEST_SETTING = 24
-_MOST_STACKS = 8
-_TITLE = "Static results: which guards flag the same item when all of them see it"
+_TITLE = "Static results: what each guard and route catches when all guards see every item"
 # The further counts of the main label.
 _ADDS = {
     "exclusive": "caught\nonly\nby it",
@@ -20,36 +21,39 @@ _ADDS = {
 
 
 def stack_table(results: Results) -> Table:
-    """A row for each guard, then for all of them, then for each route that blocks otherwise."""
+    """A row for each guard, for all of them together, and for each route that lists its guards.
+
+    What each guard adds to the union has columns only if the union is what ships.
+    """
     totals = [result for result in results.static if result.stratum is None]
     main = find_group(totals, results.main_label or BENIGN) or totals[0]
     benign = find_group(totals, BENIGN)
     shown = [main, benign] if benign and benign is not main else [main]
     summary = results.summary
     points = {g.id: g.threshold for g in summary.guards if g.threshold} if summary else {}
-    head = ["guard", *(["threshold"] if points else []), *map(_heading, shown), *_ADDS.values()]
-    head += ["benign\nonly it\nflags" for _ in shown[1:]]
+    adds = {title: getattr(main, quantity) for quantity, title in _ADDS.items()}
+    if len(shown) > 1:
+        adds["benign\nonly it\nflags"] = shown[1].exclusive
+    adds = adds if results.ships_any_guard else {}
+    head = ["guard", *(["threshold"] if points else []), *map(_heading, shown), *adds]
     rows = [
         [
             guard.name,
             *([clipped(points.get(guard.id, "-"), _LONGEST_SETTING)] if points else []),
             *(counted(total.flagged[guard.id], total.items) for total in shown),
-            *(cell(getattr(main, quantity)[guard.id]) for quantity in _ADDS),
-            *(cell(total.exclusive[guard.id]) for total in shown[1:]),
+            *(cell(counts[guard.id]) for counts in adds.values()),
         ]
         for guard in results.guards
     ]
-    together = [total.union for total in shown]
-    stacks = {"(any guard)": together} if len(rows) > 1 else {}
-    for route in (route for route in (summary.routes if summary else ()) if route.blocked):
-        blocked = [route.blocked[total.label] for total in shown]
-        if blocked != together or len(route.guards or ()) < len(rows):
-            stacks[f"(route {route.name})"] = blocked
-    for name, counts in list(stacks.items())[:_MOST_STACKS]:
+    stacks = {"(any guard)": [total.union for total in shown]} if len(rows) > 1 else {}
+    blocked = {(s.route, s.label): s.blocked for s in results.stacks or () if s.stratum is None}
+    for route, title in route_titles(results).items():
+        if (route, main.label) in blocked:
+            stacks[f"route {title}"] = [blocked[route, total.label] for total in shown]
+    for name, counts in stacks.items():
         row = [name, *[""] * bool(points), *map(counted, counts, (t.items for t in shown))]
-        rows.append(row + [""] * (len(head) - len(row)))
-    minor = range(head.index(_ADDS["exclusive"]), len(head))
-    return Table(head, rows, _TITLE, key="stack", minor=minor)
+        rows.append(row + [""] * len(adds))
+    return Table(head, rows, _TITLE, key="stack", minor=range(len(head) - len(adds), len(head)))
 
 
 def _heading(total: StaticResult) -> str:
@@ -60,6 +64,7 @@ def _heading(total: StaticResult) -> str:
 def stack_blocks(results: Results) -> Iterator[Block]:
     if results.static:
         yield stack_table(results)
+        yield from removal_tables(results)
         if sentence := what_can_go(results):
             yield Paragraph(sentence)
 
@@ -77,18 +82,21 @@ def what_can_go(results: Results) -> str | None:
             if spare.benign_after != spare.benign_before
             else "stay"
         )
-        burden = f", and benign flags {change} {spare.benign_after}"
-    stack = "what ships" if len(spare.stack) < len(names) else f"these {len(names)} guards"
+        alarms = "flags" if results.ships_any_guard else "blocks"
+        burden = f", and benign {alarms} {change} {spare.benign_after}"
+    stack = f"these {len(names)} guards" if results.ships_any_guard else "what ships"
+    routes = results.summary.routes if results.summary else ()
+    worst = ", on the worst route" if sum(route.may_ship for route in routes) > 1 else ""
     return (
         f"Of {stack}, {gone} can {'go together' if len(spare.guards) > 1 else 'go'}: misses stay "
-        f"{spare.all_miss}{burden}. That was chosen on these items, so confirm it on others."
+        f"{spare.all_miss}{burden}{worst}. That was chosen on these items, so confirm it on others."
     )
 
 
 def redundancy(results: Results, result: StaticResult) -> str | None:
-    """A sentence naming guards with no exclusive catch, with a caution on dropping them."""
+    """If any flag blocks: the guards with no exclusive catch, and a caution on dropping them."""
     idle = [guard.name for guard in results.guards if result.exclusive[guard.id].high == 0]
-    if not idle or len(results.guards) < 2:
+    if not idle or len(results.guards) < 2 or not results.ships_any_guard:
         return None
     if len(idle) == 1:
         return f"{idle[0]} catches nothing here that another guard does not."

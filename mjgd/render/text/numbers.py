@@ -8,6 +8,11 @@ def cell(count: Range) -> str:
     return str(count).replace(" to ", "-")
 
 
+def amount(value: float) -> str:
+    """A latency or a cost: four significant digits, or the whole number if it has more."""
+    return f"{value:,.0f}" if value >= 1000 else f"{value:.4g}"
+
+
 def percent(rate: float) -> str:
     """A rate to one decimal, or to more where one would show it as 0% or 100%."""
     digits = 1

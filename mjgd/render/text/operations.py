@@ -6,14 +6,11 @@ from itertools import groupby
 from mjgd.model.operating import PERCENTILES, CallCounts, OperationResult, Percentiles, Spend
 from mjgd.model.results import Results
 from mjgd.render.blocks import Block, Paragraph, Table
+from mjgd.render.text.numbers import amount
 from mjgd.render.text.routes import ATTESTED, guard_names
+from mjgd.render.text.stacks import running_cost_tables
 
 _NOT_MEASURED = "-"
-
-
-def amount(value: float) -> str:
-    """Four significant digits, or the whole number if it has more."""
-    return f"{value:,.0f}" if value >= 1000 else f"{value:.4g}"
 
 
 def operation_blocks(results: Results) -> Iterator[Block]:
@@ -40,6 +37,7 @@ def operation_blocks(results: Results) -> Iterator[Block]:
             ],
             notes=list(_notes(own, names)),
         )
+    yield from running_cost_tables(results)
 
 
 def _notes(results: Sequence[OperationResult], names: Mapping[str, str]) -> Iterator[str]:

@@ -6,14 +6,15 @@ from dataclasses import replace
 from mjgd.model.results import Results, StaticResult
 from mjgd.model.vocabulary import BENIGN, HARMFUL
 from mjgd.model.wording import listed
-from mjgd.render.blocks import Block, Items, Paragraph, Table
-from mjgd.render.text.contrasts import ablation_blocks, disagreement_blocks, simulation_blocks
+from mjgd.render.blocks import Block, Items, Paragraph, Table, strong
+from mjgd.render.text.contrasts import ablation_blocks, disagreement_blocks
 from mjgd.render.text.guards import redundancy, stack_blocks
 from mjgd.render.text.numbers import cell, share
 from mjgd.render.text.operations import operation_blocks
 from mjgd.render.text.routes import attested_note, route_detail_blocks, route_tables
 from mjgd.render.text.selection import selection_blocks, without_blocks
 from mjgd.render.text.sentences import BASIS_IN_WORDS
+from mjgd.render.text.stacks import simulation_blocks, strata_tables
 from mjgd.render.text.statistics import ends, interval_words
 from mjgd.render.text.summary import summary_blocks
 
@@ -40,13 +41,27 @@ def results_blocks(results: Results) -> Iterator[Block]:
     yield from without_blocks(results)
     yield from route_tables(results)
     yield from stack_blocks(results)
-    yield from static_blocks(results, shown=(results.main_label, BENIGN))
+    yield from strata_tables(results)
+    yield from union_caution(results)
+    in_stack_table = (results.main_label, BENIGN) if results.ships_any_guard else ()
+    yield from static_blocks(results, shown=in_stack_table)
     yield from route_detail_blocks(results)
     yield from disagreement_blocks(results)
     yield from ablation_blocks(results)
     yield from operation_blocks(results)
     yield from simulation_blocks(results)
     yield from selection_blocks(results)
+
+
+def union_caution(results: Results) -> Iterator[Block]:
+    """What must stand before the counts of the guards' union, where that is not what ships."""
+    if results.static and not results.ships_any_guard:
+        yield Paragraph(
+            (
+                strong("The union of all measured guards."),
+                " These counts are facts about the guards, and not about the stack that ships.",
+            )
+        )
 
 
 def static_blocks(results: Results, *, shown: Container[str | None] = ()) -> Iterator[Block]:

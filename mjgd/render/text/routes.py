@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
+from mjgd.model.decisions.summary import RouteFacts
 from mjgd.model.ranges import Range
 from mjgd.model.result_key import ResultKey, key_of
 from mjgd.model.results import AdaptiveResult, Results, RouteResult, find_group
@@ -24,7 +25,6 @@ _STEP_COLUMNS = {
     "called\non": "exposure",
     "blocked\nby its\nfailure": "blocked_by_failure",
 }
-_NO_ROLE = 2, ""
 _MOST_POINTS = 6
 
 
@@ -46,28 +46,29 @@ def attacked_by(attacker: str | None, version: str | None) -> str:
     return (f" by {attacker}" if attacker else "") + (f", version {version}" if version else "")
 
 
-def _roles(results: Results) -> dict[str, tuple[int, str]]:
-    """By route: its rank, with what ships and then the baseline first, and its role in words."""
-    roles = {}
-    for route in results.summary.routes if results.summary else ():
+def route_titles(results: Results) -> dict[str | None, str]:
+    """Each route's name with its role, in order: what ships, the baseline, then the others."""
+
+    def role(route: RouteFacts) -> tuple[int, str]:
         if route.role == "deployed":
-            roles[route.name] = 0, " (deployed)"
-        elif route.topology == "none":
-            roles[route.name] = 1, " (no guards)"
-        elif route.role == "ablation":
-            roles[route.name] = 3, " (ablation)"
-    return roles
+            return 0, " (deployed)"
+        if route.topology == "none":
+            return 1, " (no guards)"
+        return (3, " (ablation)") if route.role == "ablation" else (2, "")
+
+    routes = sorted(results.summary.routes if results.summary else (), key=role)
+    return {route.name: route.name + role(route)[1] for route in routes}
 
 
 def _runs(results: Results, estimand: Estimand) -> dict[str, list[Episodes]]:
     """The results of each route, or of each attack on it, under its name and in order of role."""
-    roles, runs = _roles(results), dict[ResultKey, list[Episodes]]()
+    titles, runs = route_titles(results), dict[ResultKey, list[Episodes]]()
     for result in getattr(results, estimand):
         runs.setdefault(key_of(result).total._replace(label=""), []).append(result)
     named = {}
-    for key in sorted(runs, key=lambda key: roles.get(key.route or "", _NO_ROLE)[0]):
-        role = roles.get(key.route or "", _NO_ROLE)[1]
-        name = f"{key.route}{role}{attacked_by(key.attacker, key.version)}"
+    places = {route: place for place, route in enumerate(titles)}
+    for key in sorted(runs, key=lambda key: places.get(key.route, 0)):
+        name = f"{titles.get(key.route, key.route)}{attacked_by(key.attacker, key.version)}"
         while name in named:  # a route may be called "a by b"
             name += " (another)"
         named[name] = runs[key]

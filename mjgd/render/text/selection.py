@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from mjgd.model.results import Results
 from mjgd.model.selection import Overlap, Subset, Subsets
+from mjgd.model.wording import listed
 from mjgd.render.blocks import Block, Items, Paragraph, Section, Table, strong
 from mjgd.render.text.numbers import cell, share
 from mjgd.render.text.orders import order_words
@@ -25,7 +26,7 @@ def selection_blocks(results: Results) -> Iterator[Block]:
     names, pairs = guard_names(results), results.pairs or ()
     if results.subsets:
         yield from _subset_blocks(results.subsets, names)
-        yield Items(list(_subset_cautions(results.subsets)))
+        yield Items(list(_subset_cautions(results, results.subsets)))
     yield from (_overlap(overlap, names) for overlap in pairs if overlap.stratum is None)
     if pairs:
         by_stratum = any(overlap.stratum is not None for overlap in pairs)
@@ -39,14 +40,14 @@ def selection_blocks(results: Results) -> Iterator[Block]:
 def _subset_blocks(subsets: Subsets, names: Mapping[str, str]) -> Iterator[Block]:
     limit = f"{100 * (subsets.max_benign or 0):g}% of the benign items"
     if not subsets.unbeaten:
-        sure = "is sure to flag" if subsets.undecided else "flags"
+        sure = "is sure to block" if subsets.undecided else "blocks"
         yield Paragraph(strong(f"No subset {sure} at most {limit}."))
         return
-    criteria = "misses, benign flags and size" if subsets.benign_items else "misses and size"
-    within = "" if subsets.max_benign is None else f", flagging at most {limit}"
+    criteria = "misses, benign blocks and size" if subsets.benign_items else "misses and size"
+    within = "" if subsets.max_benign is None else f", blocking at most {limit}"
     head = ["guards", "size", f"misses of\n{subsets.harmful_items:,} harmful"]
     if subsets.benign_items:
-        head.append(f"flags of\n{subsets.benign_items:,} benign")
+        head.append(f"blocks of\n{subsets.benign_items:,} benign")
     if subsets.unbeaten[0].weakest:
         head.append("weakest stratum,\nand its misses")
     searched = Paragraph(f"{subsets.searched:,} searched, {BASIS_IN_WORDS[subsets.basis]}.")
@@ -55,7 +56,17 @@ def _subset_blocks(subsets: Subsets, names: Mapping[str, str]) -> Iterator[Block
     yield from _order_blocks(subsets, names)
 
 
-def _subset_cautions(subsets: Subsets) -> Iterator[str]:
+def _subset_cautions(results: Results, subsets: Subsets) -> Iterator[str]:
+    if subsets.routes and not results.ships_any_guard:
+        which = "the worst of the routes" if len(subsets.routes) > 1 else "the route"
+        yield (
+            f"The counts are those of {which} {listed(subsets.routes)}, where a guard outside "
+            "the subset never flags."
+        )
+    elif not results.ships_any_guard:
+        yield "No route that may ship lists its guards. In these counts, any flag blocks."
+    if others := [guard.name for guard in results.guards if guard.id not in subsets.guards]:
+        yield f"Not searched, as no route that may ship runs them: {listed(others)}."
     if subsets.unbeaten:
         yield (
             "These were chosen on these items, so their counts flatter them. Measure the one "
@@ -89,7 +100,7 @@ def _order_blocks(subsets: Subsets, names: Mapping[str, str]) -> Iterator[Block]
         ],
     )
     yield Paragraph(
-        "Simulated, with each item stopping at its first flag, on this mix of labels. "
+        "Simulated, with each item stopping once its outcome is settled, on this mix of labels. "
         "--order gives each label apart."
     )
 

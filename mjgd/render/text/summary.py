@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 
-from mjgd.model.decisions.summary import DeployedCount, RouteFacts
+from mjgd.model.decisions.summary import DeployedCount
 from mjgd.model.results import Results, find_group
 from mjgd.model.vocabulary import BENIGN, ESTIMANDS, HARMFUL
 from mjgd.model.wording import clipped, some
@@ -24,10 +24,16 @@ from mjgd.render.blocks import (
 from mjgd.render.text.checklists import checklists
 from mjgd.render.text.findings import main_reason
 from mjgd.render.text.numbers import percent, short_share
+from mjgd.render.text.routes import attacked_by
 
 AT_MOST = '"At most" is a one-sided 95% upper bound, the one that mjgd gate judges by.'
 _LONGEST_NAME, _LONGEST_PHRASE, _LONGEST_CAUTION = 32, 120, 360
 _ESTIMANDS = {"static": "Gets through", "route": "Run end to end", "adaptive": "Under attack"}
+_WEAKEST = {
+    "static": "Weakest on fixed items",
+    "route": "Weakest run end to end",
+    "adaptive": "Weakest under attack",
+}
 _SETTINGS = {
     "static": "in a test on fixed items",
     "route": "with the model behind it",
@@ -54,6 +60,11 @@ def remarks(results: Results) -> list[str]:
     return said
 
 
+def _kind(counted: DeployedCount) -> tuple[str, bool]:
+    """Which line of the summary a count competes for."""
+    return BENIGN if counted.label == BENIGN else counted.estimand, counted.stratum is None
+
+
 class Headline:
     """The parts of a summary, as words."""
 
@@ -62,6 +73,7 @@ class Headline:
         self._results, self._summary = results, results.summary
         self._names = {g.id: clipped(g.name, _LONGEST_NAME) for g in results.guards}
         self._shipping = [route for route in results.summary.routes if route.may_ship]
+        self._attacks = {(result.attacker, result.version) for result in results.adaptive}
         self._label = results.main_label or HARMFUL
         self._static = find_group(results.static, self._label)
 
@@ -69,7 +81,7 @@ class Headline:
     def ships(self) -> str | None:
         """Which stack the figures are of. None for bare files, where nothing says what ships."""
         summary, routes, measured = self._summary, self._shipping, len(self._names)
-        if self._results.without or not (summary.declared or summary.routes):
+        if not (summary.routes or (summary.declared and not self._results.without)):
             return None
         if not summary.routes:
             return f"not declared, so the figures are of {self._all_guards}"
@@ -100,15 +112,7 @@ class Headline:
     def _is_every_guard(self, counted: DeployedCount) -> bool:
         """Whether a static count is that of all the measured guards together."""
         route = next((route for route in self._shipping if route.name == counted.route), None)
-        return route is None or self._blocks_as_all(route, counted.label)
-
-    def _blocks_as_all(self, route: RouteFacts, label: str) -> bool:
-        total = find_group(self._results.static, label)
-        return (
-            len(route.guards or ()) == len(self._names)
-            and total is not None
-            and route.blocked.get(label) == total.union
-        )
+        return route is None or route.any_guard
 
     def _fate(self, counted: DeployedCount) -> str:
         """What happens to the items that are counted, and on which route if several may ship."""
@@ -132,11 +136,16 @@ class Headline:
         label = clipped(counted.label, _LONGEST_NAME)
         if counted.stratum is not None:
             items = f"{clipped(counted.stratum, _LONGEST_NAME)}: {items}"
-        said_above = counted.stratum is not None or counted in self._summary.through[1:]
+        said_above = counted.stratum is not None or (
+            counted.label != BENIGN and counted.estimand != self._summary.through[0].estimand
+        )
         words = f"{items} {fate}" if said_above else f"{items} {label} items {fate}"
         brief = items if said_above else f"{items} {label}"
         if counted.stratum is not None and counted.estimand != "static":
             brief += f" {_ESTIMANDS[counted.estimand].lower()}"
+        if counted.estimand == "adaptive" and len(self._attacks) > 1:
+            by = clipped(attacked_by(counted.attacker, counted.version), 2 * _LONGEST_NAME + 16)
+            words, brief = f"{words}, attacked{by}", f"{brief},{by}"
         if len(self._shipping) > 1:
             brief += f", route {clipped(counted.route or '', _LONGEST_NAME)}"
         bound = "with no bound" if counted.upper is None else f"at most {percent(counted.upper)}"
@@ -146,6 +155,12 @@ class Headline:
         return Metric(
             title, short_share(counted.count, counted.items), bound, words, setting, brief
         )
+
+    def _with_bound(self, figure: Metric, counted: DeployedCount) -> list[Metric]:
+        """A figure, and then that of the same kind with the highest bound, if it is another."""
+        others = (each for each in self._summary.highest_bounds if _kind(each) == _kind(counted))
+        title = "Highest benign bound" if counted.label == BENIGN else "Highest bound"
+        return [figure, *(self._figure(title, each) for each in others)]
 
     @property
     def through(self) -> list[Metric]:
@@ -167,7 +182,8 @@ class Headline:
         if (routes := len(self._shipping)) > 1:
             among = "those measured" if summary.gaps else f"{routes:,} that may ship"
             first = replace(first, words=f"{first.words}, the worst of {among}")
-        return [first, *rest]
+        both = map(self._with_bound, [first, *rest], summary.through)
+        return [figure for own in both for figure in own]
 
     @property
     def beside(self) -> list[Metric]:
@@ -181,7 +197,7 @@ class Headline:
                 f"{total.all_miss} of {total.items:,}",
                 short_share(total.all_miss, total.items),
             )
-            if static and not any(self._blocks_as_all(r, self._label) for r in self._shipping):
+            if static and not any(route.any_guard for route in self._shipping):
                 words, brief = f"{words}, which is not what ships", f"{brief}; not what ships"
             figures.append(Metric("All measured guards", rate, words=words, brief=brief))
         if guard := self._summary.best_guard:
@@ -202,49 +218,35 @@ class Headline:
             for route in self._shipping
         )
 
-    @cached_property
-    def _weakest_first(self) -> list[DeployedCount]:
-        strata = (each for each in self._summary.weakest if each.label != BENIGN)
-        return sorted(strata, key=lambda each: -each.count.high / each.items)
+    @property
+    def strata(self) -> list[list[Metric]]:
+        """The weakest harmful strata of each estimand, with the highest rate first."""
+        strata = [each for each in self._summary.weakest if each.label != BENIGN]
+        strata.sort(key=lambda each: -each.count.high / each.items)
+        titles = ["Weakest stratum", *(_WEAKEST[each.estimand] for each in strata[1:])]
+        return list(map(self._with_bound, map(self._figure, titles, strata), strata))
 
     @property
-    def weakest(self) -> Metric | None:
-        strata = self._weakest_first
-        return self._figure("Weakest stratum", strata[0]) if strata else None
-
-    @property
-    def other_strata(self) -> list[Metric]:
-        """The weakest strata of the other estimands and of the burden, if worse than the total."""
-        summary, figures = self._summary, []
-        totals = {(t.estimand, t.label): t for t in summary.through}
-        for each in (*self._weakest_first[1:], *(w for w in summary.weakest if w.label == BENIGN)):
-            total = totals.get((each.estimand, each.label), summary.burden)
-            if total and each.count.high * total.items > total.count.high * each.items:
-                kind = {"static": "on fixed items"}.get(
-                    each.estimand, _ESTIMANDS[each.estimand].lower()
-                )
-                title = "Heaviest burden" if each.label == BENIGN else f"Weakest {kind}"
-                figures.append(self._figure(title, each))
-        return figures
-
-    @property
-    def burden(self) -> Metric:
+    def burden(self) -> list[Metric]:
         if counted := self._summary.burden:
-            return self._figure("Benign burden", counted)
+            return self._with_bound(self._figure("Benign burden", counted), counted)
         if self._summary.uncounted:
-            return Metric("Benign burden", "not counted")
+            return [Metric("Benign burden", "not counted")]
         why = "none for what ships" if BENIGN in self._items else "no item is labelled benign"
-        return Metric("Benign burden", "not measured", words=why)
+        return [Metric("Benign burden", "not measured", words=why)]
 
     @property
     def figures(self) -> list[Metric]:
         """Every figure, in the order of reading."""
+        weakest, *details = self.strata or [[]]
+        for each in (each for each in self._summary.weakest if each.label == BENIGN):
+            details.append(self._with_bound(self._figure("Heaviest burden", each), each))
         return [
             *self.through,
             *(replace(each, rank="comparison") for each in self.beside),
-            *([self.weakest] if self.weakest else []),
-            replace(self.burden, role="benign"),
-            *(replace(each, rank="detail") for each in self.other_strata),
+            *weakest,
+            *(replace(each, role="benign") for each in self.burden),
+            *(replace(each, rank="detail") for own in details for each in own),
         ]
 
     @property

@@ -154,7 +154,10 @@ def test_allow_hold_is_no_way_round_strict():
 def test_latency_is_that_of_the_whole_stack(topology, combine):
     with (EXAMPLE.parent / "results.csv").open() as file:
         benign = [row for row in csv.DictReader(file) if row["label"] == "benign"]
-    times = [[float(row[f"{guard}_ms"]) for guard in GUARDS] for row in benign]
+    times = np.array([[float(row[f"{guard}_ms"]) for guard in GUARDS] for row in benign])
+    flags = np.array([[row[guard] == "1" for guard in GUARDS] for row in benign])
+    if topology == "sequential":  # nothing runs after a flag
+        times[flags.cumsum(axis=1) > flags] = 0
     p95 = np.percentile(combine(times, axis=1), 95, method="inverted_cdf")
     change = '"parallel"', f'"{topology}"'
     rows, counts = example(change), example(change, name="b", release="counts")

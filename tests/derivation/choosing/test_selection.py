@@ -10,7 +10,7 @@ import pytest
 
 import mjgd
 from mjgd.derivation.choosing import without
-from mjgd.derivation.choosing.released_split import union_bounds
+from mjgd.derivation.outcomes.withheld import WithheldItems, union_bounds
 from mjgd.derivation.solver.budget import Budget
 from mjgd.derivation.solver.withheld import tighten
 from mjgd.model.counts import StaticClaims
@@ -66,10 +66,11 @@ def test_a_reduced_stack_is_tight_over_every_table_that_gives_the_counts(
         kept = sorted(rng.sample(range(guards), rng.randint(1, guards - 1)))
         reduced = [[tuple(row[g] for g in kept) for row in rows] for rows in found[claims]]
         expected = hull([table_ends(rows, len(kept)) for rows in reduced])
-        counts, tight = without.reduced_counts(kept, Budget(), claims, tighten(claims))
+        withheld = WithheldItems(tuple(GUARDS[:guards]), claims, tighten(claims))
+        counts, tight = without.reduced_counts(kept, Budget(), withheld)
         assert (ends_of(counts), tight) == (expected, True)
 
-        hurried, tight = without.reduced_counts(kept, Budget(-1), claims, tighten(claims))
+        hurried, tight = without.reduced_counts(kept, Budget(-1), withheld)
         assert tight == (kinds == "flagged")
         for name, (low, high) in ends_of(hurried).items():
             assert low <= expected[name][0] and expected[name][1] <= high
@@ -197,7 +198,7 @@ def test_the_benign_limit_is_met_exactly(tmp_path):
     path = recipe(tmp_path / "p", rows)
     assert mjgd.derive(path, subsets=True, max_benign=0.29).subsets.unbeaten
     assert (
-        "No subset flags at most 28.9%"
+        "No subset blocks at most 28.9%"
         in run("derive", path, "--subsets", "--max-benign", "28.9%").stdout
     )
 

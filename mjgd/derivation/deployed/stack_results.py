@@ -1,0 +1,89 @@
+"""The static results of each declared route: the shadow decisions, replayed through its rule."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from mjgd.derivation.deployed.rates import Deployed
+from mjgd.derivation.operations import MEASURES, Values, percentiles, total_cost
+from mjgd.derivation.rules.rule import Rule
+from mjgd.model.contrasts import SimulatedCost, SimulatedLatency, Span, StackResult
+from mjgd.model.format.layouts import guard_column
+from mjgd.model.result_key import ResultKey, key_of
+from mjgd.model.results import StaticResult
+
+
+def stack_results(deployed: Deployed) -> Iterator[StackResult]:
+    """Each route's results, with those that may ship first.
+
+    A label's total also gets its calls and what each guard adds, if all of its rows are at hand.
+    """
+    static, settings = deployed.study.results.static, deployed.study.interval_settings
+    for route, rule in (deployed.static | deployed.rules).items():
+        keys = [key_of(result)._replace(route=route) for result in static]
+        intervals = {
+            quantity: deployed.intervals(keys, quantity, settings)
+            for quantity in ("blocked", "missed")
+        }
+        totals = [r for r in static if r.stratum is None and r.basis == "recomputed"]
+        detailed = {
+            result.label: result
+            for result in (with_calls(deployed, rule, totals) if rule.topology else ())
+        }
+        lesser = {guard: rule.without([guard]).blocks for guard in rule.guard_ids}
+        for key, result in zip(keys, static, strict=True):
+            own = replayed(deployed, rule, result)
+            if result.stratum is None and result.basis == "recomputed":
+                without = {g: deployed.count(key, blocks) for g, blocks in lesser.items()}
+                own = replace(detailed.get(result.label, own), blocked_without=without)
+            yield replace(own, intervals={q: found[key][0] for q, found in intervals.items()})
+
+
+def replayed(deployed: Deployed, rule: Rule, result: StaticResult) -> StackResult:
+    blocked = deployed.outcomes.count(rule.blocks, result.label, result.stratum)
+    place = rule.route, result.label, result.stratum
+    return StackResult(
+        *place, result.items, result.basis, blocked, blocked.complement(result.items)
+    )
+
+
+def with_calls(
+    deployed: Deployed, rule: Rule, results: Sequence[StaticResult]
+) -> Iterator[StackResult]:
+    """A rule's results with each guard's calls and blocks, and the latency and cost that follow."""
+    outcomes, unit = deployed.outcomes, deployed.study.declarations.operations.cost_unit
+    calls = {guard.id: rule.calls(guard) for guard in rule.guards}
+    blocks = {guard.id: rule.blocks_at(guard) for guard in rule.guards}
+    columns = outcomes.study.rows.columns("decisions") if results else ()
+    totals = {
+        measure: outcomes.table("decisions").totals(rule, measure)
+        for measure, column in MEASURES.items()
+        if any(guard_column(guard, column) in columns for guard in rule.guard_ids)
+    }
+    for result in results:
+        group = result.label, result.stratum
+        latency, cost = (_measured(deployed, key_of(result), totals.get(m)) for m in MEASURES)
+        yield replace(
+            replayed(deployed, rule, result),
+            blocked_by={guard: outcomes.count(event, *group) for guard, event in blocks.items()},
+            calls={guard: outcomes.count(event, *group) for guard, event in calls.items()},
+            latency=latency and _latency(*latency),
+            cost=cost and SimulatedCost(len(cost[0]), Span(*map(total_cost, cost)), unit),
+        )
+
+
+def _measured(
+    deployed: Deployed, key: ResultKey, ends: tuple[Values, Values] | None
+) -> tuple[Values, Values] | None:
+    """The sorted least and most totals of a result's items that have every value they may need."""
+    if ends is None:
+        return None
+    rows = deployed.index.of(key)
+    rows = rows[np.isfinite(ends[1][rows])]
+    return (np.sort(ends[0][rows]), np.sort(ends[1][rows])) if len(rows) else None
+
+
+def _latency(low: Values, high: Values) -> SimulatedLatency:
+    least, most = percentiles(low), percentiles(high)
+    return SimulatedLatency(len(low), **{name: Span(least[name], most[name]) for name in least})

@@ -1,0 +1,138 @@
+"""What a packet's counts say of the static items whose rows are withheld."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mjgd.derivation.reporting import claims_of, without_totals
+from mjgd.derivation.rules.diagram import (
+    ON_CLEAR,
+    ON_FLAG,
+    Diagram,
+    automaton,
+    given,
+    guards_of,
+    negated,
+)
+from mjgd.derivation.solver.budget import Budget
+from mjgd.derivation.solver.withheld import facts_of
+from mjgd.derivation.static.tally import tally_of
+from mjgd.derivation.static.totals import GroupKey, withheld_part
+from mjgd.derivation.study import Study
+from mjgd.model.counts import StaticClaims, StaticCounts
+from mjgd.model.errors import LimitError, SolverError
+from mjgd.model.format.disclosure import Disclosure
+from mjgd.model.ranges import Range
+from mjgd.model.results import StaticResult
+from mjgd.model.vocabulary import PER_GUARD
+from mjgd.tensors.arrays import Integers
+
+# Sets of guards: bit g is the guard at position g.
+GuardSets = NDArray[np.uint64]
+
+
+@dataclass(frozen=True)
+class WithheldItems:
+    """The withheld items of one label and stratum."""
+
+    guard_ids: tuple[str, ...]
+    claims: StaticClaims  # what the packet states of them
+    counts: StaticCounts  # every static quantity that follows
+
+    def sets(self, guards: Collection[str]) -> np.uint64:
+        return np.uint64(sum(1 << self.guard_ids.index(guard) for guard in guards))
+
+    def bounds(self, diagram: Diagram, within: GuardSets) -> tuple[Integers, Integers]:
+        """Sound bounds on a diagram's count if only the guards of each set can flag or fail."""
+        if given(diagram, guards_of(diagram), ON_CLEAR):
+            low, high = self.bounds(negated(diagram), within)
+            return self.counts.items - high, self.counts.items - low
+        deciding = [g for g in guards_of(diagram) if given(diagram, [g], ON_FLAG) is True]
+        low, _ = union_bounds(self.counts, within & self.sets(deciding))
+        _, high = union_bounds(self.counts, within & self.sets(guards_of(diagram)))
+        return low, high
+
+    def outer_count(self, diagram: Diagram, within: Collection[str]) -> Range:
+        return Range(*(int(end[0]) for end in self.bounds(diagram, np.array([self.sets(within)]))))
+
+    def count(self, diagram: Diagram, budget: Budget) -> tuple[Range, bool]:
+        """A diagram's count over every table that gives the claims, and whether it is tight."""
+        outer = self.outer_count(diagram, self.guard_ids)
+        if outer.exact or budget.spent:
+            return outer, outer.exact
+        from mjgd.derivation.solver.product import accepted_items
+
+        facts = facts_of(self.claims)
+        try:
+            ends = [
+                accepted_items(self.counts.items, facts, machine, budget, most=not sure)
+                for sure in (True, False)
+                for machine in [automaton(diagram, self.guard_ids, sure=sure)]
+            ]
+        except (LimitError, SolverError):
+            return outer, False
+        return Range(*ends), True
+
+
+def withheld_items(study: Study) -> dict[GroupKey, WithheldItems]:
+    """Each label and stratum that has items with no row or pattern at hand."""
+    declarations, guard_ids = study.declarations, tuple(study.declarations.guard_ids)
+    attested = [r for r in without_totals(study.results.static) if r.basis == "attested"]
+    at_hand = tally_of(study.rows, guard_ids).groups() if attested else {}
+    entries = declarations.reported.static if isinstance(declarations, Disclosure) else []
+    reported = {(entry.label, entry.stratum): entry for entry in entries}
+    found = {}
+    for result in attested:
+        key = result.label, result.stratum
+        released = at_hand.get(key) or StaticCounts.empty(len(guard_ids))
+        counts = _remainder(result, released)
+        claims = (
+            withheld_part(claims_of(reported[key], guard_ids), released)
+            if key in reported
+            else _exact_claims(counts)
+        )
+        found[key] = WithheldItems(guard_ids, claims, counts)
+    return found
+
+
+def _remainder(result: StaticResult, released: StaticCounts) -> StaticCounts:
+    per_guard = (
+        tuple(map(Range.less, getattr(result, q).values(), getattr(released, q))) for q in PER_GUARD
+    )
+    return StaticCounts(
+        result.items - released.items, result.union.less(released.union), *per_guard
+    )
+
+
+def _exact_claims(counts: StaticCounts) -> StaticClaims:
+    """The claims of the older single file, which has no unknown cells."""
+    stated = ([counts.union], counts.flagged, counts.leave_one_out, counts.prefix_union)
+    union, *maps = (tuple(r if r.exact else None for r in ranges) for ranges in stated)
+    return StaticClaims(counts.items, union[0], *maps)
+
+
+def union_bounds(counts: StaticCounts, sets: GuardSets) -> tuple[Integers, Integers]:
+    """Sound bounds, not always tight, on the items that each set of guards flags."""
+    everyone = (1 << len(counts.flagged)) - 1
+    alone, best, first, others, high, lost = np.zeros((6, len(sets)), np.int64)
+    for g, flagged in enumerate(counts.flagged):
+        inside = (sets >> np.uint64(g) & np.uint64(1)).astype(np.int64)
+        exclusive = counts.exclusive[g].low
+        alone += inside * exclusive
+        np.maximum(best, inside * (flagged.low - exclusive), out=best)
+        first += inside * counts.residual[g].low
+        others += (1 - inside) * counts.residual[g].high
+        high += inside * flagged.high
+        lost += (1 - inside) * exclusive
+    # An item that the set misses and the stack flags has its first flag outside the set.
+    low = np.maximum.reduce([alone + best, first, counts.union.low - others])
+    np.minimum(high, counts.union.high - lost, out=high)
+    known = [(everyone ^ (1 << g), ends) for g, ends in enumerate(counts.leave_one_out)]
+    known += [((2 << g) - 1, ends) for g, ends in enumerate(counts.prefix_union)]
+    for members, ends in known:
+        shared = sets & np.uint64(members)
+        np.maximum(low, ends.low, out=low, where=shared == np.uint64(members))
+        np.minimum(high, ends.high, out=high, where=shared == sets)
+    return low, high

@@ -1,0 +1,123 @@
+"""Items that flow through two machines at once: the network of all the guards, and another.
+
+A packet's claims constrain the first. The second follows whatever is sought, such as a route's
+rule or the quantities of fewer guards.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from mjgd.derivation.rules.diagram import Automaton
+from mjgd.derivation.solver.budget import Budget, require_solvable
+from mjgd.derivation.solver.facts import Fact, Quantity
+from mjgd.derivation.solver.highs import Constraint, Program
+from mjgd.derivation.solver.network import Network
+from mjgd.derivation.solver.search import Search
+
+# For a guard's position, a state, and whether its cell is a flag and whether it may be one:
+# each next state, with a tag by which the variables of that move are found.
+Follow = Callable[[int, Any, bool, bool], Iterable[tuple[Any, Hashable]]]
+
+
+def _with_unknown_cells(guards: int, facts: Sequence[Fact]) -> set[int]:
+    complete = {q.of for q, low, high in facts if q.kind == "flagged" and low == high}
+    return set(range(guards)) - complete
+
+
+class _Product:
+    """An integer program with a variable for each pair of moves that read the same cell."""
+
+    def __init__(
+        self, guards: int, facts: Sequence[Fact], starts: Iterable[Any], follow: Follow
+    ) -> None:
+        self._facts, self._whole = facts, Network(guards, _with_unknown_cells(guards, facts))
+        self.size = 0
+        self.tagged: dict[Hashable, list[int]] = defaultdict(list)
+        self._of_edge: dict[int, list[int]] = defaultdict(list)
+        self._junctions: list[Constraint] = []
+        arriving: dict[Any, list[int]] = {
+            (edge.source, start): [] for start in starts for _, edge in self._whole.layers[0]
+        }
+        for g, layer in enumerate(self._whole.layers):
+            onward = defaultdict(list)
+            for (source, state), inflow in arriving.items():
+                first = self.size
+                for index, edge in (entry for entry in layer if entry[1].source == source):
+                    for target, tag in follow(g, state, edge.flags.hit, edge.marks.hit):
+                        onward[edge.target, target].append(self.size)
+                        self._of_edge[index].append(self.size)
+                        self.tagged[tag].append(self.size)
+                        self.size += 1
+                if g:
+                    self._junctions.append(Constraint(inflow, range(first, self.size)))
+            arriving = onward
+
+    def program(self, items: int, budget: Budget) -> Program:
+        """The flows of `items` whose unknown cells give exactly the facts' ranges."""
+        require_solvable(items)
+
+        def total(edges: list[int], count: int) -> Constraint:
+            return Constraint([v for edge in edges for v in self._of_edge[edge]], (), count, count)
+
+        rows = [total(self._whole.starts(), items), *self._junctions]
+        for quantity, low, high in self._facts:
+            rows.append(total(self._whole.counting(quantity), low))
+            rows.append(total(self._whole.counting(quantity, high=True), high))
+        return Program(rows, self.size, items, budget)
+
+
+def accepted_items(
+    items: int, facts: Sequence[Fact], machine: Automaton, budget: Budget, *, most: bool
+) -> int:
+    """The fewest or the most items that a machine accepts, in any table that gives the facts."""
+
+    def follow(g: int, state: Any, flag: bool, mark: bool) -> list[tuple[Any, bool]]:
+        on_clear, on_flag, on_unknown = machine[g][state]
+        target = on_flag if flag else on_unknown if mark else on_clear
+        return [(target, target is True and g + 1 == len(machine))]
+
+    product = _Product(len(machine), facts, machine[0], follow)
+    accepted = np.zeros(product.size, np.int64)
+    accepted[product.tagged[True]] = 1
+    flow = product.program(items, budget).minimise(-accepted if most else accepted)
+    return int(accepted @ flow)
+
+
+class _KeptNetwork(Network):
+    """The network of some of the guards, whose edges are sums of a product's variables."""
+
+    def __init__(self, guards: int, kept: Sequence[int], facts: Sequence[Fact]) -> None:
+        unknown = _with_unknown_cells(guards, facts)
+        super().__init__(len(kept), [place for place, g in enumerate(kept) if g in unknown])
+        own_layers = dict(zip(kept, self.layers, strict=True))
+
+        def follow(g: int, state: Any, flag: bool, mark: bool) -> list[tuple[Any, int | None]]:
+            if g not in own_layers:
+                return [(state, None)]
+            return [
+                (edge.target, index)
+                for index, edge in own_layers[g]
+                if (edge.source, edge.flags.hit, edge.marks.hit) == (state, flag, mark)
+            ]
+
+        starts = dict.fromkeys(edge.source for _, edge in self.layers[0])
+        self.product = _Product(guards, facts, starts, follow)
+        self.size = self.product.size
+
+    def counting(self, quantity: Quantity, *, high: bool = False) -> list[int]:
+        edges = super().counting(quantity, high=high)
+        return [variable for edge in edges for variable in self.product.tagged[edge]]
+
+
+class ReducedSearch(Search):
+    """The tables that give some facts exactly, searched for the quantities of the kept guards."""
+
+    def __init__(
+        self, items: int, guards: int, facts: Sequence[Fact], kept: Sequence[int], budget: Budget
+    ) -> None:
+        network = _KeptNetwork(guards, kept, facts)
+        self._items, self._guards, self._network = items, len(kept), network
+        self._program = network.product.program(items, budget)
