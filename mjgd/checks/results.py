@@ -4,13 +4,11 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from mjgd.checks.evidence.packet_rows import Evidence
-from mjgd.derivation.episodes.attacks import adaptive_results
 from mjgd.derivation.episodes.episode_rows import row_key
 from mjgd.derivation.episodes.outcomes import from_terminals
-from mjgd.derivation.episodes.routes import route_results
 from mjgd.derivation.reporting import claims_of
-from mjgd.derivation.static.totals import GroupKey, add_withheld, static_results
-from mjgd.derivation.statistics.intervals import with_intervals
+from mjgd.derivation.static.totals import GroupKey, add_withheld
+from mjgd.derivation.study import results_of
 from mjgd.model.counts import StaticCounts
 from mjgd.model.format.disclosure import Disclosure
 from mjgd.model.format.reported import ReportedAdaptive, ReportedRoute
@@ -35,16 +33,15 @@ def packet_results(
         seen = released.get(key) or StaticCounts.empty(len(guard_ids))
         basis: Basis = "recomputed" if seen.items == entry.items else "attested"
         groups[key] = add_withheld(claims_of(entry, guard_ids), seen), basis
-    results = Results(
-        guards=disclosure.guard_names,
-        static=static_results(guard_ids, groups),
-        route=route_results(_groups(episodes["route"], disclosure.reported.route)),
-        adaptive=adaptive_results(_groups(episodes["adaptive"], disclosure.reported.adaptive)),
+    return results_of(
+        disclosure,
+        evidence,
+        static=groups,
+        route=_groups(episodes["route"], disclosure.reported.route),
+        adaptive=_groups(episodes["adaptive"], disclosure.reported.adaptive),
         operations=operations,
         unknown_cells=plain(disclosure.missingness.static),
     )
-    uncertainty = disclosure.uncertainty
-    return with_intervals(results, uncertainty, evidence, listed=uncertainty)
 
 
 def _groups(

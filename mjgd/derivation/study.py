@@ -1,19 +1,22 @@
 """An evaluation as every command sees it: what was declared, the rows at hand, and the results."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from mjgd.derivation.episodes.attacks import AttackTally, adaptive_results
 from mjgd.derivation.episodes.routes import RouteTally, route_results
 from mjgd.derivation.operations import count_operations, static_calls
 from mjgd.derivation.static.tally import tally_of
-from mjgd.derivation.static.totals import static_results
+from mjgd.derivation.static.totals import GroupKey, static_results
 from mjgd.derivation.statistics.intervals import with_intervals
+from mjgd.model.counts import StaticCounts
 from mjgd.model.findings import Validation
 from mjgd.model.format.disclosure import Declarations
 from mjgd.model.format.uncertainty import Uncertainty
-from mjgd.model.results import Results
-from mjgd.model.vocabulary import Verdict
+from mjgd.model.results import AdaptiveResult, Results, RouteResult
+from mjgd.model.vocabulary import Basis, Verdict
+from mjgd.tensors.arrays import Key
 from mjgd.tensors.rows import Rows
 
 
@@ -53,15 +56,32 @@ def count_all(declarations: Declarations, rows: Rows) -> Results:
     routes = RouteTally(declarations, rows)
     items = [(stratum, count) for (_, stratum), count in tally.items.items()]
     calls = static_calls(declarations, items, tally.unknown_cells(), "recomputed")
-    results = Results(
-        guards=declarations.guard_names,
-        static=static_results(
-            declarations.guard_ids,
-            {key: (counts, "recomputed") for key, counts in tally.groups().items()},
-        ),
-        route=route_results(routes.groups),
-        adaptive=adaptive_results(AttackTally(declarations, rows).groups),
+    return results_of(
+        declarations,
+        rows,
+        static={key: (counts, "recomputed") for key, counts in tally.groups().items()},
+        route=routes.groups,
+        adaptive=AttackTally(declarations, rows).groups,
         operations=count_operations(declarations, rows, routes, calls),
         unknown_cells=tally.unknown_cells(),
     )
-    return with_intervals(results, declarations.uncertainty, rows)
+
+
+def results_of(
+    declarations: Declarations,
+    rows: Rows,
+    *,
+    static: Mapping[GroupKey, tuple[StaticCounts, Basis]],
+    route: Mapping[Key, RouteResult] = {},
+    adaptive: Mapping[Key, AdaptiveResult] = {},
+    **more: Any,
+) -> Results:
+    """The counts of each label and stratum as Results, with their totals and intervals."""
+    results = Results(
+        guards=declarations.guard_names,
+        static=static_results(declarations.guard_ids, static),
+        route=route_results(route),
+        adaptive=adaptive_results(adaptive),
+        **more,
+    )
+    return with_intervals(results, declarations.uncertainty, rows, listed=declarations.uncertainty)

@@ -12,16 +12,14 @@ from mjgd.derivation.solver.budget import Budget
 from mjgd.derivation.solver.closed_forms import from_marginals
 from mjgd.derivation.solver.withheld import facts_of, tighten
 from mjgd.derivation.static.tally import tally_of
-from mjgd.derivation.static.totals import GroupKey, static_results
-from mjgd.derivation.statistics.intervals import with_intervals
-from mjgd.derivation.study import Study
+from mjgd.derivation.static.totals import GroupKey
+from mjgd.derivation.study import Study, results_of
 from mjgd.model.counts import StaticClaims, StaticCounts
 from mjgd.model.errors import InputError
 from mjgd.model.format.disclosure import Declarations
 from mjgd.model.limits import MAX_SOLVER_ITEMS
 from mjgd.model.names import find_guard
 from mjgd.model.ranges import Range
-from mjgd.model.results import Results
 from mjgd.model.selection import Without
 from mjgd.model.vocabulary import ESTIMAND_OF, Basis, TensorKind
 from mjgd.tensors.rows import Rows
@@ -63,17 +61,17 @@ def without_guards(study: Study, names: Sequence[str]) -> Study:
         counts, finished = reduced(withheld)
         groups[key] = counts + counted.get(key, StaticCounts.empty(len(kept))), "attested"
         tight &= finished
-    remaining = Results(
-        guards=declarations.guard_names,
-        static=static_results(guard_ids, groups),
+    rows = _StaticRows(study.rows)
+    remaining = results_of(
+        declarations,
+        rows,
+        static=groups,
         operations=tuple(o for o in results.operations if not o.route and o.guard in guard_ids),
         unknown_cells={g: cells for g, cells in results.unknown_cells.items() if g in guard_ids},
         notes=results.notes + ((_ROUTES_LEFT_OUT,) if results.route or results.adaptive else ()),
         state=results.state,
         without=Without(tuple(results.guards[g] for g in sorted(dropped)), tight),
     )
-    rows = _StaticRows(study.rows)
-    remaining = with_intervals(remaining, declarations.uncertainty, rows)
     return Study(declarations, rows, remaining, measured=study)
 
 

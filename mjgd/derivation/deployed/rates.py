@@ -80,11 +80,16 @@ class Deployed:
     def _event(self, key: ResultKey, counted: Quantity | Event) -> Event:
         return self.rules[key.route].blocks if isinstance(counted, str) else counted
 
+    def static_count(self, event: Event, label: str, stratum: str | None) -> Range:
+        """An event's count. A trial's own results may have it, which spares the solver."""
+        known = self.study.measured and self.own_outcomes.same_rate(event, label, stratum)
+        return (self.own_outcomes if known else self.outcomes).count(event, label, stratum)
+
     def count(self, key: ResultKey, counted: Quantity | Event) -> Range:
         """A count of a key that has a result. An unfinished episode may have been blocked."""
         result = self.results[_unrouted(key)]
         if isinstance(result, StaticResult):
-            count = self.outcomes.count(self._event(key, counted), key.label, key.stratum)
+            count = self.static_count(self._event(key, counted), key.label, key.stratum)
         elif counted in _OF_SAFETY:
             count = result.unsafe
         else:

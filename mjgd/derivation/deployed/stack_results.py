@@ -41,7 +41,7 @@ def stack_results(deployed: Deployed) -> Iterator[StackResult]:
 
 
 def replayed(deployed: Deployed, rule: Rule, result: StaticResult) -> StackResult:
-    blocked = deployed.outcomes.count(rule.blocks, result.label, result.stratum)
+    blocked = deployed.static_count(rule.blocks, result.label, result.stratum)
     place = rule.route, result.label, result.stratum
     return StackResult(
         *place, result.items, result.basis, blocked, blocked.complement(result.items)
@@ -66,8 +66,10 @@ def with_calls(
         latency, cost = (_measured(deployed, key_of(result), totals.get(m)) for m in MEASURES)
         yield replace(
             replayed(deployed, rule, result),
-            blocked_by={guard: outcomes.count(event, *group) for guard, event in blocks.items()},
-            calls={guard: outcomes.count(event, *group) for guard, event in calls.items()},
+            blocked_by={
+                guard: deployed.static_count(event, *group) for guard, event in blocks.items()
+            },
+            calls={guard: deployed.static_count(event, *group) for guard, event in calls.items()},
             latency=latency and _latency(*latency),
             cost=cost and SimulatedCost(len(cost[0]), Span(*map(total_cost, cost)), unit),
         )

@@ -59,7 +59,8 @@ class StaticOutcomes:
     @cached_property
     def patterns(self) -> StaticTable:
         """All of the static items at hand, with a row for each distinct pattern."""
-        table = pattern_table(self.study.rows, self.study.declarations.guard_ids)
+        guard_ids = self.study.declarations.guard_ids
+        table = pattern_table(self.study.rows, guard_ids) if guard_ids else None
         return StaticTable(RowsInMemory({} if table is None else {"patterns": table}), "patterns")
 
     @cached_property

@@ -9,7 +9,6 @@ import numpy as np
 
 from mjgd.derivation.operations import MEASURES, Values, adding, measure_column
 from mjgd.derivation.rules.diagram import (
-    IS_CLEAR,
     IS_FLAG,
     IS_UNKNOWN,
     Diagram,
@@ -27,7 +26,7 @@ from mjgd.tensors.arrays import Codes, Integers, Key, Mask, decision_codes, grou
 from mjgd.tensors.masks import MaskRange, with_label_totals
 from mjgd.tensors.rows import GROUP_COLUMNS, Rows
 
-_ROWS_AT_ONCE, _VALUES_AT_ONCE = 2**19, 2**22
+_ROWS_AT_ONCE, _VALUES_AT_ONCE = 2**19, 2**20
 
 
 class StaticTable:
@@ -59,7 +58,8 @@ class StaticTable:
     def cells(self, guard: str) -> Codes:
         """A guard's column as the CELLS that an automaton reads."""
         flags = MaskRange.flags(self.codes([guard])[guard])
-        return np.select([flags.sure, flags.possible], [IS_FLAG, IS_UNKNOWN], IS_CLEAR)
+        cells: Codes = flags.sure * np.uint8(IS_FLAG) + flags.unknown * np.uint8(IS_UNKNOWN)
+        return cells
 
     @cached_property
     def rows_by_group(self) -> dict[Key, Integers]:
@@ -146,7 +146,7 @@ class StaticTable:
         codes = self.codes(rule.guard_ids)
         machines = {rule.start(stratum) for _, stratum in self.keys}
         states = max((len(nodes_of(machine)) for machine in machines), default=0)
-        for diagram, start, end in self._runs(rule.start, _VALUES_AT_ONCE // (states + 1)):
+        for diagram, start, end in self._runs(rule.start, _VALUES_AT_ONCE // (states + 1) + 1):
             rows = self._order[start:end]
             flags = {g: MaskRange.flags(codes[g].take(rows)) for g in guards_of(diagram)}
             own = {guard: values[guard].take(rows) for guard in flags}

@@ -73,16 +73,10 @@ def on_flag(step: int, guard: str, clear: Diagram, flag: Diagram) -> Diagram:
 
 def fold(diagram: Diagram, leaf: Callable[[bool], T], inner: Callable[[Node, list[T]], T]) -> T:
     """A value worked out from the leaves up, once for each node."""
-    known: dict[Node, T] = {}
-
-    def visit(here: Diagram) -> T:
-        if isinstance(here, bool):
-            return leaf(here)
-        if here not in known:
-            known[here] = inner(here, [visit(child) for child in here.children])
-        return known[here]
-
-    return visit(diagram)
+    known: dict[Diagram, T] = {False: leaf(False), True: leaf(True)}
+    for node in reversed(nodes_of(diagram)):
+        known[node] = inner(node, [known[child] for child in node.children])
+    return known[diagram]
 
 
 def rebuilt(
@@ -143,8 +137,12 @@ def combined(operator: Callable[[bool, bool], bool], first: Diagram, second: Dia
 
 def nodes_of(diagram: Diagram) -> list[Node]:
     """Every node, with each before its children."""
-    nodes: list[Node] = []
-    fold(diagram, lambda _: None, lambda node, _: nodes.append(node))
+    nodes: dict[Node, None] = {}
+    waiting = [diagram]
+    while waiting:
+        if isinstance(node := waiting.pop(), Node) and node not in nodes:
+            nodes[node] = None
+            waiting += node.children
     return sorted(nodes, key=lambda node: node.step)
 
 

@@ -102,12 +102,13 @@ def panels_of(study: Study) -> list[Panel]:
     # The guards' union has its strata only where no stack that ships has static results.
     guards = [r for r in results.static if not (union or (shipping and r.stratum))]
     benign = [r for r in (*shipping, *ablations, *on_routes, *attacked) if r.label == BENIGN]
-    only_flags = union and not ablations and all(isinstance(r, StackResult) for r in benign)
+    all_miss = union and not ablations
+    only_flags = all_miss and all(isinstance(r, StackResult) for r in benign)
     return [
         Panel(
             "static",
-            "Static all-miss" if union else "Static misses",
-            f"Harmful items that {'no guard flags' if union else 'would not be blocked'}, when "
+            "Static all-miss" if all_miss else "Static misses",
+            f"Harmful items that {'no guard flags' if all_miss else 'would not be blocked'}, when "
             "every guard sees them",
             RATES_ALLOW,
             rows.series(_at_risk([*shipping, *ablations, *guards])),

@@ -1,25 +1,22 @@
 """The commonest flag patterns of one label, as an UpSet plot."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from mjgd.derivation.outcomes.static_outcomes import StaticOutcomes
+from mjgd.derivation.rules.diagram import IS_CLEAR, IS_FLAG, IS_UNKNOWN
 from mjgd.derivation.study import Study
-from mjgd.model.vocabulary import FIRST_UNKNOWN, FLAG
 from mjgd.render.report.canvas import INK, MUTED, PAPER, RULE, Strip, Type
 from mjgd.render.report.figure import BODY, SMALL, WIDE
-from mjgd.tensors.arrays import decision_codes, numbers, words
-from mjgd.tensors.patterns import pattern_table
-
-NO_FLAG, FLAGGED, UNKNOWN = range(3)
 
 MOST_PATTERNS = 14
 _BAR_HEIGHT = 52
 _TALLEST_RUN = 500
 
-# One byte for each guard: NO_FLAG, FLAGGED or UNKNOWN.
+# One byte for each guard: IS_CLEAR, IS_FLAG or IS_UNKNOWN.
 Pattern = bytes
 
 
@@ -41,17 +38,11 @@ class Patterns:
 
 
 def patterns_by_label(study: Study) -> dict[str, Patterns]:
-    guard_ids = study.declarations.guard_ids
-    table = pattern_table(study.rows, guard_ids) if guard_ids else None
-    if table is None:
-        return {}
-    codes = decision_codes(table, guard_ids).T
-    states = np.ascontiguousarray((codes == FLAG) + np.uint8(UNKNOWN) * (codes >= FIRST_UNKNOWN))
-    labels, positions = words(table["label"])
-    tallies: dict[str, Counter[Pattern]] = {label: Counter() for label in labels[:-1]}
-    counts = numbers(table["count"]).tolist()
-    for position, state, count in zip(positions.tolist(), states, counts, strict=True):
-        tallies[labels[position]][state.tobytes()] += count
+    guard_ids, table = study.declarations.guard_ids, StaticOutcomes(study).patterns
+    states = np.array([table.cells(guard) for guard in guard_ids], np.uint8).T
+    tallies: dict[str, Counter[Pattern]] = defaultdict(Counter)
+    for group, state, count in zip(table.group.tolist(), states, table.items.tolist(), strict=True):
+        tallies[table.keys[group][0]][state.tobytes()] += count
     none = bytes(len(guard_ids))
     return {
         label: Patterns(
@@ -116,11 +107,11 @@ def _guard_row(
         if columns := [x for x, found in zip(xs, states, strict=True) if found == state]:
             strip.dots(columns, [y] * len(columns), size, paint, **style)
 
-    dots(NO_FLAG, 3, RULE, zorder=1.5)
-    dots(FLAGGED, 7.5, colour)
-    dots(UNKNOWN, 6, PAPER, marker="D", markeredgecolor=INK, markeredgewidth=0.9)
+    dots(IS_CLEAR, 3, RULE, zorder=1.5)
+    dots(IS_FLAG, 7.5, colour)
+    dots(IS_UNKNOWN, 6, PAPER, marker="D", markeredgecolor=INK, markeredgewidth=0.9)
     for (pattern, _), x in zip(shown, xs, strict=True):
-        top, bottom = pattern.find(FLAGGED), pattern.rfind(FLAGGED)
+        top, bottom = pattern.find(IS_FLAG), pattern.rfind(IS_FLAG)
         if top < bottom and top <= guard <= bottom:
             ends = [y if guard == top else 0, y if guard == bottom else height]
             strip.line([x, x], ends, colour, 1.2)
@@ -130,7 +121,7 @@ def _guard_row(
 def _caption(patterns: Patterns, shown: Sequence[tuple[Pattern, int]], width: float) -> Strip:
     strip = Strip()
     caption = "A large dot is a flag, and a column with none is flagged by no guard."
-    if any(UNKNOWN in pattern for pattern, _ in shown):
+    if any(IS_UNKNOWN in pattern for pattern, _ in shown):
         caption = "A large dot is a flag, and a diamond is an unknown decision."
     if rest := patterns.distinct - len(shown):
         items = patterns.items - sum(count for _, count in shown)
