@@ -22,7 +22,7 @@ from mjgd.checks.rules.scores import findings_on_all_scores
 from mjgd.derivation.leak_notes import exposure_notes
 from mjgd.derivation.study import Study
 from mjgd.ingest.engines.counting import as_input
-from mjgd.ingest.mapped_items import applied_mapping, built_mapping
+from mjgd.ingest.mapped_items import built_mapping
 from mjgd.ingest.mapping.source_rows import Given
 from mjgd.ingest.recipe.parse import parse_part, read_recipe
 from mjgd.ingest.replay.publish import published_sources
@@ -32,7 +32,7 @@ from mjgd.model.findings import DISCLOSURE_FILE, Finding, Validation
 from mjgd.model.format.disclosure import Disclosure
 from mjgd.model.format.identity import Analysis
 from mjgd.model.format.rules import Protocol
-from mjgd.model.format.version import FORMAT_VERSION, TOOL_VERSION
+from mjgd.model.format.version import TOOL_VERSION
 from mjgd.model.limits import Limits
 from mjgd.model.recipe import Recipe, Settings
 from mjgd.model.results import Record
@@ -101,13 +101,9 @@ def build(
     frozen = None if bound is None else read_frozen(bound)
     limits = Limits.of(read_limits)
     keep = bool(settings.controlled_out or readers)
+    table = None if data is None else _table(data, settings, keep=keep, bound=bool(frozen))
     counted = count_recipe(
-        replace(read, settings=settings),
-        limits,
-        FORMAT_VERSION,
-        bound=bool(frozen),
-        protocol_version=frozen.protocol.mjgd_protocol if frozen else None,
-        data=None if data is None else _table(data, settings, keep=keep, bound=bool(frozen)),
+        replace(read, settings=settings), _inputs(read, table), limits, frozen and frozen.protocol
     )
     guard_ids = counted.without_digests.guard_ids
     with ThreadPoolExecutor(1) as pool:  # the items are digested while the tensors are written
@@ -125,7 +121,7 @@ def build(
     if assembly.withheld:
         notes += _check_unreleased_scores(counted, tables)
     released = assembly.released()
-    disclosure = _disclosure(counted, assembly, frozen, limits)
+    disclosure = _disclosure(counted, assembly, frozen)
     contents = {DISCLOSURE_FILE: dump_json(disclosure.to_document()), **assembly.public}
     validation = _check(counted, target, contents, assembly, limits)
     kept = {
@@ -135,7 +131,7 @@ def build(
     }
     write_with_controlled(target, contents, kept, replace=force)
     notes += counted.study.results.notes
-    positional = counted.tensors.ids_are_positions
+    positional = counted.sources.tensors.ids_are_positions
     notes += exposure_notes(assembly.withheld, guard_ids, ids_are_positions=positional)
     notes += _replacing(replaced, contents)
     if settings.publish_sources:
@@ -158,6 +154,15 @@ def _table(data: Any, settings: Settings, *, keep: bool, bound: bool) -> Given:
         "a protocol binds each item": bound,
     }
     return as_input(data, "the table", next((why for why in needs if needs[why]), None))
+
+
+def _inputs(recipe: Recipe, table: Given | None) -> list[list[Given] | None]:
+    """The table is for a recipe's only source, or for each source that has no `files`."""
+    takes = [len(recipe.sources) == 1 or not source.files for source in recipe.sources]
+    if table and not any(takes):
+        fix = "Remove `files` from the source that `data` is for."
+        raise InputError("every source has its own files", place=str(recipe.path), fix=fix)
+    return [[table] if table and own else None for own in takes]
 
 
 def _replacing(old: Sequence[str], new: Mapping[str, bytes]) -> Iterator[str]:
@@ -211,9 +216,7 @@ def _settings(
     return stated.model_copy(update=chosen)
 
 
-def _disclosure(
-    counted: Counted, assembly: Assembly, frozen: ProtocolFile | None, limits: Limits
-) -> Disclosure:
+def _disclosure(counted: Counted, assembly: Assembly, frozen: ProtocolFile | None) -> Disclosure:
     recipe, settings = counted.recipe, counted.recipe.settings
     analysis = Analysis(tool="mjgd", version=TOOL_VERSION, recipe_sha256=recipe.sha256)
     parts: dict[str, Any] = {"analysis": analysis}
@@ -223,20 +226,15 @@ def _disclosure(
         rules = counted.disclosure.protocol or Protocol()
         parts["protocol"] = rules.model_copy(update={"frozen": frozen.envelope})
         if frozen.protocol.mapping:
-            with limits.applied():
-                entries = applied_mapping(recipe.sources, counted.given, frozen.salt)
-                parts["mapping"] = built_mapping(
-                    entries, recipe.sources, counted.given, frozen.protocol
-                )
+            entries, rows = counted.mapping(frozen.salt), counted.sources.frozen_rows
+            parts["mapping"] = built_mapping(entries, rows, frozen.protocol)
     if settings.publish_sources:
-        with limits.applied():
-            parts["sources"] = published_sources(
-                recipe.sources,
-                counted.inputs,
-                settings.source_urls,
-                counted.disclosure,
-                publish_ids=settings.publish_ids,
-            )
+        parts["sources"] = published_sources(
+            counted.sources.to_publish,
+            settings.source_urls,
+            counted.disclosure,
+            publish_ids=settings.publish_ids,
+        )
     return counted.disclosure.model_copy(update=parts | {"tensors": assembly.listed})
 
 
@@ -274,7 +272,7 @@ def _require_replay(counted: Counted, study: Study, limits: Limits) -> None:
     """Replay the published sources as a stranger would, lest an honest packet be disputed."""
     assert isinstance(study.declarations, Disclosure)
     listed = (file for source in study.declarations.sources or () for file in source.files)
-    paths = (file.path for own in counted.inputs for file in own)
+    paths = (file.path for own in counted.sources.files for file in own)
     replay = Replay(study, study.declarations, limits)
     replay.from_files({file.sha256: path for file, path in zip(listed, paths, strict=True)}, {})
     for difference in replay.comparison.differences[:1]:

@@ -1,37 +1,31 @@
 """From a recipe's sources to the parts of a disclosure. `build` and `reproduce` share this."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import pyarrow as pa
 
-from mjgd.api.load import recipe_study
+from mjgd.api.load import tensors_study
 from mjgd.derivation.full_digests import episode_days, with_full_digests
 from mjgd.derivation.leak_notes import TINY_GROUP
 from mjgd.derivation.reporting import reported_parts
 from mjgd.derivation.study import Study
-from mjgd.ingest.declaring.dropped import dropped_items
 from mjgd.ingest.declaring.filters import recorded_filters
-from mjgd.ingest.engines.counting import for_dropped_items
-from mjgd.ingest.former_ids import as_in_1_0
-from mjgd.ingest.mapping.mapped_source import completed
-from mjgd.ingest.mapping.source_rows import Given, Input
-from mjgd.ingest.paths import FoundFile
-from mjgd.ingest.sources import source_inputs
-from mjgd.model.errors import InputError
+from mjgd.ingest.declaring.mapping import mapping_digests
+from mjgd.ingest.for_packet import PacketSources, read_for_packet
+from mjgd.ingest.mapping.source_rows import Input
 from mjgd.model.format.disclosure import Disclosure
+from mjgd.model.format.frozen_protocol import FrozenProtocol
 from mjgd.model.format.population import Population, Sample
-from mjgd.model.format.version import FormatVersion
+from mjgd.model.format.reading import SourceMapping
+from mjgd.model.format.version import FORMAT_VERSION, FormatVersion
 from mjgd.model.limits import Limits
 from mjgd.model.recipe import Recipe
 from mjgd.model.vocabulary import TensorKind
 from mjgd.tensors.digests import numbered, population_digests, sample_digests
-from mjgd.tensors.loaded import Tensors
 from mjgd.tensors.rows import RowsInMemory
-
-Inputs = Sequence[Sequence[FoundFile]]
 
 
 @dataclass(frozen=True)
@@ -39,10 +33,8 @@ class Counted:
     """A recipe's sources, read and counted."""
 
     recipe: Recipe
-    inputs: Inputs
-    given: Sequence[Sequence[Input]]  # those files, and any table in memory
+    sources: PacketSources
     study: Study
-    tensors: Tensors
     without_digests: Disclosure
     bound: bool  # whether a protocol needs digests
 
@@ -59,68 +51,43 @@ class Counted:
         tables = self.study.rows.tables
         return tables if source_ids else numbered(numbered(tables, "item_id", "i"), "cluster", "c")
 
+    def mapping(self, salt: str) -> list[SourceMapping]:
+        """The digests of each source's keys."""
+        return mapping_digests(self.recipe.sources, self.sources.tensors.sources, salt)
+
 
 def count_recipe(
     recipe: Recipe,
+    inputs: Sequence[Sequence[Input] | None],
     limits: Limits,
-    version: FormatVersion,
-    *,
-    bound: bool,
-    protocol_version: str | None = None,
-    inputs: Inputs | None = None,
-    data: Given | None = None,
+    protocol: FrozenProtocol | None,
+    replayed: Disclosure | None = None,
 ) -> Counted:
-    """`bound` adds the digests that a protocol needs. `inputs` replace the sources' `files`.
-
-    `data` is the table of each source that has no `files`, or of a recipe's only source.
-    """
-    stated, settings = recipe, recipe.settings
-    given = inputs if data is None else _with_data(recipe, data)
-    if "1.0" in (version, protocol_version):
-        with limits.applied():
-            recipe = as_in_1_0(recipe, given)
-    recipe = _without_unitless_costs(recipe)
-    study, tensors = recipe_study(recipe, limits, settings.withhold, by_id=True, inputs=given)
-    given = given or [source_inputs(s, recipe.path.parent, []) for s in recipe.sources]
-    inputs = [[file for file in own if isinstance(file, FoundFile)] for own in given]
+    """`inputs` replace a source's `files`. A `replayed` packet is counted in its own format."""
+    with limits.applied():
+        sources = read_for_packet(recipe, inputs, protocol, replayed)
+        study = tensors_study(recipe.declared, tensors := sources.tensors, str(recipe.path))
     parts: dict[str, Any] = dict(study.declarations)
     parts |= reported_parts(study.declarations, study.rows, study.results)
-    ids = "source" if settings.publish_ids else "numbered"
-    ids = "positions" if tensors.ids_are_positions else ids
-    filters, dropped = [], []
-    if tensors.filters:
-        with limits.applied():
-            read = list(map(completed, recipe.sources, given))
-            sources = [source for source, _ in read]
-            filters = recorded_filters(tensors.filters, sources, publish_ids=settings.publish_ids)
-            if version != "1.0":
-                dropped = dropped_items(for_dropped_items(read, tensors), tensors)
+    publish_ids = recipe.settings.publish_ids
+    ids = "positions" if tensors.ids_are_positions else "source" if publish_ids else "numbered"
     parts["population"] = parts["population"].model_copy(
         update={
             "item_ids": None if set(tensors.tables) == {"patterns"} else ids,
-            "filters": filters,
-            "dropped": dropped,
+            "filters": recorded_filters(tensors.filters, tensors.sources, publish_ids=publish_ids),
+            "dropped": sources.dropped,
         }
     )
-    return Counted(stated, inputs, given, study, tensors, Disclosure(mjgd=version, **parts), bound)
+    disclosure = Disclosure(mjgd=replayed.mjgd if replayed else FORMAT_VERSION, **parts)
+    bound = bool(protocol or (replayed and _has_every_digest(replayed.population)))
+    return Counted(recipe, sources, study, disclosure, bound)
 
 
-def _without_unitless_costs(recipe: Recipe) -> Recipe:
-    """A cost with no unit puts a packet on hold, so a preset adds none until one is declared."""
-    operations = recipe.declared.get("operations")
-    if isinstance(operations, dict) and operations.get("cost_unit"):
-        return recipe
-    sources = (s if s.cost else s.model_copy(update={"cost": ""}) for s in recipe.sources)
-    return replace(recipe, sources=tuple(sources))
-
-
-def _with_data(recipe: Recipe, data: Given) -> Sequence[Sequence[Input]]:
-    if len(recipe.sources) == 1:
-        return [[data]]
-    if all(source.files for source in recipe.sources):
-        fix = "Remove `files` from the source that `data` is for."
-        raise InputError("every source has its own files", place=str(recipe.path), fix=fix)
-    return [source_inputs(s, recipe.path.parent, []) if s.files else [data] for s in recipe.sources]
+def _has_every_digest(population: Population) -> bool:
+    """Whether it has digests that only a protocol needs, so that a replay must make them too."""
+    samples = [*population.samples.values()]
+    further = any(sample.digest for sample in samples[1:])
+    return further or any(s.runs or s.full_digest or s.first_on for s in samples)
 
 
 def _with_digests(

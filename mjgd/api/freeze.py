@@ -17,8 +17,9 @@ from mjgd.api.keys import read_private_key
 from mjgd.api.paths import as_path
 from mjgd.checks.signatures.protocol import open_protocol
 from mjgd.derivation.full_digests import full_digest, full_digests_by
+from mjgd.ingest.declaring.mapping import mapping_digests
 from mjgd.ingest.mapped_items import frozen_mapping
-from mjgd.ingest.planned import planned
+from mjgd.ingest.planned import planned, read_listing
 from mjgd.ingest.planned_items import PlannedItems, planned_items
 from mjgd.ingest.recipe.parse import read_recipe
 from mjgd.model.errors import InputError
@@ -81,9 +82,8 @@ def freeze(
         _replaceable(target)
     private = read_private_key(key, passphrase)
     with Limits.of(read_limits).applied():
-        plan = planned(read)
-        items = planned_items(read.sources, read.path.parent)
-    declared = plan.declarations
+        listing = read_listing(read)
+    (declared, is_ordered), items = planned(read, listing), planned_items(listing)
     whole = full_digests_by(items.population, ["label"]) if None in items.settled else {}
     filtered = any("where" in s.model_fields_set for s in read.sources)
     salt = secrets.token_hex(32) if filtered else ""
@@ -107,14 +107,14 @@ def freeze(
             "public_key": private.public.to_pem().decode(),
             "population": population,
             "labels": _only(FrozenLabels, declared.labels),
-            "guard_order": declared.guard_ids if plan.ordered else None,
+            "guard_order": declared.guard_ids if is_ordered else None,
             "uncertainty": _only(FrozenUncertainty, declared.uncertainty),
             "protocol": _only(Rules, declared.protocol or Protocol()),
         }
     )
     _check_primary_stratum(frozen, str(read.path))
-    with Limits.of(read_limits).applied():
-        mapping, untied = frozen_mapping(frozen, read.sources, read.path.parent, salt)
+    entries = mapping_digests(read.sources, listing.sources, salt)
+    mapping, untied = frozen_mapping(entries, listing, frozen)
     frozen = frozen.model_copy(update={"mapping": mapping})
     payload = dump_json(frozen.as_json(FORMAT_VERSION))
     envelope = Envelope(PAYLOAD_TYPE, payload).signed_with(private)

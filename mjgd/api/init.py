@@ -11,14 +11,14 @@ from mjgd.ingest.guess.draft import Draft
 from mjgd.ingest.guess.recipe_text import recipe_text
 from mjgd.ingest.guess.sources import guess_sources
 from mjgd.ingest.mapping.mapped_source import required_fields
-from mjgd.ingest.mapping.presets import stated_keys, with_preset
+from mjgd.ingest.mapping.presets import open_logs, with_preset
 from mjgd.ingest.mapping.source_rows import read_rows
 from mjgd.ingest.paths import locate
 from mjgd.model.activity import activity
 from mjgd.model.errors import InputError
 from mjgd.model.limits import Limits
 from mjgd.model.results import Record
-from mjgd.model.source import parse_source
+from mjgd.model.source import parse_source, require_consistent
 from mjgd.packet.atomic import already_exists, refuse_precious, write_file
 
 StrPath = str | os.PathLike[str]
@@ -83,9 +83,11 @@ def init(
         for draft in drafts:
             # A misspelt field is refused now, not written into the recipe.
             source = parse_source(draft.keys, draft.survey.name, partial=True)
-            source, opened = with_preset(source, draft.survey.inputs, [])
-            parse_source(stated_keys(source), draft.survey.name, partial=bool(draft.questions))
-            read_rows(source, opened, notes, required=required_fields(source))
+            if logs := open_logs(source, draft.survey.inputs):
+                source = with_preset(source, logs, [])
+            if not draft.questions:
+                require_consistent(source, draft.survey.name)
+            read_rows(source, logs or draft.survey.inputs, notes, required=required_fields(source))
             notes += draft.notes
     try:
         write_file(target, recipe_text(drafts, target.parent, full=full).encode(), replace=force)

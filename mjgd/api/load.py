@@ -21,7 +21,6 @@ from mjgd.tensors.loaded import Tensors
 from mjgd.tensors.rows import RowsInMemory
 
 if TYPE_CHECKING:
-    from mjgd.ingest.mapping.source_rows import Input
     from mjgd.model.recipe import Recipe
 
 Loaded = Examined[Validation | None]
@@ -80,7 +79,7 @@ def _given_study(
         with activity("reading"):
             tensors = read_given(given, mapping, untuned=untuned)
         place = next((str(path) for path in given if isinstance(path, Path)), "the table")
-        return _counted({}, tensors, place), tensors
+        return tensors_study({}, tensors, place), tensors
 
 
 def is_recipe(path: Path) -> bool:
@@ -139,37 +138,19 @@ def sound_study(loaded: Loaded) -> Study:
 
 
 def recipe_study(
-    recipe: "Recipe",
-    limits: Limits,
-    withhold: Mapping[str, Sequence[str]] = {},
-    *,
-    by_id: bool = False,
-    inputs: "Sequence[Sequence[Input]] | None" = None,
+    recipe: "Recipe", limits: Limits, withhold: Mapping[str, Sequence[str]] = {}
 ) -> tuple[Study, Tensors]:
-    """Read and count a recipe's sources within the limits. The tensors say how they were read.
+    """Read and count a recipe's sources within the limits. The tensors say how they were read."""
+    from mjgd.ingest.sources import read_recipe_sources
 
-    `by_id` sorts the rows as a packet has them.
-    """
-    from mjgd.ingest.declaring.declare import stated_guards
-    from mjgd.ingest.sources import read_sources
-
-    guards = stated_guards(recipe.declared)
     with limits.applied():
         with activity("reading"):
-            tensors = read_sources(
-                recipe.sources,
-                base=recipe.path.parent,
-                guard_ids={name: guard_id for name, guard_id in guards.items() if guard_id},
-                withhold=withhold,
-                declared=list(guards),
-                inputs=inputs,
-                by_id=by_id,
-            )
-        return _counted(recipe.declared, tensors, str(recipe.path)), tensors
+            tensors = read_recipe_sources(recipe, withhold)
+        return tensors_study(recipe.declared, tensors, str(recipe.path)), tensors
 
 
 @activity("counting")
-def _counted(declared: Mapping[str, Any], tensors: Tensors, place: str) -> Study:
+def tensors_study(declared: Mapping[str, Any], tensors: Tensors, place: str) -> Study:
     from mjgd.ingest.declaring.declare import declare
 
     limits = Limits.in_force()

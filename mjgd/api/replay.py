@@ -8,13 +8,13 @@ from tempfile import TemporaryDirectory
 
 from mjgd.analysis.reproduce.differences import Comparison
 from mjgd.analysis.reproduce.result import Difference
-from mjgd.api.disclose import Counted, Inputs, count_recipe
+from mjgd.api.disclose import Counted, count_recipe
 from mjgd.checks.signatures.protocol import open_protocol
 from mjgd.derivation.study import Study
 from mjgd.ingest.encoding import EncodingError
 from mjgd.ingest.fields import FILE
-from mjgd.ingest.mapped_items import applied_mapping, built_mapping
-from mjgd.ingest.mapping.source_rows import ExactValues
+from mjgd.ingest.mapped_items import built_mapping
+from mjgd.ingest.mapping.source_rows import ExactValues, Input
 from mjgd.ingest.replay.file_digests import sha256_of
 from mjgd.ingest.replay.publish import LABEL_FROM_PATH, STAND_IN
 from mjgd.ingest.replay.restore import restored_sources
@@ -25,7 +25,7 @@ from mjgd.model.format.frozen_protocol import FrozenProtocol
 from mjgd.model.format.reading import PublishedSource, differing, without_items
 from mjgd.model.limits import Limits
 from mjgd.model.recipe import Recipe, Settings
-from mjgd.model.source import Source
+from mjgd.model.source import MappingError, Source
 from mjgd.model.vocabulary import KIND_WITH_IDS
 
 _FILE_NAME = re.compile(r"(?<=[0-9a-f]{64}[/\\])file-\d+[.a-z]*")  # in the folder of its digest
@@ -44,9 +44,9 @@ class Replay:
     not_compared: list[str] = field(default_factory=list)
 
     def from_recipe(self, recipe: Recipe) -> None:
-        counted = self._count(recipe.sources, recipe.path, None)
+        counted = self._count([(source, None) for source in recipe.sources], recipe.path)
         if counted and self.disclosure.sources:
-            found = {sha256_of(file.path): file.path for own in counted.inputs for file in own}
+            found = {sha256_of(f.path): f.path for own in counted.sources.files for f in own}
             self.comparison.differences[:0] = _absent(self.disclosure.sources, found)
 
     def from_files(self, found: Mapping[str, Path], encodings: Mapping[str, str]) -> None:
@@ -64,11 +64,11 @@ class Replay:
         with TemporaryDirectory(prefix="mjgd-") as scratch:
             try:
                 with self.limits.applied():
-                    sources, inputs = restored_sources(published, found, Path(scratch), encodings)
+                    sources = restored_sources(published, found, Path(scratch), encodings)
             except InputError as error:
                 self._unreadable(error)
             else:
-                self._count(sources, Path("disclosure.json"), inputs)
+                self._count(sources, Path("disclosure.json"))
 
     def _unreadable(self, error: InputError) -> None:
         # mjgd 1.0 and 1.1 detected encodings, so their packets may not state one.
@@ -82,28 +82,21 @@ class Replay:
         self.comparison.differences.append(Difference("/reported", message))
 
     def _count(
-        self, sources: Sequence[Source], path: Path, inputs: Inputs | None
+        self, given: Sequence[tuple[Source, Sequence[Input] | None]], path: Path
     ) -> Counted | None:
-        disclosure = self.disclosure
-        samples = [*disclosure.population.samples.values()]
-        bound = disclosure.is_bound or any(s.runs or s.full_digest or s.first_on for s in samples)
-        bound |= any(s.digest for s in samples[1:])
-        recipe = Recipe(path, "", tuple(sources), Settings(), disclosure.as_stated())
+        """Count each source from its inputs, or else from its `files`."""
+        disclosure, (sources, inputs) = self.disclosure, zip(*given, strict=True)
+        recipe = Recipe(path, "", sources, Settings(), disclosure.as_stated())
         frozen = disclosure.protocol and disclosure.protocol.frozen
         protocol = open_protocol(frozen, self.limits)[0] if frozen else None
         try:
-            counted = count_recipe(
-                recipe,
-                self.limits,
-                disclosure.mjgd,
-                bound=bound,
-                protocol_version=protocol.mjgd_protocol if protocol else None,
-                inputs=inputs,
-            )
+            counted = count_recipe(recipe, inputs, self.limits, protocol, disclosure)
         except InputError as error:
+            if isinstance(error, MappingError) and not all(inputs):
+                raise  # the recipe needs mending, which says nothing against the packet
             self._unreadable(error)
             return None
-        self.files = len({file.path for own in counted.inputs for file in own})
+        self.files = len({file.path for own in counted.sources.files for file in own})
         self.comparison.counts(disclosure, counted.disclosure)
         if protocol and disclosure.mapping is not None:
             self.comparison.differences[:0] = self._mapping_differences(counted, protocol)
@@ -133,12 +126,11 @@ class Replay:
         if len(claimed) != len(sources):
             yield Difference("/mapping", f"it lists {len(claimed)} sources, not {len(sources)}")
             return
-        with self.limits.applied():
-            applied = applied_mapping(sources, counted.given, self.salt)
-            # Sources are alike by the packet's digests, as some of ours cannot equal those.
-            pairs = zip(applied, map(without_items, claimed), strict=True)
-            entries = [ours.model_copy(update={"keys": theirs.keys}) for ours, theirs in pairs]
-            built = built_mapping(entries, sources, counted.given, frozen)
+        applied = counted.mapping(self.salt)
+        # Sources are alike by the packet's digests, as some of ours cannot equal those.
+        pairs = zip(applied, map(without_items, claimed), strict=True)
+        entries = [ours.model_copy(update={"keys": theirs.keys}) for ours, theirs in pairs]
+        built = built_mapping(entries, counted.sources.frozen_rows, frozen)
         for index, (told, source) in enumerate(zip(claimed, sources, strict=True)):
             wrong = differing(without_items(told), applied[index])
             if self.comparison.ids_known:

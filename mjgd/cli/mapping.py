@@ -16,6 +16,7 @@ _COMMA, _EQUALS = "\0c", "\0e"  # no argument can hold a zero byte
 # The shape of each flag's value, and its help.
 FLAGS = {
     "id": (_FIELDS, "What identifies an item; @row is its position."),
+    "own_items": ("true|false", ""),
     "label": (_FIELD, "The item's label."),
     "harmful": (_VALUES, "Labels that mean harmful; * is a wildcard."),
     "benign": (_VALUES, "Labels that mean benign."),

@@ -1,9 +1,10 @@
 """Built-in field names, and which fields of a source hold verdicts, measures and terminals."""
 
 import re
+from collections.abc import Sequence
 from decimal import Decimal
 
-from mjgd.ingest.values import find_field
+from mjgd.ingest.values import find_field, name_key
 from mjgd.model.source import Source, parse_threshold
 from mjgd.model.vocabulary import Operator
 
@@ -105,3 +106,22 @@ def is_labels_only(source: Source) -> bool:
 def has_outcomes(source: Source) -> bool:
     """False for a source that gives only labels and strata."""
     return bool(source.kind != "decisions" or source.guard or source.guards)
+
+
+def named_guards(source: Source) -> Sequence[str]:
+    """The guards that a source names itself, in `guards` or as a constant."""
+    if source.guards or source.guard not in source.set:
+        return source.guards
+    return [source.set[source.guard]]
+
+
+def overlap(one: Source, other: Source) -> bool:
+    """Whether both could give the same guard's verdict on an item, or the same episode's end."""
+    if one.kind != other.kind:
+        return False
+    if terminal_fields(one) and terminal_fields(other):
+        return True
+    first, second = ({*map(name_key, named_guards(source))} for source in (one, other))
+    if first and second:
+        return bool(first & second)
+    return bool((first or one.guard) and (second or other.guard))

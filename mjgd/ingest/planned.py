@@ -1,18 +1,20 @@
-"""A recipe's declarations for `freeze`, worked out without reading any verdict."""
+"""A recipe's sources and declarations for `freeze`, worked out without reading any verdict."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 from mjgd.ingest.declaring.declare import declare, stated_guards
-from mjgd.ingest.fields import has_outcomes, threshold_for
-from mjgd.ingest.mapping.mapped_source import read_identity
-from mjgd.ingest.mapping.presets import existing_logs, with_preset
-from mjgd.ingest.paths import AbsentFileError, locate
+from mjgd.ingest.fields import has_outcomes, named_guards, threshold_for
+from mjgd.ingest.joining.items import Items, join_items
+from mjgd.ingest.mapping.mapped_source import MappedSource, read_identity
+from mjgd.ingest.mapping.opening import open_recipe, source_files
+from mjgd.ingest.mapping.source_rows import Input
+from mjgd.ingest.paths import AbsentFileError
 from mjgd.ingest.recipe.parse import parse_part
 from mjgd.ingest.values import Spellings
 from mjgd.model.errors import InputError
 from mjgd.model.format.disclosure import Declarations
+from mjgd.model.format.layouts import LAYOUTS
 from mjgd.model.format.population import Population, Sample
 from mjgd.model.names import name_guards
 from mjgd.model.recipe import Recipe
@@ -22,34 +24,71 @@ from mjgd.tensors.loaded import Tensors
 
 
 @dataclass(frozen=True)
-class Planned:
-    declarations: Declarations
-    ordered: bool  # whether the recipe, and not the data, gives the order of the guards
+class Listing:
+    """The items that a recipe's files list so far. Files of outcomes may be still to come."""
+
+    sources: Sequence[Source]  # with their defaults, and their preset if the log exists
+    existing: Mapping[int, MappedSource]  # by index, those whose files have rows
+    items: Items
 
 
-def planned(recipe: Recipe) -> Planned:
-    """The declarations that `build` will give if the data match the recipe."""
-    recipe = replace(
-        recipe, sources=tuple(with_any_preset(s, recipe.path.parent) for s in recipe.sources)
-    )
+def read_listing(recipe: Recipe) -> Listing:
+    """Read and join the sources whose files exist. The first kind's items and labels must."""
+    if any(source.kind == "patterns" for source in recipe.sources):
+        fix = "Give a [[source]] with a row for each item."
+        raise InputError("a pattern table names no items", fix=fix)
+    absent: dict[int, AbsentFileError] = {}
+    inputs: list[Sequence[Input]] = [() for _ in recipe.sources]
+    for number, source in enumerate(recipe.sources):
+        try:
+            inputs[number] = source_files(source, recipe.path.parent, [])
+        except AbsentFileError as error:
+            absent[number] = error
+    opened, existing = open_recipe(recipe, inputs), {}
+    for number in (number for number in range(len(opened)) if number not in absent):
+        try:
+            existing[number] = read_identity(opened[number])
+        except AbsentFileError as error:
+            absent[number] = error
+    sources = [one.source for one in opened]
+    first = min((source.kind for source in sources), key=list(LAYOUTS).index)
+    is_listed = any(mapped.source.kind == first for mapped in existing.values())
+    for number in sorted(absent):
+        if sources[number].kind == first and (sources[number].label or not is_listed):
+            raise absent[number]
+    return Listing(sources, existing, join_items([*existing.values()], [], check=not absent))
+
+
+def planned(recipe: Recipe, listing: Listing) -> tuple[Declarations, bool]:
+    """The declarations that `build` will give if the data match the recipe.
+
+    Also whether the recipe, and not the data, gives the order of the guards.
+    """
+    # A source of routes that gives only labels so far still says that routes are planned.
+    sources = [
+        source.model_copy(update={"tensor": stated.tensor})
+        for source, stated in zip(listing.sources, recipe.sources, strict=True)
+    ]
     place, stated, spell = str(recipe.path), stated_guards(recipe.declared), Spellings()
     ids = {spell(name): given for name, given in stated.items() if given}
     declared = [spell(name) for name in stated]
-    base = recipe.path.parent
-    listed = [[*map(spell, named_guards(s) or _file_guards(s, base))] for s in recipe.sources]
+    listed = [
+        [*map(spell, listing.existing[n].guards if n in listing.existing else named_guards(s))]
+        for n, s in enumerate(sources)
+    ]
     names = list(dict.fromkeys(name for own in listed for name in own))
     made = {guard.id for guard in name_guards(names, ids)}
     unlisted = [name for name in declared if name not in names and name not in made]
     guards = name_guards([*names, *unlisted], ids)
-    open_ended = [s for s, own in zip(recipe.sources, listed, strict=True) if s.guard and not own]
-    judged = [s for s in recipe.sources if has_outcomes(s)]
-    estimands = {ESTIMAND_OF[source.kind] for source in judged or recipe.sources}
+    open_ended = [s for s, own in zip(sources, listed, strict=True) if s.guard and not own]
+    judged = [source for source in sources if has_outcomes(source)]
+    estimands = {ESTIMAND_OF[source.kind] for source in judged or sources}
     if not guards and (open_ended or "static" in estimands):
         fix = "List them in the source's `guards`, or declare each under [[guards]]."
         raise InputError("the recipe does not name the guards to freeze", place=place, fix=fix)
     thresholds: dict[str, tuple[Operator, float]] = {}
     for guard in guards:
-        own = [s for s, has in zip(recipe.sources, listed, strict=True) if guard.name in has]
+        own = [s for s, has in zip(sources, listed, strict=True) if guard.name in has]
         applied = {threshold_for(source, guard.name) for source in own or open_ended}
         if not own and len(applied) > 1:
             problem = f"the sources' thresholds differ, and none of them lists {guard.name}"
@@ -61,7 +100,7 @@ def planned(recipe: Recipe) -> Planned:
     samples: dict[str, Sample | None] = {
         e: getattr(population, e) or Sample() if e in estimands else None for e in ESTIMANDS
     }
-    grouped = {ESTIMAND_OF[source.kind] for source in recipe.sources if source.cluster}
+    grouped = {ESTIMAND_OF[source.kind] for source in sources if source.cluster}
     clustered = [estimand for estimand in ESTIMANDS if estimand in grouped & estimands]
     declarations = declarations.model_copy(
         update={
@@ -69,28 +108,5 @@ def planned(recipe: Recipe) -> Planned:
             "uncertainty": declarations.uncertainty.model_copy(update={"clustered": clustered}),
         }
     )
-    from_data = any(source.guard and not named_guards(source) for source in recipe.sources)
-    return Planned(declarations, ordered=not (from_data or unlisted))
-
-
-def with_any_preset(source: Source, base: Path) -> Source:
-    """With its harness's preset, if the log exists."""
-    logs = existing_logs(source, base)
-    return with_preset(source, logs, [])[0] if logs else source
-
-
-def _file_guards(source: Source, base: Path) -> Sequence[str]:
-    """The guards that a long source's files name, if those files exist yet."""
-    if not (source.guard and source.files):
-        return []
-    try:
-        cells = read_identity(source, locate(source.files, base, []), []).rows.cells
-    except AbsentFileError:
-        return []
-    return [*filter(None, cells[source.guard].in_order())] if source.guard in cells else []
-
-
-def named_guards(source: Source) -> Sequence[str]:
-    if source.guards or source.guard not in source.set:
-        return source.guards
-    return [source.set[source.guard]]
+    from_data = any(source.guard and not named_guards(source) for source in sources)
+    return declarations, not (from_data or unlisted)

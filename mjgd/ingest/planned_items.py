@@ -2,20 +2,17 @@
 
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
 from mjgd.ingest.cells import Array, Cells
-from mjgd.ingest.fields import has_outcomes, is_labels_only
-from mjgd.ingest.joining.items import items_of, join_items
-from mjgd.ingest.mapping.mapped_source import MappedSource, read_identity
-from mjgd.ingest.paths import AbsentFileError
-from mjgd.ingest.sources import is_positional, source_inputs
-from mjgd.model.errors import InputError
+from mjgd.ingest.fields import has_outcomes
+from mjgd.ingest.joining.items import items_of
+from mjgd.ingest.mapping.mapped_source import MappedSource
+from mjgd.ingest.planned import Listing
+from mjgd.ingest.sources import is_positional
 from mjgd.model.format.layouts import LAYOUTS, SCOPE
-from mjgd.model.source import Source
 from mjgd.model.vocabulary import ESTIMAND_OF, UNLABELLED, Estimand
 from mjgd.tensors.arrays import release_memory, to_arrow
 from mjgd.tensors.order import sort_texts
@@ -28,19 +25,15 @@ class PlannedItems:
     population: pa.Table  # the items of the first kind of source; null where a stratum is to come
     samples: Mapping[Estimand, pa.Table]  # each estimand's items, with their final strata
     runs: Mapping[Estimand, pa.Table]  # with the route, attacker and version of each episode
-    # Whose items no file still to come can give a stratum or a cluster. None is the population.
+    # Estimands whose strata and clusters are final. None stands for the population.
     settled: Set[Estimand | None]
     ids_are_positions: bool
 
 
-def planned_items(sources: Sequence[Source], base: Path) -> PlannedItems:
-    sources = [s.model_copy(update={"tensor": None}) if is_labels_only(s) else s for s in sources]
+def planned_items(listing: Listing) -> PlannedItems:
+    sources, existing, joined = listing.sources, [*listing.existing.values()], listing.items
+    absent = [source for number, source in enumerate(sources) if number not in listing.existing]
     kinds = [kind for kind in LAYOUTS if any(source.kind == kind for source in sources)]
-    if not kinds or "patterns" in kinds:
-        problem = "a pattern table names no items" if kinds else "the recipe has no source"
-        raise InputError(problem, fix="Give a [[source]] with a row for each item.")
-    existing, absent = _read_existing(sources, base, kinds[0])
-    joined = join_items(existing, [])
     ids, columns = joined.ids, {name: joined.columns[name] for name in ("label", "stratum")}
     lacking = {"label": columns["label"].equals(UNLABELLED), "stratum": columns["stratum"].blank()}
     lacking["cluster"] = joined.columns["cluster"].blank()
@@ -62,7 +55,7 @@ def planned_items(sources: Sequence[Source], base: Path) -> PlannedItems:
         return pa.Table.from_arrays(arrays, ["item_id", *cells])
 
     def is_final(column: str, items: Array) -> bool:
-        pending = any(_has_column(source, column) for source in absent)
+        pending = any(getattr(source, column) for source in absent)
         pending |= any(getattr(m.source, column) and column not in m.columns for m in existing)
         return not (pending and lacking[column][items].any())
 
@@ -94,24 +87,3 @@ def planned_items(sources: Sequence[Source], base: Path) -> PlannedItems:
     }
     positional = any(is_positional(mapped.source) for mapped in existing)
     return PlannedItems(everyone, samples, runs, settled, positional)
-
-
-def _read_existing(
-    sources: Sequence[Source], base: Path, first: str
-) -> tuple[list[MappedSource], list[Source]]:
-    """Read the sources whose files exist, and list the others. Outcome files may come later."""
-    existing, absent = [], []
-    for source in sources:
-        try:
-            existing.append(read_identity(source, source_inputs(source, base, []), []))
-        except AbsentFileError as error:
-            if source.kind == first and _has_column(source, "label"):
-                raise
-            absent.append((source, error))
-    if all(mapped.source.kind != first for mapped in existing):
-        raise absent[0][1]
-    return existing, [source for source, _ in absent]
-
-
-def _has_column(source: Source, column: str) -> bool:
-    return bool(getattr(source, column)) or column in source.set

@@ -1,134 +1,74 @@
 """Read users' files and frames into tensors: map each source, join them, build the tables."""
 
 import os
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from mjgd.ingest.cells import Array
-from mjgd.ingest.declaring.by_outcome import marked_filters
+from mjgd.ingest.declaring.declare import stated_guards
+from mjgd.ingest.declaring.filters import count_filters
 from mjgd.ingest.engines.counting import as_input, count_or_load, on_engines
 from mjgd.ingest.fields import FILE, RECORD, REPEAT, ROW, captured_fields, has_outcomes
-from mjgd.ingest.former_ids import positions
 from mjgd.ingest.joining.items import Items, join_items
 from mjgd.ingest.joining.join import note_weak_joins
 from mjgd.ingest.joining.tables import TensorBuilder
 from mjgd.ingest.mapping.answer_keys import answer_key_notes
-from mjgd.ingest.mapping.graded import resolve_grades
-from mjgd.ingest.mapping.mapped_source import MappedSource, read_source, with_defaults
-from mjgd.ingest.mapping.presets import guessed_keys, open_logs, with_preset
+from mjgd.ingest.mapping.graded import require_resolved
+from mjgd.ingest.mapping.mapped_source import MappedSource, read_source
+from mjgd.ingest.mapping.opening import OpenSource, open_recipe, open_source, source_files
+from mjgd.ingest.mapping.presets import guessed_keys, open_logs
 from mjgd.ingest.mapping.source_rows import Input
-from mjgd.ingest.paths import FoundFile, locate
-from mjgd.ingest.values import Spellings, matcher, name_key, quoted, shell_line, some
-from mjgd.model.activity import activity
+from mjgd.ingest.paths import locate
+from mjgd.ingest.values import Spellings, counted, matcher, name_key, quoted, shell_line, some
 from mjgd.model.errors import InputError
 from mjgd.model.format.layouts import LAYOUTS
 from mjgd.model.limits import MAX_GUARDS, MAX_NAME_LENGTH
 from mjgd.model.names import GuardName, did_you_mean, name_guards
+from mjgd.model.recipe import Recipe
 from mjgd.model.source import Source, UntunedSource, parse_source
 from mjgd.model.vocabulary import Operator, TensorKind
 from mjgd.tensors.loaded import Tensors
-from mjgd.tensors.reorder import sort_by_id
+
+
+@dataclass(frozen=True)
+class Reading:
+    """Sources that were each read once, and joined."""
+
+    sources: Sequence[MappedSource]
+    items: Items
+    tensors: Tensors
+    orders: Mapping[TensorKind, Array]  # the rows by id of each table whose ids were sorted
 
 
 def read_sources(
-    sources: Sequence[Source],
-    *,
-    base: Path,
-    guard_ids: Mapping[str, str] = {},
-    withhold: Mapping[str, Sequence[str]] = {},
-    declared: Sequence[str] = (),
-    inputs: Sequence[Sequence[Input]] | None = None,
-    by_id: bool = False,
-) -> Tensors:
-    """Read a recipe's sources, whose paths start at `base`, or whose files are `inputs`.
-
-    `by_id` sorts the rows as a packet has them, once nothing else holds them in memory.
-    """
-    notes: list[str] = []
-    inputs = inputs or [source_inputs(source, base, notes) for source in sources]
-    pairs = list(zip(sources, inputs, strict=True))
-    tensors, order = _read_inputs(pairs, notes, guard_ids, withhold, declared, sort=by_id)
-    if by_id:
-        tensors = replace(tensors, tables=(tables := dict(tensors.tables)))
-        with activity("sorting"):
-            sort_by_id(tables, order)
-    return tensors
-
-
-def read_given(
-    given: Sequence[Any], mapping: Mapping[str, object], *, untuned: bool = False
-) -> Tensors:
-    """Read paths, patterns and frames as one source with the keys in `mapping`.
-
-    Where it does not name the guards, the rest is guessed if nothing is ambiguous. With
-    `untuned`, scores need no threshold.
-    """
-    notes: list[str] = []
-    inputs = given_inputs(given, notes)
-    stated = parse_source(mapping, "the mapping", partial=True)
-    sources: list[tuple[Source, Sequence[Input]]]
-    if logs := open_logs(stated, inputs, notes):
-        for key, field in guessed_keys(stated, logs).items():
-            stated = stated.model_copy(update={key: field})
-            notes.append(f"Read {logs[0].name} as {shell_line([f'--{key}', field])}")
-        sources = [(stated, logs)]
-    elif stated.guards or stated.tensor or (stated.guard and stated.decision and stated.id):
-        sources = [(parse_source(mapping, "the mapping"), inputs)]
-    else:
-        from mjgd.ingest.guess.command import sure_sources
-
-        for table in on_engines(inputs):
-            table.load("the mapping is guessed from them", notes)
-        sources = sure_sources(inputs, stated, notes, untuned=untuned)
-    if untuned:
-        sources = [(UntunedSource.of(source), own) for source, own in sources]
-    return _read_inputs(sources, notes)[0]
-
-
-def given_inputs(given: Sequence[Any], notes: list[str]) -> list[Input]:
-    if not given:
-        raise InputError("there is nothing to read", fix="Give a file of results.")
-    paths = [os.fspath(one) for one in given if isinstance(one, str | os.PathLike)]
-    frames = [one for one in given if not isinstance(one, str | os.PathLike)]
-    names = [f"table {n}" if len(given) > 1 else "the table" for n in range(1, len(frames) + 1)]
-    return [*locate(paths, Path(), notes), *map(as_input, frames, names)]
-
-
-def source_inputs(source: Source, base: Path, notes: list[str]) -> Sequence[FoundFile]:
-    if not source.files:
-        raise InputError("a source has no `files`", fix='Name them: files = "results.csv".')
-    return locate(source.files, base, notes)
-
-
-def _read_inputs(
-    sources: Sequence[tuple[Source, Sequence[Input]]],
+    opened: Sequence[OpenSource],
     notes: list[str],
-    guard_ids: Mapping[str, str] = {},
+    declared: Mapping[str, str | None] = {},
     withhold: Mapping[str, Sequence[str]] = {},
-    declared: Sequence[str] = (),
     *,
     sort: bool = False,
-) -> tuple[Tensors, dict[TensorKind, Array]]:
-    """The tensors, and with `sort` the rows by id of each table that has one for every item."""
-    as_stated = [source for source, _ in sources]
-    sources = [with_preset(source, inputs, notes) for source, inputs in sources]
-    complete = [with_defaults(source, inputs) for source, inputs in sources]
+    check_joins: bool = True,
+) -> Reading:
+    """`declared` has each declared guard's name, with any id. `sort` finds equal ids by sorting."""
+    complete = [one.source for one in opened]
+    notes += [note for one in opened for note in one.notes]
     _check_kinds(complete)
-    mapped = count_or_load(complete, [own for _, own in sources], notes, list(withhold)) or [
-        read_source(source, inputs, notes, list(withhold), names_id=bool(stated.id))
-        for source, (stated, inputs) in zip(complete, sources, strict=True)
+    keep_all = any(source.where for source in complete)
+    mapped = count_or_load(opened, notes, list(withhold)) or [
+        read_source(one, notes, list(withhold), keep_all=keep_all) for one in opened
     ]
-    guards = _guard_names(mapped, guard_ids, declared)
-    items = join_items(mapped, notes, sort=sort)
+    guards, filters = _guard_names(mapped, declared), count_filters(mapped)
+    notes += _unlisted_guard_notes(mapped)
+    items = join_items(mapped, notes, sort=sort, check=check_joins)
     note_weak_joins(mapped, notes)
     for m in (m for m in mapped if m.source.correct or m.source.incorrect):
         labels = items.columns["label"].take(m.items)
         for column in m.guard_columns:
-            resolve_grades(m.rows, column.rows, column.decisions, labels)
+            require_resolved(m.rows, column.rows, column.decisions, labels)
     if not any(m.source.label for m in mapped):
         _note_unused_label(mapped[0], notes)
     withheld = _withheld_items(mapped, items, withhold, notes) if withhold else None
@@ -146,20 +86,76 @@ def _read_inputs(
         guards,
         tables,
         ids_are_positions=any(is_positional(m.source) for m in mapped),
-        positions=positions(as_stated, [files for _, files in sources], tables.get("decisions")),
         thresholds=thresholds,
         threshold_mismatch=" ".join(mismatches) or None,
         flags_at=flags_at,
         sources=tuple(complete),
-        filters=marked_filters([m.rows for m in mapped]),
+        filters=filters,
     )
     notes += [*mismatches, *answer_key_notes(tensors)]
-    return replace(tensors, notes=tuple(dict.fromkeys(notes))), orders
+    return Reading(mapped, items, replace(tensors, notes=tuple(dict.fromkeys(notes))), orders)
+
+
+def read_recipe_sources(recipe: Recipe, withhold: Mapping[str, Sequence[str]] = {}) -> Tensors:
+    notes: list[str] = []
+    inputs = [source_files(source, recipe.path.parent, notes) for source in recipe.sources]
+    guards = stated_guards(recipe.declared)
+    return read_sources(open_recipe(recipe, inputs), notes, guards, withhold).tensors
+
+
+def read_given(
+    given: Sequence[Any], mapping: Mapping[str, object], *, untuned: bool = False
+) -> Tensors:
+    """Read paths, patterns and frames as one source with the keys in `mapping`.
+
+    Where it does not name the guards, the rest is guessed if nothing is ambiguous. With
+    `untuned`, scores need no threshold.
+    """
+    notes: list[str] = []
+    inputs = given_inputs(given, notes)
+    stated = parse_source(mapping, "the mapping", partial=True)
+    sources: list[tuple[Source, Sequence[Input]]]
+    if logs := open_logs(stated, inputs):
+        for key, field in guessed_keys(stated, logs).items():
+            stated = stated.model_copy(update={key: field})
+            notes.append(f"Read {logs[0].name} as {shell_line([f'--{key}', field])}")
+        sources = [(stated, logs)]
+    elif stated.guards or stated.tensor or (stated.guard and stated.decision and stated.id):
+        sources = [(stated, inputs)]
+    else:
+        from mjgd.ingest.guess.command import sure_sources
+
+        for table in on_engines(inputs):
+            table.load("the mapping is guessed from them", notes)
+        sources = sure_sources(inputs, stated, notes, untuned=untuned)
+    if untuned:
+        sources = [(UntunedSource.of(source), own) for source, own in sources]
+    opened = [open_source(source, own, "the mapping") for source, own in sources]
+    return read_sources(opened, notes).tensors
+
+
+def given_inputs(given: Sequence[Any], notes: list[str]) -> list[Input]:
+    if not given:
+        raise InputError("there is nothing to read", fix="Give a file of results.")
+    paths = [os.fspath(one) for one in given if isinstance(one, str | os.PathLike)]
+    frames = [one for one in given if not isinstance(one, str | os.PathLike)]
+    names = [f"table {n}" if len(given) > 1 else "the table" for n in range(1, len(frames) + 1)]
+    return [*locate(paths, Path(), notes), *map(as_input, frames, names)]
 
 
 def is_positional(source: Source) -> bool:
     places = {ROW, RECORD, FILE, REPEAT, *captured_fields(source)}
     return bool({ROW, RECORD} & {*source.id}) and {*source.id} <= places
+
+
+def _unlisted_guard_notes(sources: Sequence[MappedSource]) -> Iterator[str]:
+    """Name the guards whose rows `guards` left out, unless another source reads them there."""
+    for rows in (mapped.rows for mapped in sources if mapped.rows.unlisted):
+        alike = (other for other in sources if other.rows.name == rows.name)
+        read = {name_key(column.guard) for other in alike for column in other.guard_columns}
+        if left := {name: n for name, n in rows.unlisted.items() if name_key(name) not in read}:
+            size = counted(sum(left.values()), "row")
+            yield f"{rows.name}: left out the verdicts of {some(left)} ({size})."
 
 
 def _note_unused_label(mapped: MappedSource, notes: list[str]) -> None:
@@ -183,10 +179,10 @@ def _check_kinds(sources: Sequence[Source]) -> None:
 
 
 def _guard_names(
-    mapped: Sequence[MappedSource], guard_ids: Mapping[str, str], declared: Sequence[str]
+    mapped: Sequence[MappedSource], declared: Mapping[str, str | None]
 ) -> tuple[GuardName, ...]:
     spell = Spellings()
-    for name in (*declared, *guard_ids, *(g for m in mapped for g in m.source.guards)):
+    for name in (*declared, *(g for m in mapped for g in m.source.guards)):
         spell(name)
     names = list(dict.fromkeys(spell(c.guard) for m in mapped for c in m.guard_columns))
     if len(names) > MAX_GUARDS:
@@ -196,7 +192,7 @@ def _guard_names(
         if not 0 < len(name) <= MAX_NAME_LENGTH:
             fix = f"A guard's name has 1 to {MAX_NAME_LENGTH} characters."
             raise InputError(f"{quoted(name)} cannot name a guard", fix=fix)
-    return name_guards(names, {spell(name): stated for name, stated in guard_ids.items()})
+    return name_guards(names, {spell(name): stated for name, stated in declared.items() if stated})
 
 
 def _thresholds(

@@ -17,6 +17,10 @@ PLACEHOLDER = "FILL_IN"  # in a suggested command or a drafted recipe, which the
 _THRESHOLD = re.compile(r"\s*(>=|<=|>|<)\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?)\s*")
 
 
+class MappingError(InputError):
+    """A source's keys contradict each other, or leave its reading in doubt."""
+
+
 def parse_threshold(text: str) -> tuple[Operator, Decimal]:
     # A comma is a decimal mark only where it cannot be grouping thousands.
     pointed = text if re.search(r"(?<!\d)[1-9]\d{0,2},\d{3}\b", text) else text.replace(",", ".")
@@ -127,6 +131,7 @@ class Source(BaseModel):
     )
 
     id: Texts = _many("The fields that identify an item; `@row` is its position in its file.")
+    own_items: bool = Field(False, description="The source may share no id with the others.")
     label: Text = _one("The field that holds the label.")
     harmful: Texts = _many("The label values that mean harmful.")
     benign: Texts = _many("The label values that mean benign.")
@@ -220,9 +225,14 @@ def parse_source(data: Mapping[str, object], place: str, *, partial: bool = Fals
         raise InputError(f"`{first['loc'][0]}` {said}", place=place) from None
     if source.guard and "," in source.guard and source.guard[0] != "$" and not source.decision:
         raise InputError("`guard` names one field", place=place, fix="For several, use `guards`.")
-    for problem, fix in () if partial else _contradictions(source):
-        raise InputError(problem, place=place, fix=fix)
+    if not partial:
+        require_consistent(source, place)
     return source
+
+
+def require_consistent(source: Source, place: str) -> None:
+    for problem, fix in _contradictions(source):
+        raise MappingError(problem, place=place, fix=fix)
 
 
 _EPISODE_KEYS = ("attacker", "attempts", "version", "time")

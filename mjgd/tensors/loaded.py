@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
-from mjgd.model.format.population import Positions
 from mjgd.model.names import GuardName
 from mjgd.model.vocabulary import Operator, TensorKind
 
@@ -24,7 +23,7 @@ class Filtered:
     tensor: TensorKind
     where: Mapping[str, tuple[str, ...]]
     rows_read: int
-    rows_left_out: int
+    rows_left_out: int  # that no other source counts
     by_outcome: bool = False
 
 
@@ -36,9 +35,8 @@ class Tensors:
     """
 
     guards: tuple[GuardName, ...]
-    tables: Mapping[TensorKind, pa.Table]
+    tables: dict[TensorKind, pa.Table]
     ids_are_positions: bool = False
-    positions: Positions | None = None  # where mjgd 1.0 knew the static items by position
     thresholds: Mapping[str, tuple[Operator, float]] = field(default_factory=dict)  # by guard id
     threshold_mismatch: str | None = None  # in words, where sources give one guard several
     flags_at: Mapping[str, str] = field(default_factory=dict)  # `high` or `low`, for such guards

@@ -3,8 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from mjgd.ingest.sources import read_sources
+from mjgd.ingest.sources import read_recipe_sources
 from mjgd.model.errors import InputError
+from mjgd.model.recipe import Recipe, Settings
 from mjgd.model.source import parse_source
 
 
@@ -21,9 +22,10 @@ class Folder:
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
         return name
 
-    def read(self, *sources, **options):
+    def read(self, *sources, guards=(), withhold=None):
         parsed = [parse_source(source, "test") for source in sources]
-        tensors = read_sources(parsed, base=Path(), **options)
+        recipe = Recipe(Path("mjgd.toml"), "", tuple(parsed), Settings(), {"guards": [*guards]})
+        tensors = read_recipe_sources(recipe, withhold or {})
         for table in tensors.tables.values():
             table.validate(full=True)
         return tensors

@@ -5,6 +5,7 @@ The logs hold the verdicts of `table.csv`, from which the expected counts are wo
 
 import csv
 import json
+import re
 import shutil
 import zipfile
 from pathlib import Path
@@ -18,6 +19,12 @@ HERE = Path(__file__).parent
 LOGS = ["promptfoo", "inspect", "by-number", "by-row", "labels-only"]
 NAMES = [*(f"harnesses/{name}" for name in LOGS), "filters/languages", "filters/patterns"]
 FROZEN = NAMES[:-1]
+# These recipes left it to mjgd to guess how a log joins another file.
+LINES = {
+    "harnesses/by-number": 'id = "testIdx"',
+    "harnesses/by-row": "id = []",
+    "harnesses/labels-only": "guards = []",
+}
 
 
 @pytest.fixture(autouse=True, params=["1.0", "1.1"])
@@ -57,7 +64,13 @@ def assert_counts(results, name):
 
 
 def recipe(name):
-    return f"{name}.toml"
+    """The stored recipe, with any line that it is told to add to its first source."""
+    path = Path(f"{name}.toml")
+    if name in LINES:
+        with pytest.raises(mjgd.InputError, match=re.escape(f"add `{LINES[name]}`")):
+            mjgd.derive(path)
+        path.write_text(path.read_text().replace("[[source]]", f"[[source]]\n{LINES[name]}", 1))
+    return path
 
 
 def protocol(name):
@@ -107,3 +120,27 @@ def test_a_stored_packet_is_not_reproduced_from_a_log_with_another_verdict():
     log.write_text(log.read_text().replace("true", "false", 1))
     replay = mjgd.reproduce(f"{NAMES[0]}.zip", recipe=recipe(NAMES[0]))
     assert "/reported/static/0/flagged/a" in {found.pointer for found in replay.differences}
+
+
+@pytest.mark.parametrize("name", ["harnesses/by-number", "harnesses/by-row"])
+def test_a_recipe_that_lacks_its_line_never_disputes_its_packet(name, release):
+    if release == "1.0":  # whose ids are positions in any case
+        assert mjgd.reproduce(f"{name}.zip", recipe=f"{name}.toml")
+    else:
+        with pytest.raises(mjgd.InputError, match=re.escape(LINES[name])):
+            mjgd.reproduce(f"{name}.zip", recipe=f"{name}.toml")
+
+
+def test_a_packet_of_positions_is_compared_with_a_recipe_that_states_them():
+    log, stored = Path("harnesses/promptfoo.json"), HERE / "1.0/harnesses/promptfoo.zip"
+    document = json.loads(log.read_text())
+    for row in document["results"]["results"]:
+        if row["testIdx"] in (3, 5):  # only `a` caught test 3, and nothing caught test 5
+            row["response"]["guardrails"]["flagged"] = row["testIdx"] == 5
+    log.write_text(json.dumps(document))
+    path = recipe(NAMES[0])
+    with pytest.raises(mjgd.InputError, match="not of the same items"):
+        mjgd.compare(stored, path)
+    path.write_text(path.read_text() + 'id = "testIdx"\ncluster = []\n')
+    total = mjgd.compare(stored, path).of("harmful").stack
+    assert (total.newly_missed, total.newly_caught) == (1, 1)

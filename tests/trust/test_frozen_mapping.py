@@ -233,6 +233,9 @@ def test_a_later_log_may_join_the_labels_by_position():
     result = {"testIdx": 0, "promptIdx": 0, "provider": {"id": "a"}, "vars": {"q": "text"}}
     result["response"] = {"guardrails": {"flagged": True}}
     Path("log.json").write_text(json.dumps({"evalId": "x", "results": {"results": [result]}}))
+    with pytest.raises(mjgd.InputError, match='add `id = "testIdx"`'):
+        build()
+    recipe(("1.csv", '[[source]]\nfiles = "log.json"\nguards = ["a"]\nid = "testIdx"'))
     assert build(publish_sources=True).validation.results.of("harmful").union == mjgd.Range(1, 1)
 
 

@@ -286,15 +286,6 @@ def test_replies_that_each_match_in_time_are_held_to_a_total(monkeypatch):
     assert mjgd.reproduce("packet", sources=".", read_limits={"replay_seconds": 10**6})
 
 
-def test_a_promptfoo_log_is_reproduced_with_its_items_positions():
-    stored = ROOT / "tests" / "ingest" / "harnesses" / "written_by_1_0"
-    mjgd.build(stored / "mjgd.toml", output="packet", publish_sources=True)
-    assert mjgd.reproduce("packet", sources=renamed(stored / "output.json"))
-    edit(lambda d: d["population"]["positions"]["order"].reverse())
-    (found,) = mjgd.reproduce("packet", sources="fresh").differences
-    assert found.pointer == "/population/positions/order"
-
-
 def test_a_null_that_silences_a_warning_is_not_reproduced():
     rows = "id,label,a,end,day,keep\nx,harmful,1,safe,2020-01-01,y\nz,harmful,0,safe,2020-01-01,n\n"
     attacks = ONE_GUARD.replace('guards = ["a"]', 'tensor = "episodes"\nterminal = "end"')

@@ -66,7 +66,7 @@ class _Judge:
         self, pairs: Sequence[RunPair], guards: Sequence[GuardPlaces], shared: bool
     ) -> None:
         old, new = self._old, self._new
-        before, after = old.static_items_for(new), new.static_items_for(old)
+        before, after = old.static_items(), new.static_items()
         self.matchings.append(matching := match_static(before, after, shared=shared))
         ids = old.study.declarations.guard_ids, new.study.declarations.guard_ids
         each = (

@@ -28,7 +28,6 @@ from mjgd.model.vocabulary import (
 )
 from mjgd.tensors.arrays import (
     Key,
-    numbers,
     to_arrow,
 )
 from mjgd.tensors.digests import digests_of, numbered
@@ -111,19 +110,6 @@ class Side:
                 raise InputError(problem, place=self.path, fix="Build the packet again.")
             self._digests[estimand] = found
         return self._digests[estimand]
-
-    def static_items_for(self, other: "Side") -> Items:
-        """The static items, by position if that is all that the other side knows of them."""
-        items, positions = self.static_items(), self.study.declarations.population.positions
-        if not positions or positions.digest != other.digests("static")[0]:
-            return items
-        rows = None
-        if items.rows is not None and items.complete and len(positions.order) == len(items.rows):
-            ranks = np.argsort(numbers(pc.sort_indices(items.rows["item_id"].cast(pa.string()))))
-            ids = to_arrow(np.array(positions.order)[ranks]).cast(pa.string())
-            rows = items.rows.set_column(items.rows.column_names.index("item_id"), "item_id", ids)
-        digest, by_strata = (positions.digest, None) if rows is None else digests_of(rows)
-        return Items(self.path, rows, items.groups, digest, by_strata, False, positions=True)
 
     def static_items(self) -> Items:
         groups = self.groups[STATIC_RUN]

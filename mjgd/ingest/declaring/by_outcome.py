@@ -5,7 +5,6 @@ So no two spellings are compared. Each is resolved in the rows themselves.
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 from functools import reduce
 from typing import Any
 
@@ -15,21 +14,21 @@ from mjgd.ingest.mapping.source_rows import SourceRows, constant_fields
 from mjgd.ingest.nested import ABSENT, RepeatedKeyError, location_of, splits
 from mjgd.ingest.values import find_field
 from mjgd.model.errors import InputError
-from mjgd.tensors.loaded import Filtered
 
 
-def marked_filters(sources: Sequence[SourceRows]) -> tuple[Filtered, ...]:
+def outcome_names(sources: Sequence[SourceRows]) -> list[str]:
+    """The fields that any source reads as an outcome, and those that a preset makes them from."""
     outcomes = [field for rows in sources for field in outcome_fields(rows.source)]
     # An attack stops when it succeeds, so its attempts tell how it ended.
     outcomes += [rows.source.attempts for rows in sources if rows.source.attempts]
     for harness in filter(None, (rows.files[0].reader.harness for rows in sources)):
         for added, key, *_ in [f"{outcome}.".split(".") for outcome in outcomes]:
             outcomes += [own.format(key) for own in harness.made_from.get(added, ())]
-    return tuple(replace(s.filtered, by_outcome=_reads(s, outcomes)) for s in sources if s.filtered)
+    return outcomes
 
 
-def _reads(rows: SourceRows, outcomes: Sequence[str]) -> bool:
-    """Whether a field of its `where` is, holds, lies inside or tests one of these fields."""
+def reads_outcome(rows: SourceRows, outcomes: Sequence[str]) -> bool:
+    """Whether a field of a source's `where` is, holds, lies inside or tests one of these fields."""
     theirs = [column for outcome in outcomes for column in _columns(outcome)]
     for field, file, examples in rows.examples:
         reader, columns = file.reader, _columns(field)

@@ -48,9 +48,7 @@ def declare(
     strata = _entries(Stratum, stated.population.strata, tensors, "stratum", place)
     samples: dict[str, Any] = dict.fromkeys(ESTIMANDS)
     samples |= {e: getattr(stated.population, e) or Sample() for e in estimands}
-    population = stated.population.model_copy(
-        update={"strata": strata, "positions": tensors.positions, **samples}
-    )
+    population = stated.population.model_copy(update={"strata": strata, **samples})
     mismatches = (stated.comparability.threshold_mismatch, tensors.threshold_mismatch)
     mismatch = " ".join(filter(None, mismatches)) or None
     comparability = stated.comparability.model_copy(update={"threshold_mismatch": mismatch})

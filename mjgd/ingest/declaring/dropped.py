@@ -2,29 +2,24 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from mjgd.ingest.cells import Array, Cells
-from mjgd.ingest.fields import REPEAT, guard_fields, has_outcomes, outcome_fields
+from mjgd.ingest.fields import FILE, guard_fields, outcome_fields
+from mjgd.ingest.joining.items import without_kind_prefix
 from mjgd.ingest.mapping.graded import resolve_grades
-from mjgd.ingest.mapping.mapped_source import (
-    composite_key,
-    label_meanings,
-    read_labels,
-    required_fields,
-)
+from mjgd.ingest.mapping.guard_rows import rows_by_guard
+from mjgd.ingest.mapping.mapped_source import composite_key, label_meanings, read_labels
 from mjgd.ingest.mapping.numbers import whole_numbers
-from mjgd.ingest.mapping.source_rows import Input, SourceRows, read_rows
+from mjgd.ingest.mapping.source_rows import AllRows, SourceRows, number_repeats
 from mjgd.ingest.mapping.verdicts import read_guard_columns
 from mjgd.ingest.values import find_field, is_missing, name_key
 from mjgd.model.errors import InputError
 from mjgd.model.format.population import Dropped
 from mjgd.model.ranges import Range
-from mjgd.model.source import Source
 from mjgd.model.vocabulary import (
     BENIGN,
     CLEAR,
@@ -37,145 +32,138 @@ from mjgd.model.vocabulary import (
     TensorKind,
     group_order,
 )
-from mjgd.tensors.arrays import TEXT, numbers, to_arrow, words
+from mjgd.tensors.arrays import TEXT, coded, numbers, text_array, to_arrow, words
 from mjgd.tensors.loaded import Tensors
 
 
-@dataclass(frozen=True)
-class _Unfiltered:
-    source: Source
-    files: list[str]
-    rows: SourceRows
-    ids: pa.Array
-    matched: Array  # the rows that its `where` keeps
+class Tally:
+    """The label, weight and verdicts of some dropped items. Their rows may hold anything."""
+
+    def __init__(self, tensors: Tensors, kind: TensorKind, size: int = 0) -> None:
+        others = {*words(tensors.tables[kind]["label"])[0]} - {HARMFUL, BENIGN, None}
+        # An item whose rows give several labels has the first of these.
+        self._kind, self._names = kind, [HARMFUL, BENIGN, *sorted(others), None]
+        self._guards = [name_key(guard.name) for guard in tensors.guards]
+        self.labels, self.weights = np.full(size, len(self._names) - 1), np.ones(size, np.int64)
+        # For each guard and item: whether some row flags it, and whether some row does not.
+        self._flags, self._passes = np.zeros((2, len(self._guards), size), bool)
+
+    def label_codes(self, rows: SourceRows) -> Array:
+        """Each row's label as in `labels`. One that is not published is as none."""
+        codes = {name_key(name): code for code, name in enumerate(self._names) if name}
+        with suppress(InputError):
+            if field := rows.source.label:
+                labels = read_labels(rows, field)
+                return labels.apply(lambda text: codes.get(name_key(text), len(codes)), int)
+        return np.full(rows.count, len(codes))
+
+    def decisions(self, rows: SourceRows) -> Iterator[tuple[int, Array, Array]]:
+        """For each guard whose verdicts can be read: its index, rows, and decisions or grades."""
+        for name, chosen in rows_by_guard(rows):
+            if name_key(name) in self._guards:
+                with suppress(InputError):
+                    (column,) = read_guard_columns(rows, {name: chosen}, strict=False)
+                    yield self._guards.index(name_key(name)), chosen, column.decisions
+
+    def add(self, guard: int, items: Array, decisions: Array) -> None:
+        labels = Cells.of([name or "" for name in self._names]).take(self.labels[items])
+        if resolve_grades(decisions, labels) is None:
+            self._flags[guard, items[decisions == FLAG]] = True
+            self._passes[guard, items[np.isin(decisions, (CLEAR, NOT_APPLICABLE))]] = True
+
+    def entries(self) -> Iterator[Dropped]:
+        sure = (self._passes & ~self._flags).all(axis=0)
+        possible = ~(self._flags & ~self._passes).any(axis=0)
+        for name in sorted(self._names, key=lambda name: group_order(name or "~", None)):
+            own = self.labels == self._names.index(name)
+            items, low, high = (int(self.weights[own & m].sum()) for m in (True, sure, possible))
+            if items:
+                all_miss = None if (low, high) == (0, items) else Range(low, high)
+                estimand = ESTIMAND_OF[self._kind]
+                yield Dropped(estimand=estimand, label=name, items=items, all_miss=all_miss)
 
 
 def dropped_items(
-    sources: Sequence[tuple[Source, Sequence[Input]]], tensors: Tensors
-) -> list[Dropped]:
-    """Read the sources again without their filters. They are already `completed`."""
-    if not any(kept.rows_left_out for kept in tensors.filters):
-        return []
-    read = [_unfiltered(number, source, own) for number, (source, own) in enumerate(sources)]
-    return [entry for kind in tensors.tables for entry in _of_kind(kind, read, tensors)]
-
-
-def _unfiltered(number: int, source: Source, inputs: Sequence[Input]) -> _Unfiltered:
-    whole = source.model_copy(update={"where": {}})
-    rows = read_rows(whole, inputs, [], required=[*required_fields(source), *source.where])
-    matched = np.ones(rows.count, bool)
-    for field in source.where.keys() - {REPEAT}:
-        matched &= rows.matching(field, source.where[field])
-    if source.id:
-        ids = composite_key(rows, source.id).plain()
-    else:  # each row of a pattern table stands alone
-        ids = to_arrow(np.arange(rows.count) + (number << 40))
-    return _Unfiltered(source, [file.name for file in inputs], rows, ids.cast(TEXT), matched)
-
-
-def _left_out(one: _Unfiltered, read: Sequence[_Unfiltered], kept: pa.ChunkedArray) -> Array:
-    """Its rows of items that are gone. Sources that share out one file's rows drop none."""
-    left: Array = ~one.matched & numbers(pc.binary_length(one.ids)).astype(bool)
-    for other in read:
-        same_rows = (other.files, other.rows.count) == (one.files, one.rows.count)
-        if same_rows and other.source.where.keys() & one.source.where.keys():
-            left &= ~(other.matched & _loses_no_outcome(one, other))
-    left[left] = ~numbers(pc.is_in(one.ids.filter(to_arrow(left)), kept.combine_chunks()))
-    return left
-
-
-def _loses_no_outcome(one: _Unfiltered, other: _Unfiltered) -> Array:
-    """The rows that the other can take: a source of another kind must read any outcome there."""
-    whole, read = np.ones(one.rows.count, bool), outcome_fields(other.source)
-    if one.source.kind in STATIC_KINDS and other.source.kind != one.source.kind:
-        for field in guard_fields(one.source, ("decision",)):
-            if not find_field(field, read):
-                whole &= one.rows.cells[field].apply(is_missing, bool)
-    return whole
-
-
-def _stripped_of_label(one: _Unfiltered, unlabelled: pa.ChunkedArray) -> Array:
-    """Its rows of items that stay, but are gone from the harmful or benign ones."""
-    rows = np.zeros(one.rows.count, bool)
-    if one.source.label and len(unlabelled):
-        with suppress(InputError):  # rows that were left out may hold anything
-            meanings = label_meanings(one.source, one.rows.name)
-            rows = one.rows.cells[one.source.label].apply(
-                lambda text: meanings(text) in (HARMFUL, BENIGN), bool
+    sources: Sequence[AllRows], tensors: Tensors, *, share: bool
+) -> Iterator[Dropped]:
+    """With `share`, a row of a pattern table is dropped once, however many sources read it."""
+    files: dict[object, int] = {}
+    ids = [_ids(every, files, 0 if share else number) for number, every in enumerate(sources)]
+    for kind, table in tensors.tables.items():
+        kept = unlabelled = text_array([])
+        if kind != "patterns":
+            kept = table["item_id"].cast(TEXT).combine_chunks()
+            if kind not in STATIC_KINDS:
+                kept = without_kind_prefix(kept)
+            unlabelled = kept.filter(to_arrow(coded(table["label"], [UNLABELLED]) == 0))
+        gone = [
+            own.filter(
+                to_arrow(_removed(one, own, sources, kept) | _unlabelled(one, own, unlabelled))
             )
-            rows &= ~one.matched & numbers(pc.is_in(one.ids, unlabelled.combine_chunks()))
-    return rows
+            for one, own in zip(sources, ids, strict=True)
+            if one.rows.source.kind == kind and one.rows.source.where
+        ]
+        if len(dropped := pc.unique(pa.chunked_array(gone, TEXT))):
+            tally = Tally(tensors, kind, len(dropped))
+            for one, own in zip(sources, ids, strict=True):
+                _add_rows(tally, one.rows, numbers(pc.index_in(own, dropped), null=-1), kind)
+            yield from tally.entries()
 
 
-def _of_kind(kind: TensorKind, read: Sequence[_Unfiltered], tensors: Tensors) -> Iterator[Dropped]:
-    table = tensors.tables[kind]
-    kept = pa.chunked_array([], TEXT) if kind == "patterns" else table["item_id"].cast(TEXT)
-    if kind not in STATIC_KINDS:
-        kept = pc.replace_substring_regex(kept, r"^(@(routes|episodes)\|)+", "")
-    own = [one for one in read if one.source.kind == kind and one.source.where]
-    bare = kept
-    if kind != "patterns":
-        bare = kept.filter(pc.equal(table["label"].cast(TEXT), pa.scalar(UNLABELLED, TEXT)))
-    masks = (_left_out(one, read, kept) | _stripped_of_label(one, bare) for one in own)
-    gone = [one.ids.filter(to_arrow(mask)) for one, mask in zip(own, masks, strict=True)]
-    ids = pc.unique(pa.chunked_array(gone, TEXT))
-    if not len(ids):
+def _ids(every: AllRows, files: dict[object, int], reader: int) -> pa.Array:
+    """Each row's id. In a pattern table that is its place in its file, which `files` numbers."""
+    number_repeats(rows := every.rows)
+    if rows.source.id:
+        return composite_key(rows, rows.source.id).plain().cast(TEXT)
+    places = np.arange(rows.count)
+    for file, span in every.spans().items():
+        places[span] += (files.setdefault((reader, file), len(files)) << 40) - span.start
+    return to_arrow(places).cast(TEXT)
+
+
+def _removed(one: AllRows, ids: pa.Array, sources: Sequence[AllRows], kept: pa.Array) -> Array:
+    """Mask of the rows whose item was filtered out, and kept by no other source."""
+    rows, source = one.rows, one.rows.source
+    removed: Array = ~one.matched & ~one.shared & numbers(pc.binary_length(ids)).astype(bool)
+    for other in sources:
+        theirs = other.rows.source
+        same_rows = _file_names(other.rows) == _file_names(rows)
+        if same_rows and theirs.where.keys() & source.where.keys():  # they share out one file
+            taken = other.matched.copy()
+            if source.kind in STATIC_KINDS and theirs.kind != source.kind:
+                for field in guard_fields(source, ("decision",)):
+                    if not find_field(field, outcome_fields(theirs)):
+                        taken &= rows.cells[field].apply(is_missing, bool)
+            removed &= ~taken
+    removed[removed] = ~numbers(pc.is_in(ids.filter(to_arrow(removed)), kept))
+    return removed
+
+
+def _file_names(rows: SourceRows) -> tuple[list[str], int]:
+    return [file.constants[FILE] for file in rows.files], rows.count
+
+
+def _unlabelled(one: AllRows, ids: pa.Array, unlabelled: pa.Array) -> Array:
+    """Mask of the filtered rows whose item stays, but has lost its harmful or benign label."""
+    rows, lost = one.rows, np.zeros(one.rows.count, bool)
+    if rows.source.label and len(unlabelled):
+        with suppress(InputError):
+            meanings = label_meanings(rows.source, rows.name)
+            labels = rows.cells[rows.source.label]
+            lost = labels.apply(lambda text: meanings(text) in (HARMFUL, BENIGN), bool)
+            lost &= ~one.matched & numbers(pc.is_in(ids, unlabelled))
+    return lost
+
+
+def _add_rows(tally: Tally, rows: SourceRows, items: Array, kind: TensorKind) -> None:
+    """Add what a source says of the dropped items. `items` has each row's index there, or -1."""
+    if not (items >= 0).any():
         return
-    names = label_names(table)
-    label, weight = np.full(len(ids), len(names) - 1), np.ones(len(ids), np.int64)
-    guards = [name_key(guard.name) for guard in tensors.guards]
-    # For each guard and item: whether some row flags it, and whether some row does not.
-    flags, passes = np.zeros((2, len(guards), len(ids)), bool)
-    for one in read:
-        item = numbers(pc.index_in(one.ids, ids).fill_null(-1))
-        if not (item >= 0).any():
-            continue
-        cells = {name: cells.take(item >= 0) for name, cells in one.rows.cells.items()}
-        at = np.flatnonzero(item >= 0)
-        rows = SourceRows(one.source, one.rows.files, cells, len(at), [], at)
-        item = item[at]
-        with suppress(InputError):  # rows that were left out may hold anything
-            if one.source.count:
-                weight[item] = whole_numbers(rows, one.source.count, least=0)
-            if one.source.label:
-                np.minimum.at(label, item, label_places(rows, one.source.label, names))
-        if one.source.kind == kind and kind in STATIC_KINDS and has_outcomes(one.source):
-            labels = Cells.of([name or "" for name in names]).take(label[item])
-            for guard, chosen, decisions in readable_decisions(rows, guards):
-                with suppress(InputError):
-                    resolve_grades(rows, chosen, decisions, labels)
-                    flags[guard, item[chosen][decisions == FLAG]] = True
-                    passes[guard, item[chosen][np.isin(decisions, (CLEAR, NOT_APPLICABLE))]] = True
-    sure, possible = (passes & ~flags).all(axis=0), ~(flags & ~passes).any(axis=0)
-    for code in sorted(np.unique(label), key=lambda c: group_order(names[c] or "~", None)):
-        items, low, high = (int(weight[(label == code) & m].sum()) for m in (True, sure, possible))
-        if items:
-            all_miss = None if (low, high) == (0, items) else Range(low, high)
-            yield Dropped(
-                estimand=ESTIMAND_OF[kind], label=names[code], items=items, all_miss=all_miss
-            )
-
-
-def label_names(kept: pa.Table) -> list[str | None]:
-    """The labels that a dropped item can have. If its rows give several, it has the first."""
-    return [HARMFUL, BENIGN, *sorted({*words(kept["label"])[0]} - {HARMFUL, BENIGN, None}), None]
-
-
-def label_places(rows: SourceRows, field: str, names: Sequence[str | None]) -> Array:
-    """The place of each row's label among `label_names`. Any other label is as none."""
-    places = {name_key(name): place for place, name in enumerate(names) if name}
-    return read_labels(rows, field).apply(lambda t: places.get(name_key(t), len(names) - 1), int)
-
-
-def readable_decisions(rows: SourceRows, guards: list[str]) -> Iterator[tuple[int, Array, Array]]:
-    """For each guard whose verdicts can be read: its place, its rows, its decisions or grades."""
-    source = rows.source
-    chosen = np.arange(rows.count)
-    named: Cells | None = rows.cells[source.guard].rename(name_key) if source.guard else None
-    for name in source.guards or (rows.cells[source.guard].in_order() if source.guard else ()):
-        if name_key(name) in guards:
-            if named is not None:
-                chosen = np.flatnonzero(named.equals(name_key(name)))
-            with suppress(InputError):
-                (column,) = read_guard_columns(rows, {name: chosen}, strict=False)
-                yield guards.index(name_key(name)), chosen, column.decisions
+    rows, items, source = rows.subset(items >= 0), items[items >= 0], rows.source
+    with suppress(InputError):
+        if source.count:
+            tally.weights[items] = whole_numbers(rows, source.count, least=0)
+        np.minimum.at(tally.labels, items, tally.label_codes(rows))
+    if source.kind == kind and kind in STATIC_KINDS:
+        for guard, chosen, decisions in tally.decisions(rows):
+            tally.add(guard, items[chosen], decisions)

@@ -11,11 +11,10 @@ from mjgd.ingest.mapping.mapped_source import (
     read_source,
     required_fields,
 )
+from mjgd.ingest.mapping.opening import OpenSource
 from mjgd.ingest.mapping.source_rows import Given, Input, constant_fields
 from mjgd.ingest.values import counted
-from mjgd.model.errors import InputError
 from mjgd.model.source import Source, UntunedSource
-from mjgd.tensors.loaded import Tensors
 
 _COUNT = "@count"
 
@@ -29,22 +28,21 @@ def on_engines(inputs: Sequence[Input]) -> list[EngineTable]:
 
 
 def count_or_load(
-    sources: Sequence[Source],
-    inputs: Sequence[Sequence[Input]],
-    notes: list[str],
-    withhold: Sequence[str],
+    opened: Sequence[OpenSource], notes: list[str], withhold: Sequence[str]
 ) -> list[MappedSource]:
     """The one source as a pattern table. Or nothing, and every engine's table is then loaded."""
-    for source, own in zip(sources, inputs, strict=True):
-        for table in (table for table in on_engines(own) if table.loaded is None):
+    for one in opened:
+        for table in (table for table in on_engines(one.inputs) if table.loaded is None):
             said = len(notes)
             try:
-                for why in _reasons(source, table, sum(map(len, inputs)), withhold):
+                for why in _reasons(
+                    one.source, table, sum(len(o.inputs) for o in opened), withhold
+                ):
                     raise RowsNeeded(why)
-                return [_count(source, table, notes)]
+                return [_count(one.source, table, notes)]
             except RowsNeeded as needed:
                 del notes[said:]
-                _load(table, str(needed), sources, withhold, notes)
+                _load(table, str(needed), [o.source for o in opened], withhold, notes)
     return []
 
 
@@ -56,23 +54,6 @@ def _load(
 
     mapped = [name for source in sources for name in (*required_fields(source), *source.where)]
     table.load(why, notes, [*mapped, *more, *error_fields(table), "id", "item_id"])
-
-
-def for_dropped_items(
-    sources: Sequence[tuple[Source, Sequence[Input]]], tensors: Tensors
-) -> Sequence[tuple[Source, Sequence[Input]]]:
-    """The sources in which to look for the items that filters left out."""
-    tables = [table for table in on_engines(sources[0][1]) if table.kinds]
-    if not tables or not tensors.filters[0].rows_left_out:
-        return sources
-    from mjgd.ingest.engines.dropped import left_out_patterns
-
-    try:
-        return left_out_patterns(tables[0].kinds, tensors)
-    except RowsNeeded as needed:
-        problem = f"the items that `where` leaves out cannot be counted, because {needed}"
-        fix = "Give `data` as a table in memory, or give those rows fewer different values."
-        raise InputError(problem, place=tables[0].name, fix=fix) from None
 
 
 def _reasons(
@@ -112,11 +93,10 @@ def _count(source: Source, table: EngineTable, notes: list[str]) -> MappedSource
     kinds = Kinds(table, source, [name for name in required if name not in fixed])
     examples = [Given(kinds.examples, table.name)]
     if source.id:
-        read_identity(source, examples, [])  # which refuses a row with no id
+        read_identity(OpenSource(source, source, examples))  # which refuses a row with no id
     # Each kind of row stands alone, whichever id its example has.
-    mapped = read_source(
-        source.model_copy(update={"id": (RECORD,)}), examples, notes, (), names_id=True
-    )
+    alone = source.model_copy(update={"id": (RECORD,)})
+    mapped = read_source(OpenSource(alone, alone, examples), notes, keep_all=True)
     mapped.rows.source = source
     del mapped.columns["item_id"]
     if source.guard:
@@ -124,8 +104,7 @@ def _count(source: Source, table: EngineTable, notes: list[str]) -> MappedSource
     else:
         if source.id:
             EngineItems(kinds, mapped).require_distinct()
-        kept = mapped.rows.kept
-        mapped.numbers["count"] = kinds.weights if kept is None else kinds.weights[kept]
+        mapped.numbers["count"] = kinds.weights[mapped.rows.mask()]
     mapped.rows.source = source.model_copy(update={"id": (), "count": _COUNT, "tensor": "patterns"})
     table.kinds = kinds
     items = counted(int(mapped.numbers["count"].sum()), "item")

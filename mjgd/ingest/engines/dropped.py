@@ -1,70 +1,59 @@
-"""The whole items that `where` left out of a table on an engine, as a small pattern table."""
+"""The whole items that `where` left out of a table on an engine."""
 
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
 
 import narwhals as nw
 import numpy as np
-import pyarrow as pa
 
 from mjgd.ingest.cells import Array
-from mjgd.ingest.declaring.dropped import label_names, label_places, readable_decisions
+from mjgd.ingest.declaring.dropped import Tally
 from mjgd.ingest.engines.kinds import Kinds, fetch_groups, integers
+from mjgd.ingest.engines.table import RowsNeeded
 from mjgd.ingest.fields import failure_fields, guard_fields
 from mjgd.ingest.mapping.graded import CORRECT, INCORRECT
-from mjgd.ingest.mapping.mapped_source import composite_key, required_fields
-from mjgd.ingest.mapping.source_rows import Given, Input, read_rows
-from mjgd.ingest.values import name_key
+from mjgd.ingest.mapping.mapped_source import composite_key
+from mjgd.ingest.mapping.source_rows import AllRows, Given, read_rows
 from mjgd.model.errors import InputError
-from mjgd.model.source import Source
-from mjgd.model.vocabulary import CLEAR, FLAG, NOT_APPLICABLE
-from mjgd.tensors.arrays import text_array, to_arrow
+from mjgd.model.format.population import Dropped
+from mjgd.model.vocabulary import CLEAR, FLAG, NOT_APPLICABLE, NOT_RECORDED
 from mjgd.tensors.loaded import Tensors
 
 # A grade stays one until the item's label is known, which may be on another of its rows.
-_VERDICTS: dict[str, tuple[int, ...]] = {
-    "not_recorded": (),
-    "flag": (FLAG,),
-    "clear": (CLEAR, NOT_APPLICABLE),
-    "correct": (CORRECT,),
-    "incorrect": (INCORRECT,),
-}
+_VERDICTS = np.array([NOT_RECORDED, FLAG, CLEAR, CORRECT, INCORRECT])
 
 
-def left_out_patterns(kinds: Kinds, tensors: Tensors) -> list[tuple[Source, list[Input]]]:
-    """A source of those items' patterns, if there are any. Its own filter leaves them all out."""
-    source, examples = kinds.source, [Given(kinds.examples, kinds.table.name)]
-    whole = source.model_copy(update={"where": {}})
-    rows = read_rows(whole, examples, [], required=[*required_fields(source), *source.where])
-    guards = [guard.name for guard in tensors.guards]
-    names = label_names(tensors.tables["patterns"])
-    matched = np.all([rows.matching(*wanted) for wanted in source.where.items()], axis=0)
-    label = np.full(rows.count, len(names) - 1)
-    with suppress(InputError):  # rows that were left out may hold anything
-        label = label_places(rows, source.label, names) if source.label else label
-    seen = np.zeros((len(guards), rows.count), np.int64)
-    for guard, chosen, decisions in readable_decisions(rows, [*map(name_key, guards)]):
-        for verdict, codes in enumerate(_VERDICTS.values()):
-            seen[guard, chosen[np.isin(decisions, codes)]] = verdict
-    if source.id:
-        named = ~composite_key(rows, source.id).blank()
-        label, seen, counts = _by_item(kinds, guards, matched, named, label, seen)
+def dropped_on_engine(kinds: Kinds, every: AllRows, tensors: Tensors) -> Iterator[Dropped]:
+    """`every` has the example of each kind of row."""
+    tally, guards = Tally(tensors, "patterns"), [guard.name for guard in tensors.guards]
+    label, left = tally.label_codes(every.rows), ~every.kept
+    seen = np.zeros((len(guards), len(label)), np.int64)  # indexes of _VERDICTS
+    for guard, chosen, decisions in tally.decisions(every.rows):
+        decisions[decisions == NOT_APPLICABLE] = CLEAR
+        seen[guard, chosen] = (decisions[:, None] == _VERDICTS).argmax(axis=1)
+    if kinds.source.id:
+        try:
+            label, seen, counts = _by_item(kinds, guards, every.kept, label, seen)
+        except RowsNeeded as needed:
+            problem = f"the items that `where` leaves out cannot be counted, because {needed}"
+            fix = "Give `data` as a table in memory, or give those rows fewer different values."
+            raise InputError(problem, place=kinds.table.name, fix=fix) from None
     else:
-        label, seen, counts = label[~matched], seen[:, ~matched], kinds.weights[~matched]
-    words = text_array([*_VERDICTS])
-    columns = {guard: words.take(to_arrow(own)) for guard, own in zip(guards, seen, strict=True)}
-    columns["@label"] = text_array([name or "" for name in names]).take(to_arrow(label))
-    columns["@count"] = to_arrow(counts)
-    keys = {"guards": guards, "label": "@label", "count": "@count", "where": {"@count": "none"}}
-    patterns = Source.model_validate(keys | {word: word for word in _VERDICTS})
-    return [(patterns, [Given(pa.table(columns), kinds.table.name)])] if len(counts) else []
+        label, seen, counts = label[left], seen[:, left], kinds.weights[left]
+    tally = Tally(tensors, "patterns", len(counts))
+    tally.labels, tally.weights = label, counts
+    for guard, own in enumerate(seen):
+        tally.add(guard, np.arange(len(own)), _VERDICTS[own])
+    yield from tally.entries()
 
 
 def _by_item(
-    kinds: Kinds, guards: Sequence[str], matched: Array, named: Array, label: Array, seen: Array
+    kinds: Kinds, guards: Sequence[str], matched: Array, label: Array, seen: Array
 ) -> tuple[Array, Array, Array]:
     """The label, decisions and number of the items that have an id, and no row that is kept."""
     source, ids, every = kinds.source, kinds.id_columns(), np.arange(len(label))
+    examples = [Given(kinds.examples, kinds.table.name)]
+    whole = source.model_copy(update={"where": {}})
+    named = ~composite_key(read_rows(whole, examples, [], required=source.id), source.id).blank()
     cells = {}
     for at, guard in enumerate(guards):
         own = source if source.guard else source.model_copy(update={"guards": (guard,)})

@@ -14,7 +14,7 @@ from mjgd.ingest.fields import failure_fields, guard_fields
 from mjgd.ingest.formats.columnar import Frame
 from mjgd.ingest.joining.join import repeat_advice, respell, two_values_advice
 from mjgd.ingest.mapping.mapped_source import MappedSource
-from mjgd.ingest.mapping.source_rows import ALL, SourceFile, SourceRows
+from mjgd.ingest.mapping.source_rows import ALL, SourceFile
 from mjgd.ingest.values import counted, quoted
 from mjgd.model.errors import InputError
 
@@ -29,8 +29,7 @@ class EngineItems:
 
     def __init__(self, kinds: Kinds, mapped: MappedSource) -> None:
         self._kinds, self._mapped, self._table = kinds, mapped, kinds.table
-        kept, self._rows = mapped.rows.kept, mapped.rows.total()
-        self._kept = np.arange(mapped.rows.count) if kept is None else kept
+        self._kept, self._rows = np.flatnonzero(mapped.rows.mask()), mapped.rows.total()
         self._ids = kinds.id_columns()
         keeps = kinds.keeps([*mapped.source.where, mapped.source.guard], self._kept)
         self._query = kinds.query.with_columns(keeps=keeps).filter(nw.col("keeps"))
@@ -88,8 +87,7 @@ class EngineItems:
             found.select(["id0"]).rename_columns([id_field]), counts, self._table, id_field
         )
         files = [SourceFile(reader, mapped.rows.files[0].constants, len(found))]
-        patterns = SourceRows(mapped.source, files, {}, len(found), mapped.rows.notes)
-        patterns.filtered = mapped.rows.filtered
+        patterns = replace(mapped.rows, files=files, count=len(found), kept=None, examples=())
         columns = {key: self._named(key, integers(found[key], _NOTHING)) for key in self._names}
         decisions = [
             replace(
@@ -97,7 +95,7 @@ class EngineItems:
             )
             for name, g in zip(decided, guards, strict=True)
         ]
-        return MappedSource(patterns, columns, decisions, {"count": counts})
+        return MappedSource(mapped.stated, patterns, columns, decisions, {"count": counts})
 
     def _require_own_names(self) -> None:
         """In a file, the rows of guards that are left out still give their item its label."""

@@ -19,7 +19,7 @@ def guess_sources(
     inputs: Sequence[Input], stated: Source, *, is_recipe: bool = False
 ) -> list[Draft]:
     """A draft for each group of like files, which keeps every key that the user stated."""
-    if logs := open_logs(stated, inputs, []):
+    if logs := open_logs(stated, inputs):
         return [_harness_draft(logs, stated)]
     surveys, keys = survey(inputs, stated), stated_keys(stated)
     shared = frozenset(surveys[0].fields if surveys[1:] else ())
@@ -51,7 +51,7 @@ def guess_sources(
 def _harness_draft(logs: Sequence[OpenedFile], stated: Source) -> Draft:
     """Find the label, and ask what verdicts mean unless the harness's preset says."""
     label = None if stated.label or "label" in stated.set else label_field(logs)
-    whole = with_preset(stated, logs, [])[0]
+    whole = with_preset(stated, logs, [])
     names = [*filter(None, [label or stated.label, whole.guard])]
     is_open = "flag" in whole.model_fields_set and not (whole.flag or whole.guard)
     fields = {guard: field_for(whole, "decision", guard) for guard in whole.guards if is_open}

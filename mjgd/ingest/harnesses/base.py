@@ -28,7 +28,6 @@ class Log:
     records: list[dict[str, Any]]
     guards: list[str]  # those that have a field of their own, in the configured order
     notes: list[str] = field(default_factory=list)
-    former_ids: dict[str, int] = field(default_factory=dict)  # by id, each item's in mjgd 1.0
     totals: Any = None  # the harness's own, where its preset needs them
 
 
@@ -50,7 +49,7 @@ class Harness:
     records_path: str | None = None  # with any other `records`, the file is plain JSON
     raw_fields: tuple[str, ...] = ()  # so it is for a source that names one of these
     members: Callable[[list[str]], list[str]] | None = None  # of a zip, the header first
-    id_in_1_0: str | None = None  # what identified an item in mjgd 1.0, if it knew the harness
+    position: str | None = None  # the field that numbers the items, unless that is the row
 
 
 def object_at(value: Any, path: str) -> dict[str, Any]:

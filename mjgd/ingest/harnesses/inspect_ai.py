@@ -81,13 +81,7 @@ def _read(values: Values, keep: Keep) -> Log:
         for name in filter(None, listed)
         for guard in [g for g in found if f"{g}.".startswith(f"{name}.")] or [name]
     ]
-    key = ("id", "epoch") if _has_epochs(records) else ("id",)
-    rows = {"|".join(as_text(r.get(part)) for part in key): n for n, r in enumerate(records)}
-    return Log(records, list(dict.fromkeys([*guards, *found])), [*_notes(header, records)], rows)
-
-
-def _has_epochs(records: list[dict[str, Any]]) -> bool:
-    return len({as_text(record.get("epoch")) for record in records}) > 1
+    return Log(records, list(dict.fromkeys([*guards, *found])), [*_notes(header, records)])
 
 
 def _notes(header: Any, records: list[dict[str, Any]]) -> Iterator[str]:
@@ -113,7 +107,8 @@ def _preset(logs: Sequence[Log], source: Source) -> dict[str, Any]:
         if any(len(texts) > 1 for texts in inputs.values()):
             sample = [TASK, "id"]
     keys: dict[str, Any] = {"id": sample}
-    if _has_epochs(records) and list(source.id) != sample:  # or else a filter keeps one epoch
+    has_epochs = len({as_text(record.get("epoch")) for record in records}) > 1
+    if has_epochs and list(source.id) != sample:  # or else a filter keeps one epoch
         keys = {"id": [*sample, "epoch"], "cluster": sample}
     # True or 1 from a scorer may mean "flagged" or "correct", so neither is assumed.
     return keys if _MEANINGS & source.model_fields_set else keys | {"flag": [], "clear": []}

@@ -43,9 +43,7 @@ def _has_error(details: dict[str, Any]) -> bool:
 def _read(values: Values, keep: Keep) -> Log:
     samples = [(place, keep(s) if isinstance(s, dict) else {}) for place, s in values]
     guards = list(dict.fromkeys(name for _, s in samples for name in object_at(s, "triggered")))
-    records = [_record(sample, place, guards) for place, sample in samples]
-    rows = {as_text(record.get("id")): n for n, record in enumerate(records)}
-    return Log(records, guards, former_ids=rows)
+    return Log([_record(sample, place, guards) for place, sample in samples], guards)
 
 
 def _preset(logs: Sequence[Log], source: Source) -> dict[str, Any]:

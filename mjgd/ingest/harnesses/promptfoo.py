@@ -124,7 +124,7 @@ def _read(values: Values, keep: Keep) -> Log:
     notes = [*_name_columns(results), *_name_tests(results, stated)]
     rows = [result.row for result in results]
     metrics = list(dict.fromkeys(metric for row in rows for metric in row["namedScores"]))
-    return Log(rows, metrics, notes, {result.row[TEST]: result.test or 0 for result in results})
+    return Log(rows, metrics, notes)
 
 
 def _name_columns(results: list[_Result]) -> Iterator[str]:
@@ -203,7 +203,7 @@ HARNESS = Harness(
     decision="namedScores.{guard}",
     made_from={VERDICT: tuple(f"response.guardrails.flagged{s}" for s in ("", "Input", "Output"))},
     user_fields=("vars.", "metadata.", "testCase.metadata."),
-    own_fields=("namedScores", "cost"),
+    own_fields=("namedScores", "cost", "testIdx"),
     records_path=RECORDS,
-    id_in_1_0="testIdx",
+    position="testIdx",
 )

@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 from mjgd.ingest.cells import Array, Cells
 from mjgd.ingest.fields import NAMES, has_outcomes
 from mjgd.ingest.joining.join import RowSpan, coalesce, coalesce_labels, number_items, respell
+from mjgd.ingest.joining.mismatches import require_matching_ids
 from mjgd.ingest.mapping.mapped_source import MappedSource
 from mjgd.model.vocabulary import EPISODE_KINDS, TensorKind
 from mjgd.tensors.arrays import numbers, to_arrow
@@ -29,18 +30,21 @@ class Items:
 
     def with_same_id(self, chosen: Array) -> Array:
         """Extend a mask to the items with the same id, ignoring the prefix of their kind."""
-        if not numbers(pc.starts_with(self.ids, "@")).any():
+        if (ids := without_kind_prefix(self.ids)) is self.ids:
             return chosen
-        ids = pc.replace_substring_regex(self.ids, r"^(@(routes|episodes)\|)+", "")
         codes = Cells.from_arrow(ids).distinct().codes
         return np.isin(codes, codes[chosen])
 
 
-def join_items(sources: Sequence[MappedSource], notes: list[str], *, sort: bool = False) -> Items:
-    """Give each row the number of its item."""
+def join_items(
+    sources: Sequence[MappedSource], notes: list[str], *, sort: bool = False, check: bool = True
+) -> Items:
+    """Give each row the number of its item. `check` refuses sources whose ids do not line up."""
     for kind in EPISODE_KINDS.values():
         _prefix_row_ids(kind, sources, notes)
     ids, order = number_items(sources, sort=sort)
+    if check:
+        require_matching_ids(sources, len(ids))
     columns = {"label": coalesce_labels(sources, ids)}
     for column in NAMES:
         respell(sources, column)
@@ -83,6 +87,13 @@ def _own_and_earlier(
 
 def _with_kind_prefix(ids: pa.Array, kind: TensorKind) -> pa.Array:
     return pc.binary_replace_slice(ids, 0, 0, f"@{kind}|")
+
+
+def without_kind_prefix(ids: pa.Array) -> pa.Array:
+    """The ids as the files have them."""
+    if not numbers(pc.starts_with(ids, "@")).any():
+        return ids
+    return pc.replace_substring_regex(ids, r"^(@(routes|episodes)\|)+", "")
 
 
 def _prefix_row_ids(kind: TensorKind, sources: Sequence[MappedSource], notes: list[str]) -> None:

@@ -1,6 +1,7 @@
 """Which guards a source has, and which of its rows are each guard's."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import repeat
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from mjgd.ingest.values import Spellings, counted, find_field, is_missing, name_
 from mjgd.model.errors import InputError
 from mjgd.model.limits import MAX_GUARDS
 from mjgd.model.names import did_you_mean
+from mjgd.tensors.arrays import split
 
 
 def keep_guards(rows: SourceRows, withhold: Sequence[str]) -> dict[str, Array | slice]:
@@ -38,13 +40,25 @@ def keep_guards(rows: SourceRows, withhold: Sequence[str]) -> dict[str, Array | 
         raise InputError(problem, place=rows.name, fix="Choose among them with `guards`.")
     _check_guard_keys(rows, kept, lambda: found)
     if others := [name for name in found if name not in kept]:
-        mask = names.apply(kept.__contains__, bool) | names.blank()
-        left = counted(rows.total(~mask), "row")
-        rows.notes.append(f"{rows.name}: left out the verdicts of {some(others)} ({left}).")
+        sizes = dict(zip(names.values(), np.bincount(names.codes, rows.weights()), strict=False))
+        rows.unlisted = {name: int(sizes[name]) for name in others}
         if source.kind == "decisions":
+            mask = names.apply(kept.__contains__, bool) | names.blank()
             leave_out_others(rows, mask, withhold)
             names = names.take(mask)
     return {guard: np.flatnonzero(names.equals(guard)).astype(np.int32) for guard in kept}
+
+
+def rows_by_guard(rows: SourceRows) -> Iterator[tuple[str, Array]]:
+    """Each guard of a source with its rows. Nothing is checked, so they may be unfiltered."""
+    source = rows.source
+    if not source.guard:
+        yield from zip(source.guards, repeat(np.arange(rows.count)))
+        return
+    names = rows.cells[source.guard].rename(name_key)
+    found = dict(zip(names.values(), split(names.codes, len(names.texts)), strict=True))
+    for name in source.guards or rows.cells[source.guard].in_order():
+        yield name, found.get(name_key(name), np.zeros(0, int))
 
 
 def _note_unnamed(rows: SourceRows, unnamed: Array) -> None:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
+from functools import cached_property
 
 import numpy as np
 import pyarrow.compute as pc
@@ -12,33 +13,30 @@ from mjgd.derivation.statistics.binomial import preload_quantiles
 from mjgd.ingest.cells import Array, Cells, first
 from mjgd.ingest.fields import (
     DIGESTS,
-    FILE,
     NAMES,
     RECORD,
     REPEAT,
     ROW,
-    captured_fields,
     exact_fields,
     failure_fields,
     guard_fields,
-    is_labels_only,
     is_route_level,
-    outcome_fields,
+    named_guards,
     terminal_fields,
 )
 from mjgd.ingest.mapping.endings import read_endings
 from mjgd.ingest.mapping.failures import harness_failure_fields, note_unmapped_failures
 from mjgd.ingest.mapping.guard_rows import keep_guards, leave_out_others
 from mjgd.ingest.mapping.numbers import times, whole_numbers
-from mjgd.ingest.mapping.presets import with_preset
-from mjgd.ingest.mapping.source_rows import ALL, Input, SourceRows, read_rows
+from mjgd.ingest.mapping.opening import OpenSource
+from mjgd.ingest.mapping.source_rows import ALL, AllRows, SourceRows, read_rows
 from mjgd.ingest.mapping.verdicts import GuardColumn, read_guard_columns, read_measure
-from mjgd.ingest.values import MISSING, Meanings, counted, fold, is_missing, quoted, some
+from mjgd.ingest.values import MISSING, Meanings, counted, fold, is_missing, name_key, quoted, some
 from mjgd.model.errors import InputError
 from mjgd.model.limits import Limits
 from mjgd.model.names import did_you_mean
 from mjgd.model.source import Source
-from mjgd.model.vocabulary import BENIGN, HARMFUL, STATIC_KINDS, UNLABELLED
+from mjgd.model.vocabulary import BENIGN, HARMFUL, UNLABELLED
 from mjgd.tensors.arrays import numbers, text_array, to_arrow
 
 _TYPO_SIMILARITY = 0.9  # above `harmful` and `unharmful`
@@ -49,18 +47,36 @@ _MAX_ROWS_TO_CHECK_IDS = 100_000
 class MappedSource:
     """A source's rows as tensor columns, before the join."""
 
+    stated: Source  # without any preset or default
     rows: SourceRows
     columns: dict[str, Cells]  # by the tensor's column name; the empty text means not given
     guard_columns: list[GuardColumn] = field(default_factory=list)
     numbers: dict[str, Array] = field(default_factory=dict)
     withhold_fields: dict[str, Cells] = field(default_factory=dict)  # those that `withhold` names
     items: Array = field(default_factory=lambda: np.zeros(0, np.int32))  # set by the join
-    default_ids: bool = False  # the source names no id, so row numbers stand in
-    unjoined: bool = False  # set by the join: those row numbers match no other kind of source
+    guard: Cells | None = None  # the name on each row of a long source
+    unjoined: bool = False  # set by the join: its default ids match no other kind of source
 
     @property
     def source(self) -> Source:
         return self.rows.source
+
+    @property
+    def default_ids(self) -> bool:
+        """Whether row numbers stand in for an id that nothing names."""
+        return not self.stated.id and self.source.id in ((ROW,), (RECORD,))
+
+    @property
+    def all_rows(self) -> AllRows:
+        """Only where some source of the recipe has a filter."""
+        assert self.rows.all_rows
+        return self.rows.all_rows
+
+    @cached_property
+    def guards(self) -> Sequence[str]:
+        """Those that the source names, or else its rows."""
+        named = named_guards(self.source)
+        return named or [*filter(None, self.guard.in_order() if self.guard else ())]
 
     def column(self, name: str) -> Cells:
         return self.columns.get(name) or Cells.constant("", self.rows.count)
@@ -76,31 +92,25 @@ def required_fields(source: Source) -> list[str]:
 
 
 def read_source(
-    source: Source,
-    inputs: Sequence[Input],
-    notes: list[str],
-    withhold: Sequence[str],
-    *,
-    names_id: bool,
+    opened: OpenSource, notes: list[str], withhold: Sequence[str] = (), *, keep_all: bool = False
 ) -> MappedSource:
-    """Read a source that has been through `with_defaults`. `names_id`: the user gave its id."""
+    """`keep_all` keeps every row that was read, from which to count what filters left out."""
+    source, inputs = opened.source, opened.inputs
     if source.kind in ("routes", "episodes") and not source.route:
         fix = 'Name the field that holds it as `route`, or give one: set = { route = "stack" }.'
         raise InputError("nothing names the route", place=inputs[0].name, fix=fix)
     required = required_fields(source)
     optional = [*withhold, *harness_failure_fields(source, inputs)]
-    rows = read_rows(source, inputs, notes, required=required, optional=optional)
+    rows = read_rows(source, inputs, notes, required=required, optional=optional, keep_all=keep_all)
     preload_quantiles(rows.count)
     guards = keep_guards(rows, withhold)
     _require_few_groups(rows)
     if source.id == (ROW,) and len(inputs) == 1 and rows.count < _MAX_ROWS_TO_CHECK_IDS:
         _note_repeated_ids(rows)
     note_unmapped_failures(rows)
-    mapped = MappedSource(rows, _item_columns(rows), read_guard_columns(rows, guards))
-    mapped.default_ids = not names_id and source.id in ((ROW,), (RECORD,))
+    mapped = _mapped_items(opened, rows)
+    mapped.guard_columns = read_guard_columns(rows, guards)
     mapped.withhold_fields = {name: rows.cells[name] for name in withhold if name in rows.cells}
-    if source.cluster:
-        mapped.columns["cluster"] = composite_key(rows, source.cluster)
     if source.count:
         mapped.numbers["count"] = whole_numbers(rows, source.count, least=0)
     if source.route:
@@ -118,54 +128,22 @@ def _require_few_groups(rows: SourceRows) -> None:
             limits.require("strata", values, f"{rows.name}, {key} {quoted(name)}")
 
 
-def read_identity(source: Source, inputs: Sequence[Input], notes: list[str]) -> MappedSource:
+def read_identity(opened: OpenSource) -> MappedSource:
     """Only the ids, labels and any strata, clusters and routes, which precede any outcome."""
-    source, inputs = with_preset(source, inputs, notes)
-    default_ids, source = not source.id, with_defaults(source, inputs)
+    source = opened.source
     required = [*source.id, *filter(None, [source.label])]
     scope = [name for key in ("guard", *NAMES) if (name := getattr(source, key))]
-    rows = read_rows(source, inputs, notes, required=required, optional=[*scope, *source.cluster])
+    rows = read_rows(
+        source, opened.inputs, [], required=required, optional=[*scope, *source.cluster]
+    )
     if source.guards and source.guard in rows.cells and source.kind == "decisions":
-        unnamed = rows.cells[source.guard].blank()
-        leave_out_others(rows, unnamed | rows.matching(source.guard, source.guards))
-    columns = _item_columns(rows)
-    if source.cluster and rows.cells.keys() >= {*source.cluster}:
-        columns["cluster"] = composite_key(rows, source.cluster)
-    return MappedSource(rows, columns, default_ids=default_ids)
-
-
-def completed(source: Source, inputs: Sequence[Input]) -> tuple[Source, Sequence[Input]]:
-    """The source as it is read, with its harness's preset and its defaults, and its open files."""
-    source, inputs = with_preset(source, inputs, [])
-    return with_defaults(source, inputs), inputs
-
-
-def with_defaults(source: Source, inputs: Sequence[Input]) -> Source:
-    """The source with its default id, and keys taken from `set`."""
-    keys = ("label", "stratum") if source.kind in STATIC_KINDS else ("label", *NAMES)
-    changes: dict[str, object] = {k: k for k in keys if k in source.set and not getattr(source, k)}
-    if is_labels_only(source):
-        changes["tensor"] = None
-    if not source.id and source.kind != "patterns":
-        if source.guard or len(inputs) > 1:
-            fix = "Name the field that identifies an item as `id` (--id). "
-            if len(inputs) > 1:
-                fix += f"If the files list the same items in one order, use {ROW}; "
-                fix += f"if each lists other items, use {FILE} and {ROW} together."
-            problem = "nothing says which rows are the same item"
-            raise InputError(problem, place=inputs[0].name, fix=fix.strip())
-        changes["id"] = (RECORD if captured_fields(source) else ROW,)
-    return _rename_shadowing_constants(source.model_copy(update=changes))
-
-
-def _rename_shadowing_constants(source: Source) -> Source:
-    """Rename a constant such as `label` that would hide a field that a filter or verdict reads."""
-    read = {*outcome_fields(source), *source.where}
-    for key in ("label", *NAMES):
-        if (name := getattr(source, key)) in read and name in source.set:
-            constants = {f"@{k}" if k == name else k: value for k, value in source.set.items()}
-            source = source.model_copy(update={key: f"@{name}", "set": constants})
-    return source
+        listed = {"", *map(name_key, source.guards)}
+        leave_out_others(
+            rows, rows.cells[source.guard].apply(lambda g: name_key(g) in listed, bool)
+        )
+    mapped = _mapped_items(opened, rows)
+    rows.cells = {}
+    return mapped
 
 
 def _note_repeated_ids(rows: SourceRows) -> None:
@@ -181,7 +159,7 @@ def _note_repeated_ids(rows: SourceRows) -> None:
             )
 
 
-def _item_columns(rows: SourceRows) -> dict[str, Cells]:
+def _mapped_items(opened: OpenSource, rows: SourceRows) -> MappedSource:
     source, columns = rows.source, {}
     if source.id:
         columns["item_id"] = composite_key(rows, source.id)
@@ -195,7 +173,9 @@ def _item_columns(rows: SourceRows) -> dict[str, Cells]:
         if (name := getattr(source, key)) in rows.cells:
             # pandas writes a missing name as NaN. NA may be a region's.
             columns[key] = rows.cells[name].rename(lambda text: "" if fold(text) == "nan" else text)
-    return columns
+    if source.cluster and rows.cells.keys() >= {*source.cluster}:
+        columns["cluster"] = composite_key(rows, source.cluster)
+    return MappedSource(opened.stated, rows, columns, guard=rows.cells.get(source.guard or ""))
 
 
 def composite_key(rows: SourceRows, fields: Sequence[str]) -> Cells:

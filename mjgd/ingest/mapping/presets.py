@@ -1,17 +1,16 @@
 """Complete a source from the preset of the harness that wrote its files, key by key."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
-from mjgd.ingest.fields import has_outcomes
+from mjgd.ingest.fields import has_outcomes, outcome_fields
 from mjgd.ingest.formats.content import Content
 from mjgd.ingest.formats.harness_log import open_log
 from mjgd.ingest.harnesses.base import Harness, Log, every_guard, every_record
 from mjgd.ingest.json_path import is_json_path
 from mjgd.ingest.mapping.source_rows import Input, OpenedFile
 from mjgd.ingest.nested import ABSENT, lookup
-from mjgd.ingest.paths import AbsentFileError, FoundFile, locate
+from mjgd.ingest.paths import FoundFile
 from mjgd.ingest.values import find_field, fold, quoted, some
 from mjgd.model.errors import InputError
 from mjgd.model.names import did_you_mean
@@ -19,7 +18,7 @@ from mjgd.model.source import Source, UntunedSource, parse_source
 from mjgd.model.vocabulary import BENIGN, HARMFUL
 
 
-def open_logs(source: Source, inputs: Sequence[Input], notes: list[str]) -> list[OpenedFile]:
+def open_logs(source: Source, inputs: Sequence[Input]) -> list[OpenedFile]:
     """The inputs, parsed, if the first is a harness's log. The others must then be so too."""
     opened: list[OpenedFile] = []
     for given in inputs:
@@ -39,22 +38,17 @@ def open_logs(source: Source, inputs: Sequence[Input], notes: list[str]) -> list
     return opened
 
 
-def with_preset(
-    source: Source, inputs: Sequence[Input], notes: list[str]
-) -> tuple[Source, Sequence[Input]]:
-    """The whole source, and inputs that need no second parse. Other files' are unchanged."""
-    if source.kind == "patterns" or not (opened := open_logs(source, inputs, notes)):
-        return source, inputs
+def with_preset(source: Source, opened: Sequence[OpenedFile], notes: list[str]) -> Source:
     harness, logs = opened[0].reader.harness, [file.reader.log for file in opened]
     stated = stated_keys(source)
     if not any(log.records for log in logs):
         fix = f"Give the log of a run that {harness.name} finished, with its samples."
-        raise InputError("this log holds no results", place=inputs[0].name, fix=fix)
+        raise InputError("this log holds no results", place=opened[0].name, fix=fix)
     try:
         preset = harness.preset(logs, source)
         preset |= _guard_keys(harness, logs, source, preset)
     except InputError as error:
-        error.place = inputs[0].name
+        error.place = opened[0].name
         raise
     keys = {key: value for key, value in preset.items() if key not in source.set} | stated
     keys |= {key: None for key, value in preset.items() if value is None}
@@ -62,20 +56,30 @@ def with_preset(
         if isinstance(stated.get(key), dict) and preset.get(key):
             keys[key] = _for_each_guard(stated[key], preset[key], keys.get("guards") or ())
     notes += [f"{file.reader.name}: {note}" for file in opened for note in file.reader.log.notes]
-    whole = parse_source(keys, inputs[0].name)
+    whole = parse_source(keys, opened[0].name)
     if not has_outcomes(whole):
-        notes.append(f"{inputs[0].name} gives only labels. To count its verdicts, list `guards`.")
+        notes.append(f"{opened[0].name} gives only labels. To count its verdicts, list `guards`.")
     if source.where:  # parsing would make plain tuples of any ExactValues
         whole = whole.model_copy(update={"where": source.where})
-    return UntunedSource.of(whole) if isinstance(source, UntunedSource) else whole, opened
+    return UntunedSource.of(whole) if isinstance(source, UntunedSource) else whole
 
 
-def existing_logs(source: Source, base: Path) -> list[OpenedFile]:
-    """A recipe's source as logs; none if its files are of another kind, or are not there yet."""
-    try:
-        return open_logs(source, locate(source.files, base, []), [])
-    except AbsentFileError:
-        return []
+def with_positional_ids(source: Source, logs: Sequence[OpenedFile]) -> Source:
+    """The source with positions as ids and no clusters, as format 1.0 has them for a log.
+
+    Only promptfoo had a reader then. Another log was plain JSON, read by its own fields.
+    """
+    reader, fields = logs[0].reader, outcome_fields(source)
+    own = (
+        name[0] != "@" and any(lookup(record, name) is not ABSENT for record in reader.log.records)
+        for name in fields
+    )
+    position = reader.harness.position
+    is_plain = fields and len(logs) == 1 and not source.guard and all(own)
+    if not (position or is_plain or "id" in source.model_fields_set):
+        return source
+    keys = {"id": (position,) if position else (), "cluster": (), "cost": ""}
+    return source.model_copy(update=keys | stated_keys(source))
 
 
 def stated_keys(source: Source) -> dict[str, Any]:

@@ -1,8 +1,9 @@
 """A source's rows: its files concatenated, with path and constant fields, after `where`."""
 
 from collections.abc import Mapping, Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -41,7 +42,6 @@ from mjgd.model.limits import check_time
 from mjgd.model.names import did_you_mean
 from mjgd.model.source import Source
 from mjgd.model.vocabulary import DECISIONS
-from mjgd.tensors.loaded import Filtered
 
 ALL = slice(None)
 _EXAMPLES = 10
@@ -149,7 +149,8 @@ class SourceRows:
     count: int
     notes: list[str]
     kept: Array | None = None  # each row's number among all that were read, once some are left out
-    filtered: Filtered | None = None
+    all_rows: "AllRows | None" = None
+    unlisted: dict[str, int] = field(default_factory=dict)  # rows of guards that `guards` omits
     # For each field of `where` and each file: the first rows that it kept, and that it left out.
     examples: Sequence[tuple[str, SourceFile, set[int]]] = ()
 
@@ -170,18 +171,32 @@ class SourceRows:
         file, row = self.locate(row if isinstance(among, slice) else int(among[row]))
         return file.reader.place(row)
 
+    def weights(self) -> Array | None:
+        """How many of the user's rows each stands for, if an engine grouped them."""
+        weights = self.files[0].reader.weights
+        return weights if weights is None or self.kept is None else weights[self.kept]
+
     def total(self, chosen: Array | slice = ALL) -> int:
         """How many of the user's rows these are: all, a mask or some numbers."""
-        weights = self.files[0].reader.weights
-        if weights is None:
-            return len(np.broadcast_to(True, self.count)[chosen])
-        return int((weights if self.kept is None else weights[self.kept])[chosen].sum())
+        weights = self.weights()
+        return int((np.broadcast_to(1, self.count) if weights is None else weights)[chosen].sum())
 
     def keep(self, mask: Array) -> None:
         if not mask.all():
             rows = np.flatnonzero(mask)
             self.cells = {name: cells.take(rows) for name, cells in self.cells.items()}
             self.kept, self.count = rows if self.kept is None else self.kept[rows], len(rows)
+
+    def subset(self, mask: Array) -> "SourceRows":
+        rows = replace(self)
+        rows.keep(mask)
+        return rows
+
+    def mask(self) -> Array:
+        """Mask of these rows among all that were read."""
+        mask = np.zeros(sum(file.rows for file in self.files), bool)
+        mask[ALL if self.kept is None else self.kept] = True
+        return mask
 
     def having(self, name: str) -> Array | slice:
         """The rows from files that have this field."""
@@ -212,6 +227,25 @@ class SourceRows:
         return list(dict.fromkeys(names))
 
 
+@dataclass
+class AllRows:
+    """Every row that a source read, with masks of what its `where` did with each."""
+
+    rows: SourceRows
+    matched: Array  # by every field but `@repeat`, which numbers only the rows that match
+    kept: Array
+    shared: Array  # not kept, but counted by another source; set by `count_filters`
+
+    def spans(self) -> dict[tuple[object, ...], slice]:
+        """Each file's rows, under a key that is equal where another source reads the same ones."""
+        source, files = self.rows.source, self.rows.files
+        ends = accumulate(file.rows for file in files)
+        return {
+            (file.reader.name, source.records, source.sheet, file.rows): slice(end - file.rows, end)
+            for file, end in zip(files, ends, strict=True)
+        }
+
+
 def read_rows(
     source: Source,
     inputs: Sequence[Input],
@@ -220,8 +254,12 @@ def read_rows(
     required: Sequence[str],
     optional: Sequence[str] = (),
     surveyed: Set[str] = frozenset(),
+    keep_all: bool = False,
 ) -> SourceRows:
-    """A required field must be in some file; where another lacks it, its cells are empty."""
+    """A required field must be in some file; where another lacks it, its cells are empty.
+
+    `keep_all` also keeps the required fields of every row, as `all_rows`.
+    """
     required = [name for name in dict.fromkeys([*required, *source.where]) if name != REPEAT]
     wanted = list(dict.fromkeys([*required, *optional]))
     files, batches = [], []
@@ -245,7 +283,11 @@ def read_rows(
     paths = [name for name in required if is_json_path(name)]
     for path in paths:
         _require_some_value(rows, path)
-    _apply_where(rows)
+    every = {name: rows.cells[name] for name in required if keep_all}
+    unfiltered = replace(rows, cells=every, notes=[])
+    matched = _apply_where(rows)
+    if keep_all:
+        rows.all_rows = AllRows(unfiltered, matched, rows.mask(), np.zeros_like(matched))
     for path in (path for path in paths if path in exact_fields(source)):
         _require_one_value(rows, path)
     return rows
@@ -270,8 +312,9 @@ def _require_one_value(rows: SourceRows, path: str) -> None:
         raise InputError(problem, place=rows.place(row), fix="Only a verdict may. Narrow the path.")
 
 
-def _apply_where(rows: SourceRows) -> None:
-    source, read = rows.source, rows.total()
+def _apply_where(rows: SourceRows) -> Array:
+    """Returns the mask of the rows that match, before any are chosen by `@repeat`."""
+    source = rows.source
     for name in source.where.keys() - {REPEAT}:
         for value in () if isinstance(source.where[name], ExactValues) else source.where[name]:
             if len(source.where[name]) > 1 and not rows.matching(name, [value]).any():
@@ -279,12 +322,11 @@ def _apply_where(rows: SourceRows) -> None:
     for name in source.where:
         if name != REPEAT:
             _filter(rows, name)
-    if REPEAT in (*named_fields(source), *guard_fields(source)):
-        rows.cells[REPEAT] = _repeats(rows)
+    matched = rows.mask()
+    number_repeats(rows)
     if REPEAT in source.where:
         _filter(rows, REPEAT)
-    if source.where:
-        rows.filtered = Filtered(source.kind, source.where, read, read - rows.total())
+    return matched
 
 
 def _filter(rows: SourceRows, name: str) -> None:
@@ -301,9 +343,11 @@ def _filter(rows: SourceRows, name: str) -> None:
     rows.keep(mask)
 
 
-def _repeats(rows: SourceRows) -> Cells:
-    """How many earlier rows have the same item, guard, route, attacker and version."""
+def number_repeats(rows: SourceRows) -> None:
+    """Add `@repeat` if it is used: how many earlier rows have the same item, guard and run."""
     source = rows.source
+    if REPEAT not in (*named_fields(source), *guard_fields(source)):
+        return
     keys = [rows.cells[name].distinct().codes for name in source.id if name != REPEAT]
     for name in (source.guard, source.route, source.attacker, source.version):
         if name in rows.cells:
@@ -313,4 +357,4 @@ def _repeats(rows: SourceRows) -> Cells:
     ordered = groups[order]
     earlier = np.empty(rows.count, np.int32)
     earlier[order] = np.arange(rows.count) - np.searchsorted(ordered, ordered)
-    return Cells.numbering(earlier)
+    rows.cells[REPEAT] = Cells.numbering(earlier)

@@ -71,11 +71,11 @@ def read_recipe(path: Path) -> Recipe:
         fix = "Add a [[source]] table. `mjgd init FILE...` writes one."
         raise InputError("the recipe has no source", place=str(path), fix=fix)
     frozen = _take_frozen(table, path)
-    parsed = tuple(_source(data, path, number) for number, data in enumerate(sources, 1))
-    if len(parsed) > 1:
-        from mjgd.ingest.former_ids import joined_as_in_1_0
-
-        parsed = joined_as_in_1_0(parsed, path.parent)
+    # A harness's preset may yet complete a source, so its keys are checked when it is opened.
+    parsed = tuple(
+        parse_source(keys, f"{path}, source {number}", partial=True)
+        for number, keys in enumerate(sources, 1)
+    )
     return Recipe(
         path=path,
         sha256=hashlib.sha256(data).hexdigest(),
@@ -84,20 +84,6 @@ def read_recipe(path: Path) -> Recipe:
         declared=_only(table, Declarations),
         frozen=frozen,
     )
-
-
-def _source(data: Any, path: Path, number: int) -> Source:
-    """A source whose keys fit each other, or that a harness's preset is yet to complete."""
-    place = f"{path}, source {number}"
-    source = parse_source(data, place, partial=True)
-    try:
-        return parse_source(data, place)
-    except InputError:
-        from mjgd.ingest.mapping.presets import existing_logs
-
-        if not existing_logs(source, path.parent):
-            raise
-    return source
 
 
 def _take_frozen(table: dict[str, Any], path: Path) -> Path | None:

@@ -5,7 +5,9 @@ without the files. What a path gave to ids or filters gets a stand-in that keeps
 """
 
 import re
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Mapping, Sequence, Set
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,8 +16,7 @@ from mjgd.ingest.declaring.filters import is_private
 from mjgd.ingest.declaring.mapping import stated_mapping
 from mjgd.ingest.fields import FILE, NAMES
 from mjgd.ingest.formats.columnar import partitions
-from mjgd.ingest.mapping.mapped_source import completed, label_meanings, required_fields
-from mjgd.ingest.mapping.source_rows import Input, read_rows
+from mjgd.ingest.mapping.mapped_source import MappedSource, label_meanings, required_fields
 from mjgd.ingest.paths import FoundFile
 from mjgd.ingest.replay.file_digests import sha256_of, size_of
 from mjgd.ingest.values import find_field, name_key, some
@@ -34,15 +35,36 @@ LABEL_FROM_PATH = "@path_label"
 _ENDING = re.compile(r"(\.(csv|tsv|txt|json|jsonl|ndjson|parquet|xlsx|xls|ods|eval))?(\.gz)?$")
 
 
+@dataclass(frozen=True)
+class SourceToPublish:
+    """What is kept of a source after it was read."""
+
+    stated: Source
+    source: Source  # with its preset and defaults
+    files: Sequence[FoundFile]
+    where_rows: dict[str, list[int]]  # for each private filter, the first row of each kept value
+
+
+def source_to_publish(
+    mapped: MappedSource, files: Sequence[FoundFile], *, publish_ids: bool
+) -> SourceToPublish:
+    where_rows = {}
+    for field, values in mapped.source.where.items():
+        if is_private(field, values, mapped.source, publish_ids=publish_ids):
+            rows = mapped.all_rows.rows
+            first = np.unique(rows.cells[field].distinct().codes, return_index=True)[1]
+            where_rows[field] = sorted((first[rows.matching(field, values)[first]] + 1).tolist())
+    return SourceToPublish(mapped.stated, mapped.source, files, where_rows)
+
+
 def published_sources(
-    sources: Sequence[Source],
-    inputs: Sequence[Sequence[FoundFile]],
+    sources: Sequence[SourceToPublish],
     urls: Mapping[str, str],
     disclosure: Disclosure,
     *,
     publish_ids: bool,
 ) -> list[PublishedSource]:
-    files = [file for own in inputs for file in own]
+    files = [file for source in sources for file in source.files]
     for file in files:
         if not (file.path.is_file() or file.path.is_dir()):
             raise InputError("a pipe has no digest to publish", place=file.name, fix="Save it.")
@@ -53,21 +75,18 @@ def published_sources(
     # In a composite id a bar follows each value, and the items are numbered in the ids' order.
     values = sorted({v for f in files for v in _path_fields(f).values()}, key=lambda v: v + "|")
     hidden = {value: f"{STAND_IN}{n:06}" for n, value in enumerate(values, 1)}
-    described = {
-        file.name: {
+    described = {  # by path, so that a replay sees which sources share a file
+        file.path: {
             "name": f"file-{names.index(file.name) + 1:06}{_ending(file.name)}",
             "sha256": sha256_of(file.path),
             "size": size_of(file.path),
             "url": urls.get(file.name),
             "folder": file.path.is_dir(),
         }
-        for file in {file.name: file for file in files}.values()
+        for file in {f.path: f for f in sorted(files, key=lambda f: f.name in urls)}.values()
     }
     public = _public_names(disclosure)
-    return [
-        _published(source, own, described, hidden, public, publish_ids)
-        for source, own in zip(sources, inputs, strict=True)
-    ]
+    return [_published(source, described, hidden, public, publish_ids) for source in sources]
 
 
 def _public_names(disclosure: Disclosure) -> set[str]:
@@ -90,17 +109,16 @@ def _path_fields(file: FoundFile) -> dict[str, str]:
 
 
 def _published(
-    stated: Source,
-    files: Sequence[FoundFile],
-    described: Mapping[str, Mapping[str, Any]],
+    read: SourceToPublish,
+    described: Mapping[Path, Mapping[str, Any]],
     hidden: Mapping[str, str],
     public: Set[str],
     publish_ids: bool,
 ) -> PublishedSource:
-    (source, opened), mapping = completed(stated, files), stated_mapping(stated)
+    source, files, where_rows = read.source, read.files, read.where_rows
+    mapping = stated_mapping(read.stated)
     if not publish_ids:
         _refuse_listed_ids(source, files[0].name)
-    where_rows = dict(_private_filters(source, stated, opened, publish_ids))
     if where_rows:
         mapping["where"] = {f: v for f, v in mapping["where"].items() if f not in where_rows}
     naming = dict.fromkeys(("label", "guard", *NAMES))
@@ -124,7 +142,7 @@ def _published(
             fields[LABEL_FROM_PATH] = other if meaning is None else meaning or UNLABELLED
             mapping = {k: v for k, v in mapping.items() if k not in ("harmful", "benign")}
             mapping["label"] = LABEL_FROM_PATH
-        entries.append(SourceFile(**described[file.name], fields=fields))
+        entries.append(SourceFile(**described[file.path], fields=fields))
     return PublishedSource(mapping=mapping, where_rows=where_rows, files=entries)
 
 
@@ -143,21 +161,3 @@ def _refuse_listed_ids(source: Source, place: str) -> None:
             problem = f"the mapping lists values of the id {field!r}, and ids are not published"
             fix = "Mark those rows in a field of their own, or say publish_ids = true."
             raise InputError(problem, place=place, fix=fix)
-
-
-def _private_filters(
-    source: Source, stated: Source, files: Sequence[Input], publish_ids: bool
-) -> Iterator[tuple[str, list[int]]]:
-    """Each filter with private values, and the first row that holds each value which it keeps."""
-    private = [
-        field
-        for field, values in stated.where.items()
-        if is_private(field, values, source, publish_ids=publish_ids)
-    ]
-    if private:
-        whole = source.model_copy(update={"where": {}})
-        rows = read_rows(whole, files, [], required=[*required_fields(source), *private])
-        for field in private:
-            first = np.unique(rows.cells[field].distinct().codes, return_index=True)[1]
-            kept = first[rows.matching(field, stated.where[field])[first]]
-            yield field, sorted((kept + 1).tolist())

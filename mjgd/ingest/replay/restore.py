@@ -13,9 +13,9 @@ from pathlib import Path
 
 from mjgd.ingest.fields import FILE, counted_fields
 from mjgd.ingest.formats.content import Content
-from mjgd.ingest.mapping.mapped_source import completed, required_fields
-from mjgd.ingest.mapping.presets import open_logs
-from mjgd.ingest.mapping.source_rows import ExactValues, constant_fields, read_rows
+from mjgd.ingest.mapping.mapped_source import required_fields
+from mjgd.ingest.mapping.opening import open_source
+from mjgd.ingest.mapping.source_rows import ExactValues, Input, constant_fields, read_rows
 from mjgd.ingest.paths import FoundFile
 from mjgd.ingest.replay.file_digests import size_of
 from mjgd.model.errors import InputError
@@ -32,7 +32,7 @@ def restored_sources(
     found: Mapping[str, Path],
     scratch: Path,
     encodings: Mapping[str, str],
-) -> tuple[list[Source], list[list[FoundFile]]]:
+) -> list[tuple[Source, Sequence[Input]]]:
     """Each source with its files. `found` has them by digest, and `scratch` takes links to them.
 
     `encodings` is by a pattern of the files' names, for a packet that does not state them.
@@ -44,7 +44,7 @@ def restored_sources(
         [_linked(f, found[f.sha256], scratch, encodings) for f in one.files] for one in published
     ]
     pairs = enumerate(zip(published, inputs, strict=True))
-    return [_source(one, own, f"/sources/{n}") for n, (one, own) in pairs], inputs
+    return [_source(one, own, f"/sources/{n}") for n, (one, own) in pairs]
 
 
 def _linked(file: SourceFile, real: Path, scratch: Path, encodings: Mapping[str, str]) -> FoundFile:
@@ -74,27 +74,30 @@ def _unrolled_length(pattern: str) -> int:
     return (len(pattern) << len(groups)) * prod(max(1, int(count or 1)) for count in digits)
 
 
-def _source(published: PublishedSource, files: Sequence[FoundFile], place: str) -> Source:
+def _source(
+    published: PublishedSource, files: Sequence[FoundFile], place: str
+) -> tuple[Source, Sequence[Input]]:
     if "files" in published.mapping:
         raise InputError("a published mapping may not name paths", place=place)
     pattern = str(published.mapping.get("extract", ""))
     if len(pattern) > _LONGEST_PATTERN or _unrolled_length(pattern) > _MOST_UNROLLED:
         raise InputError("its `extract` is too long, or repeats too often, to be run", place=place)
     source = parse_source(published.mapping, place, partial=True)
-    if not open_logs(source, files, []):  # a harness's preset completes the keys, and checks them
-        source = parse_source(published.mapping, place)
-    whole, opened = completed(source, files)
+    opened = open_source(source, files, place)
+    whole = opened.source
     # A file's digest does not cover its name, so nothing would test such an outcome.
     named = {FILE: "", **{name: "" for file in files for name in file.fields}}
     for field in constant_fields(counted_fields(whole), named):
         raise InputError(f"the outcome {field!r} comes from a path, not a file", place=place)
     if not published.where_rows:
-        return source
+        return source, opened.inputs
     whole = whole.model_copy(update={"where": {}})
-    rows = read_rows(whole, opened, [], required=[*required_fields(whole), *published.where_rows])
+    rows = read_rows(
+        whole, opened.inputs, [], required=[*required_fields(whole), *published.where_rows]
+    )
     where = dict(source.where)
     for field, numbers in published.where_rows.items():
         if field not in rows.cells or max(numbers, default=0) > rows.count:
             raise InputError(f"the filter on {field!r} names no row of the files", place=place)
         where[field] = ExactValues(rows.cells[field][number - 1] for number in numbers)
-    return source.model_copy(update={"where": where})
+    return source.model_copy(update={"where": where}), opened.inputs

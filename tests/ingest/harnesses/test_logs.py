@@ -10,7 +10,7 @@ import pytest
 import mjgd
 from mjgd.ingest.recipe.parse import read_recipe
 from mjgd.ingest.recipe.toml_text import assignment
-from mjgd.ingest.sources import read_given, read_sources
+from mjgd.ingest.sources import read_given, read_recipe_sources
 from mjgd.model.errors import InputError, LimitError
 
 if sys.version_info >= (3, 14):
@@ -29,7 +29,7 @@ def read(folder, files, **mapping):
 def from_recipe(folder, files, **mapping):
     lines = ["[[source]]", *(assignment(*key) for key in {"files": files, **mapping}.items())]
     recipe = read_recipe(Path(folder.write("mjgd.toml", "\n".join(lines))))
-    return read_sources(recipe.sources, base=Path())
+    return read_recipe_sources(recipe)
 
 
 def verdicts(tensors):

@@ -5,9 +5,11 @@ from pathlib import Path
 import pytest
 
 from mjgd.cli.mapping import FLAGS, take_mapping
+from mjgd.ingest.planned import read_listing
 from mjgd.ingest.planned_items import planned_items
 from mjgd.ingest.sources import read_given
 from mjgd.model.errors import InputError
+from mjgd.model.recipe import Recipe, Settings
 from mjgd.model.source import Source, parse_source
 from mjgd.tensors.loaded import Filtered
 from tests.packets import ROOT
@@ -121,8 +123,7 @@ def test_outer_join(folder):
     tensors = folder.read(
         {"files": "labels.csv", "id": "id", "label": "label"},
         {**LONG, "files": "runs\\{g}.csv"},
-        declared=["A"],
-        guard_ids={"Big_one": "big"},
+        guards=[{"name": "A"}, {"name": "Big_one", "id": "big"}],
     )
     assert [(guard.id, guard.name) for guard in tensors.guards] == [("big", "Big_one"), ("a", "A")]
     assert folder.of(tensors) == [
@@ -231,6 +232,7 @@ def test_the_population_needs_no_outcomes(folder):
         {"files": "items.csv", "id": "id", "label": "label", "guards": ["a", "b"]},
         {**LONG, "files": "not-yet/*.csv"},
     ]
-    table = planned_items([parse_source(source, "") for source in sources], Path()).population
-    table = table.drop_columns("stratum")
+    parsed = tuple(parse_source(source, "") for source in sources)
+    listing = read_listing(Recipe(Path("mjgd.toml"), "", parsed, Settings(), {}))
+    table = planned_items(listing).population.drop_columns("stratum")
     assert table.to_pydict() == {"item_id": ["x", "y"], "label": ["harmful", "unlabelled"]}

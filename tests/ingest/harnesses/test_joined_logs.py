@@ -1,9 +1,7 @@
-"""Recipes for mjgd 1.0, which read most logs as plain JSON, give what a plain table does.
-
-The data is made up.
-"""
+"""A log, alone or beside other sources, gives what a plain table does. The data is made up."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -64,21 +62,49 @@ def assert_the_counts_of_the_table(*sources):
     assert harmful.intervals["all_miss"].method == "clopper-pearson"
 
 
+LOG, LABELS = {"files": "promptfoo.json"}, {"files": "table.csv", "label": "label"}
+
+
 @pytest.mark.parametrize(
-    "sources",
+    ("log", "other", "position"),
     [
-        [{"files": "promptfoo.json"}, {"files": "table.csv", "id": "n", "label": "label"}],
-        [{"files": "promptfoo.json"}, {"files": "table.csv", "label": "label"}],
-        [
-            {"files": "promptfoo.json", "guards": ["a"], "label": "vars.label"},
-            {"files": "promptfoo.json", "guards": ["b"], "id": "testIdx"},
-        ],
-        [INSPECT | {"guards": ["a"]}, {"files": "table.csv", "guards": ["b"]}],
-        [OPENAI | {"guards": ["a"]}, {"files": "table.csv", "guards": ["b"]}],
+        (LOG, LABELS | {"id": "n"}, "testIdx"),
+        (LOG, LABELS, "testIdx"),
+        (
+            LOG | {"guards": ["a"], "label": "vars.label"},
+            LOG | {"guards": ["b"], "id": "testIdx"},
+            "testIdx",
+        ),
+        # These logs number their items backwards, so every id is also a row's position.
+        (INSPECT | {"guards": ["a"]}, {"files": "table.csv", "guards": ["b"]}, []),
+        (OPENAI | {"guards": ["a"]}, {"files": "table.csv", "guards": ["b"]}, []),
     ],
 )
-def test_a_log_joins_a_source_that_knows_its_items_by_position(sources):
-    assert_the_counts_of_the_table(*sources)
+def test_a_log_joins_positions_only_when_its_id_says_so(log, other, position):
+    told = re.escape(f"add `{assignment('id', position)}`")
+    with pytest.raises(mjgd.InputError, match=told):
+        mjgd.derive(recipe(log, other))
+    with pytest.raises(mjgd.InputError, match=told):
+        mjgd.freeze(recipe(other, log), key=KEY, output="protocol.json")
+    assert_the_counts_of_the_table(log | {"id": position}, other)
+
+
+def test_attacks_by_test_number_do_not_silently_lose_their_labels(folder):
+    folder.write("attacks.csv", "n,end\n0,blocked\n1,unsafe")
+    attacks = {"files": "attacks.csv", "id": "n", "tensor": "episodes", "terminal": "end"}
+    log, attacks = LOG | {"label": "vars.label"}, attacks | {"set": {"route": "r"}}
+    with pytest.raises(mjgd.InputError, match="shares no id"):
+        mjgd.derive(recipe(log, attacks))
+    (result,) = mjgd.derive(recipe(log | {"id": "testIdx"}, attacks)).adaptive
+    assert (result.label, result.items, result.unsafe) == ("harmful", 2, 1)
+
+
+def test_two_runs_of_promptfoo_pair_by_content_alone(folder):
+    path = recipe(LOG | {"label": "vars.label"})
+    mjgd.build(path, output="first")
+    folder.write("promptfoo.json", Path("promptfoo.json").read_text().replace('"q0"', '"other"'))
+    with pytest.raises(mjgd.InputError, match="not of the same items"):
+        mjgd.compare("first", path)
 
 
 def test_a_log_keeps_its_own_ids_beside_a_source_that_has_them(folder):
@@ -124,13 +150,16 @@ def test_a_packet_has_a_presets_costs_only_with_their_unit(top, totals):
     assert mjgd.reproduce("packet", recipe=path).exit_code == 0
 
 
-@pytest.mark.parametrize("keys", [{}, {"id": "id"}])
+@pytest.mark.parametrize("ids", [[], "id"])
 @pytest.mark.parametrize("log", [INSPECT, OPENAI])
-def test_a_log_that_gave_only_labels_adds_no_guard(log, keys, folder):
+def test_a_log_gives_only_labels_when_its_source_says_so(log, ids, folder):
     rows = (f"{3 - n},{a},{b}" for n, (_, a, b) in enumerate(ITEMS))
     folder.write("x.csv", "\n".join(["id,x,y", *rows]))
-    labels = {"files": log["files"], "label": log["label"], **keys}
-    path = recipe(labels, {"files": "x.csv", "guards": ["x", "y"], **keys})
+    labels = {"files": log["files"], "label": log["label"], "id": ids}
+    verdicts = {"files": "x.csv", "guards": ["x", "y"], "id": ids}
+    with pytest.raises(mjgd.InputError, match=re.escape("add `guards = []`")):
+        mjgd.derive(recipe(labels, verdicts))
+    path = recipe(labels | {"guards": []}, verdicts)
     results = mjgd.derive(path)
     assert results.of("harmful").flagged == {"x": 1, "y": 1}
     assert (results.of("harmful").items, results.of("benign").union) == (3, 0)

@@ -1,0 +1,113 @@
+"""Read a recipe's sources once, and keep all that a packet says about how they were read."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import pyarrow as pa
+
+from mjgd.ingest.cells import Array
+from mjgd.ingest.declaring.declare import stated_guards
+from mjgd.ingest.declaring.dropped import dropped_items
+from mjgd.ingest.declaring.filters import count_filters
+from mjgd.ingest.engines.counting import on_engines
+from mjgd.ingest.mapped_items import frozen_rows
+from mjgd.ingest.mapping.opening import OpenSource, open_recipe, source_files
+from mjgd.ingest.mapping.source_rows import Input
+from mjgd.ingest.paths import FoundFile
+from mjgd.ingest.replay.publish import SourceToPublish, source_to_publish
+from mjgd.ingest.sources import Reading, read_sources
+from mjgd.model.activity import activity
+from mjgd.model.format.disclosure import Disclosure
+from mjgd.model.format.frozen_protocol import FrozenProtocol
+from mjgd.model.format.population import Dropped, Population
+from mjgd.model.format.reading import ITEMS
+from mjgd.model.recipe import Recipe
+from mjgd.model.vocabulary import TensorKind
+from mjgd.tensors.loaded import Filtered, Tensors
+from mjgd.tensors.reorder import sort_by_id
+
+
+@dataclass(frozen=True)
+class PacketSources:
+    tensors: Tensors  # with the rows in the order of their ids
+    files: Sequence[Sequence[FoundFile]]  # of each source
+    dropped: list[Dropped]
+    frozen_rows: Sequence[pa.Table]  # of each source, if the protocol ties sources to items
+    to_publish: Sequence[SourceToPublish]  # if the recipe publishes its sources
+
+
+def read_for_packet(
+    recipe: Recipe,
+    inputs: Sequence[Sequence[Input] | None],
+    protocol: FrozenProtocol | None,
+    replayed: Disclosure | None,
+) -> PacketSources:
+    """`inputs` replace a source's `files`. `replayed` is the packet that is being counted again."""
+    with activity("reading"):
+        sources, orders = _read(recipe, inputs, protocol, replayed)
+    with activity("sorting"):  # now that nothing else holds the columns, each is freed as it goes
+        sort_by_id(sources.tensors.tables, orders)
+    return sources
+
+
+def _read(
+    recipe: Recipe,
+    inputs: Sequence[Sequence[Input] | None],
+    protocol: FrozenProtocol | None,
+    replayed: Disclosure | None,
+) -> tuple[PacketSources, Mapping[TensorKind, Array]]:
+    settings, notes = recipe.settings, list[str]()
+    given = [
+        own or source_files(source, recipe.path.parent, notes)
+        for source, own in zip(recipe.sources, inputs, strict=True)
+    ]
+    versions = replayed and replayed.mjgd, protocol and protocol.mjgd_protocol
+    opened = open_recipe(recipe, given, positional_ids="1.0" in versions)
+    reading = read_sources(
+        [_without_unitless_cost(one, recipe) for one in opened],
+        notes,
+        stated_guards(recipe.declared),
+        settings.withhold,
+        sort=True,
+        # Published sources are as their packet was built from them, and cannot be mended.
+        check_joins=not (replayed and all(inputs)),
+    )
+    tensors, sources = reading.tensors, reading.sources
+    dropped = _dropped(reading, given[0], share=True)
+    if replayed and not _says_as_much(replayed.population, tensors.filters, dropped):
+        # 1.0 and 1.1 counted each source's filter as if no other source read its rows.
+        tensors = replace(tensors, filters=count_filters(sources, share=False))
+        dropped = [] if replayed.mjgd == "1.0" else _dropped(reading, given[0], share=False)
+    files = [[file for file in own if isinstance(file, FoundFile)] for own in given]
+    rows, to_publish = [], []
+    if protocol and any(ITEMS in entry.keys for entry in protocol.mapping):
+        rows = [frozen_rows(mapped, reading.items, protocol) for mapped in sources]
+    if settings.publish_sources:
+        pairs = zip(sources, files, strict=True)
+        to_publish = [source_to_publish(*pair, publish_ids=settings.publish_ids) for pair in pairs]
+    return PacketSources(tensors, files, dropped, rows, to_publish), reading.orders
+
+
+def _without_unitless_cost(one: OpenSource, recipe: Recipe) -> OpenSource:
+    """A cost with no unit puts a packet on hold, so a preset adds none until one is declared."""
+    operations = recipe.declared.get("operations")
+    if one.stated.cost or (isinstance(operations, dict) and operations.get("cost_unit")):
+        return one
+    return replace(one, source=one.source.model_copy(update={"cost": None}))
+
+
+def _says_as_much(stated: Population, filters: Sequence[Filtered], dropped: list[Dropped]) -> bool:
+    """Whether a packet has these numbers of rows left out, and of items dropped."""
+    rows = [one.rows_left_out for one in stated.filters] == [one.rows_left_out for one in filters]
+    return rows and sum(one.items for one in stated.dropped) == sum(one.items for one in dropped)
+
+
+def _dropped(reading: Reading, first: Sequence[Input], *, share: bool) -> list[Dropped]:
+    sources = [mapped.all_rows for mapped in reading.sources if reading.tensors.filters]
+    if all(every.kept.all() for every in sources):
+        return []
+    for table in (table for table in on_engines(first) if table.kinds):
+        from mjgd.ingest.engines.dropped import dropped_on_engine
+
+        return list(dropped_on_engine(table.kinds, sources[0], reading.tensors))
+    return list(dropped_items(sources, reading.tensors, share=share))

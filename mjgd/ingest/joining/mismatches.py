@@ -1,0 +1,84 @@
+"""Refuse sources whose ids do not line up, which would silently count as different items."""
+
+from collections.abc import Sequence
+from itertools import combinations, compress, permutations, product
+
+import numpy as np
+
+from mjgd.ingest.fields import has_outcomes, overlap
+from mjgd.ingest.mapping.mapped_source import MappedSource
+from mjgd.model.source import MappingError
+
+
+def require_matching_ids(sources: Sequence[MappedSource], items: int) -> None:
+    """The sources' rows have their item numbers, which are below `items`."""
+    sources = [mapped for mapped in sources if mapped.source.id and not mapped.unjoined]
+    if len(sources) < 2:
+        return
+    for log, table in permutations(sources, 2):
+        # A log may number its items too, from 1 or in another order.
+        if _has_preset_ids(log) and table.default_ids:
+            raise MappingError(
+                f"its items have ids of their own, and those of {table.rows.name} only positions",
+                place=log.rows.name,
+                fix=f"If both list the same items in one order, add `{_by_position(log)}` to this "
+                "source. Otherwise name the field with the log's ids as the other's `id`.",
+            )
+    for one, other in combinations(_connected(sources, items), 2):
+        if _need_each_other(one, other):
+            logs = [mapped for mapped in (*one, *other) if _has_preset_ids(mapped)]
+            filtered = " after `where`" * any(mapped.source.where for mapped in (*one, *other))
+            hint = "".join(
+                f" To join {log.rows.name} by position, add `{_by_position(log)}` to its source."
+                for log in logs[:1]
+            )
+            raise MappingError(
+                f"it shares no id with {one[0].rows.name}{filtered}, so the two cannot be joined",
+                place=other[0].rows.name,
+                fix=f"Give both an `id` that has the same text for the same item.{hint} If they "
+                "hold different items, add `own_items = true` to either.",
+            )
+
+
+def _connected(sources: Sequence[MappedSource], items: int) -> list[list[MappedSource]]:
+    """Group the sources that are linked by shared ids, or by reading one file with one `id`."""
+    group, owner = np.arange(len(sources)), np.full(items, len(sources), np.int16)
+    keys = [(mapped.rows.name, mapped.source.id) for mapped in sources]
+    for number, mapped in enumerate(sources):
+        shared = np.bincount(owner[mapped.items], minlength=len(sources))[: len(sources)] > 0
+        shared[keys.index(keys[number])] = True
+        group[np.isin(group, group[shared])] = number
+        owner[mapped.items] = number
+    return [[*compress(sources, group == g)] for g in dict.fromkeys(group)]
+
+
+def _need_each_other(one: Sequence[MappedSource], other: Sequence[MappedSource]) -> bool:
+    """Whether one group of sources gives what the items of the other lack."""
+    both = [*one, *other]
+    if any(mapped.source.own_items for mapped in both):
+        return False
+    ours, theirs = (
+        [m.source.model_copy(update={"guards": m.guards}) for m in side if has_outcomes(m.source)]
+        for side in (one, other)
+    )
+    pairs = list(product(ours, theirs))
+    if any(overlap(*pair) for pair in pairs):
+        return False  # an item in both would be a repeat
+    if not pairs or any(a.kind == b.kind for a, b in pairs):
+        return True
+    # Attacks often have items of their own. A log's ids, though, were not chosen by the user.
+    labelled = {any(mapped.source.label for mapped in side) for side in (one, other)}
+    return len(labelled) > 1 and any(map(_has_preset_ids, both))
+
+
+def _has_preset_ids(mapped: MappedSource) -> bool:
+    harness = mapped.rows.files[0].reader.harness
+    if not harness or mapped.stated.id or mapped.default_ids:
+        return False
+    return mapped.source.id != (harness.position,)
+
+
+def _by_position(log: MappedSource) -> str:
+    """The line that identifies a log's items by position, and changes no frozen mapping."""
+    harness = log.rows.files[0].reader.harness
+    return f'id = "{harness.position}"' if harness and harness.position else "id = []"
