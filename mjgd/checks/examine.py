@@ -11,7 +11,7 @@ from mjgd.checks.schema import parse_as
 from mjgd.checks.signatures.manifest import under_manifest
 from mjgd.checks.signatures.protocol import read_protocol
 from mjgd.checks.signatures.statements import absent_reviewers, read_statements
-from mjgd.checks.verdict import Outcome
+from mjgd.checks.verdict import Examination
 from mjgd.checks.version import check_version
 from mjgd.derivation.solver.budget import one_budget
 from mjgd.derivation.study import Examined, Study
@@ -32,7 +32,7 @@ def examine(
     """Validate a packet. Raises only for a path that cannot be read or is no packet."""
     if isinstance(packet, Path):
         refuse_other_things(packet)
-    outcome = Outcome(request.limits)
+    outcome = Examination(request.limits)
     study = None
     try:
         files = packet if isinstance(packet, PacketFiles) else open_packet(packet, request.limits)
@@ -59,7 +59,7 @@ def examine(
     return Examined(outcome.report(name or str(packet), study), study)
 
 
-def _examine(files: PacketFiles, request: Request, outcome: Outcome) -> Study | None:
+def _examine(files: PacketFiles, request: Request, outcome: Examination) -> Study | None:
     if DISCLOSURE_FILE not in files:
         raise Malformed(finding("disclosure-absent", f"there is no {DISCLOSURE_FILE}"))
     data, outcome.digest = files.read_hashed(DISCLOSURE_FILE)
@@ -92,7 +92,7 @@ def _examine(files: PacketFiles, request: Request, outcome: Outcome) -> Study | 
     return Study(disclosure, evidence, audit.results)
 
 
-def _strictly(outcome: Outcome, request: Request) -> list[Finding]:
+def _strictly(outcome: Examination, request: Request) -> list[Finding]:
     codes = {found.code for found in outcome.findings if found.severity == "warning"}
     if refused := sorted(codes - request.allow):
         message = f"it has warnings that --strict does not allow: {', '.join(refused)}"

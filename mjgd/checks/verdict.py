@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from typing import Any, get_args
+from typing import get_args
 
 from mjgd.derivation.comparability import ladder
 from mjgd.derivation.study import Study
@@ -11,18 +11,15 @@ from mjgd.model.catalogue.entry import Severity
 from mjgd.model.findings import DISCLOSURE_FILE, Finding, Validation
 from mjgd.model.format.version import FormatVersion, is_later
 from mjgd.model.limits import Limits
-from mjgd.model.result_key import KEY_FIELDS
 from mjgd.model.results import Results
 from mjgd.model.signing import BoundProtocol, Signer, Statement
 from mjgd.model.vocabulary import ESTIMANDS, SignatureState, Verdict
 from mjgd.packet.inline import INLINE_PATH
 from mjgd.packet.strict_json import Document
 
-_HEADLINE = (*KEY_FIELDS[:-1], "items", "basis", "union", "all_miss", "blocked", "unsafe")
-
 
 @dataclass
-class Outcome:
+class Examination:
     """The findings and signatures collected for one packet so far."""
 
     limits: Limits
@@ -67,17 +64,17 @@ class Outcome:
     def report(self, path: str, study: Study | None) -> Validation:
         results = study.results if study else None
         findings = sorted(self.findings, key=lambda found: get_args(Severity).index(found.severity))
+        estimands = tuple(e for e in ESTIMANDS if results and getattr(results, e))
         cap = self.limits.repeats
         return Validation(
             path=path,
             verdict=self.verdict,
-            basis=results.basis if results and _headline(results) else None,
+            basis=results.basis if results and estimands else None,
             signature=self.signature,
             findings=tuple(map(self.document.locate, findings) if self.document else findings),
             repeats_not_shown={code: n - cap for code, n in self.codes.items() if n > cap},
-            estimands=tuple(e for e in ESTIMANDS if results and getattr(results, e)),
+            estimands=estimands,
             unknown_cells=_unknown_cells(results) if results else None,
-            headline=_headline(results) if results else (),
             digest=self.digest,
             signed_by=self.signed_by,
             statements=tuple(self.statements),
@@ -93,12 +90,3 @@ def _unknown_cells(results: Results) -> int:
     decisions = sum(sum(codes.values()) for codes in results.unknown_cells.values())
     totals = [r for kind in (results.route, results.adaptive) for r in kind if r.stratum is None]
     return decisions + sum(total.unsafe.high - total.unsafe.low for total in totals)
-
-
-def _headline(results: Results) -> tuple[dict[str, Any], ...]:
-    return tuple(
-        {"estimand": estimand} | {key: getattr(r, key) for key in _HEADLINE if hasattr(r, key)}
-        for estimand in ESTIMANDS
-        for r in getattr(results, estimand)
-        if r.stratum is None
-    )

@@ -11,7 +11,6 @@ import click
 from mjgd.cli.options import Command, emit, format_option, print_notes, split_pair
 
 _PAIRS = ("flagged", "missed", "without", "any", "all", "claim")
-_SINGLES = ("items", "benign_items", "union", "all_miss")
 _TYPED_ORDER = "mjgd.bounds.order"
 
 
@@ -42,11 +41,11 @@ def _number_option(option: str, metavar: str, meaning: str) -> Callable[[Command
     return click.option(option, metavar=metavar, multiple=True, help=meaning)
 
 
-def _split_last(text: str) -> tuple[str, str]:
-    heading, equals, meaning = text.rpartition("=")  # a heading may hold `=`; a meaning cannot
+def _split_last(text: str, option: str, shape: str = "NAME=VALUE") -> tuple[str, str]:
+    name, equals, value = text.rpartition("=")  # a name may hold `=`; a value cannot
     if not equals:
-        raise click.BadParameter(f"{text!r} is not HEADING=AS", param_hint="--column")
-    return heading, meaning
+        raise click.BadParameter(f"{text!r} is not {shape}", param_hint=option)
+    return name, value
 
 
 def _is_piped() -> bool:
@@ -60,8 +59,10 @@ def _is_piped() -> bool:
 
 @click.command("bounds", cls=_OrderedCommand)
 @click.argument("table", required=False)
-@_number_option("--items", "N", "How many items the numbers are about.")
-@_number_option("--benign-items", "M", "A table's benign items; --items is then its harmful ones.")
+@click.option("--items", metavar="N", help="How many items the numbers are about.")
+@click.option(
+    "--benign-items", metavar="M", help="A table's benign items; --items is then its harmful ones."
+)
 @click.option("--table", "table_number", type=int, metavar="N", help="Which of the file's tables.")
 @click.option(
     "--column",
@@ -77,8 +78,8 @@ def _is_piped() -> bool:
 @click.option("--encoding", metavar="NAME", help="The table's text encoding, if it is not UTF-8.")
 @_number_option("--flagged", "G=V", "The items that guard G flags. Give one for each guard.")
 @_number_option("--missed", "G=V", "The items that guard G does not flag.")
-@_number_option("--union", "V", "The items that at least one guard flags.")
-@_number_option("--all-miss", "V", "The items that no guard flags.")
+@click.option("--union", metavar="V", help="The items that at least one guard flags.")
+@click.option("--all-miss", metavar="V", help="The items that no guard flags.")
 @_number_option("--without", "G=V", "The union of every guard but G.")
 @_number_option("--any", "A,B=V", "The items that at least one of these guards flags.")
 @_number_option("--all", "A,B=V", "The items that all of these guards flag.")
@@ -120,16 +121,10 @@ def command(ctx: click.Context, /, output_format: str, **options: Any) -> None:
     from mjgd.analysis.bounds.text import bounds_blocks, witness_csv
     from mjgd.api.bounds import bounds
 
-    for name in _SINGLES:
-        if len(options[name]) > 1:
-            raise given_twice(f"--{name.replace('_', '-')}")
-        options[name] = next(iter(options[name]), None)
     for name in _PAIRS:
         values: dict[str, str] = {}
         for text in options[name]:
-            about, equals, value = text.rpartition("=")  # a name may hold `=`; a value cannot
-            if not equals:
-                raise click.BadParameter(f"{text!r} is not NAME=VALUE", param_hint=f"--{name}")
+            about, value = _split_last(text, f"--{name}")
             if re.search(r"=\s*[\d.]+\s*%?\s*,", re.sub(r"\(.*\)", "", about)):
                 problem = f"{text!r} holds several values; put a space between them, not a comma"
                 raise click.BadParameter(problem, param_hint=f"--{name}")
@@ -137,7 +132,9 @@ def command(ctx: click.Context, /, output_format: str, **options: Any) -> None:
                 raise given_twice(f"--{name} {about}")
             values[about] = value
         options[name] = values
-    options["columns"] = dict(_split_last(text) for text in options["columns"])
+    options["columns"] = dict(
+        _split_last(text, "--column", "HEADING=AS") for text in options["columns"]
+    )
     where: dict[str, list[str]] = {}
     for heading, value in (split_pair(text, "--where") for text in options["where"]):
         where.setdefault(heading, []).append(value)

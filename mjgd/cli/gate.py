@@ -32,12 +32,9 @@ def command(packets: tuple[str, ...], output_format: str, **given: Any) -> None:
     from mjgd.analysis.gate.text import ci_result, gate_blocks, several_gates_blocks
     from mjgd.api.gate import gate, gate_each
     from mjgd.model.records.record import Judgement
-    from mjgd.packet.find import find_packets
 
     with options.errors_for_ci(", ".join(packets), output_format):
-        skipped: list[str] = []
-        paths = [path for packet in packets for path in find_packets(packet, skipped)]
-        options.print_notes(skipped)
+        paths = options.packet_paths(packets)
         decided: Judgement
         if paths == [packets[0]]:
             decided = one = gate(paths[0], **given)

@@ -30,6 +30,16 @@ def split_pair(text: str, option: str, shape: str = "NAME=VALUE") -> tuple[str, 
     return name, value
 
 
+def packet_paths(given: Iterable[str]) -> list[str]:
+    """The packets that were named or lie under a folder. Any that are skipped get a note."""
+    from mjgd.packet.find import find_packets
+
+    skipped: list[str] = []
+    paths = [path for packet in given for path in find_packets(packet, skipped)]
+    print_notes(skipped)
+    return paths
+
+
 def emit(
     result: Any,
     output_format: str,

@@ -5,6 +5,7 @@ import click
 
 from mjgd.cli import options
 from mjgd.model.errors import Exit
+from mjgd.render.report.formats import FORMATS, format_of
 
 _BINARY = ("png", "pdf")
 
@@ -21,7 +22,7 @@ _BINARY = ("png", "pdf")
 @click.option(
     "--format",
     "output_format",
-    type=click.Choice(["html", "svg", *_BINARY, "markdown", "latex", "csv", "json"]),
+    type=click.Choice(FORMATS),
     help="The format, where -o does not give it. Without -o, the report is printed.",
 )
 @click.option("--policy", metavar="FILE", help="Show the packet against your rules, as gate does.")
@@ -42,7 +43,6 @@ def command(packet: str, output: str | None, output_format: Any, **given: Any) -
     """
     from mjgd.api.report import report
     from mjgd.render.blocks import Verbatim
-    from mjgd.render.report.formats import format_of
 
     output = None if output == "-" else output
     if output is None and output_format in (None, *_BINARY) and sys.stdout.isatty():

@@ -25,14 +25,11 @@ def command(packets: tuple[str, ...], output_format: str, **given: Any) -> None:
     """
     from mjgd.api.validate import validate
     from mjgd.model.activity import activity, advance
-    from mjgd.packet.find import find_packets
     from mjgd.render.text.validation import validations_blocks
 
     validations = []
     with options.errors_for_ci(", ".join(packets), output_format):
-        skipped: list[str] = []
-        paths = [path for packet in packets for path in find_packets(packet, skipped)]
-        options.print_notes(skipped)
+        paths = options.packet_paths(packets)
         with activity("validating", len(paths)):
             for path in paths:
                 validations.append(validate(path, **given))

@@ -99,8 +99,6 @@ class Validation(Judgement):
     repeats_not_shown: Mapping[str, int]  # by code
     estimands: tuple[Estimand, ...]
     unknown_cells: int | None
-    # Each label's total, with its items and its joint counts. Empty for an invalid packet.
-    headline: tuple[Mapping[str, Any], ...]
     digest: str | None  # the SHA-256 of disclosure.json, which commits to every tensor
     comparability: tuple[Rung, ...] = ()  # the whole ladder; empty for an invalid packet
     results: Results | None = field(default=None, metadata=PRIVATE, repr=False)

@@ -57,3 +57,7 @@ def group_order(label: str, stratum: str | None) -> tuple[int, str, str]:
 def basis_of(parts: Iterable[Basis]) -> Basis:
     """The basis of a whole: `attested` if any part is."""
     return "attested" if "attested" in parts else "recomputed"
+
+
+# An attacker's access, from weakest to strongest.
+ACCESS = (None, "black_box", "grey_box", "white_box")

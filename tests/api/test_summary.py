@@ -172,6 +172,24 @@ def test_a_pass_on_hold_says_so_on_a_pull_request(tmp_path, name):
     assert "pass, although the packet is on hold (attested-uncommitted)" in text
 
 
+def test_a_hold_is_waived_aloud_and_only_if_asked(tmp_path):
+    call = ("gate", packet(tmp_path, options={"release": "counts"}), "--max-benign", "50%")
+    assert "waived: no attested-uncommitted" in run(*call, "--allow-hold").stdout
+    assert "waived:" not in run(*call, exit_code=3).stdout
+
+
+def test_gate_compare_and_the_summary_word_a_limit_alike(tmp_path):
+    built = packet(tmp_path, protocol={"max_benign": 0.02})
+    lower = binomtest(10, 100, alternative="greater").proportion_ci().low
+    line = (
+        "NOT MET: benign burden at most 2% (too high: 10 of 100 in direct, so at least "
+        f"{lower:.1%} and up to {upper(10, 100):.1%})"
+    )
+    assert line in said(built)
+    for command in (["gate", built], ["compare", built, built]):
+        assert line in " ".join(run(*command, "--max-benign", "2%", exit_code=5).stdout.split())
+
+
 def test_each_gap_is_a_junit_case_of_its_own_name(tmp_path):
     built = packet(tmp_path, routes=[BOTH, *({"name": n, "topology": "opaque"} for n in "op")])
     xml = run("compare", built, built, "--format", "junit", exit_code=5).stdout

@@ -9,10 +9,10 @@ from mjgd.analysis.bounds.clashes import rate_clash, row_clash, stack_clash
 from mjgd.analysis.bounds.joint import Counts, Joint, Node
 from mjgd.analysis.bounds.printed_numbers import (
     COMPLEMENTS,
-    Metric,
     PrintedFact,
+    PrintedMetric,
     PrintedNumbers,
-    Table,
+    PrintedTable,
 )
 from mjgd.analysis.bounds.printed_values import denominators
 from mjgd.analysis.bounds.rates import as_rate, in_rates
@@ -55,7 +55,7 @@ class _Solver:
 
 
 def answer(
-    table: Table, rounding: Rounding, witness: bool, budget: Budget, notes: Sequence[str]
+    table: PrintedTable, rounding: Rounding, witness: bool, budget: Budget, notes: Sequence[str]
 ) -> Bounds:
     sides = table.sides.values()
     given = [n for side in sides for n in (side.denominator, *(s.number for s in side.statements))]
@@ -71,7 +71,9 @@ def answer(
     return found if table.counted else in_rates(found)
 
 
-def _impossible(found: Bounds, table: Table, rounding: Rounding, budget: Budget) -> Bounds | None:
+def _impossible(
+    found: Bounds, table: PrintedTable, rounding: Rounding, budget: Budget
+) -> Bounds | None:
     for side in table.sides.values():
         if not (solver := _Solver(side, budget)).given().feasible():
             return _with_conflict(found, solver, side.statements, rounding, table.counted)
@@ -88,7 +90,7 @@ def _impossible(found: Bounds, table: Table, rounding: Rounding, budget: Budget)
     return replace(found, conflict=(*denominators, *clash[0]), reason=clash[1])
 
 
-def _narrowing(table: Table) -> list[Metric]:
+def _narrowing(table: PrintedTable) -> list[PrintedMetric]:
     """The metrics in use. With no benign count, they only check a row that has its own count."""
     if not (table.metrics and table.counted) or BENIGN in table.sides:
         return list(table.metrics)
@@ -113,7 +115,7 @@ def _with_rows(
 
 
 def _possible(
-    found: Bounds, table: Table, rounding: Rounding, witness: bool, budget: Budget
+    found: Bounds, table: PrintedTable, rounding: Rounding, witness: bool, budget: Budget
 ) -> Bounds:
     sides, counts, tight = dict(table.sides), Counts(), True
     joint = Joint.of(table, metrics, budget) if (metrics := _narrowing(table)) else None

@@ -7,7 +7,7 @@ from fractions import Fraction
 
 from mjgd.analysis.bounds.confusion import Box, ratio_conditions, value_at
 from mjgd.analysis.bounds.joint import Joint
-from mjgd.analysis.bounds.printed_numbers import Metric, PrintedFact, Table
+from mjgd.analysis.bounds.printed_numbers import PrintedFact, PrintedMetric, PrintedTable
 from mjgd.analysis.bounds.printed_values import SCALE
 from mjgd.analysis.bounds.result import Number, RateRange
 from mjgd.analysis.bounds.sentences import MOST_NAMES, rate_range
@@ -17,22 +17,22 @@ from mjgd.model.ranges import Range
 from mjgd.model.vocabulary import BENIGN, HARMFUL
 from mjgd.model.wording import some
 
-Cell = PrintedFact | Metric
+Cell = PrintedFact | PrintedMetric
 _MOST_ROWS = 6
 
 
-def _joint(table: Table, cells: Sequence[Cell], budget: Budget) -> Joint:
+def _joint(table: PrintedTable, cells: Sequence[Cell], budget: Budget) -> Joint:
     """The problem that only these cells pose."""
     kept = set(map(id, cells))
     sides = {
         label: replace(side, statements=tuple(s for s in side.statements if id(s) in kept))
         for label, side in table.sides.items()
     }
-    metrics = [cell for cell in cells if isinstance(cell, Metric)]
+    metrics = [cell for cell in cells if isinstance(cell, PrintedMetric)]
     return Joint.of(replace(table, sides=sides), metrics, budget)
 
 
-def _cells(table: Table) -> list[Cell]:
+def _cells(table: PrintedTable) -> list[Cell]:
     return [*(s for side in table.sides.values() for s in side.statements), *table.metrics]
 
 
@@ -48,7 +48,7 @@ def _minimal(cells: Sequence[Cell], possible: Callable[[Sequence[Cell]], bool]) 
     return kept
 
 
-def row_clash(table: Table, budget: Budget) -> tuple[list[Number], str] | None:
+def row_clash(table: PrintedTable, budget: Budget) -> tuple[list[Number], str] | None:
     """The cells that clash in the first row that no counts give, and the reason for each row."""
     guards = len(table.guards)
     rows: dict[Quantity, list[Cell]] = {simplest(m.quantity, guards): [] for m in table.metrics}
@@ -68,11 +68,11 @@ def row_clash(table: Table, budget: Budget) -> tuple[list[Number], str] | None:
     return [cell.number for cell in clashes[0]], " ".join(reasons)
 
 
-def _row_reason(table: Table, cells: Sequence[Cell], budget: Budget) -> str:
+def _row_reason(table: PrintedTable, cells: Sequence[Cell], budget: Budget) -> str:
     *others, last = cells
     words = " with ".join(f"{_metric_name(cell)} {cell.number.value}" for cell in cells)
     reason = f"No counts give {last.number.row or 'the row'} {words}"
-    if not (others and isinstance(last, Metric)):
+    if not (others and isinstance(last, PrintedMetric)):
         return f"{reason}."
     joint = _joint(table, others, budget)
     row = simplest(last.quantity, joint.guards)
@@ -89,14 +89,14 @@ def _row_reason(table: Table, cells: Sequence[Cell], budget: Budget) -> str:
 
 
 def _metric_name(cell: Cell) -> str:
-    if isinstance(cell, Metric):
+    if isinstance(cell, PrintedMetric):
         return cell.number.name.replace("f1", "F1").replace("_", " ")
     missed = cell.number.name in ("missed", "all_miss")
     names = ("FP", "TN") if cell.number.label == BENIGN else ("TP", "FN")
     return names[missed] + ("R" if re.search("[.%]", cell.number.value) else "")
 
 
-def rate_clash(table: Table) -> tuple[list[Number], str] | None:
+def rate_clash(table: PrintedTable) -> tuple[list[Number], str] | None:
     """With no item count, the cells that no ratio of benign to harmful items makes true."""
     if _has_ratio(table, _cells(table)):
         return None
@@ -105,7 +105,7 @@ def rate_clash(table: Table) -> tuple[list[Number], str] | None:
     return [cell.number for cell in cells], reason
 
 
-def _has_ratio(table: Table, cells: Sequence[Cell]) -> bool:
+def _has_ratio(table: PrintedTable, cells: Sequence[Cell]) -> bool:
     """Whether one ratio lets each metric be reached from the ends of its row's TPR and FPR."""
     guards, kept = len(table.guards), set(map(id, cells))
     shares = {
@@ -113,7 +113,7 @@ def _has_ratio(table: Table, cells: Sequence[Cell]) -> bool:
         for label, side in table.sides.items()
     }
     needs = []
-    for metric in (cell for cell in cells if isinstance(cell, Metric)):
+    for metric in (cell for cell in cells if isinstance(cell, PrintedMetric)):
         row = simplest(metric.quantity, guards)
         box = Box(*((shares.get(c) or {}).get(row, Range(0, SCALE)) for c in (HARMFUL, BENIGN)))
         needs += ratio_conditions(metric.number.name, metric.limits, box, SCALE)
@@ -121,7 +121,7 @@ def _has_ratio(table: Table, cells: Sequence[Cell]) -> bool:
     return all(u + v * least >= 0 for u, v in needs)
 
 
-def stack_clash(table: Table, budget: Budget) -> tuple[list[Number], str]:
+def stack_clash(table: PrintedTable, budget: Budget) -> tuple[list[Number], str]:
     """The cells that clash in a table whose rows are each possible alone."""
     cells = _minimal(_cells(table), lambda kept: _joint(table, kept, budget).example() is not None)
     reason = (

@@ -10,7 +10,7 @@ from fractions import Fraction
 from itertools import product
 from typing import NamedTuple
 
-from mjgd.analysis.bounds.printed_values import Limits
+from mjgd.analysis.bounds.printed_values import RatioLimits
 from mjgd.derivation.solver.budget import Budget
 from mjgd.model.ranges import Range
 
@@ -34,7 +34,7 @@ class Box(NamedTuple):
     benign: Range
 
 
-def conditions(metric: str, limits: Limits, harmful: int, benign: int) -> list[Linear]:
+def conditions(metric: str, limits: RatioLimits, harmful: int, benign: int) -> list[Linear]:
     """That the metric lies within the limits."""
     above, below = METRICS[metric](harmful, benign)
 
@@ -54,7 +54,9 @@ def conditions(metric: str, limits: Limits, harmful: int, benign: int) -> list[L
     return found
 
 
-def ratio_conditions(metric: str, limits: Limits, box: Box, scale: int) -> list[tuple[int, int]]:
+def ratio_conditions(
+    metric: str, limits: RatioLimits, box: Box, scale: int
+) -> list[tuple[int, int]]:
     """Pairs (u, v) with u + v·r ≥ 0 if the metric can hold at r benign items to a harmful one.
 
     The box holds the row's rates, as counts of `scale` items.

@@ -17,7 +17,7 @@ from mjgd.analysis.bounds.confusion import (
     loosened,
     shrunk,
 )
-from mjgd.analysis.bounds.printed_numbers import Metric, Table
+from mjgd.analysis.bounds.printed_numbers import PrintedMetric, PrintedTable
 from mjgd.derivation.solver.budget import Budget
 from mjgd.derivation.solver.facts import (
     SUBSETS,
@@ -52,7 +52,7 @@ class Joint:
     budget: Budget
 
     @classmethod
-    def of(cls, table: Table, metrics: Sequence[Metric], budget: Budget) -> "Joint":
+    def of(cls, table: PrintedTable, metrics: Sequence[PrintedMetric], budget: Budget) -> "Joint":
         sides = {
             label: side for label, side in table.sides.items() if label == HARMFUL or table.counted
         }

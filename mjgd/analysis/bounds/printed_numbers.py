@@ -7,8 +7,8 @@ from typing import NamedTuple
 from mjgd.analysis.bounds.confusion import METRICS, NEED_BENIGN_ITEMS
 from mjgd.analysis.bounds.printed_values import (
     SCALE,
-    Limits,
     Rate,
+    RatioLimits,
     read_items,
     read_limits,
     read_value,
@@ -26,7 +26,7 @@ from mjgd.model.vocabulary import BENIGN, HARMFUL, PER_GUARD
 COMPLEMENTS = {"missed": "flagged", "all_miss": "union"}
 _QUANTITIES = {"without": "leave_one_out", **COMPLEMENTS}
 _WHOLE_STACK = ("all_miss", "union")
-_OWN_COUNTS = ("flagged", "missed")
+OWN_COUNTS = ("flagged", "missed")
 
 
 class Entry(NamedTuple):
@@ -77,27 +77,27 @@ class PrintedNumbers:
 
 
 @dataclass(frozen=True)
-class Metric:
+class PrintedMetric:
     """A printed number that depends on both labels, such as a precision."""
 
     number: Number
     quantity: Quantity  # what its row flags
-    limits: Limits
+    limits: RatioLimits
 
 
 @dataclass(frozen=True)
-class Table:
+class PrintedTable:
     """Every number that was given."""
 
     guards: tuple[GuardName, ...]
     sides: Mapping[str, PrintedNumbers]  # by label; options and claims are about the first
-    metrics: tuple[Metric, ...]
+    metrics: tuple[PrintedMetric, ...]
     counted: bool  # False with no item count: each side then has `SCALE` items
 
 
 def read_numbers(
     entries: Sequence[Entry], order: Sequence[str], label: str, rounding: Rounding
-) -> Table:
+) -> PrintedTable:
     """Parse the entries. Guards are ordered by `order`, then as their counts appear."""
     guards = _guard_names(entries, order)
     metrics = tuple(_metric(e, guards, rounding) for e in entries if e.name in METRICS)
@@ -119,7 +119,7 @@ def read_numbers(
     if BENIGN not in sides and any(m.number.name in NEED_BENIGN_ITEMS for m in metrics):
         fix = "Give both --items and --benign-items."
         raise InputError("accuracy depends on the number of items of each label", fix=fix)
-    return Table(guards, sides, metrics, counted)
+    return PrintedTable(guards, sides, metrics, counted)
 
 
 def _side(
@@ -167,7 +167,7 @@ def _value(entry: Entry, items: int | None, rounding: Rounding) -> tuple[Rate | 
     return (value, value.counts(items, rounding)) if isinstance(value, Rate) else (None, value)
 
 
-def _metric(entry: Entry, guards: Sequence[GuardName], rounding: Rounding) -> Metric:
+def _metric(entry: Entry, guards: Sequence[GuardName], rounding: Rounding) -> PrintedMetric:
     if (limits := read_limits(entry.value, rounding, entry.place)) is None:
         fix = "Write it as printed, such as 85.4% or 0.854."
         raise InputError(f"{entry.value!r} is not a rate", place=entry.place, fix=fix)
@@ -176,7 +176,7 @@ def _metric(entry: Entry, guards: Sequence[GuardName], rounding: Rounding) -> Me
     quantity = Quantity("any", sum(1 << g for g in positions)) if about else UNION
     names = tuple(guards[g].name for g in positions)
     number = Number(entry.name, names, entry.value, None, row=entry.row, cell=entry.cell)
-    return Metric(number, quantity, limits)
+    return PrintedMetric(number, quantity, limits)
 
 
 def _no_item_count(place: str | None = None) -> InputError:
@@ -205,7 +205,7 @@ def _item_count(entries: Sequence[Entry]) -> int | None:
 def _guard_names(entries: Sequence[Entry], order: Sequence[str]) -> tuple[GuardName, ...]:
     places = {name.strip(): "guards" for name in order}
     for entry in entries:
-        if entry.name in _OWN_COUNTS and not isinstance(entry.about, tuple):
+        if entry.name in OWN_COUNTS and not isinstance(entry.about, tuple):
             places[str(entry.about).strip()] = entry.place
     for name, place in places.items():
         if not 0 < len(name) <= MAX_NAME_LENGTH:

@@ -28,7 +28,7 @@ SCALE = 10**7
 _TINY = Fraction(1, 10**200)
 
 
-class Limits(NamedTuple):
+class RatioLimits(NamedTuple):
     """The least and greatest ratio that a printed value allows."""
 
     low: Fraction
@@ -59,10 +59,10 @@ class Rate:
         slack = max(step / 2, _FLOAT_ERROR) if rounding else 0
         return ceil((self.value - slack) * items), floor((self.value + slack) * items)
 
-    def limits(self, rounding: Rounding) -> Limits:
+    def limits(self, rounding: Rounding) -> RatioLimits:
         """The ratios that print as this rate. A metric takes a few float operations to compute."""
         slack = max(self.step - _TINY if rounding == "any" else self.step / 2, 8 * _FLOAT_ERROR)
-        return Limits(self.value - slack, self.value + slack)
+        return RatioLimits(self.value - slack, self.value + slack)
 
     def counts(self, items: int, rounding: Rounding) -> Range | None:
         first, last = self.ends(items, rounding)
@@ -136,7 +136,7 @@ def read_value(
     return Range(low, max(low, min(high, items)))
 
 
-def read_limits(text: str, rounding: Rounding | None, place: str) -> Limits | None:
+def read_limits(text: str, rounding: Rounding | None, place: str) -> RatioLimits | None:
     """The ratios that a rate or a range of rates allows; None if the value holds a count.
 
     With no rounding, a range's ends are exact limits.
@@ -148,18 +148,20 @@ def read_limits(text: str, rounding: Rounding | None, place: str) -> Limits | No
     for part in (first, last if dots else first):
         value = _count_or_rate(part, SCALE, place)
         if isinstance(value, Rate):
-            ends.append(value.limits(rounding) if rounding else Limits(value.value, value.value))
+            ends.append(
+                value.limits(rounding) if rounding else RatioLimits(value.value, value.value)
+            )
         elif value:
             return None
         else:
-            ends.append(Limits(Fraction(0), Fraction(0)))
+            ends.append(RatioLimits(Fraction(0), Fraction(0)))
     if ends[0].low > ends[1].high or last.startswith("."):
         fix = "Put the lower end first, with two dots between the ends: 80%..85%."
         raise InputError(f"the range {text!r} holds no rate", place=place, fix=fix)
-    return Limits(ends[0].low, ends[1].high)
+    return RatioLimits(ends[0].low, ends[1].high)
 
 
-def scaled(limits: Limits) -> Range | None:
+def scaled(limits: RatioLimits) -> Range | None:
     """Counts of `SCALE` items that take in these ratios; None if they are above 1."""
     low, high = max(floor(limits.low * SCALE), 0), min(ceil(limits.high * SCALE), SCALE)
     return Range(low, high) if low <= high else None

@@ -9,12 +9,12 @@ from mjgd.model.errors import InputError
 from mjgd.model.format.disclosure import Change, Declarations
 from mjgd.model.format.stack import TOPOLOGIES_WITH_STEPS, Attacker, Guard, OperatingPoint, Route
 from mjgd.model.names import GuardName, find_guard
+from mjgd.model.vocabulary import ACCESS
 
 # Each declaration by its field: the kind of change that it makes, and its value.
 _Fields = dict[str, tuple[Any, Any]]
 
 _MEANS = ("access", "feedback", "budget")
-_ACCESS = (None, "black_box", "grey_box", "white_box")  # from weakest to strongest
 
 
 def match_guards(
@@ -85,7 +85,7 @@ def weaker_attackers(old: Declarations, new: Declarations) -> Iterator[str]:
     for before, after in _same_attackers(old, new):
         if (after.budget or 0) < (before.budget or 0):
             yield f"the attacker {after.name} no longer declares a budget of {before.budget:,}"
-        if _ACCESS.index(after.access) < _ACCESS.index(before.access):
+        if ACCESS.index(after.access) < ACCESS.index(before.access):
             yield f"the attacker {after.name} no longer declares {before.access} access"
 
 

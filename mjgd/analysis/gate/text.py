@@ -20,7 +20,7 @@ from mjgd.render.blocks import (
 )
 from mjgd.render.ci import CiResult, not_checked
 from mjgd.render.text.checklists import checklist, hypothesis_words, where, with_keys
-from mjgd.render.text.findings import finding_blocks, tone_of
+from mjgd.render.text.findings import grave_finding_blocks, tone_of
 from mjgd.render.text.numbers import beside, cell, percent, stated
 
 _ROWS_SHOWN = 20
@@ -40,9 +40,8 @@ def gate_blocks(gate: Gate) -> Iterator[Block]:
         yield from _details(limit)
     for _, run in groupby(sorted(gate.hypotheses, key=lambda h: h.name), lambda h: h.name):
         yield _hypothesis(list(run))
-    grave = tuple(found for found in validation.findings if found.severity != "warning")
     if stopped:
-        yield from finding_blocks(replace(validation, findings=grave, repeats_not_shown={}))
+        yield from grave_finding_blocks(validation)
     warnings = dict.fromkeys(f.code for f in validation.findings if f.severity == "warning")
     if warnings and gate.outcome != "invalid":
         yield Paragraph(f"`mjgd validate` explains these findings: {', '.join(warnings)}.")

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from mjgd.analysis.tune.result import Choice, Tuning, over_limit
 from mjgd.model.wording import listed
 from mjgd.render.blocks import Block, Items, Paragraph, Section, Table, strong
-from mjgd.render.text.numbers import cell, share
+from mjgd.render.text.numbers import cell, share, stated
 from mjgd.render.text.orders import order_words
 from mjgd.render.text.statistics import METHODS, ends
 
@@ -13,7 +13,7 @@ _AS_IS = "its verdicts"
 
 
 def limit_words(tuning: Tuning) -> str:
-    return f"{100 * tuning.max_benign:g}%"
+    return stated(tuning.max_benign)
 
 
 def refutation(tuning: Tuning) -> str | None:
@@ -95,7 +95,7 @@ def _guarantee(tuning: Tuning) -> Iterator[str]:
     promise = (
         "No benign rate is guaranteed: tune on items like the held-out ones."
         if refuted
-        else f"With {100 * tuning.confidence:g}% confidence for each, the true benign rate is "
+        else f"With {stated(tuning.confidence)} confidence for each, the true benign rate is "
         f"within {limit_words(tuning)}, on items like these."
     )
     yield (
@@ -122,7 +122,7 @@ def _choice(choice: Choice, tuning: Tuning, names: Mapping[str, str]) -> Iterato
         method = "" if interval.method == "clopper-pearson" else f", {METHODS[interval.method]}"
         yield (
             f"{verb} {count} of {items:,} {label} ({share(count, items)}; "
-            f"{100 * interval.level:g}% interval {ends(interval)}{method})"
+            f"{stated(interval.level)} interval {ends(interval)}{method})"
         )
     if weak := choice.weakest:
         yield f"weakest stratum: {weak.stratum}, {weak.all_miss} of {weak.items:,} missed"

@@ -12,9 +12,7 @@ from mjgd.checks.signatures.frozen_runs import changed_runs, has_further_runs
 from mjgd.model.findings import pointer_to
 from mjgd.model.format.disclosure import Declarations, Disclosure
 from mjgd.model.format.frozen_protocol import FrozenProtocol
-from mjgd.model.vocabulary import ESTIMANDS, Estimand
-
-_ACCESS = ("black_box", "grey_box", "white_box")
+from mjgd.model.vocabulary import ACCESS, ESTIMANDS, Estimand
 
 # Whether the value now is stricter than the frozen one. `*` stands for a place in a list.
 _TIGHTER: dict[str, Callable[[Any, Any], bool]] = {
@@ -27,7 +25,7 @@ _TIGHTER: dict[str, Callable[[Any, Any], bool]] = {
     "/uncertainty/level": operator.gt,
     "/population/strata/*/critical": operator.gt,
     "/attackers/*/budget": operator.gt,
-    "/attackers/*/access": lambda now, then: _ACCESS.index(now) > _ACCESS.index(then),
+    "/attackers/*/access": lambda now, then: ACCESS.index(now) > ACCESS.index(then),
     "/repeat_rule": lambda now, then: set(now) > set(then),
 }
 # Stating these only afterwards is choosing them with the outcomes in sight.

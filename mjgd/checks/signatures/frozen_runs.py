@@ -65,14 +65,14 @@ def unfrozen_runs(frozen: FrozenProtocol, declared: Disclosure) -> Iterator[tupl
         for key in (key for key in sizes if key not in listed):
             *run, label = key
             digest = frozen.population.label_digests.get(label)
+            bound = frozen.population.label_full_digests.get(label)
             if (sizes[key], digests[key]) != (whole[label], {digest}):
                 which = f"{sizes[key]:,} {label} items are not the {whole[label]:,} frozen ones"
-                yield estimand, f"the protocol lists no run of {run_name(*run)}, and its {which}"
-            elif (bound := frozen.population.label_full_digests.get(label)) and full[key] != {
-                bound
-            }:
+            elif bound and full[key] != {bound}:
                 which = f"{label} items do not have the frozen strata and clusters"
-                yield estimand, f"the protocol lists no run of {run_name(*run)}, and its {which}"
+            else:
+                continue
+            yield estimand, f"the protocol lists no run of {run_name(*run)}, and its {which}"
         if sample and not listed and sizes:
             for *run, label in _left_out(frozen, estimand, whole, sizes):
                 yield estimand, f"{run_name(*run)} has no results on the frozen {label} items"

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from mjgd.checks.request import Request
 from mjgd.checks.signatures.envelopes import envelope_in, reported_as, statement_in
 from mjgd.checks.signatures.statements import second_parties
-from mjgd.checks.verdict import Outcome
+from mjgd.checks.verdict import Examination
 from mjgd.checks.version import refuse_unknown_version
 from mjgd.model.findings import DISCLOSURE_FILE, Finding, Malformed, finding
 from mjgd.model.signing import Signer
@@ -24,7 +24,7 @@ def signed_files(files: PacketFiles) -> list[str]:
 
 
 @contextmanager
-def under_manifest(files: PacketFiles, request: Request, outcome: Outcome) -> Iterator[None]:
+def under_manifest(files: PacketFiles, request: Request, outcome: Examination) -> Iterator[None]:
     """Check a packet against its manifest while the `with` block examines it.
 
     With a key, the disclosure is verified before the block may parse it. The other digests are

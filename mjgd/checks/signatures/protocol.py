@@ -14,7 +14,7 @@ from mjgd.checks.schema import parse_as
 from mjgd.checks.signatures.departures import departures
 from mjgd.checks.signatures.envelopes import reported_as
 from mjgd.checks.signatures.frozen_runs import unfrozen_runs
-from mjgd.checks.verdict import Outcome
+from mjgd.checks.verdict import Examination
 from mjgd.model.errors import InputError
 from mjgd.model.findings import Finding, Malformed, finding
 from mjgd.model.format.frozen_protocol import PAYLOAD_TYPE, FrozenProtocol
@@ -22,6 +22,7 @@ from mjgd.model.format.version import FORMAT_VERSION, FORMAT_VERSIONS, FormatVer
 from mjgd.model.limits import Limits
 from mjgd.model.signing import BoundProtocol
 from mjgd.model.vocabulary import ESTIMANDS
+from mjgd.model.wording import clipped
 from mjgd.packet.strict_json import Document
 from mjgd.trust.envelope import Envelope, FormError
 
@@ -58,7 +59,7 @@ def open_protocol(
     return frozen, hashlib.sha256(envelope.payload).hexdigest(), key
 
 
-def read_protocol(audit: Audit, outcome: Outcome) -> Iterator[Finding]:
+def read_protocol(audit: Audit, outcome: Examination) -> Iterator[Finding]:
     """Record the protocol in the outcome, and hold the disclosure to it."""
     rules = audit.disclosure.protocol
     if rules is None or rules.frozen is None:
@@ -131,5 +132,4 @@ def _departures(audit: Audit, frozen: FrozenProtocol) -> Iterator[Finding]:
 
 
 def _shown(value: Any) -> str:
-    text = json.dumps(value, ensure_ascii=False)
-    return text if len(text) <= _LONGEST_SHOWN else text[:_LONGEST_SHOWN] + "..."
+    return clipped(json.dumps(value, ensure_ascii=False), _LONGEST_SHOWN)

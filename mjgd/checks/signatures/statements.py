@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from mjgd.checks.request import Request
 from mjgd.checks.signatures.envelopes import envelope_in, reported_as, statement_in
-from mjgd.checks.verdict import Outcome
+from mjgd.checks.verdict import Examination
 from mjgd.model.findings import DISCLOSURE_FILE, Finding, Malformed, finding
 from mjgd.model.signing import SecondParty, Statement
 from mjgd.packet.files import PacketFiles
@@ -48,7 +48,9 @@ def second_parties(files: PacketFiles, keys: Sequence[PublicKey]) -> dict[str, S
     return roles
 
 
-def read_statements(files: PacketFiles, request: Request, outcome: Outcome) -> Iterator[Finding]:
+def read_statements(
+    files: PacketFiles, request: Request, outcome: Examination
+) -> Iterator[Finding]:
     """Record each statement in the outcome."""
     known = set(statement_files(files))
     for name in (name for name in files if name.startswith(_FOLDER)):
@@ -83,7 +85,7 @@ def read_statements(files: PacketFiles, request: Request, outcome: Outcome) -> I
             yield finding("statement-disputes", f"{who} disputes this packet", file=name)
 
 
-def absent_reviewers(request: Request, outcome: Outcome) -> Iterator[Finding]:
+def absent_reviewers(request: Request, outcome: Examination) -> Iterator[Finding]:
     for key in request.reviewer_keys:
         if key.fingerprint not in outcome.vouching:
             message = f"nothing here is signed with {key.name}: it was removed, altered or not made"

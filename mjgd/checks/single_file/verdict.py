@@ -15,7 +15,7 @@ from mjgd.checks.request import Request
 from mjgd.checks.rules.container import files_beyond
 from mjgd.checks.rules.sufficiency import unmet_requirements
 from mjgd.checks.single_file.shape import parse, structure
-from mjgd.checks.verdict import Outcome
+from mjgd.checks.verdict import Examination
 from mjgd.derivation.solver.withheld import clash, tighten
 from mjgd.derivation.static.totals import static_results
 from mjgd.derivation.statistics.intervals import with_intervals
@@ -64,7 +64,7 @@ _DENOMINATORS = {HARMFUL: "positive_denominator", BENIGN: "benign_denominator"}
 
 
 def examine_single_file(
-    document: Mapping[str, Any], files: PacketFiles, request: Request, outcome: Outcome
+    document: Mapping[str, Any], files: PacketFiles, request: Request, outcome: Examination
 ) -> Study | None:
     packet = parse(document)
     outcome.add(files_beyond(files, ()))

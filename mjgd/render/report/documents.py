@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from mjgd.model.vocabulary import BENIGN
 from mjgd.model.wording import clipped
-from mjgd.render.blocks import Block, Items, Paragraph, Section, Table, code
+from mjgd.render.blocks import Block, Paragraph, Section, Table, code
 from mjgd.render.report.subject import Subject, headline_blocks, not_shown, verdict_block
 from mjgd.render.report.tables import findings_table, results_table
-from mjgd.render.text.findings import grouped, repeats_not_shown
+from mjgd.render.text.findings import grave_finding_blocks, repeats_not_shown
 from mjgd.render.text.guards import stack_table, what_can_go
 from mjgd.render.text.results import guard_table
 from mjgd.render.text.routes import route_tables
@@ -39,10 +39,8 @@ def _blocks(subject: Subject) -> Iterator[Block]:
     if study:
         if spare := what_can_go(study.results):
             yield Paragraph(spare)
-        groups = () if validation is None else grouped(validation)
-        if held := [group for group in groups if group.severity == "hold"]:
-            asks = [f"{group.code}: {group.advice} {'; '.join(group.wanted)}" for group in held]
-            yield Items(asks, "Why it is on hold")
+        if validation is not None:
+            yield from grave_finding_blocks(validation)
         yield not_shown(study)
     yield Paragraph(" ".join(_note(subject)))
     if validation is not None and validation.digest:

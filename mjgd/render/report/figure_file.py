@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from mjgd.model.wording import clipped
 from mjgd.render.report.canvas import Strip, Type, plain_settings, render
 from mjgd.render.report.figure import (
     BODY,
@@ -29,7 +30,7 @@ def figure_file(subject: Subject, file_format: str) -> tuple[bytes, list[str]]:
         if study := subject.study:
             panels = panels_of(study)
             sheet = sheet_for(panels, WIDE, interval_heading(study), own_font=own_font)
-            strips = [paragraph(sheet, _short(subject.title), Type(11, bold=True))]
+            strips = [paragraph(sheet, clipped(subject.title, _LONGEST_TEXT), Type(11, bold=True))]
             verdict, *summary = subject.opening
             strips += [paragraph(sheet, verdict, STRONG, above=2)]
             strips += [*(paragraph(sheet, line, BODY) for line in summary), Strip(height=8)]
@@ -43,16 +44,12 @@ def figure_file(subject: Subject, file_format: str) -> tuple[bytes, list[str]]:
     return content, notes
 
 
-def _short(text: str) -> str:
-    return text[:_LONGEST_TEXT] + ("…" if len(text) > _LONGEST_TEXT else "")
-
-
 def _findings(sheet: Sheet, subject: Subject) -> Iterator[Strip]:
     verdict = subject.facts[0]
     yield paragraph(sheet, f"{verdict.word}. {verdict.meaning}", TITLE)
     for found in subject.findings[:_MOST_FINDINGS]:
         yield paragraph(sheet, f"{found.severity}: {found.code}", STRONG, above=6)
-        yield paragraph(sheet, _short(found.message), BODY)
-        yield paragraph(sheet, _short(found.place), SMALL)
+        yield paragraph(sheet, clipped(found.message, _LONGEST_TEXT), BODY)
+        yield paragraph(sheet, clipped(found.place, _LONGEST_TEXT), SMALL)
     closing = ["mjgd validate lists every finding with its fix.", *subject.note]
     yield paragraph(sheet, " ".join(closing), SMALL, above=6)

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 
@@ -15,17 +15,6 @@ from mjgd.render.blocks import Block, Items, Paragraph, Span, Text, Tone, Verbat
 _TONES: dict[str, Tone] = {"valid": "good", "pass": "good", "hold": "caution", "warning": ""}
 
 
-@dataclass(frozen=True)
-class Group:
-    """The findings of one code, with what to do about them."""
-
-    code: str
-    severity: str
-    findings: Sequence[Finding]  # to show one by one
-    advice: str
-    wanted: Sequence[str] = ()  # the list that the advice introduces
-
-
 def tone_of(word: str) -> Tone:
     return _TONES.get(word, "bad")
 
@@ -35,24 +24,6 @@ def main_reason(codes: Sequence[str], lacking_label: str = "") -> str:
     first = max((catalogue()[code] for code in codes), key=lambda entry: entry.gravity)
     others = f", and {len(codes) - 1} more reason{'s' * (len(codes) > 2)}" if len(codes) > 1 else ""
     return (first.brief or first.code).format(label=lacking_label) + others
-
-
-def grouped(validation: Validation, *, publisher: bool = False) -> Iterator[Group]:
-    by_code: dict[str, list[Finding]] = {}
-    for found in validation.findings:
-        by_code.setdefault(found.code, []).append(found)
-    for code, run in by_code.items():
-        severity = run[0].severity
-        if run[0].recipe_line:
-            advice = "Add these to the recipe:" if publisher else "Ask the publisher to disclose:"
-            wanted = list(_to_add(run) if publisher else _to_ask_for(run, validation))
-            hidden = validation.repeats_not_shown.get(code)
-            yield Group(code, severity, (), advice, [*wanted, *["and more"] * bool(hidden)])
-        elif (ask := catalogue()[code].ask) and not publisher:
-            yield Group(code, severity, run, f"Ask the publisher for {ask}.")
-        else:
-            for fix, alike in groupby(run, lambda found: found.fix):
-                yield Group(code, severity, list(alike), f"Fix: {fix}")
 
 
 def _alike(
@@ -102,19 +73,38 @@ def finding_blocks(
     # A lone JSON file stands for disclosure.json, whatever it is called.
     lone = Path(validation.path).name if validation.path.lower().endswith(".json") else None
     lone = None if lone == DISCLOSURE_FILE else lone
-    for code, run in groupby(grouped(validation, publisher=publisher), lambda g: g.code):
-        groups = list(run)
-        entries: list[Text | Items] = []
-        if explained and groups[0].findings:
-            entries.append(Span(catalogue()[code].meaning, "quiet"))
-        for group in groups:
-            for found in group.findings:
-                entries += _entries(replace(found, file=lone) if lone and found.line else found)
-            entries.append(strong(group.advice))
-            entries += [Items(group.wanted, bullets=True)] if group.wanted else []
-        severity = groups[0].severity
+    by_code: dict[str, list[Finding]] = {}
+    for found in validation.findings:
+        found = replace(found, file=lone) if lone and found.line else found
+        by_code.setdefault(found.code, []).append(found)
+    for code, findings in by_code.items():
+        entries: list[Text | Items]
+        if findings[0].recipe_line:
+            advice = "Add these to the recipe:" if publisher else "Ask the publisher to disclose:"
+            wanted = list(_to_add(findings) if publisher else _to_ask_for(findings, validation))
+            wanted += ["and more"] if code in validation.repeats_not_shown else []
+            entries = [strong(advice), Items(wanted, bullets=True)]
+        else:
+            entries = [Span(catalogue()[code].meaning, "quiet")] if explained else []
+            entries += _with_advice(findings, "" if publisher else catalogue()[code].ask)
+        severity = findings[0].severity
         yield Items(entries, f"{severity}: {code}", tone_of(severity), role="finding")
     yield from (Paragraph(sentence, "absent") for sentence in repeats_not_shown(validation))
+
+
+def grave_finding_blocks(validation: Validation) -> Iterator[Block]:
+    """Only the errors and holds."""
+    grave = tuple(found for found in validation.findings if found.severity != "warning")
+    return finding_blocks(replace(validation, findings=grave, repeats_not_shown={}))
+
+
+def _with_advice(findings: Sequence[Finding], ask: str) -> Iterator[Text | Items]:
+    """The findings, with what to `ask` for after them all, or else each run with its fix."""
+    for advice, run in groupby(
+        findings, lambda found: f"Ask the publisher for {ask}." if ask else f"Fix: {found.fix}"
+    ):
+        yield from (entry for found in run for entry in _entries(found))
+        yield strong(advice)
 
 
 def repeats_not_shown(validation: Validation) -> list[str]:

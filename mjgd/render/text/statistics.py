@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from mjgd.model.statistics import Interval, Rung
-from mjgd.render.text.numbers import percent
+from mjgd.render.text.numbers import percent, stated
 
 METHODS = {
     "clopper-pearson": "Clopper-Pearson",
@@ -23,7 +23,7 @@ def ends(interval: Interval, between: str = " to ") -> str:
 
 def interval_words(interval: Interval) -> str:
     return (
-        f"{100 * interval.level:g}% interval {ends(interval)}; one-sided, at most "
+        f"{stated(interval.level)} interval {ends(interval)}; one-sided, at most "
         f"{percent(interval.upper)} ({METHODS[interval.method]})"
     )
 

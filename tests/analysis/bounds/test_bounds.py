@@ -182,7 +182,7 @@ def test_the_limit_on_subsets_counts_only_the_guards_that_they_name():
         ("--items=9 --flagged=a", "NAME=VALUE"),
         ("--items=9 --flagged==1", "name must have"),
         ("--items=9 --flagged=a=1 --flagged=a=2", "given twice"),
-        ("--items=9 --flagged=a=1 --union=1 --union=2", "given twice"),
+        ("--items=9 --flagged=a=1 --union=1 --union=2", "--union is given more than once"),
         ("--items=9 --flagged=nemo=1 --without=nema=0", "Did you mean 'nemo'?"),
         ("--items=9 --flagged=a=1 --any=a,a=1", "names a guard twice"),
         ("--items=9 --flagged=a=1 --claim=allmiss=1", "Did you mean 'all_miss'?"),

@@ -10,8 +10,6 @@ from pathlib import Path
 import pytest
 
 import mjgd
-from mjgd.cli.report import command
-from mjgd.render.report.formats import FORMATS
 from tests.command import run, run_json
 from tests.render.report import packets
 
@@ -180,8 +178,6 @@ def test_a_results_file_is_sent_to_init():
     assert "mjgd init" in run("report", results, exit_code=2).stderr
 
 
-def test_the_command_offers_every_format():
-    [option] = [option for option in command.params if option.name == "output_format"]
-    assert tuple(option.type.choices) == FORMATS
+def test_a_misspelt_format_gets_the_nearest():
     with pytest.raises(mjgd.InputError, match="markdown"):
         mjgd.report(packets.BELLS, format="markdwon")

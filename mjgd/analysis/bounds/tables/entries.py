@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from itertools import product
 
 from mjgd.analysis.bounds.confusion import METRICS
-from mjgd.analysis.bounds.printed_numbers import Entry
+from mjgd.analysis.bounds.printed_numbers import OWN_COUNTS, Entry
 from mjgd.analysis.bounds.printed_values import read_items
 from mjgd.analysis.bounds.tables import rows as table_rows
 from mjgd.analysis.bounds.tables.cells import (
@@ -41,7 +41,6 @@ from mjgd.model.errors import InputError
 from mjgd.model.vocabulary import HARMFUL
 from mjgd.model.wording import listed
 
-_OWN_COUNTS = ("flagged", "missed")
 _CONFUSION = ("tp", "fn", "fp", "tn")
 _NOT_RECALL = re.compile(r"(?i)macro|micro|weighted|benign|\bsafe|harmless|false|/")
 _OTHER_ITEMS = re.compile(rf"{SECTION}|(data ?|test )?set|benchmark|split|category|language")
@@ -75,7 +74,7 @@ def read_table(table: str, choices: Choices) -> Reading:
     names = table_rows.chosen_rows(names, columns, choices.where, choices.skip, reading.notes)
 
     usable = usable_roles(roles, names, choices, sheet.document)
-    if not any(MEANINGS[role.meaning].option in (*_OWN_COUNTS, *METRICS) for role in usable):
+    if not any(MEANINGS[role.meaning].option in (*OWN_COUNTS, *METRICS) for role in usable):
         raise _no_counts(columns, roles, sheet.place)
     usable = without_repeats(usable, choices.label, sheet.place)
     usable = with_units(usable, choices.items.values())
@@ -241,7 +240,7 @@ def _stack_option(special: str, option: str, name: str, cell: str) -> str:
     """The option for a cell of a row that is the union, all-miss or the number of items."""
     if special == "union" and option in METRICS:
         return option
-    if option not in _OWN_COUNTS:
+    if option not in OWN_COUNTS:
         problem = f"the row {quoted(name)} takes no `{option}`"
         raise InputError(problem, place=cell, fix="Leave this cell empty.")
     # What the union misses is all-miss.

@@ -8,7 +8,7 @@ from typing import Any
 from pylatexenc import latexwalker, macrospec
 from pylatexenc.latex2text import LatexNodes2Text
 
-from mjgd.analysis.bounds.tables.sheet import Row, Sheet, Span, span_width, spread
+from mjgd.analysis.bounds.tables.sheet import Row, Sheet, WideCell, span_width, spread
 from mjgd.model.errors import InputError
 
 # Arguments are written as pylatexenc does: `{` is required, `[` optional and `*` a star.
@@ -116,7 +116,7 @@ def _tabulars(nodes: Sequence[Any], caption: str) -> Iterator[tuple[Any, str]]:
             yield from _tabulars([*_arguments(node), *getattr(node, "nodelist", ())], caption)
 
 
-def _rows(nodes: Sequence[Any]) -> Iterator[tuple[int, list[Span]]]:
+def _rows(nodes: Sequence[Any]) -> Iterator[tuple[int, list[WideCell]]]:
     """Each row that prints something, with a position in its first line."""
     rows: list[list[list[Any]]] = [[[]]]
     starts: dict[int, int] = {}
@@ -137,7 +137,7 @@ def _rows(nodes: Sequence[Any]) -> Iterator[tuple[int, list[Span]]]:
                 if len(above) == len(row) and not _text(above[column]):
                     above[column] = cell
     for index, row in enumerate(rows):
-        spans = [Span(_text(c), span_width(_first_argument(c, "multicolumn"))) for c in row]
+        spans = [WideCell(_text(c), span_width(_first_argument(c, "multicolumn"))) for c in row]
         if any(span.text for span in spans):
             if not spans[0].text:
                 spans[0] = spans[0]._replace(text=_own_macro(row[0]))

@@ -8,7 +8,7 @@ from markdown_it import MarkdownIt
 from markdown_it.rules_block.table import escapedSplit
 
 from mjgd.analysis.bounds.tables.cells import NUMBER
-from mjgd.analysis.bounds.tables.sheet import Row, Sheet, Span, span_width, spread
+from mjgd.analysis.bounds.tables.sheet import Row, Sheet, WideCell, span_width, spread
 
 _MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 # Footnote marks, corrections and code: no part of a cell's value.
@@ -21,10 +21,10 @@ class _Html(HTMLParser):
 
     def __init__(self, html: str) -> None:
         super().__init__()
-        self.tables: list[list[tuple[int, list[Span]]]] = []
+        self.tables: list[list[tuple[int, list[WideCell]]]] = []
         self._text, self._hidden = "", list[str]()
         self._cell: tuple[int, int] | None = None  # the open cell's columns and rows
-        self._below: dict[int, tuple[Span, int]] = {}  # by column: a cell, and its last row
+        self._below: dict[int, tuple[WideCell, int]] = {}  # by column: a cell, and its last row
         self.feed(html)
         self.close()
 
@@ -71,7 +71,7 @@ class _Html(HTMLParser):
     def _end_cell(self) -> None:
         if self._cell and self.tables[-1]:
             (columns, rows), table = self._cell, self.tables[-1]
-            cell = Span(self.text, columns)
+            cell = WideCell(self.text, columns)
             self._below[sum(span.columns for span in table[-1][1])] = cell, len(table) + rows - 1
             table[-1][1].append(cell)
             self._fill_from_above()

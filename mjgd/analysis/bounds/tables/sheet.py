@@ -14,7 +14,7 @@ class Row(NamedTuple):
     cells: Sequence[str]
 
 
-class Span(NamedTuple):
+class WideCell(NamedTuple):
     """A cell that may cover several columns."""
 
     text: str
@@ -39,7 +39,7 @@ class Sheet:
                 raise InputError(problem, place=place, fix="Give the row a cell for each column.")
 
 
-def spread(spans: Sequence[Span]) -> list[str]:
+def spread(spans: Sequence[WideCell]) -> list[str]:
     """A text for each column. A lone cell across the row is a section's title, and stays one."""
     if sum(bool(span.text) for span in spans) == 1 and spans[0].text:
         return [spans[0].text] + [""] * (sum(span.columns for span in spans) - 1)
