@@ -11,9 +11,10 @@ _ROWS = ("tr", "li", "dd", "p")
 # Jupyter and Colab typeset what lies between dollar signs, except under these classes.
 _NO_MATHEMATICS = "tex2jax_ignore mathjax_ignore"
 _STYLE = (
-    "div.mjgd :is(th, td) { text-align: right; white-space: nowrap }"
-    "div.mjgd :is(.text, caption) { text-align: left; white-space: normal }"
-    "div.mjgd caption { caption-side: top; font-weight: bold }"
+    "div.mjgd :is(th, td) { padding: .2em .5em; text-align: right }"
+    "div.mjgd .number { white-space: nowrap }"
+    "div.mjgd :is(.text, caption) { text-align: left }"
+    "div.mjgd caption { caption-side: top; padding-top: 1em; font-weight: bold }"
     "div.mjgd :is(.plain, .beside) { list-style: none; padding-left: 1em }"
     "div.mjgd .cards { display: flex; flex-wrap: wrap; gap: 0 2em }"
     "div.mjgd .card { flex: 1 1 12em }"

@@ -109,7 +109,7 @@ def _found(weakest: RateCheck | None, counted: Sequence[RateCheck]) -> str:
         for title, count in zip(titles, worst, strict=True)
         if count != weakest.evidence
     )
-    return ". ".join([weakest.found, *others])
+    return "at its weakest, " * (len(counted) > 1) + ". ".join([weakest.found, *others])
 
 
 def _owed_keys(

@@ -83,11 +83,14 @@ def _asked(gate: Gate) -> list[Check]:
 def _checks(gate: Gate) -> list[Check]:
     """What was asked, and then a check for each code of an error or a hold."""
     status: Status = "not_met" if gate.outcome in ("invalid", "hold") else "waived"
-    first: dict[str, Check] = {}
-    for found in (found for found in gate.validation.findings if found.severity != "warning"):
-        said = f"{found.message}, at {found.pointer}" if found.pointer else found.message
-        first.setdefault(found.code, Check(found.code, f"no {found.code}", status, said))
-    return [*_asked(gate), *first.values()]
+    grave = [found for found in gate.validation.findings if found.severity != "warning"]
+    checks = _asked(gate)
+    for code in dict.fromkeys(found.code for found in grave):
+        first, *others = (found for found in grave if found.code == code)
+        said = f"{first.message}, at {first.pointer}" if first.pointer else first.message
+        said += f"; and {len(others):,} more" if others else ""
+        checks.append(Check(code, f"no {code}", status, said))
+    return checks
 
 
 def _not_judged(gate: Gate) -> Iterator[str]:
