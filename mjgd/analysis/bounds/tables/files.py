@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 from mjgd.analysis.bounds.tables.cells import NUMBER, is_empty, unmarked
 from mjgd.analysis.bounds.tables.headings import HEADINGS, is_heading, meaning_of
-from mjgd.analysis.bounds.tables.sheet import Row, Sheet
+from mjgd.analysis.bounds.tables.sheet import Row, TextTable
 from mjgd.ingest.formats.content import Content
 from mjgd.ingest.formats.detect import open_file
 from mjgd.ingest.formats.grid import Grid
@@ -28,7 +28,7 @@ _BOX_LINE = re.compile("[│┃║]")
 _TABULAR = re.compile(r"\\begin\s*\{(tabular|longtable|tblr|NiceTabular)")
 
 
-def read_sheet(table: str, number: int | None, encoding: str | None, notes: list[str]) -> Sheet:
+def read_sheet(table: str, number: int | None, encoding: str | None, notes: list[str]) -> TextTable:
     """The table of this number, counted from 1, in a file. `-` is standard input."""
     path = Path(table)
     try:
@@ -59,7 +59,7 @@ def read_sheet(table: str, number: int | None, encoding: str | None, notes: list
 
 def _piped(
     data: bytes, suffix: str, name: str, encoding: str | None, notes: list[str]
-) -> list[Sheet]:
+) -> list[TextTable]:
     """A pipe can be read only once, so its bytes are read from a copy."""
     with TemporaryDirectory() as folder:
         copy = Path(folder, f"table{suffix}")
@@ -73,7 +73,7 @@ def _piped(
             notes[:] = [note.replace(str(copy), name) for note in notes]
 
 
-def _sheets(path: Path, name: str, encoding: str | None, notes: list[str]) -> list[Sheet]:
+def _sheets(path: Path, name: str, encoding: str | None, notes: list[str]) -> list[TextTable]:
     if path.is_dir():
         return [_data_file(path, name, encoding, notes)]
     content = Content(path, encoding)
@@ -93,7 +93,7 @@ def _sheets(path: Path, name: str, encoding: str | None, notes: list[str]) -> li
             raise InputError("no table was found", place=name, fix=fix) from error
 
 
-def _documents(text: str, suffix: str, name: str) -> list[Sheet]:
+def _documents(text: str, suffix: str, name: str) -> list[TextTable]:
     if suffix != ".tex" and _PIPE_RULE.search(text):
         from mjgd.analysis.bounds.tables.markdown import markdown_sheets
 
@@ -110,7 +110,7 @@ def _documents(text: str, suffix: str, name: str) -> list[Sheet]:
     return _spaced(text, name)
 
 
-def _spaced(text: str, name: str) -> list[Sheet]:
+def _spaced(text: str, name: str) -> list[TextTable]:
     """A table copied from a PDF or a terminal, with only spaces between its cells."""
     numbered = enumerate(text.splitlines(), 1)
     lines = {f"{name}, line {n}": line.strip() for n, line in numbered if not _RULE.fullmatch(line)}
@@ -134,7 +134,7 @@ def _spaced(text: str, name: str) -> list[Sheet]:
         cells = ([" ".join(w[:-width]), *w[-width:]] for w in words)
         rows = list(map(Row, lines, cells))
         _require_one_split(rows[1:], lines)
-    return [Sheet(name, rows)] if any(map(is_heading, rows[0].cells[1:])) else []
+    return [TextTable(name, rows)] if any(map(is_heading, rows[0].cells[1:])) else []
 
 
 def _require_one_split(body: Sequence[Row], lines: Mapping[str, str]) -> None:
@@ -172,7 +172,7 @@ def _spaced_headings(words: list[str]) -> list[str]:
     return headings
 
 
-def _data_file(path: Path, name: str, encoding: str | None, notes: list[str]) -> Sheet:
+def _data_file(path: Path, name: str, encoding: str | None, notes: list[str]) -> TextTable:
     source = Source(encoding=encoding) if encoding else Source()
     reader = open_file(path, source, list(HEADINGS), notes)
     reader.keeps_totals = True
@@ -198,4 +198,4 @@ def _data_file(path: Path, name: str, encoding: str | None, notes: list[str]) ->
         )
         for row in range(batch.rows)
     ]
-    return Sheet(name, [Row(name, fields), *rows], document=False)
+    return TextTable(name, [Row(name, fields), *rows], document=False)

@@ -8,7 +8,7 @@ from typing import Any
 from pylatexenc import latexwalker, macrospec
 from pylatexenc.latex2text import LatexNodes2Text
 
-from mjgd.analysis.bounds.tables.sheet import Row, Sheet, WideCell, span_width, spread
+from mjgd.analysis.bounds.tables.sheet import Row, TextTable, WideCell, span_width, spread
 from mjgd.model.errors import InputError
 
 # Arguments are written as pylatexenc does: `{` is required, `[` optional and `*` a star.
@@ -77,7 +77,7 @@ def latex_text(source: str) -> str:
     return _text(_walker(source).get_latex_nodes()[0])
 
 
-def latex_sheets(source: str, name: str) -> list[Sheet]:
+def latex_sheets(source: str, name: str) -> list[TextTable]:
     source = _ROW_LINE.sub(lambda row: re.sub(r"(?<!\\)%", r"\\%", row[0]), source)
     walker = _walker(_TRIMMED_RULE.sub(" ", source))
     sheets = []
@@ -91,7 +91,7 @@ def latex_sheets(source: str, name: str) -> list[Sheet]:
             for start, spans in _rows(tabular.nodelist)
         ]
         if rows:
-            sheets.append(Sheet(place, rows, caption))
+            sheets.append(TextTable(place, rows, caption))
     return sheets
 
 

@@ -14,7 +14,7 @@ from mjgd.analysis.bounds.tables.headings import (
     says_percent,
     shared_headings,
 )
-from mjgd.analysis.bounds.tables.sheet import Row, Sheet
+from mjgd.analysis.bounds.tables.sheet import Row, TextTable
 from mjgd.ingest.encoding import STRAY, stray_bytes
 from mjgd.ingest.values import quoted, some
 from mjgd.model.errors import InputError, LimitError
@@ -64,7 +64,7 @@ def _is_metric(text: str) -> bool:
     return bool(meaning and (meaning.rate or meaning.label))
 
 
-def columns_of(sheet: Sheet, notes: list[str]) -> list[Column]:
+def columns_of(sheet: TextTable, notes: list[str]) -> list[Column]:
     rows = [row for row in sheet.rows if any(row.cells)]
     if len(rows) > MAX_PRINTED_ROWS + 1:
         raise LimitError(f"{len(rows):,} rows are too many for a printed table", place=sheet.place)

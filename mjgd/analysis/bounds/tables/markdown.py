@@ -8,7 +8,7 @@ from markdown_it import MarkdownIt
 from markdown_it.rules_block.table import escapedSplit
 
 from mjgd.analysis.bounds.tables.cells import NUMBER
-from mjgd.analysis.bounds.tables.sheet import Row, Sheet, WideCell, span_width, spread
+from mjgd.analysis.bounds.tables.sheet import Row, TextTable, WideCell, span_width, spread
 
 _MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 # Footnote marks, corrections and code: no part of a cell's value.
@@ -88,7 +88,7 @@ def inline_text(source: str) -> str:
     return _Html(_MARKDOWN.renderInline(source)).text
 
 
-def markdown_sheets(source: str, name: str) -> Iterator[Sheet]:
+def markdown_sheets(source: str, name: str) -> Iterator[TextTable]:
     lines = re.split(r"\r\n?|\n", source)
     tokens = _MARKDOWN.parse(source)
     title, html_end = "", 0
@@ -104,7 +104,7 @@ def markdown_sheets(source: str, name: str) -> Iterator[Sheet]:
             if rule is not None:
                 filled = (n for n in piped if n == rule - 1 or n > rule)
                 rows = [Row(f"{name}, line {n + 1}", _cells(lines[n])) for n in filled]
-                yield Sheet(rows[0].place, rows, title)
+                yield TextTable(rows[0].place, rows, title)
         elif token.type == "html_block" and start >= html_end and "<table" in token.content.lower():
             # A blank line ends the block, though the table goes on.
             ends = (n + 1 for n in range(stop - 1, len(lines)) if "</table" in lines[n].lower())
@@ -113,7 +113,7 @@ def markdown_sheets(source: str, name: str) -> Iterator[Sheet]:
             for table in _Html("\n".join(lines[start:html_end])).tables:
                 rows = [Row(f"{name}, line {start + n}", spread(row)) for n, row in table if row]
                 if rows:
-                    yield Sheet(rows[0].place, rows, title)
+                    yield TextTable(rows[0].place, rows, title)
 
 
 def _cells(line: str) -> list[str]:

@@ -22,7 +22,7 @@ class WideCell(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Sheet:
+class TextTable:
     """Rows of text. The first is the header, which in a document may take several."""
 
     place: str
