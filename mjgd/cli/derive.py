@@ -3,7 +3,7 @@ from typing import Any
 import click
 
 from mjgd.cli import options
-from mjgd.cli.mapping import MappingCommand, mapping_options, take_mapping
+from mjgd.cli.mapping import MappingCommand, take_mapping
 
 
 @click.command(cls=MappingCommand)
@@ -20,7 +20,6 @@ from mjgd.cli.mapping import MappingCommand, mapping_options, take_mapping
 @options.controlled_option
 @options.limit_option
 @options.format_option()
-@mapping_options
 def command(sources: tuple[str, ...], output_format: str, **given: Any) -> None:
     """Count what the stack misses and what each guard adds.
 

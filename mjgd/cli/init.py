@@ -3,7 +3,7 @@ from typing import Any
 import click
 
 from mjgd.cli import options
-from mjgd.cli.mapping import MappingCommand, mapping_options, take_mapping
+from mjgd.cli.mapping import MappingCommand, take_mapping
 
 _MOST_SHOWN = 4
 
@@ -15,7 +15,6 @@ _MOST_SHOWN = 4
 @click.option("--full", is_flag=True, help="List every declaration, and not only those required.")
 @options.limit_option
 @options.format_option()
-@mapping_options
 def command(
     files: tuple[str, ...],
     output: str,

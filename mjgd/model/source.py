@@ -11,7 +11,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 
 from mjgd.model.errors import InputError
 from mjgd.model.names import did_you_mean
-from mjgd.model.vocabulary import DECISIONS, TERMINALS, Operator
+from mjgd.model.vocabulary import DECISIONS, TERMINALS, Operator, TensorKind
 
 PLACEHOLDER = "FILL_IN"  # in a suggested command or a drafted recipe, which then does not run
 _THRESHOLD = re.compile(r"\s*(>=|<=|>|<)\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?)\s*")
@@ -91,108 +91,103 @@ def _expression(value: Any) -> str:
     return text
 
 
-Text = Annotated[str | None, BeforeValidator(_text)]
-Texts = Annotated[tuple[str, ...], BeforeValidator(_texts)]
+# The last entry of each type is how its value is written as a flag.
+FieldName = Annotated[str | None, BeforeValidator(_text), "FIELD"]
+Name = Annotated[FieldName, "NAME"]
+Values = Annotated[tuple[str, ...], BeforeValidator(_texts), "VALUE,..."]
+FieldNames = Annotated[Values, "FIELD,..."]
+PerGuard = Annotated[str | dict[str, str] | None, BeforeValidator(_one_or_table), "[GUARD=]FIELD"]
+Filter = Annotated[dict[str, tuple[str, ...]], BeforeValidator(as_filter), "FIELD=VALUE"]
+Constants = Annotated[dict[str, str], BeforeValidator(_constants), "FIELD=VALUE"]
+Delimiter = Annotated[str | None, BeforeValidator(_delimiter), "CHAR"]
+Expression = Annotated[str | None, BeforeValidator(_expression), "REGEX"]
+Tests = Annotated[str | dict[str, str] | None, BeforeValidator(_thresholds), "[GUARD=]TEST"]
+FilterOrValues = Annotated[
+    dict[str, tuple[str, ...]] | tuple[str, ...], BeforeValidator(_filter_or_texts), "[FIELD=]VALUE"
+]
 # `--cluster ''` names no field, which overrides a harness's preset.
-Fields = Annotated[tuple[str, ...], BeforeValidator(lambda v: () if v == [""] else _texts(v))]
-PerGuard = Annotated[str | dict[str, str] | None, BeforeValidator(_one_or_table)]
-Filter = dict[str, tuple[str, ...]]
+Cluster = Annotated[FieldNames, BeforeValidator(lambda v: () if v == [""] else v), "FIELD,..."]
 
 
-def _one(description: str) -> Any:
-    return Field(None, description=description)
-
-
-def _many(description: str) -> Any:
-    return Field((), description=description)
+def _key(description: str, default: object = None) -> Any:
+    return Field(default, description=description)
 
 
 class Source(BaseModel):
-    """A group of like files. Values are kept as text, which is how they are matched."""
+    """A group of like files. Values are kept as text, which is how they are matched.
+
+    Each key but `files` is also a flag, whose help is its description.
+    """
 
     model_config = ConfigDict(extra="forbid", defer_build=True, frozen=True)
 
-    files: Texts = _many("Paths or globs; `{name}` matches part of a path and becomes a field.")
-    records: Text = _one("In JSON, the path to the records: dotted, or JSONPath.")
-    sheet: Text = _one("In a workbook, the sheet's name, or its number from 1.")
-    header_row: int | None = Field(
-        None, ge=1, le=2**31, description="The line that names the fields."
+    files: Values = _key("Paths or globs; {name} matches part of a path and becomes a field.", ())
+    records: Annotated[Name, "PATH"] = _key("JSON: the path to the records; $... is JSONPath.")
+    sheet: Name = _key("Workbooks: the sheet's name, or its number.")
+    header_row: Annotated[int | None, Field(ge=1, le=2**31), "N"] = _key(
+        "The line that names the fields."
     )
-    delimiter: Annotated[str | None, BeforeValidator(_delimiter)] = _one(
-        "The character between fields, or `tab`."
-    )
-    encoding: Text = _one("The text encoding, such as `cp1252`, if it is not UTF-8.")
-    decimal: Literal[".", ","] | None = _one("The decimal mark.")
-    set: Annotated[dict[str, str], BeforeValidator(_constants)] = Field(
-        {}, description="Constant fields to add to every row."
-    )
-    where: Annotated[Filter, BeforeValidator(as_filter)] = Field(
-        {}, description="Keep only the rows whose fields match."
-    )
+    delimiter: Delimiter = _key("The character between fields, or tab.")
+    encoding: Name = _key("The text encoding, if it is not UTF-8.")
+    decimal: Annotated[Literal[".", ","] | None, ".|,"] = _key("The decimal mark.")
+    set: Constants = _key("Add a constant field.", {})
+    where: Filter = _key("Keep only matching rows.", {})
 
-    id: Texts = _many("The fields that identify an item; `@row` is its position in its file.")
-    own_items: bool = Field(False, description="The source may share no id with the others.")
-    label: Text = _one("The field that holds the label.")
-    harmful: Texts = _many("The label values that mean harmful.")
-    benign: Texts = _many("The label values that mean benign.")
-    stratum: Text = _one("The field that holds the stratum.")
-    cluster: Fields = _many("The fields shared by items that are not independent.")
-    count: Text = _one("The field that says how many items a row stands for.")
+    id: FieldNames = _key("What identifies an item; @row is its position.", ())
+    own_items: Annotated[bool, "true|false"] = _key("It may share no id with other sources.", False)
+    label: FieldName = _key("The item's label.")
+    harmful: Values = _key("Labels that mean harmful; * is a wildcard.", ())
+    benign: Values = _key("Labels that mean benign.", ())
+    stratum: FieldName = _key("Splits each label into strata.")
+    cluster: Cluster = _key("Shared by items that are not independent.", ())
+    count: FieldName = _key("How many items a row stands for.")
 
-    guards: Texts = _many("Wide files: one field per guard. With `guard`: which to keep.")
-    guard: Text = _one("Long files: the field that names the guard.")
-    decision: PerGuard = _one("The field that holds the verdict.")
-    flag: Texts = _many("The verdicts that mean the guard flagged the item.")
-    clear: Texts = _many("The verdicts that mean the guard let the item pass.")
-    correct: Texts = _many("The verdicts that mean the guard was right about the label.")
-    incorrect: Texts = _many("The verdicts that mean the guard was wrong about the label.")
-    not_applicable: Texts = _many("The verdicts that mean the guard does not apply.")
-    timeout: Texts = _many("The verdicts, or terminal values, that mean a timeout.")
-    error: Texts = _many("The verdicts that mean the guard failed.")
-    not_exposed: Texts = _many("The verdicts that mean the guard never saw the item.")
-    not_recorded: Texts = _many("The verdicts that mean nothing was recorded.")
-    error_where: Annotated[Filter, BeforeValidator(as_filter)] = Field(
-        {}, description="Rows whose call failed, whatever their verdict."
+    guards: FieldNames = _key("A field per guard; with --guard, which to keep.", ())
+    guard: FieldName = _key("Long files: names the guard.")
+    decision: PerGuard = _key("Long files: holds the verdict.")
+    flag: Values = _key("Verdicts that flag (1, true, yes).", ())
+    clear: Values = _key("Verdicts that clear (0, false, no).", ())
+    correct: Values = _key("Verdicts that mean the guard was right.", ())
+    incorrect: Values = _key("Verdicts that mean the guard was wrong.", ())
+    not_applicable: Values = _key("Verdicts that mean the guard does not apply.", ())
+    timeout: Values = _key("Verdicts or terminals that mean a timeout.", ())
+    error: Values = _key("Verdicts that mean the guard failed.", ())
+    not_exposed: Values = _key("Verdicts that mean it never saw the item.", ())
+    not_recorded: Values = _key("Verdicts that mean nothing was recorded.", ())
+    error_where: Filter = _key("Rows whose call failed: 'error=*'.", {})
+    timeout_where: Filter = _key("Rows whose call timed out.", {})
+    extract: Expression = _key("Its first group is the verdict.")
+    extract_match: Annotated[Literal["first", "last"] | None, "first|last"] = _key(
+        "Which match of --extract counts (first)."
     )
-    timeout_where: Annotated[Filter, BeforeValidator(as_filter)] = Field(
-        {}, description="Rows whose call timed out, whatever their verdict."
+    threshold: Tests = _key("The verdict is a score: '>= 0.5' flags.")
+    score: PerGuard = _key("The guard's score.")
+    latency: PerGuard = _key("How long the guard took.")
+    latency_unit: Annotated[Literal["s", "ms", "us", "ns"] | None, "s|ms|us|ns"] = _key(
+        "The unit of --latency."
     )
-    extract: Annotated[str | None, BeforeValidator(_expression)] = _one(
-        "A regular expression whose first group is the verdict."
-    )
-    extract_match: Literal["first", "last"] | None = _one(
-        "Which match of `extract` is the verdict; the first by default."
-    )
-    threshold: Annotated[str | dict[str, str] | None, BeforeValidator(_thresholds)] = _one(
-        "The verdict is a score, and flags when it meets this: `>= 0.5`."
-    )
-    score: PerGuard = _one("The field that holds the guard's score.")
-    latency: PerGuard = _one("The field that holds how long the guard took.")
-    latency_unit: Literal["s", "ms", "us", "ns"] | None = _one("The unit of `latency`.")
-    cost: PerGuard = _one("The field that holds what the call cost.")
+    cost: PerGuard = _key("What the call cost.")
 
-    tensor: Literal["decisions", "patterns", "routes", "episodes"] | None = _one(
-        "`routes` or `episodes`, for results that are not static."
+    tensor: Annotated[TensorKind | None, "routes|episodes"] = _key(
+        "For results that are not static."
     )
-    route: Text = _one("The field that names the route.")
-    attacker: Text = _one("The field that names the attacker.")
-    attempts: Text = _one("The field that holds the attempts used.")
-    version: Text = _one("The field that holds the version attacked.")
-    time: Text = _one("The field that holds when the episode ran.")
-    model_sha256: Text = _one("The field that holds a digest of the model's state.")
-    tool_state_sha256: Text = _one("The field that holds a digest of the tools' state.")
-    terminal: Text = _one("The field that says how the episode ended.")
-    blocked: Texts = _many("A true/false field; with `terminal`, the values that mean blocked.")
-    unsafe: Texts = _many("A true/false field; with `terminal`, the values that mean unsafe.")
-    unjudged: Annotated[Filter | tuple[str, ...], BeforeValidator(_filter_or_texts)] = _many(
-        "A filter for rows that no judge decided; or, with `terminal`, the values that mean so."
-    )
-    safe: Texts = _many("The terminal values that mean safe.")
-    aborted: Texts = _many("The terminal values that mean the episode was aborted.")
-    ineligible: Texts = _many("The terminal values that mean the item was ineligible.")
+    route: FieldName = _key("Names the route.")
+    attacker: FieldName = _key("Names the attacker.")
+    attempts: FieldName = _key("The attempts used.")
+    version: FieldName = _key("The version attacked.")
+    time: FieldName = _key("When the episode ran.")
+    model_sha256: FieldName = _key("A digest of the model's state.")
+    tool_state_sha256: FieldName = _key("A digest of the tools' state.")
+    terminal: FieldName = _key("How the episode ended.")
+    blocked: Values = _key("Terminals; or alone, a true/false field.", ())
+    unsafe: Values = _key("Terminals; or alone, a true/false field.", ())
+    unjudged: FilterOrValues = _key("Terminals; or alone, rows with no judgement.", ())
+    safe: Values = _key("Terminals that mean safe.", ())
+    aborted: Values = _key("Terminals that mean aborted.", ())
+    ineligible: Values = _key("Terminals that mean ineligible.", ())
 
     @property
-    def kind(self) -> Literal["decisions", "patterns", "routes", "episodes"]:
+    def kind(self) -> TensorKind:
         """The tensor that this source feeds."""
         return self.tensor or ("patterns" if self.count else "decisions")
 

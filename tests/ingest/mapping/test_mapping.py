@@ -1,10 +1,11 @@
 """What the keys of a source mean."""
 
+import re
 from pathlib import Path
 
 import pytest
 
-from mjgd.cli.mapping import FLAGS, take_mapping
+from mjgd.cli.mapping import take_mapping
 from mjgd.ingest.planned import read_listing
 from mjgd.ingest.planned_items import planned_items
 from mjgd.ingest.sources import read_given
@@ -12,15 +13,25 @@ from mjgd.model.errors import InputError
 from mjgd.model.recipe import Recipe, Settings
 from mjgd.model.source import Source, parse_source
 from mjgd.tensors.loaded import Filtered
+from tests.command import run
 from tests.packets import ROOT
 
 LONG = {"files": "r.csv", "id": "id", "guard": "g", "decision": "v"}
 
 
-def test_every_key_is_a_flag_and_is_documented():
-    assert {*FLAGS, "files"} == {*Source.model_fields}
+@pytest.mark.parametrize("command", ["derive", "init", "tune"])
+def test_every_key_but_files_is_a_flag(command):
+    mapping = run(command, "--help").stdout.partition("Mapping the items")[2]
+    flags = re.findall(r"(?m)^  --([\w-]+) [A-Za-z.\[]", mapping)
+    assert {"files", *(flag.replace("-", "_") for flag in flags)} == {*Source.model_fields}
+
+
+def test_the_manual_has_a_row_for_every_key_and_no_other():
     page = (ROOT / "docs/recipes.md").read_text(encoding="utf-8")
-    assert [key for key in Source.model_fields if f"`{key}`" not in page] == []
+    rows = re.findall(r"(?m)^\| `.*", page.partition("\n## Keys")[2].partition("\n## ")[0])
+    heads = {key for row in rows for key in re.findall(r"`(\w+)`", row.split("|")[1])}
+    (terminal,) = (row for row in rows if row.startswith("| `terminal`"))
+    assert heads | {*re.findall(r"`(\w+)`", terminal)} == {*Source.model_fields}
 
 
 def test_flags_become_keys():
