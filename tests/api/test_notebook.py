@@ -5,7 +5,6 @@ import inspect
 import io
 import pickle
 import typing
-from html.parser import HTMLParser
 
 import pyarrow as pa
 import pytest
@@ -13,6 +12,7 @@ import pytest
 import mjgd
 from mjgd import Range
 from tests.packets import BELLS, EXAMPLE, ROOT
+from tests.render.test_writers import Parsed
 
 HOSTILE = "<script>alert(1)</script> & $x$"
 
@@ -57,19 +57,6 @@ def test_to_arrow_has_the_rows_of_the_csv_report():
     rows = list(csv.DictReader(io.StringIO(mjgd.report(recipe, format="csv").content.decode())))
     assert table["high"].to_pylist() == [int(row["high"]) for row in rows]
     assert set(table["estimand"].to_pylist()) == {"static", "route", "adaptive"}
-
-
-class Parsed(HTMLParser):
-    def __init__(self, html):
-        super().__init__()
-        self.tags, self.text = set(), ""
-        self.feed(html)
-
-    def handle_starttag(self, tag, attrs):
-        self.tags.add(tag)
-
-    def handle_data(self, data):
-        self.text += data
 
 
 def test_a_name_stays_text_in_a_notebook(results):
