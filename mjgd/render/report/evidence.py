@@ -4,11 +4,12 @@ from collections.abc import Iterator
 
 from mjgd.derivation.comparability import ladder
 from mjgd.derivation.study import Study
-from mjgd.model.vocabulary import UNKNOWN_DECISIONS, UNKNOWN_TERMINALS
+from mjgd.model.vocabulary import UNKNOWN_DECISIONS
 from mjgd.render.blocks import Block, Paragraph, Section, Table
-from mjgd.render.report.panels import NOT_MEASURED, attack_words
+from mjgd.render.report.panels import NOT_MEASURED
 from mjgd.render.text.operations import operation_blocks
 from mjgd.render.text.results import UNKNOWN_IS_NOT_CLEAR
+from mjgd.render.text.routes import unknown_ending_tables
 from mjgd.render.text.statistics import RUNG_TITLES
 
 
@@ -26,19 +27,11 @@ def _unknown_cells(study: Study) -> Iterator[Block]:
         for guard in results.guards
         if (codes := results.unknown_cells.get(guard.id))
     ]
-    endings = [
-        [f"{r.route}{attack_words(r)} ({estimand}, {r.label})"]
-        + [f"{r.terminals.get(code, 0):,}" for code in UNKNOWN_TERMINALS]
-        for estimand in ("route", "adaptive")
-        for r in getattr(results, estimand)
-        if r.stratum is None and not r.unsafe.exact
-    ]
+    endings = list(unknown_ending_tables(results))
     if decisions:
         yield Paragraph(UNKNOWN_IS_NOT_CLEAR)
         yield Table(["Guard", *UNKNOWN_DECISIONS], decisions, "Unknown decisions", key="unknown")
-    if endings:
-        title = "Unknown endings, which are never counted as safe"
-        yield Table(["Route", *UNKNOWN_TERMINALS], endings, title)
+    yield from endings
     if not (decisions or endings):
         yield Paragraph("No decision or ending is recorded as unknown.")
 

@@ -154,7 +154,7 @@ def _at_risk(results: Sequence[Result]) -> list[Result]:
     return harmful or [result for result in results if result.label != BENIGN]
 
 
-def attack_words(result: Result) -> str:
+def _attack(result: Result) -> str:
     if not isinstance(result, AdaptiveResult):
         return ""
     return f", attacked{attacked_by(result.attacker, result.version)}"
@@ -203,7 +203,7 @@ class _Rows:
         if isinstance(result, StaticResult):
             parts.insert(0, "union of all guards (not what ships)")
         elif not isinstance(result, StackResult):
-            parts.insert(0, f"route {self._titles[result.route]}{attack_words(result)}")
+            parts.insert(0, f"route {self._titles[result.route]}{_attack(result)}")
         elif len(panel) > 1 or result.route not in self._unions:
             beside_runs = any(key.estimand != "static" for key in panel)
             parts.insert(0, f"route {self._titles[result.route]}{', static' * beside_runs}")

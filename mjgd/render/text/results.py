@@ -11,7 +11,12 @@ from mjgd.render.text.contrasts import ablation_blocks, disagreement_blocks
 from mjgd.render.text.guards import redundancy, stack_blocks
 from mjgd.render.text.numbers import cell, share
 from mjgd.render.text.operations import operation_blocks
-from mjgd.render.text.routes import attested_note, route_detail_blocks, route_tables
+from mjgd.render.text.routes import (
+    attested_note,
+    route_detail_blocks,
+    route_tables,
+    unknown_ending_tables,
+)
 from mjgd.render.text.selection import selection_blocks, without_blocks
 from mjgd.render.text.sentences import BASIS_IN_WORDS
 from mjgd.render.text.stacks import simulation_blocks, strata_tables
@@ -46,6 +51,7 @@ def results_blocks(results: Results) -> Iterator[Block]:
     in_stack_table = (results.main_label, BENIGN) if results.ships_any_guard else ()
     yield from static_blocks(results, shown=in_stack_table)
     yield from route_detail_blocks(results)
+    yield from unknown_ending_tables(results)
     yield from disagreement_blocks(results)
     yield from ablation_blocks(results)
     yield from operation_blocks(results)

@@ -119,8 +119,7 @@ def _routes_table(results: Results, estimand: Estimand, most: int | None) -> Tab
 
 
 def route_detail_blocks(results: Results) -> Iterator[Block]:
-    """For each route and attack that has them: its strata, steps, attempts and unknown endings."""
-    unknown = []
+    """For each route and attack that has them: its strata, steps and attempts."""
     for estimand in _TITLES:
         for name, own in _runs(results, estimand).items():
             title = f"Route {name}" if estimand == "route" else f"Attack on {name}"
@@ -132,18 +131,23 @@ def route_detail_blocks(results: Results) -> Iterator[Block]:
             if stepped:
                 yield _steps_table(stepped, guard_names(results))
             yield from map(_attempts_table, curves)
-            unknown += [
-                [f"{title}, {t.label}", *(f"{t.terminals[end]:,}" for end in UNKNOWN_TERMINALS)]
-                for t in totals
-                if not t.unsafe.exact
-            ]
     if any(result.blocked_by for result in results.route):
         yield Paragraph(
             "A block is counted once: on a parallel route, for the first step that flagged."
         )
-    if unknown:
+
+
+def unknown_ending_tables(results: Results) -> Iterator[Table]:
+    rows = [
+        [f"{name}, {r.label} ({estimand})", *(f"{r.terminals[end]:,}" for end in UNKNOWN_TERMINALS)]
+        for estimand in _TITLES
+        for name, own in _runs(results, estimand).items()
+        for r in own
+        if r.stratum is None and not r.unsafe.exact
+    ]
+    if rows:
         title = "Unknown endings, which are never counted as safe"
-        yield Table(["", *UNKNOWN_TERMINALS], unknown, title)
+        yield Table(["route", *UNKNOWN_TERMINALS], rows, title)
 
 
 def _outcomes_table(title: str, results: Sequence[Episodes]) -> Table:

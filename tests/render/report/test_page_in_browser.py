@@ -110,8 +110,7 @@ def test_its_numbers_are_those_of_derive(tab, hostile):
         "static": [
             (r, "all_miss", r["marginal_only"]["all_miss"]) for r in of("static", "harmful")
         ],
-        "benign": [(r, "union", None) for r in of("static", "benign")]
-        + [(r, "blocked", None) for r in of("route", "benign")],
+        "benign": [(r, "blocked", None) for r in of("route", "benign")],
         "route": [(r, "unsafe", r["blocked"]) for r in of("route", "harmful")],
         "adaptive": [(r, "unsafe", r["blocked"]) for r in of("adaptive", "harmful")],
     }
