@@ -44,14 +44,7 @@ def load_untuned(
         return Examined(None, study), tensors, None
     if not is_recipe(alone):
         return load_path(alone, request), None, None
-    from mjgd.ingest.recipe.parse import read_recipe
-    from mjgd.model.source import UntunedSource
-
-    _refuse_packet_options(request)
-    recipe = read_recipe(alone)
-    recipe = replace(recipe, sources=tuple(map(UntunedSource.of, recipe.sources)))
-    study, tensors = recipe_study(recipe, request.limits, recipe.settings.withhold)
-    return Examined(None, study), tensors, recipe
+    return _load_recipe(alone, request, untuned=True)
 
 
 def _given(source: Any, mapping: Mapping[str, object]) -> tuple[list[Any], Path | None]:
@@ -77,7 +70,7 @@ def _given_study(
     _refuse_packet_options(request)
     with request.limits.applied():
         with activity("reading"):
-            tensors = read_given(given, mapping, untuned=untuned)
+            tensors = read_given(given, mapping, untuned=untuned, filters=untuned)
         place = next((str(path) for path in given if isinstance(path, Path)), "the table")
         return tensors_study({}, tensors, place), tensors
 
@@ -89,10 +82,7 @@ def is_recipe(path: Path) -> bool:
 def load_path(path: Path, request: Request) -> Loaded:
     """A packet or a recipe."""
     if is_recipe(path):
-        from mjgd.ingest.recipe.parse import read_recipe
-
-        _refuse_packet_options(request)
-        return Examined(None, recipe_study(read_recipe(path), request.limits)[0])
+        return _load_recipe(path, request, untuned=False)[0]
     if path.is_file() and path.suffix.lower() != ".json" and not is_packet(path):
         raise not_packet_or_recipe(path)
     from mjgd.checks.examine import examine
@@ -137,16 +127,23 @@ def sound_study(loaded: Loaded) -> Study:
     return loaded.study
 
 
-def recipe_study(
-    recipe: "Recipe", limits: Limits, withhold: Mapping[str, Sequence[str]] = {}
-) -> tuple[Study, Tensors]:
-    """Read and count a recipe's sources within the limits. The tensors say how they were read."""
+def _load_recipe(
+    path: Path, request: Request, *, untuned: bool
+) -> tuple[Loaded, Tensors, "Recipe"]:
+    """Only `tune`, which reads `untuned`, needs the withheld items and what filters left out."""
+    from mjgd.ingest.recipe.parse import read_recipe
     from mjgd.ingest.sources import read_recipe_sources
+    from mjgd.model.source import UntunedSource
 
-    with limits.applied():
+    _refuse_packet_options(request)
+    recipe = read_recipe(path)
+    if untuned:
+        recipe = replace(recipe, sources=tuple(map(UntunedSource.of, recipe.sources)))
+    with request.limits.applied():
         with activity("reading"):
-            tensors = read_recipe_sources(recipe, withhold)
-        return tensors_study(recipe.declared, tensors, str(recipe.path)), tensors
+            withhold = recipe.settings.withhold if untuned else {}
+            tensors = read_recipe_sources(recipe, withhold, filters=untuned)
+        return Examined(None, tensors_study(recipe.declared, tensors, str(path))), tensors, recipe
 
 
 @activity("counting")

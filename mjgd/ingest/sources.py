@@ -52,16 +52,20 @@ def read_sources(
     *,
     sort: bool = False,
     check_joins: bool = True,
+    filters: bool = True,
 ) -> Reading:
-    """`declared` has each declared guard's name, with any id. `sort` finds equal ids by sorting."""
+    """`declared` has each declared guard's name, with any id.
+
+    `sort` finds equal ids by sorting. `filters` keeps the rows that they remove, to count them.
+    """
     complete = [one.source for one in opened]
     notes += [note for one in opened for note in one.notes]
     _check_kinds(complete)
-    keep_all = any(source.where for source in complete)
+    keep_all = filters and any(source.where for source in complete)
     mapped = count_or_load(opened, notes, list(withhold)) or [
         read_source(one, notes, list(withhold), keep_all=keep_all) for one in opened
     ]
-    guards, filters = _guard_names(mapped, declared), count_filters(mapped)
+    guards = _guard_names(mapped, declared)
     notes += _unlisted_guard_notes(mapped)
     items = join_items(mapped, notes, sort=sort, check=check_joins)
     note_weak_joins(mapped, notes)
@@ -90,21 +94,27 @@ def read_sources(
         threshold_mismatch=" ".join(mismatches) or None,
         flags_at=flags_at,
         sources=tuple(complete),
-        filters=filters,
+        filters=count_filters(mapped) if keep_all else (),
     )
     notes += [*mismatches, *answer_key_notes(tensors)]
     return Reading(mapped, items, replace(tensors, notes=tuple(dict.fromkeys(notes))), orders)
 
 
-def read_recipe_sources(recipe: Recipe, withhold: Mapping[str, Sequence[str]] = {}) -> Tensors:
+def read_recipe_sources(
+    recipe: Recipe, withhold: Mapping[str, Sequence[str]] = {}, *, filters: bool = True
+) -> Tensors:
     notes: list[str] = []
     inputs = [source_files(source, recipe.path.parent, notes) for source in recipe.sources]
-    guards = stated_guards(recipe.declared)
-    return read_sources(open_recipe(recipe, inputs), notes, guards, withhold).tensors
+    opened, guards = open_recipe(recipe, inputs), stated_guards(recipe.declared)
+    return read_sources(opened, notes, guards, withhold, filters=filters).tensors
 
 
 def read_given(
-    given: Sequence[Any], mapping: Mapping[str, object], *, untuned: bool = False
+    given: Sequence[Any],
+    mapping: Mapping[str, object],
+    *,
+    untuned: bool = False,
+    filters: bool = True,
 ) -> Tensors:
     """Read paths, patterns and frames as one source with the keys in `mapping`.
 
@@ -131,12 +141,10 @@ def read_given(
     if untuned:
         sources = [(UntunedSource.of(source), own) for source, own in sources]
     opened = [open_source(source, own, "the mapping") for source, own in sources]
-    return read_sources(opened, notes).tensors
+    return read_sources(opened, notes, filters=filters).tensors
 
 
 def given_inputs(given: Sequence[Any], notes: list[str]) -> list[Input]:
-    if not given:
-        raise InputError("there is nothing to read", fix="Give a file of results.")
     paths = [os.fspath(one) for one in given if isinstance(one, str | os.PathLike)]
     frames = [one for one in given if not isinstance(one, str | os.PathLike)]
     names = [f"table {n}" if len(given) > 1 else "the table" for n in range(1, len(frames) + 1)]
