@@ -71,8 +71,6 @@ class Cells:
     @classmethod
     def from_arrow(cls, array: pa.Array) -> Cells:
         """Any array that Arrow can cast to text. A float becomes its shortest decimal."""
-        if (single := _single_bytes(array)) is not None:
-            return single
         if not pa.types.is_dictionary(array.type):
             if len(pc.unique(array[:_PROBE])) == _PROBE and not array.null_count:
                 return cls(array.cast(TEXT), np.arange(len(array), dtype=np.int32))
@@ -243,18 +241,6 @@ class FloatCells(Cells):
 
     def take(self, rows: Array | slice) -> Cells:
         return FloatCells(self.floats[rows])
-
-
-def _single_bytes(array: pa.Array) -> Cells | None:
-    """Fast path for a column of one-byte texts, such as 0 and 1: the bytes are the codes."""
-    if array.type != TEXT or array.offset or array.null_count or len(array) < _PROBE:
-        return None
-    offsets = np.frombuffer(array.buffers()[1], np.int64, len(array) + 1)
-    if offsets[0] or offsets[-1] != len(array) or (offsets[1:] == offsets[:-1]).any():
-        return None
-    data = np.frombuffer(array.buffers()[2], np.int8, len(array))
-    low, high = int(data.min()), int(data.max())
-    return Cells(text_array([*map(chr, range(low, high + 1))]), data - low).take(slice(None))
 
 
 def group_rows(keys: Sequence[Array]) -> tuple[Array, int]:
