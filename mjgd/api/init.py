@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from mjgd.api.inputs import PathLike, Paths
 from mjgd.api.paths import as_path
-from mjgd.ingest.guess.draft import Draft
+from mjgd.ingest.guess.draft import Question
 from mjgd.ingest.guess.recipe_text import recipe_text
 from mjgd.ingest.guess.sources import guess_sources
 from mjgd.ingest.mapping.mapped_source import required_fields
@@ -21,24 +22,13 @@ from mjgd.model.results import Record
 from mjgd.model.source import parse_source, require_consistent
 from mjgd.packet.atomic import already_exists, refuse_precious, write_file
 
-StrPath = str | os.PathLike[str]
-
-
-@dataclass(frozen=True)
-class OpenKeys:
-    """Keys that only the user can fill in, and figures that help."""
-
-    keys: tuple[str, ...]
-    question: str
-    evidence: tuple[str, ...]
-
 
 @dataclass(frozen=True)
 class SourceDraft:
     files: tuple[str, ...]
     keys: Mapping[str, Any]
     guessed: Mapping[str, str]  # why, for each key that was not stated
-    to_fill_in: tuple[OpenKeys, ...]
+    to_fill_in: tuple[Question, ...]
 
 
 @dataclass(frozen=True)
@@ -52,9 +42,9 @@ class RecipeDraft(Record):
 
 @activity("reading")
 def init(
-    files: StrPath | Sequence[StrPath],
+    files: Paths,
     *,
-    output: StrPath = "mjgd.toml",
+    output: PathLike = "mjgd.toml",
     force: bool = False,
     full: bool = False,
     read_limits: Mapping[str, int] | None = None,
@@ -93,9 +83,7 @@ def init(
         write_file(target, recipe_text(drafts, target.parent, full=full).encode(), replace=force)
     except FileExistsError:
         raise already_exists(target) from None
-    return RecipeDraft(str(target), tuple(map(_source_draft, drafts)), tuple(dict.fromkeys(notes)))
-
-
-def _source_draft(draft: Draft) -> SourceDraft:
-    asked = tuple(OpenKeys(one.keys, one.asks, one.evidence) for one in draft.questions)
-    return SourceDraft(tuple(draft.survey.files), draft.keys, draft.reasons, asked)
+    sources = (
+        SourceDraft(tuple(d.survey.files), d.keys, d.reasons, tuple(d.questions)) for d in drafts
+    )
+    return RecipeDraft(str(target), tuple(sources), tuple(dict.fromkeys(notes)))

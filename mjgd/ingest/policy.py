@@ -4,14 +4,14 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, get_args
 
-from mjgd.ingest.recipe.parse import parse_part, read_toml
+from mjgd.ingest.recipe.parse import parse_part, read_toml, require_keys
 from mjgd.model.allowed_rate import read_rate
 from mjgd.model.catalogue import require_codes
 from mjgd.model.decisions.limits import Limit, LimitName
 from mjgd.model.decisions.policy import Policy, StratumPolicy
 from mjgd.model.errors import InputError
 from mjgd.model.format.population import Split
-from mjgd.model.names import did_you_mean, require_known
+from mjgd.model.names import require_known
 from mjgd.model.vocabulary import ESTIMANDS, Requirement
 
 _WORDS = {"require": get_args(Requirement), "estimands": ESTIMANDS, "split": get_args(Split)}
@@ -50,14 +50,9 @@ def read_policy(path: Path) -> Policy:
 
 
 def _require_keys(table: Mapping[str, Any], model: type[StratumPolicy], place: str) -> None:
-    known = list(model.model_fields)
+    home = "at the top, above the first [strata.NAME]"
+    require_keys(table, list(model.model_fields), place, Policy.model_fields, home)
     for key, value in table.items():
-        if key not in known:
-            near = did_you_mean(key, known)
-            if key in Policy.model_fields:
-                near = "It belongs at the top, above the first [strata.NAME]. "
-            fix = f"{near}The keys here are {', '.join(known)}."
-            raise InputError(f"a policy has no key {key!r}", place=place, fix=fix)
         if key in get_args(LimitName):
             read_rate(str(value), f"{place}, {key}")
 

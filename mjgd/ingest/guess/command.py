@@ -60,11 +60,11 @@ def _screen(drafts: Sequence[Draft]) -> Iterator[str]:
     if len(drafts) > 1:  # the rest is asked in the recipe
         asked = [pair for pair in asked if pair[1].keys[0] in ("guards", "decision")] or asked
     room = _LINES - len(asked := asked[: _LINES // 2])
-    for left, (draft, question) in zip(range(len(asked), 0, -1), asked, strict=True):
-        place = draft.survey.name if len(drafts) > 1 else " and ".join(question.keys)
-        yield f"- {place}: {question.asks}"
+    for left, (draft, one) in zip(range(len(asked), 0, -1), asked, strict=True):
+        place = draft.survey.name if len(drafts) > 1 else " and ".join(one.keys)
+        yield f"- {place}: {one.question}"
         room -= (most := room - (left - 1) * min(2, room // left))
-        for line in (line for text in question.evidence for line in _WRAPPER.wrap(text)):
+        for line in (line for text in one.evidence for line in _WRAPPER.wrap(text)):
             if (rows := -(-len(line) // _WRAPPER.width)) >= most:
                 yield "    and more, which `mjgd init` lists"
                 most -= 1

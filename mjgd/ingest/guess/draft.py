@@ -14,7 +14,7 @@ class Question:
     """Keys that are in doubt, and the candidates or figures that help to fill them in."""
 
     keys: tuple[str, ...]
-    asks: str
+    question: str
     evidence: tuple[str, ...] = ()
 
 

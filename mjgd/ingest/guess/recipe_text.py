@@ -63,10 +63,10 @@ def _source(draft: Draft, folder: Path) -> Iterator[str]:
         if key in draft.keys:
             yield from prose(f"Guessed: {draft.reasons[key]}.") if key in draft.reasons else ()
             yield assignment(key, draft.keys[key])
-    for question in draft.questions:
-        yield from prose(question.asks)
-        yield from (line for text in question.evidence for line in prose(text, "  "))
-        yield from (assignment(key, PLACEHOLDER) for key in question.keys)
+    for asked in draft.questions:
+        yield from prose(asked.question)
+        yield from (line for text in asked.evidence for line in prose(text, "  "))
+        yield from (assignment(key, PLACEHOLDER) for key in asked.keys)
     yield from (line for note in draft.notes for line in prose(note))
     for key, value, when in draft.offers:
         if key not in draft.keys:

@@ -1,6 +1,6 @@
 """Mark failed calls from a separate error field, overriding the verdict beside it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -23,11 +23,6 @@ from mjgd.model.vocabulary import ERROR, TIMEOUT
 
 _ERROR_FIELDS = ("error", "err", "exception", "error_message", "error_type", "traceback")
 NO_FAILURE = {*MISSING, *FALSE, *EMPTY_COLLECTIONS, "none"}
-
-
-def _filters(source: Source) -> Iterator[tuple[int, Mapping[str, Sequence[str]]]]:
-    """The error and timeout filters. Timeout is last and wins: most logs mark it as both."""
-    yield from ((ERROR, source.error_where), (TIMEOUT, source.timeout_where))
 
 
 def is_error_field(name: str) -> bool:
@@ -54,7 +49,8 @@ def mark_failures(
         missing = verdicts.apply(is_missing, bool)
         for code, word in ((ERROR, "error"), (TIMEOUT, "timeout")):
             decisions[missing & failures.equals(word)[chosen]] = code
-    for code, wanted in _filters(rows.source):
+    # A timeout is last and wins, since most logs mark it as an error too.
+    for code, wanted in ((ERROR, rows.source.error_where), (TIMEOUT, rows.source.timeout_where)):
         if not wanted:
             continue
         failed = np.ones(rows.count, bool)

@@ -151,13 +151,10 @@ def _decide(
     threshold: Threshold | None,
 ) -> tuple[Array, Array | None]:
     """Each row's decision, and its score if the verdict is one."""
-    if not rows.source.extract:
-        return _decide_texts(rows, field, cells, chosen, meanings, threshold)
-
-    def decide(texts: Cells, among: Array | slice) -> tuple[Array, Array | None]:
-        return _decide_texts(rows, field, texts, among, meanings, threshold)
-
-    return decide_extracted(rows, field, cells, chosen, decide)
+    decide = partial(_decide_texts, rows, field, meanings=meanings, threshold=threshold)
+    if rows.source.extract:
+        return decide_extracted(rows, field, cells, chosen, decide)
+    return decide(cells, chosen)
 
 
 def _decide_texts(

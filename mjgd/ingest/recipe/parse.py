@@ -3,7 +3,7 @@
 import hashlib
 import re
 import tomllib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
@@ -58,13 +58,10 @@ def read_recipe(path: Path) -> Recipe:
     data = path.read_bytes()
     table = read_toml(path, data, "recipe")
     known = ["source", *Settings.model_fields, *Declarations.model_fields]
-    for key in table:
-        if key in Disclosure.model_fields and key not in known and key != "mjgd":
-            raise _computed(str(path), key)
-        if key not in known and key != "mjgd":
-            inside = "It belongs under [[source]]. " if key in Source.model_fields else ""
-            fix = (inside or did_you_mean(key, known)) + f"The keys here are {', '.join(known)}."
-            raise InputError(f"a recipe has no key {key!r}", place=str(path), fix=fix)
+    stated = [key for key in table if key != "mjgd"]
+    for key in (key for key in stated if key in Disclosure.model_fields and key not in known):
+        raise _computed(str(path), key)
+    require_keys(stated, known, str(path), Source.model_fields, "under [[source]]")
     sources = table.get("source")
     sources = [sources] if isinstance(sources, dict) else sources
     if not sources or not isinstance(sources, list):
@@ -109,8 +106,7 @@ def _only(table: Mapping[str, Any], model: type[BaseModel]) -> dict[str, Any]:
 
 def parse_part(model: type[Model], data: Mapping[str, Any], place: str) -> Model:
     """Part of a recipe as its model. Refuses unknown keys, and those that `build` computes."""
-    for error in _key_faults(model, data, (), place):
-        raise error
+    _require_stated_keys(model, data, (), place)
     try:
         return model.model_validate(data)
     except ValidationError as error:
@@ -133,30 +129,31 @@ def _computed(place: str, key: str) -> InputError:
     return InputError(f"`{key}` is computed, never typed", place=place, fix="Remove it.")
 
 
-def _key_faults(
+def require_keys(
+    keys: Iterable[str], known: Sequence[str], place: str, misplaced: Container[str], home: str
+) -> None:
+    """Refuse an unknown key. One of the `misplaced` belongs at `home` instead."""
+    for key in (key for key in keys if key not in known):
+        hint = f"It belongs {home}. " if key in misplaced else did_you_mean(key, known)
+        fix = f"{hint or _HEADING + ' '}The keys here are {', '.join(known)}."
+        raise InputError(f"there is no key {key!r}", place=place, fix=fix)
+
+
+def _require_stated_keys(
     model: type[BaseModel], data: Any, path: tuple[str | int, ...], place: str
-) -> Iterator[InputError]:
-    if isinstance(data, list):
-        for index, entry in enumerate(data):
-            yield from _key_faults(model, entry, (*path, index), place)
+) -> None:
+    for index, entry in enumerate(data if isinstance(data, list) else ()):
+        _require_stated_keys(model, entry, (*path, index), place)
     if not isinstance(data, Mapping):
         return
+    fields, top = model.model_fields, {*Settings.model_fields, *Declarations.model_fields}
+    for key in (key for key in data if key in fields and fields[key].json_schema_extra):
+        raise _computed(place, key_path((*path, key)))
+    stated = [key for key, field in fields.items() if not field.json_schema_extra]
+    require_keys(data, stated, f"{place}, {key_path(path)}", top, "at the top, above any table")
     for key, value in data.items():
-        field = model.model_fields.get(key)
-        if field is None:
-            stated = [
-                name for name, known in model.model_fields.items() if not known.json_schema_extra
-            ]
-            near = did_you_mean(key, stated)
-            if key in Settings.model_fields or key in Declarations.model_fields:
-                near = "It belongs at the top, above the first table. "
-            fix = f"{near or _HEADING + ' '}The keys here are {', '.join(stated)}."
-            where = f"{place}, {key_path(path)}"
-            yield InputError(f"there is no key {key!r}", place=where, fix=fix)
-        elif field.json_schema_extra:
-            yield _computed(place, key_path((*path, key)))
-        elif inner := _model_within(field.annotation):
-            yield from _key_faults(inner, value, (*path, key), place)
+        if inner := _model_within(fields[key].annotation):
+            _require_stated_keys(inner, value, (*path, key), place)
 
 
 def _model_within(annotation: Any) -> type[BaseModel] | None:
