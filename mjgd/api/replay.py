@@ -18,7 +18,7 @@ from mjgd.ingest.mapping.source_rows import ExactValues, Input
 from mjgd.ingest.replay.file_digests import sha256_of
 from mjgd.ingest.replay.publish import LABEL_FROM_PATH, STAND_IN
 from mjgd.ingest.replay.restore import restored_sources
-from mjgd.ingest.values import find_field, some
+from mjgd.ingest.values import find_field, some_quoted
 from mjgd.model.errors import InputError, LimitError
 from mjgd.model.format.disclosure import Disclosure
 from mjgd.model.format.frozen_protocol import FrozenProtocol
@@ -60,7 +60,7 @@ class Replay:
             self.not_compared.append("the digests of the items, whose ids hold unpublished paths")
         named = (name for source in published for file in source.files for name in file.fields)
         if fields := sorted(set(named) - {FILE}):
-            self.not_compared.append(f"what the publisher's paths gave as {some(fields, 5)}")
+            self.not_compared.append(f"what the publisher's paths gave as {some_quoted(fields, 5)}")
         with TemporaryDirectory(prefix="mjgd-") as scratch:
             try:
                 with self.limits.applied():

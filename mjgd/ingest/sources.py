@@ -23,7 +23,15 @@ from mjgd.ingest.mapping.opening import OpenSource, open_recipe, open_source, so
 from mjgd.ingest.mapping.presets import guessed_keys, open_logs
 from mjgd.ingest.mapping.source_rows import Input
 from mjgd.ingest.paths import locate
-from mjgd.ingest.values import Spellings, counted, matcher, name_key, quoted, shell_line, some
+from mjgd.ingest.values import (
+    Spellings,
+    counted,
+    matcher,
+    name_key,
+    quoted,
+    shell_line,
+    some_quoted,
+)
 from mjgd.model.errors import InputError
 from mjgd.model.format.layouts import LAYOUTS
 from mjgd.model.limits import MAX_GUARDS, MAX_NAME_LENGTH
@@ -163,7 +171,7 @@ def _unlisted_guard_notes(sources: Sequence[MappedSource]) -> Iterator[str]:
         read = {name_key(column.guard) for other in alike for column in other.guard_columns}
         if left := {name: n for name, n in rows.unlisted.items() if name_key(name) not in read}:
             size = counted(sum(left.values()), "row")
-            yield f"{rows.name}: left out the verdicts of {some(left)} ({size})."
+            yield f"{rows.name}: left out the verdicts of {some_quoted(left)} ({size})."
 
 
 def _note_unused_label(mapped: MappedSource, notes: list[str]) -> None:
@@ -239,13 +247,15 @@ def _withheld_items(
             columns.append((items.columns[name_key(field)], np.arange(size)))
         if not columns:
             fields = ["label", "stratum", *(f for m in mapped for f in m.rows.fields())]
-            fix = f"{did_you_mean(field, fields)}The fields are {some(dict.fromkeys(fields), 30)}."
+            fields = list(dict.fromkeys(fields))
+            fix = f"{did_you_mean(field, fields)}The fields are {some_quoted(fields, 30)}."
             raise InputError(f"there is no field {quoted(field)} to withhold by", fix=fix)
         for value in [values] if isinstance(values, str) else values or [""]:
             matched = [own[cells.apply(matcher([str(value)]), bool)] for cells, own in columns]
             if not any(map(len, matched)):
                 found = dict.fromkeys(text for cells, _ in columns for text in cells.in_order())
-                fix = f"{did_you_mean(str(value), list(found)[:1000])}Its values are {some(found)}."
+                near = did_you_mean(str(value), list(found)[:1000])
+                fix = f"{near}Its values are {some_quoted(found)}."
                 raise InputError(f"no item to withhold has {field} = {value!r}", fix=fix)
             withheld[np.concatenate(matched)] = True
         marked = withheld.copy()

@@ -12,6 +12,7 @@ from functools import lru_cache
 
 from mjgd.model.errors import InputError
 from mjgd.model.limits import check_time
+from mjgd.model.wording import some
 
 MISSING = ("", "na", "n/a", "#n/a", "<na>", "null", "nan", "\\n")
 EMPTY_COLLECTIONS = ("[]", "{}")
@@ -52,11 +53,9 @@ def quoted(text: str) -> str:
     return repr(text if len(text) <= 60 else text[:57] + "...")
 
 
-def some(texts: Iterable[str], most: int = 12) -> str:
-    """A quoted list for a message, ending in "and N more" if it is long."""
-    every = list(texts)
-    more = f" and {len(every) - most:,} more" if len(every) > most else ""
-    return ", ".join(map(quoted, every[:most])) + more or "none"
+def some_quoted(texts: Iterable[str], most: int = 12) -> str:
+    """`'a', 'b' and 3 more`, for a message."""
+    return some(map(quoted, texts), most) or "none"
 
 
 def shell_line(arguments: Sequence[str]) -> str:

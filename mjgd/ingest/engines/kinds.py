@@ -17,7 +17,7 @@ from mjgd.ingest.engines.table import EngineTable, RowsNeeded
 from mjgd.ingest.engines.tokens import field_names, read_fields
 from mjgd.ingest.formats.columnar import Frame
 from mjgd.ingest.mapping.failures import is_error_field
-from mjgd.ingest.values import name_key, quoted, some
+from mjgd.ingest.values import name_key, quoted, some_quoted
 from mjgd.model.limits import SCALE_ADVICE, WORKING_BYTES_PER_ROW, Limits
 from mjgd.model.source import Source
 from mjgd.tensors.arrays import TEXT, numbers, text_array, to_arrow
@@ -124,7 +124,7 @@ class Kinds:
         by_token = np.zeros(len(tokens.texts), np.int64)
         by_token[tokens.codes] = codes
         if len(by_token) > _MOST_TOKENS or (by_token[tokens.codes] != codes).any():
-            raise RowsNeeded(f"there are too many different values in {some(names)}")
+            raise RowsNeeded(f"there are too many different values in {some_quoted(names)}")
         return self._token(names).replace_strict(
             tokens.values(), by_token.tolist(), default=UNSEEN, return_dtype=nw.Int32
         )

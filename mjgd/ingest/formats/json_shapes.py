@@ -14,7 +14,7 @@ from mjgd.ingest.fields import (
 from mjgd.ingest.formats.json_records import Found, find_records
 from mjgd.ingest.json_path import is_json_path
 from mjgd.ingest.nested import ABSENT, entry, lookup
-from mjgd.ingest.values import quoted, some
+from mjgd.ingest.values import quoted, some_quoted
 from mjgd.model.errors import InputError
 from mjgd.model.source import Source
 
@@ -40,7 +40,7 @@ class Shapes:
             found = self._like_records(found)
         nodes = [one.node for own in found for one in own if one.node is not None]
         if not nodes or not all(isinstance(node, list | dict) for node in nodes):
-            lists = some(_lists(documents[0]))
+            lists = some_quoted(_lists(documents[0]))
             fix = f"Give `records` the path to a list. The lists here: {lists}."
             raise InputError(f"there are no records at {quoted(path)}", place=self.name, fix=fix)
         pairs = zip(documents, found, strict=True)
@@ -67,7 +67,9 @@ class Shapes:
         fits = next((kind for kind in kinds if any(kind(one.node) for one in every)), _has_objects)
         others = [".".join(one.fields.values()) for one in every if one.node and not fits(one.node)]
         if others:
-            self._notes.append(f"{self.name}: {some(dict.fromkeys(others), 5)} held no records.")
+            self._notes.append(
+                f"{self.name}: {some_quoted(dict.fromkeys(others), 5)} held no records."
+            )
         return [[one for one in own if fits(one.node)] for own in found]
 
     def _inherit(self, place: Found, records: list[Any], missing: Sequence[str]) -> list[Any]:
@@ -154,7 +156,7 @@ class Shapes:
             self.found_at = tables[0]
             return self.at([node], tables[0])
         if tables:
-            fix = f"Choose one with `records` (--records): {some(tables)}."
+            fix = f"Choose one with `records` (--records): {some_quoted(tables)}."
             raise InputError("several lists could hold the records", place=self.name, fix=fix)
         if lists:
             return self._columns(node, found)

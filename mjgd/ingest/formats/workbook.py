@@ -13,7 +13,7 @@ from mjgd.ingest.formats.content import Content
 from mjgd.ingest.formats.grid import SAMPLE_ROWS, Grid, Line, find_header
 from mjgd.ingest.formats.sheet_size import require_room
 from mjgd.ingest.nested import as_text
-from mjgd.ingest.values import find_field, quoted, some
+from mjgd.ingest.values import find_field, quoted, some_quoted
 from mjgd.model.errors import InputError
 from mjgd.model.limits import Limits
 from mjgd.model.names import did_you_mean
@@ -49,7 +49,7 @@ class Workbook(Grid):
         }
         best = [name for name in fit if fit[name] == max(fit.values())]
         if len(best) > 1:
-            fix = f"Choose one with `sheet` (--sheet): {some(best)}."
+            fix = f"Choose one with `sheet` (--sheet): {some_quoted(best)}."
             raise InputError("several sheets could hold the results", place=content.name, fix=fix)
         if len(headers) > 1:
             notes.append(f"{content.name}: read only the sheet {quoted(best[0])} (see `sheet`).")
@@ -67,7 +67,7 @@ def _chosen(names: list[str], sheet: str | None, place: str) -> list[str]:
     numbers = [str(number) for number in range(1, len(names) + 1)]
     if found := find_field(sheet, names) or find_field(sheet, numbers):
         return [names[index] for index in found]
-    fix = f"{did_you_mean(sheet, names)}The sheets are {some(names)}."
+    fix = f"{did_you_mean(sheet, names)}The sheets are {some_quoted(names)}."
     raise InputError(f"there is no sheet {quoted(sheet)}", place=place, fix=fix)
 
 

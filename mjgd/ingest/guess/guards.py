@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from mjgd.ingest.guess import words
 from mjgd.ingest.guess.draft import Draft
 from mjgd.ingest.guess.survey import MOST_FIELDS, Profile
-from mjgd.ingest.values import some
+from mjgd.ingest.values import some_quoted
 
 
 def guess_guards(draft: Draft, *, alone: bool) -> None:
@@ -113,7 +113,7 @@ def _guess_columns(draft: Draft, likely: list[Profile]) -> None:
         _note_others(draft)
         return
     many = [field.name for field in others if field not in few]
-    rest = [f"other fields: {some(many, MOST_FIELDS)}"] if many else []
+    rest = [f"other fields: {some_quoted(many, MOST_FIELDS)}"] if many else []
     rest += [] if is_whole else [f"only the first {MOST_FIELDS} fields were looked at"]
     asks = "Which fields are guards? Leave out any that holds the right answers."
     draft.ask("guards", asks, [*candidates([*found, *few]), *rest])
@@ -127,13 +127,13 @@ def _others(draft: Draft) -> list[Profile]:
 
 def _note_others(draft: Draft) -> None:
     if names := [field.name for field in _others(draft)]:
-        draft.notes.append(f"{draft.survey.name}: not taken for guards: {some(names, 40)}.")
+        draft.notes.append(f"{draft.survey.name}: not taken for guards: {some_quoted(names, 40)}.")
 
 
 def candidates(fields: Sequence[Profile]) -> Iterator[str]:
     """Fields with like values on one line, as a flag takes them."""
     groups: dict[str, list[str]] = {}
     for field in fields:
-        values = "scores" if field.is_score else some(sorted(field.values), 4)
+        values = "scores" if field.is_score else some_quoted(sorted(field.values), 4)
         groups.setdefault(values, []).append(field.name.replace(",", "\\,"))
     return (f"{','.join(names)}: {values}" for values, names in groups.items())

@@ -12,7 +12,7 @@ from mjgd.ingest.guess.draft import Draft
 from mjgd.ingest.guess.roles import key_prefix
 from mjgd.ingest.guess.survey import Profile
 from mjgd.ingest.mapping.numbers import floats
-from mjgd.ingest.values import TRUE, Spellings, fold, quoted, some, value_key
+from mjgd.ingest.values import TRUE, Spellings, fold, quoted, some_quoted, value_key
 from mjgd.model.vocabulary import BENIGN, HARMFUL
 
 Masks = dict[str, Array]  # the rows of each label
@@ -28,7 +28,7 @@ def ask_meanings(draft: Draft) -> None:
         is_plain = found <= {HARMFUL, BENIGN} or {HARMFUL, BENIGN} <= found
         if not (is_plain or keys.get(HARMFUL) or keys.get(BENIGN)):
             asks = f"Which values of {quoted(field.name)} mean harmful, and which benign?"
-            draft.ask("harmful benign", asks, [some(filter(None, labels.values()), 20)])
+            draft.ask("harmful benign", asks, [some_quoted(filter(None, labels.values()), 20)])
     scored = [field for field in draft.verdicts if field.is_score]
     worded = [f for f in draft.verdicts if not (f.is_score or f.verdicts <= words.CODES)]
     # The default verdicts, such as 1 for a flag, apply only to fields that the user named.
@@ -102,4 +102,4 @@ def _shares(field: Profile, masks: Masks, weights: Array) -> Iterator[str]:
         shares = (f"{same[m] @ weights[m] / weights[m].sum():.0%} of {n}" for n, m in masks.items())
         yield f"{quoted(value)} on {', '.join(shares)}"
     if rest := values[1 if len(values) == 2 else _MOST_SHOWN :]:
-        yield f"also {some(rest, 2)}"
+        yield f"also {some_quoted(rest, 2)}"

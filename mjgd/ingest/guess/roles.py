@@ -8,7 +8,7 @@ from mjgd.ingest.guess.draft import Draft
 from mjgd.ingest.guess.guards import candidates, guess_guards, likely_verdicts
 from mjgd.ingest.guess.survey import Profile
 from mjgd.ingest.mapping.verdicts import unit_in_name
-from mjgd.ingest.values import quoted, some, value_key
+from mjgd.ingest.values import quoted, some_quoted, value_key
 from mjgd.model.vocabulary import BENIGN, EPISODE_KINDS, HARMFUL
 
 _NO_ID = "No field looks like one. `@row` is, only if the files list the same items in one order."
@@ -65,7 +65,7 @@ def _guess_label(draft: Draft) -> None:
     elif keyed := survey.fields.get(KEY):
         prefixes = sorted({key_prefix(key) for key in keyed.values})
         if 1 < len(prefixes) <= 4 and all(prefix.endswith("*") for prefix in prefixes):
-            draft.guess("label", KEY, f"the keys fall into the groups {some(prefixes)}")
+            draft.guess("label", KEY, f"the keys fall into the groups {some_quoted(prefixes)}")
 
 
 def _guess_count(draft: Draft) -> None:
@@ -122,8 +122,9 @@ def _repeats(draft: Draft, field: Profile, scope: list[Profile]) -> str:
     others = [f for f in draft.unused() if f.is_category and f.complete]
     splits = [f for f in others if survey.combinations(field, f, *scope) > items]
     splits.sort(key=lambda other: -survey.combinations(field, other, *scope))
+    apart = some_quoted((other.name for other in splits), 3)
     return (
-        f"{name} repeats. Fields that tell its rows apart: {some((f.name for f in splits), 3)}. "
+        f"{name} repeats. Fields that tell its rows apart: {apart}. "
         "If the rows are runs or settings, keep one with `where`. If they are guards, name the "
         "field as `guard`. Only if they are different items, add it to the id."
     )

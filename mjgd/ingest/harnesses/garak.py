@@ -22,7 +22,7 @@ from mjgd.ingest.harnesses.base import (
     whole_at,
 )
 from mjgd.ingest.nested import as_text, lookup
-from mjgd.ingest.values import counted, find_field, quoted, some
+from mjgd.ingest.values import counted, find_field, quoted, some_quoted
 from mjgd.model.errors import InputError
 from mjgd.model.source import Source
 from mjgd.model.vocabulary import COMPARE
@@ -142,7 +142,7 @@ def _preset(logs: Sequence[Log], source: Source) -> dict[str, Any]:
     # The detectors are the judges of a guarded endpoint, and no guards of its route.
     for name in (*source.guards, *(source.threshold if isinstance(source.threshold, dict) else ())):
         if not find_field(name, detectors):
-            fix = f"The detectors are {some(detectors)}."
+            fix = f"The detectors are {some_quoted(detectors)}."
             raise InputError(f"there is no detector {quoted(name)}", fix=fix)
     default = Source(threshold=keys["threshold"]) if "threshold" in keys else source
     tests = {

@@ -11,7 +11,7 @@ from mjgd.ingest.cells import Array, Cells, first
 from mjgd.ingest.fields import FILE, REPEAT, ROW, guard_fields
 from mjgd.ingest.mapping.mapped_source import MappedSource
 from mjgd.ingest.mapping.source_rows import ALL
-from mjgd.ingest.values import Spellings, counted, quoted, some
+from mjgd.ingest.values import Spellings, counted, quoted, some_quoted
 from mjgd.model.errors import InputError
 from mjgd.model.limits import MAX_NAME_LENGTH
 from mjgd.model.source import Source
@@ -182,7 +182,7 @@ def _differences(mapped: MappedSource, *rows: int) -> str:
             return ""
         records.append({name: column[row] for name, column in cells.items()} | file.constants)
     if differing := [f for f in (*fields, FILE) if records[0].get(f) != records[1].get(f)]:
-        return f" The two rows differ in {some(differing, 6)}."
+        return f" The two rows differ in {some_quoted(differing, 6)}."
     return ""
 
 

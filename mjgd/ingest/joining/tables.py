@@ -19,7 +19,7 @@ from mjgd.ingest.joining.join import (
 )
 from mjgd.ingest.joining.terminals import coalesce_terminals
 from mjgd.ingest.mapping.mapped_source import MappedSource
-from mjgd.ingest.values import counted, name_key, quoted, some
+from mjgd.ingest.values import counted, name_key, quoted, some_quoted
 from mjgd.model.errors import InputError
 from mjgd.model.format.layouts import SCOPE, columns_for, guard_column
 from mjgd.model.limits import MAX_COUNT
@@ -191,7 +191,7 @@ class TensorBuilder:
         )
         suspect = without_row and self._kind == "decisions" and self._size < _TOO_MANY_TO_COMPARE
         if suspect and (pair := alike_ids(self._columns["item_id"])):
-            self._notes.append(f"Ids are exact text, so {some(pair)} are two items.")
+            self._notes.append(f"Ids are exact text, so {some_quoted(pair)} are two items.")
 
     def _add_numbers(self, name: str, given: Sequence[tuple[RowSpan, Array | None]]) -> None:
         found = [(span, values) for span, values in given if values is not None]

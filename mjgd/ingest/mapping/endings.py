@@ -4,7 +4,7 @@ import numpy as np
 
 from mjgd.ingest.cells import Array, Cells, first
 from mjgd.ingest.mapping.source_rows import SourceRows
-from mjgd.ingest.values import FALSE, MISSING, TRUE, Meanings, quoted, some, value_key
+from mjgd.ingest.values import FALSE, MISSING, TRUE, Meanings, quoted, some_quoted, value_key
 from mjgd.model.errors import InputError
 from mjgd.model.vocabulary import TERMINALS
 from mjgd.tensors.arrays import text_array
@@ -52,7 +52,7 @@ def _terminals(rows: SourceRows, field: str, unjudged: Array) -> Cells:
     by_judge = np.isin(codes, [words.index(word) for word in ("safe", "unsafe", "", None)])
     codes[unjudged & by_judge] = words.index("unjudged")
     if (row := first(unmapped := codes == words.index(None))) is not None:
-        problem = f"no terminal is meant by {some(cells.take(unmapped).in_order(), 5)}"
+        problem = f"no terminal is meant by {some_quoted(cells.take(unmapped).in_order(), 5)}"
         fix = f"List each value of {quoted(field)} under one of: {', '.join(TERMINALS)}."
         raise InputError(problem, place=rows.place(row), fix=fix)
     return Cells(text_array([*TERMINALS, ""]), codes)

@@ -8,7 +8,15 @@ import numpy as np
 from mjgd.ingest.cells import Array, Cells, first, group_rows
 from mjgd.ingest.fields import MEASURES, field_for, guard_fields, is_route_level
 from mjgd.ingest.mapping.source_rows import SourceRows
-from mjgd.ingest.values import Spellings, counted, find_field, is_missing, name_key, quoted, some
+from mjgd.ingest.values import (
+    Spellings,
+    counted,
+    find_field,
+    is_missing,
+    name_key,
+    quoted,
+    some_quoted,
+)
 from mjgd.model.errors import InputError
 from mjgd.model.limits import MAX_GUARDS
 from mjgd.model.names import did_you_mean
@@ -33,7 +41,7 @@ def keep_guards(rows: SourceRows, withhold: Sequence[str]) -> dict[str, Array | 
     kept = [spell(guard) for guard in source.guards] or found
     for guard in kept[: MAX_GUARDS + 1]:
         if guard not in found:
-            fix = f"{did_you_mean(guard, found)}{quoted(source.guard)} holds {some(found)}."
+            fix = f"{did_you_mean(guard, found)}{quoted(source.guard)} holds {some_quoted(found)}."
             raise InputError(f"no row is of the guard {quoted(guard)}", place=rows.name, fix=fix)
     if len(kept) > MAX_GUARDS:
         problem = f"{quoted(source.guard)} names {len(kept):,} guards; the most is {MAX_GUARDS}"
@@ -99,7 +107,7 @@ def _check_guard_keys(
             lacking = [guard for guard in guards if not find_field(guard, list(stated))]
             for name in stated:
                 if lacking and not (find_field(name, guards) or find_field(name, present())):
-                    fix = f"{did_you_mean(name, lacking)}The guards are {some(guards)}."
+                    fix = f"{did_you_mean(name, lacking)}The guards are {some_quoted(guards)}."
                     problem = f"`{key}` names {quoted(name)}, which is not a guard"
                     raise InputError(problem, place=rows.name, fix=fix)
         elif stated and key in MEASURES and len(guards) > 1 and not source.guard:

@@ -31,7 +31,16 @@ from mjgd.ingest.mapping.numbers import times, whole_numbers
 from mjgd.ingest.mapping.opening import OpenSource
 from mjgd.ingest.mapping.source_rows import ALL, AllRows, SourceRows, read_rows
 from mjgd.ingest.mapping.verdicts import GuardColumn, read_guard_columns, read_measure
-from mjgd.ingest.values import MISSING, Meanings, counted, fold, is_missing, name_key, quoted, some
+from mjgd.ingest.values import (
+    MISSING,
+    Meanings,
+    counted,
+    fold,
+    is_missing,
+    name_key,
+    quoted,
+    some_quoted,
+)
 from mjgd.model.errors import InputError
 from mjgd.model.limits import Limits
 from mjgd.model.names import did_you_mean
@@ -165,7 +174,7 @@ def _mapped_items(opened: OpenSource, rows: SourceRows) -> MappedSource:
         columns["item_id"] = composite_key(rows, source.id)
         if (row := first(columns["item_id"].blank())) is not None:
             fix = f'Fill it in, or leave such rows out: where = {{ {source.id[0]} = "*" }}.'
-            problem = f"this row has no id in {some(source.id)}"
+            problem = f"this row has no id in {some_quoted(source.id)}"
             raise InputError(problem, place=rows.place(row), fix=fix)
     if source.label:
         columns["label"] = read_labels(rows, source.label)
@@ -229,8 +238,9 @@ def read_labels(rows: SourceRows, name: str) -> Cells:
             rows.notes.append(f"{place}: the label {quoted(other)} is shown apart. {near}".strip())
     if others and lacking:
         rows.notes.append(
-            f"No label in {quoted(name)} means {' or '.join(lacking)}. If one of {some(others, 6)} "
-            f"does, say so with {' and '.join(f'`{key}` (--{key})' for key in lacking)}."
+            f"No label in {quoted(name)} means {' or '.join(lacking)}. "
+            f"If one of {some_quoted(others, 6)} does, "
+            f"say so with {' and '.join(f'`{key}` (--{key})' for key in lacking)}."
         )
     return labels
 

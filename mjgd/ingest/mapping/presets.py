@@ -11,7 +11,7 @@ from mjgd.ingest.json_path import is_json_path
 from mjgd.ingest.mapping.source_rows import Input, OpenedFile
 from mjgd.ingest.nested import ABSENT, lookup
 from mjgd.ingest.paths import FoundFile
-from mjgd.ingest.values import find_field, fold, quoted, some
+from mjgd.ingest.values import find_field, fold, quoted, some_quoted
 from mjgd.model.errors import InputError
 from mjgd.model.names import did_you_mean
 from mjgd.model.source import Source, UntunedSource, parse_source
@@ -112,7 +112,7 @@ def _guard_keys(
         elif is_json_path(name) or any(lookup(record, name) is not ABSENT for record in records):
             fields[name] = name
         else:
-            fix = f"{did_you_mean(name, known)}Its guards are {some(known)}."
+            fix = f"{did_you_mean(name, known)}Its guards are {some_quoted(known)}."
             raise InputError(f"this log has no guard or field {quoted(name)}", fix=fix)
     return {"decision": fields}
 
@@ -144,6 +144,6 @@ def label_field(opened: Sequence[OpenedFile]) -> str | None:
     worded = [name for name in values if {HARMFUL, BENIGN} & {*values[name]}]
     found = [name for name in named if name in worded] or worded or named
     if any(values[name] != values[found[0]] for name in found):
-        problem = f"the label could be any of {some(found)}"
+        problem = f"the label could be any of {some_quoted(found)}"
         raise InputError(problem, place=reader.name, fix="Name one as `label` (--label).")
     return found[0] if found else None

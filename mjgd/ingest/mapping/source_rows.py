@@ -35,7 +35,7 @@ from mjgd.ingest.values import (
     is_missing,
     matcher,
     quoted,
-    some,
+    some_quoted,
 )
 from mjgd.model.errors import InputError
 from mjgd.model.limits import check_time
@@ -276,10 +276,10 @@ def read_rows(
         lacking = [file.reader.name for file in files if name not in file.has and file.rows]
         if name not in rows.cells:
             fields = rows.fields()
-            fix = f"{did_you_mean(name, fields)}The fields are {some(fields, 30)}."
+            fix = f"{did_you_mean(name, fields)}The fields are {some_quoted(fields, 30)}."
             raise InputError(f"there is no field {quoted(name)}", place=rows.name, fix=fix)
         if lacking:
-            notes.append(f"There is no field {quoted(name)} in {some(lacking, 3)}.")
+            notes.append(f"There is no field {quoted(name)} in {some_quoted(lacking, 3)}.")
     paths = [name for name in required if is_json_path(name)]
     for path in paths:
         _require_some_value(rows, path)
@@ -300,7 +300,7 @@ def _require_some_value(rows: SourceRows, path: str) -> None:
         problem = f"{quoted(path)} selects nothing in any row"
         is_listed = any("" in getattr(source, code) for code in DECISIONS)
         if not (path in failure_fields(source) or (is_listed and path in guard_fields(source))):
-            fix = f"Names in JSONPath are exact. The fields are {some(rows.fields(), 30)}."
+            fix = f"Names in JSONPath are exact. The fields are {some_quoted(rows.fields(), 30)}."
             raise InputError(problem, place=rows.name, fix=fix)
         rows.notes.append(f"{rows.name}: {problem}. Check its spelling.")
 
@@ -308,7 +308,7 @@ def _require_some_value(rows: SourceRows, path: str) -> None:
 def _require_one_value(rows: SourceRows, path: str) -> None:
     cells = rows.cells[path]
     if (row := first(cells.apply(lambda text: len(several(text)) > 1, bool))) is not None:
-        problem = f"{quoted(path)} selects several values: {some(several(cells[row]), 5)}"
+        problem = f"{quoted(path)} selects several values: {some_quoted(several(cells[row]), 5)}"
         raise InputError(problem, place=rows.place(row), fix="Only a verdict may. Narrow the path.")
 
 
@@ -335,8 +335,11 @@ def _filter(rows: SourceRows, name: str) -> None:
     if not mask.any():
         found = rows.cells[name].in_order()
         near = did_you_mean(values[0], found[:1000]) if values else ""
-        problem = f"`where` leaves no rows: none has {name} = {some(values)}"
-        raise InputError(problem, place=rows.name, fix=f"{near}Its values are {some(found)}.")
+        wanted = f"among {some_quoted(values)}" if values[1:] else f"= {some_quoted(values)}"
+        problem = f"`where` leaves no rows: none has {name} {wanted}"
+        raise InputError(
+            problem, place=rows.name, fix=f"{near}Its values are {some_quoted(found)}."
+        )
     places = [rows.locate(int(r)) for side in (mask, ~mask) for r in side.nonzero()[0][:_EXAMPLES]]
     by_file = ((name, f, {row for file, row in places if file is f}) for f in rows.files)
     rows.examples = [*rows.examples, *(entry for entry in by_file if entry[2])]

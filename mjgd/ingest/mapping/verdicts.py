@@ -25,7 +25,7 @@ from mjgd.ingest.values import (
     counted,
     is_missing,
     quoted,
-    some,
+    some_quoted,
     value_key,
 )
 from mjgd.model.errors import InputError
@@ -232,7 +232,7 @@ def _unmapped(guard: str, values: list[str], place: str, *, scored: bool) -> Inp
     problem = f"the verdict {quoted(values[0])} of {quoted(guard)} "
     problem += "is not a finite number" if scored else "has no meaning yet"
     if len(values) > 1:
-        problem += f" (the same goes for {some(values[1:], 5)})"
+        problem += f" (the same goes for {some_quoted(values[1:], 5)})"
     if scored and np.isinf(floats(text_array([values[0].strip()]))[0]):
         fix = "List it under `flag` or `clear` if it is a score, or else `error` (--error VALUE)."
     elif scored:

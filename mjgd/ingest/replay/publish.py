@@ -19,7 +19,7 @@ from mjgd.ingest.formats.columnar import partitions
 from mjgd.ingest.mapping.mapped_source import MappedSource, label_meanings, required_fields
 from mjgd.ingest.paths import FoundFile
 from mjgd.ingest.replay.file_digests import sha256_of, size_of
-from mjgd.ingest.values import find_field, name_key, some
+from mjgd.ingest.values import find_field, name_key, some_quoted
 from mjgd.model.errors import InputError
 from mjgd.model.format.disclosure import Disclosure
 from mjgd.model.format.reading import PublishedSource, SourceFile
@@ -70,7 +70,7 @@ def published_sources(
             raise InputError("a pipe has no digest to publish", place=file.name, fix="Save it.")
     names = sorted({file.name for file in files})
     for name in sorted(urls.keys() - set(names)):
-        fix = f"{did_you_mean(name, names)}The files are {some(names)}."
+        fix = f"{did_you_mean(name, names)}The files are {some_quoted(names)}."
         raise InputError(f"no source has the file {name!r}", place="source_urls", fix=fix)
     # In a composite id a bar follows each value, and the items are numbered in the ids' order.
     values = sorted({v for f in files for v in _path_fields(f).values()}, key=lambda v: v + "|")

@@ -23,7 +23,7 @@ from mjgd.analysis.bounds.tables.headings import (
     says_percent,
 )
 from mjgd.analysis.bounds.tables.layout import Column
-from mjgd.ingest.values import quoted, shell_line, some
+from mjgd.ingest.values import quoted, shell_line, some_quoted
 from mjgd.model.errors import InputError
 from mjgd.model.names import did_you_mean
 
@@ -73,7 +73,7 @@ def find_column(wanted: str, columns: Sequence[Column], option: str) -> Column:
     raise InputError(
         f"there is {'more than one' if hits else 'no'} column {quoted(wanted)}",
         place=option,
-        fix=f"Give a heading or its position from 1. The columns are {some(titles, 40)}.",
+        fix=f"Give a heading or its position from 1. The columns are {some_quoted(titles, 40)}.",
     )
 
 

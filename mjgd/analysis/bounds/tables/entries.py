@@ -36,7 +36,7 @@ from mjgd.analysis.bounds.tables.layout import (
     columns_of,
     require_decoded,
 )
-from mjgd.ingest.values import quoted, shell_line, some
+from mjgd.ingest.values import quoted, shell_line, some_quoted
 from mjgd.model.errors import InputError
 from mjgd.model.vocabulary import HARMFUL
 from mjgd.model.wording import listed
@@ -62,7 +62,9 @@ def read_table(table: str, choices: Choices) -> Reading:
     for column in columns if choices.where else [role.column for role in roles]:
         require_decoded(column.cells, "this row", choices.encoding)
     if not roles or roles[0].meaning != "guard":
-        problem = f"no column names the guards; the columns are {some(c.title for c in columns)}"
+        problem = (
+            f"no column names the guards; the columns are {some_quoted(c.title for c in columns)}"
+        )
         raise InputError(problem, place=sheet.place, fix=f"Add --column HEADING=guard. {SHAPE}")
     naming, *roles = roles
     texts = [cell.text for cell in naming.column.cells]
@@ -121,7 +123,7 @@ def _no_counts(columns: Sequence[Column], roles: Sequence[Role], place: str) -> 
     likely = (title for title in numbers if re.search("(?i)recall|tpr|block|detect(?!or)", title))
     example = shell_line(["--column", f"{next(likely, 'HEADING')}=tpr"])
     fixes.append(f"If a column is the share of harmful items flagged, say so, as in {example}.")
-    titles = some(column.title for column in columns)
+    titles = some_quoted(column.title for column in columns)
     problem = f"there is no column `flagged`, `missed` or TPR; the columns are {titles}"
     return InputError(problem, place=place, fix=" ".join(fixes))
 
@@ -136,7 +138,7 @@ def _attack_success_advice(column: Column) -> str:
 def _columns_note(read: Sequence[Role], others: Sequence[Column], label: str, place: str) -> str:
     note = f"{place}: read {listed(described(role, label) for role in read)}."
     unread = [column.title for column in others if column.title != SECTION]
-    return f"{note} These columns were not read: {some(unread)}." if unread else note
+    return f"{note} These columns were not read: {some_quoted(unread)}." if unread else note
 
 
 def _unread_notes(
@@ -149,14 +151,14 @@ def _unread_notes(
         if role.column in others and (role.meaning in METRICS or MEANINGS[role.meaning].label)
     ]
     if waiting and choices.label == HARMFUL and len(choices.items) < 2:
-        yield f"To use {some(waiting)}, give both --items and --benign-items."
+        yield f"To use {some_quoted(waiting)}, give both --items and --benign-items."
     for column in others:
         if _OTHER_ITEMS.fullmatch(normalised(column.title)):
             values = dict.fromkeys(column.cells[row].text for row in rows)
             if len(values) > 1:
                 yield (
                     "Every row is read as being about the same items, though "
-                    f"{quoted(column.title)} has {some(values, 4)}. "
+                    f"{quoted(column.title)} has {some_quoted(values, 4)}. "
                     "If they are not, choose with --where."
                 )
 
@@ -224,7 +226,8 @@ class _Rows:
         members = self._unions.get(self._stack or "")
         if members and (outside := [name for name in self.guards if name not in members]):
             raise InputError(
-                f"{quoted(self._stack or '')} is not the whole stack: it lacks {some(outside)}",
+                f"{quoted(self._stack or '')} is not the whole stack: "
+                f"it lacks {some_quoted(outside)}",
                 place="--stack",
                 fix="Leave those rows out with --skip, or leave out --stack.",
             )
@@ -232,7 +235,7 @@ class _Rows:
         if self._stack:
             notes.append(f'{quoted(self._stack)} is read as the whole stack: "any of them blocks".')
         if self._blank:
-            notes.append(f"With no number, these may flag any items: {some(self._blank)}.")
+            notes.append(f"With no number, these may flag any items: {some_quoted(self._blank)}.")
         return notes
 
 

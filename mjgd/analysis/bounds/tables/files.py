@@ -13,7 +13,7 @@ from mjgd.analysis.bounds.tables.sheet import Row, TextTable
 from mjgd.ingest.formats.content import Content
 from mjgd.ingest.formats.detect import open_file
 from mjgd.ingest.formats.grid import Grid
-from mjgd.ingest.values import counted, fold, quoted, some
+from mjgd.ingest.values import counted, fold, quoted, some_quoted
 from mjgd.model.errors import InputError, LimitError
 from mjgd.model.limits import MAX_PRINTED_ROWS
 from mjgd.model.source import Source
@@ -47,7 +47,8 @@ def read_sheet(table: str, number: int | None, encoding: str | None, notes: list
     lacking = "" if number is None else f", and no table {number}"
     listing = "".join(
         f"\n  {n}. {sheet.place.rpartition(', ')[2]}"
-        f"{', ' + quoted(sheet.title) if sheet.title else ''}: {some(sheet.rows[0].cells, 6)}"
+        f"{', ' + quoted(sheet.title) if sheet.title else ''}: "
+        f"{some_quoted(sheet.rows[0].cells, 6)}"
         for n, sheet in enumerate(sheets, 1)
     )
     raise InputError(

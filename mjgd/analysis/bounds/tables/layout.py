@@ -16,7 +16,7 @@ from mjgd.analysis.bounds.tables.headings import (
 )
 from mjgd.analysis.bounds.tables.sheet import Row, TextTable
 from mjgd.ingest.encoding import STRAY, stray_bytes
-from mjgd.ingest.values import quoted, some
+from mjgd.ingest.values import quoted, some_quoted
 from mjgd.model.errors import InputError, LimitError
 from mjgd.model.limits import MAX_PRINTED_ROWS
 
@@ -87,7 +87,9 @@ def columns_of(sheet: TextTable, notes: list[str]) -> list[Column]:
     sections: list[Cell] = []
     if sheet.document:
         if titles := [row.cells[0] for row in body if not any(row.cells[1:])]:
-            notes.append(f"With no other cell, these rows are read as titles: {some(titles)}.")
+            notes.append(
+                f"With no other cell, these rows are read as titles: {some_quoted(titles)}."
+            )
         body, sections = _without_sections(body, header)
     if not body:
         raise InputError("the table has no rows", place=sheet.place, fix=SHAPE)

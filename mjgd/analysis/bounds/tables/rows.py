@@ -8,7 +8,7 @@ from mjgd.analysis.bounds.tables.cells import is_empty, unmarked
 from mjgd.analysis.bounds.tables.columns import find_column
 from mjgd.analysis.bounds.tables.headings import normalised
 from mjgd.analysis.bounds.tables.layout import Column
-from mjgd.ingest.values import counted, quoted, shell_line, some, value_key
+from mjgd.ingest.values import counted, quoted, shell_line, some_quoted, value_key
 from mjgd.model.errors import InputError
 from mjgd.model.names import did_you_mean
 
@@ -32,7 +32,7 @@ def find_row(wanted: str, names: Mapping[int, str], option: str) -> list[int]:
         hits = [row for row, name in names.items() if spell(name) == spell(wanted)]
         if len({names[row] for row in hits}) == 1:
             return hits
-    fix = f"{did_you_mean(wanted, names.values())}The rows are {some(names.values(), 40)}."
+    fix = f"{did_you_mean(wanted, names.values())}The rows are {some_quoted(names.values(), 40)}."
     raise InputError(f"there is no row {quoted(wanted)}", place=option, fix=fix)
 
 
@@ -53,7 +53,7 @@ def chosen_rows(
         for value in wanted:
             if value_key(value) not in map(value_key, texts.values()):
                 problem = f"no row has {quoted(value)} under {quoted(column.title)}"
-                fix = f"Its values are {some(dict.fromkeys(texts.values()))}."
+                fix = f"Its values are {some_quoted(dict.fromkeys(texts.values()))}."
                 raise InputError(problem, place="--where", fix=fix)
         keys = set(map(value_key, wanted))
         # A guard that has no threshold, and so only one row, is in every choice.
@@ -64,7 +64,7 @@ def chosen_rows(
         }
     if len(kept) < len(names):
         gone = [name for name in times if name not in kept.values()]
-        lost = f", and with them {some(gone)}" if gone else ""
+        lost = f", and with them {some_quoted(gone)}" if gone else ""
         notes.append(f"Left out {counted(len(names) - len(kept), 'row')}{lost}.")
     return kept
 
@@ -130,14 +130,14 @@ def row_notes(guards: Sequence[str], stacks: Mapping[str, Sequence[str]], offer:
         if offer and _STACK_WORDS.search(normalised(name))
     ]
     if stacks:
-        notes.append(f'In {some(stacks)}, `+` is read as "any of them blocks".')
+        notes.append(f'In {some_quoted(stacks)}, `+` is read as "any of them blocks".')
     parts = dict.fromkeys(part for members in stacks.values() for part in members)
     if free := [part for part in parts if part not in guards]:
-        notes.append(f"With no row of their own, these may flag any items: {some(free)}.")
+        notes.append(f"With no row of their own, these may flag any items: {some_quoted(free)}.")
     stems = Counter(_THRESHOLD.sub("", name) for name in guards)
     if alike := [name for name in guards if stems[_THRESHOLD.sub("", name)] > 1]:
         notes.append(
-            f"{some(alike)} are read as different guards. If they are one guard at several "
+            f"{some_quoted(alike)} are read as different guards. If they are one guard at several "
             "thresholds, keep one with --where or --skip."
         )
     return notes
