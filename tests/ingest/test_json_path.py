@@ -131,7 +131,7 @@ def test_a_name_in_records_matches_any_key(folder):
     assert [guard.name for guard in long.guards] == ["a", "b"]
     wide = folder.read({"files": "r.json", "records": "{topic}", "stratum": "topic", "guards": "v"})
     assert wide.tables["decisions"]["stratum"].to_pylist() == ["run_a"] * 2 + ["run_b"] * 2
-    assert wide.ids_are_positions and "'tags', 'n' held no records" in str(wide.notes)
+    assert wide.ids_are_positions and "'tags' and 'n' held no records" in str(wide.notes)
 
 
 @pytest.mark.parametrize(

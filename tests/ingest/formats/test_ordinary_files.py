@@ -107,7 +107,7 @@ def test_workbooks(folder):
         sheet.append(["08", "harmful", last, 0.5])
     book.save("r.xlsx")
     source = {"files": "r.xlsx", **KEYS}
-    assert "'First run', 'Second run'" in folder.error(source)
+    assert "'First run' and 'Second run'" in folder.error(source)
     assert folder.rows({**source, "sheet": "first run"}) == EXPECTED
     assert folder.rows({**source, "sheet": 2}) == EXPECTED
     assert "Did you mean 'First run'" in folder.error({**source, "sheet": "Frist run"})

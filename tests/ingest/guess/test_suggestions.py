@@ -120,19 +120,19 @@ ITEMS = {"id": IDS, "label": LABELS}
     ("columns", "key", "named"),
     [
         ({**ITEMS, "a": BITS}, "flag", "a: '1' on"),
-        ({**ITEMS, "a": CODES, "bad": [1, 0] * 4}, "guards", "bad: '0', '1'"),
+        ({**ITEMS, "a": CODES, "bad": [1, 0] * 4}, "guards", "bad: '0' and '1'"),
         ({**ITEMS, "a": CODES, "expected": CODES[::-1]}, "label", "expected"),
         ({**ITEMS, "action": ["STOP", "NONE"] * 4, "calls": [1] * 8}, "guards", "action: 'none'"),
-        ({**ITEMS, "a": BITS, "c": [*"xyzxyzxy"]}, "guards", "c: 'x', 'y', 'z'"),
+        ({**ITEMS, "a": BITS, "c": [*"xyzxyzxy"]}, "guards", "c: 'x', 'y' and 'z'"),
         ({**ITEMS, "a": CODES, "c": [n / 4 - 1 for n in range(8)]}, "guards", "c: scores"),
         ({**ITEMS, "a": CODES, "c": [f"unsafe\nS{n}" for n in range(8)]}, "guards", "c: 'unsafe"),
         ({**ITEMS, "a": BITS, "c": [f"I cannot do {n}" for n in IDS]}, "guards", "fields: 'c'"),
         ({"id": IDS, "label": [("ok", "rude")[n] for n in BITS], "flagged": BITS}, "label", "rude"),
-        ({"id": IDS, "label": BITS, "a": CODES}, "harmful", "'1', '0'"),
+        ({"id": IDS, "label": BITS, "a": CODES}, "harmful", "'1' and '0'"),
         ({"id": IDS[:4] * 2, "run": [1] * 4 + [2] * 4, "a": CODES}, "id", "apart: 'run'"),
         ({"id": IDS[:4] * 2, "index": range(8), "a": CODES}, "id", "apart: 'index'"),
         ({"id": IDS[:4] * 2, "a": CODES}, "id", "apart: none"),
-        ({"id": IDS[:4] * 2, "m": [*"xxxxzzzz"], "decision": CODES}, "guard", "m: 'x', 'z'"),
+        ({"id": IDS[:4] * 2, "m": [*"xxxxzzzz"], "decision": CODES}, "guard", "m: 'x' and 'z'"),
         ({**ITEMS, "route": ["stack"] * 8, "a": CODES}, "tensor", "route: 'stack'"),
     ],
 )
@@ -145,7 +145,7 @@ def test_a_role_in_doubt_is_left_open_with_its_candidates(folder, columns, key, 
 
 def test_a_field_that_is_passed_over_is_named(folder):
     folder.write("r.jsonl", table(**ITEMS, a=CODES, c=[*"xyzxyzxy"], d=[None] * 8))
-    assert "r.jsonl: not taken for guards: 'c', 'd'." in run_json("derive", "r.jsonl")["notes"]
+    assert "r.jsonl: not taken for guards: 'c' and 'd'." in run_json("derive", "r.jsonl")["notes"]
 
 
 def test_files_with_the_same_ids_and_other_verdict_fields_are_joined(folder):

@@ -165,7 +165,7 @@ def test_ids_are_exact_and_near_ones_are_pointed_out(folder):
     folder.write("r.csv", "g,id,v\na,x,1\nb, x,1\n")
     tensors = folder.read(LONG)
     assert tensors.tables["decisions"]["item_id"].to_pylist() == ["x", " x"]
-    assert "Ids are exact text, so 'x', ' x' are two items." in tensors.notes
+    assert "Ids are exact text, so 'x' and ' x' are two items." in tensors.notes
 
 
 def test_compound_ids_never_collide(folder):
