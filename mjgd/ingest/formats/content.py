@@ -15,6 +15,8 @@ from mjgd.model.errors import InputError, LimitError
 from mjgd.model.limits import SCALE_ADVICE, Limits
 
 BLOCK_BYTES = 2**20
+# The first bytes of the formats that are not text.
+PARQUET, ZIP, XLS = b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
 # For an estimate of memory: a text is held as bytes, decoded, and in parts. In JSON, each value is
 # a Python object too, of about this many bytes.
@@ -111,16 +113,19 @@ class Content:
         for _ in self._fitting(self.text(), _JSON_BYTES):
             pass
 
-    def blocks(self) -> Iterator[tuple[int, bytes]]:
+    def blocks(self, quote: str = "") -> Iterator[tuple[int, bytes]]:
         """The text in blocks of whole lines, each with the number of its first.
 
         A block is read up to a size within the limits, so only its last line can be past one.
+        It takes a few more lines if that pairs up each `quote`.
         """
         limits = self.limits
         size = min(BLOCK_BYTES, limits.record_bytes, limits.separators)
         number, blank = 1, 0
         with self._decoded() as text:
-            while piece := text.read(size) + text.readline(limits.record_bytes + 1):
+            lines = iter(lambda: text.readline(limits.record_bytes + 1), "")
+            while piece := text.read(size):
+                piece += _rest_of_block(lines, quote, piece.count(quote) if quote else 0, size)
                 block = self._as_utf8(piece.removeprefix("\ufeff") if number == 1 else piece)
                 last = block.rstrip(b"\r\n")
                 last = last[max(last.rfind(b"\n"), last.rfind(b"\r")) + 1 :]
@@ -177,6 +182,16 @@ class Content:
                 advice = "A file of CSV or JSON Lines may be larger. "
                 self.limits.refuse("loaded_bytes", self.name, advice + SCALE_ADVICE)
             yield piece
+
+
+def _rest_of_block(lines: Iterator[str], quote: str, quotes: int, most: int) -> str:
+    rest = io.StringIO(newline="")
+    for line in lines:
+        rest.write(line)
+        quotes += line.count(quote) if quote else 0
+        if quotes % 2 == 0 or rest.tell() >= most:
+            break
+    return rest.getvalue()
 
 
 def line_ends(block: bytes) -> int:

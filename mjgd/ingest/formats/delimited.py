@@ -136,7 +136,7 @@ class Delimited(Grid):
             return _Block(line, data, self._with_arrow(positions, data) if positions else None)
 
         named = max(index for index, name in enumerate(self.header) if name) + 1
-        blocks = in_parallel(parsed, self.content.blocks())
+        blocks = in_parallel(parsed, self.content.blocks(quote='"'))
         for block in blocks:
             if block.batch:
                 yield block.line, ParsedRows(block.batch, self._width, named)
@@ -187,7 +187,7 @@ class Delimited(Grid):
 
     def _with_arrow(self, positions: dict[str, int], block: bytes) -> Batch | None:
         """None if a row may be blank, ragged, a header or a total, or a quote is in doubt."""
-        last = block[-4096:].rstrip(b'\r\n ",;|\t').rpartition(b"\n")[2]
+        last = block[-4096:].rstrip(b'\r\n ",;|\t').replace(b"\r", b"\n").rpartition(b"\n")[2]
         if (
             (b'"' in block and not (self._quoted and self._is_well_quoted(block)))
             or TOTAL.match(last.decode(errors="ignore").lstrip('" '))

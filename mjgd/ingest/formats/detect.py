@@ -8,7 +8,7 @@ import pyarrow as pa
 from mjgd.ingest.fields import ROW, guard_fields, outcome_fields
 from mjgd.ingest.formats.base import Reader
 from mjgd.ingest.formats.columnar import Parquet, ParquetFolder
-from mjgd.ingest.formats.content import Content
+from mjgd.ingest.formats.content import PARQUET, XLS, ZIP, Content
 from mjgd.ingest.formats.delimited import Delimited
 from mjgd.ingest.formats.grid import Grid
 from mjgd.ingest.formats.harness_log import open_log
@@ -18,8 +18,6 @@ from mjgd.ingest.values import find_field
 from mjgd.model.errors import InputError
 from mjgd.model.source import Source
 
-_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-
 
 def open_file(path: Path, source: Source, wanted: Sequence[str], notes: list[str]) -> Reader:
     """`wanted` are the fields that will be asked for, which show where the header is."""
@@ -27,12 +25,12 @@ def open_file(path: Path, source: Source, wanted: Sequence[str], notes: list[str
         return ParquetFolder(path)
     content = Content(path, source.encoding)
     magic = content.head(4)
-    if magic == b"PAR1" or content.suffix == ".parquet":
+    if magic == PARQUET or content.suffix == ".parquet":
         in_place = path.is_file() and not content.gzipped
         return Parquet(path if in_place else pa.py_buffer(content.whole()), content.name)
     if log := open_log(content, source):
         return log
-    if magic in _WORKBOOKS:
+    if magic in (ZIP, XLS):
         from mjgd.ingest.formats.workbook import Workbook
 
         return _mark_verdicts_only(Workbook(content, source, wanted, notes), source)

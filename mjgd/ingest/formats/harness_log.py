@@ -11,7 +11,7 @@ from mjgd.ingest.cells import Cells
 from mjgd.ingest.encoding import EncodingError
 from mjgd.ingest.fields import guard_fields, named_fields
 from mjgd.ingest.formats.base import Batch
-from mjgd.ingest.formats.content import Content
+from mjgd.ingest.formats.content import PARQUET, XLS, ZIP, Content
 from mjgd.ingest.formats.json_reader import SAMPLE_RECORDS, JsonReader, in_chunks
 from mjgd.ingest.formats.json_text import (
     JsonStream,
@@ -29,7 +29,6 @@ from mjgd.model.errors import InputError
 from mjgd.model.source import Source
 from mjgd.packet.files import ZIP_FAULTS
 
-_ZIP = b"PK\x03\x04"
 # zipfile unpacks all the Zstandard data that it reads, and this much cannot pass 128 MiB.
 _ZIP_READ_BYTES = 4096
 
@@ -109,13 +108,14 @@ def _dotted(field: str) -> str:
 
 def open_log(content: Content, source: Source) -> HarnessLog | None:
     """None unless a harness wrote the file. Text is parsed only if its start has a marker."""
-    if content.head(4) == _ZIP:
+    if content.head(4) == ZIP:
         for harness in HARNESSES:
             if header := list(islice(values := _members(content, harness), 1)):
                 return HarnessLog(content, harness, chain(header, values), source)
         return None
     named = {name.removeprefix("$.").partition(".")[0] for name in named_fields(source)}
-    for harness in HARNESSES if content.opening[:1] in (b"{", b"[") else ():
+    is_json = content.head(4) not in (PARQUET, XLS) and content.opening[:1] in (b"{", b"[")
+    for harness in HARNESSES if is_json else ():
         is_raw = source.records not in (None, harness.records_path) or named & {*harness.raw_fields}
         if is_raw or not any(marker in content.opening for marker in harness.markers):
             continue
@@ -129,7 +129,7 @@ def open_log(content: Content, source: Source) -> HarnessLog | None:
 
 def _values(content: Content, harness: Harness) -> Iterator[tuple[str, Any]]:
     """The values of a log, each parsed as it is needed."""
-    if content.head(4) == _ZIP:
+    if content.head(4) == ZIP:
         yield from _members(content, harness)
     elif has_value_on_each_line(content):
         for numbers, values in json_lines(content.name, content.blocks()):

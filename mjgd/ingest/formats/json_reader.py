@@ -6,6 +6,7 @@ from itertools import chain, islice
 from typing import Any
 
 from mjgd.ingest.cells import Cells
+from mjgd.ingest.fields import exact_fields, guard_fields
 from mjgd.ingest.formats.base import Batch, Reader, bounded
 from mjgd.ingest.formats.content import Content
 from mjgd.ingest.formats.flat_json import flat_columns
@@ -25,6 +26,7 @@ from mjgd.model.source import Source
 from mjgd.tensors.threads import in_parallel
 
 SAMPLE_RECORDS = 200
+_SMALL_BYTES = 2**18  # of a file whose scores are as quickly kept as text
 _CHUNK_RECORDS, _CHUNKS_IN_BATCH = 256, 32
 
 
@@ -32,7 +34,7 @@ def open_json(content: Content, source: Source, wanted: Sequence[str], notes: li
     if not (source.records or KEY in wanted):
         shape = content.opening[:1], has_value_on_each_line(content)
         if shape == (b"{", True):
-            return JsonLines(content)
+            return JsonLines(content, source)
         if shape == (b"[", False):
             return JsonList(content)
     return JsonDocument(content, source, wanted, notes)
@@ -124,6 +126,13 @@ class JsonReader(Reader):
 
 
 class JsonLines(JsonReader):
+    def __init__(self, content: Content, source: Source) -> None:
+        super().__init__(content)
+        measures = (
+            () if source.extract or len(content.opening) < _SMALL_BYTES else guard_fields(source)
+        )
+        self._numeric = {*measures} - {*exact_fields(source), *source.where}
+
     def chunks(self) -> Iterator[list[Any]]:
         return (records for _, records in json_lines(self.name, self.content.blocks()))
 
@@ -132,8 +141,8 @@ class JsonLines(JsonReader):
         return f"{self.name}, line {next(islice(numbers, row, None))}"
 
     def _batches(self, wanted: Sequence[str]) -> Iterator[Batch]:
-        tried = in_parallel(lambda b: (b, flat_columns(b[1], wanted)), self.content.blocks())
-        for block, flat in tried:
+        blocks, numeric = self.content.blocks(), self._numeric
+        for block, flat in in_parallel(lambda b: (b, flat_columns(b[1], wanted, numeric)), blocks):
             yield flat or pick((records for _, records in json_lines(self.name, [block])), wanted)
 
 

@@ -74,7 +74,7 @@ def note_unmapped_failures(rows: SourceRows) -> None:
     for name in (n for n in rows.fields() if is_error_field(n) and n not in rows.cells):
         filled = []
         for file in rows.files:
-            cells = file.read([name]).cells.get(name)
+            cells = file.reader.read([name]).cells.get(name)
             filled.append(cells.apply(_is_failure, bool) if cells else np.zeros(file.rows, bool))
         if count := rows.total(np.concatenate(filled)[ALL if rows.kept is None else rows.kept]):
             rows.notes.append(

@@ -76,8 +76,17 @@ def test_a_plain_path_selects_what_the_library_does(value, steps):
     ],
 )
 def test_arrow_takes_only_lines_like_the_first(line):
-    assert flat_columns(b'{"a": "x"}\n{"a": null}\n', ["a"]).rows == 2
-    assert flat_columns(b'{"a": "x"}\n' + line, ["a"]) is None
+    assert flat_columns(b'{"a": "x"}\n{"a": null}\n', ["a"], set()).rows == 2
+    assert flat_columns(b'{"a": "x"}\n' + line, ["a"], set()) is None
+
+
+@pytest.mark.parametrize("score", [b"0.50000000000000000001", b"0.69999999999999996", b"NaN"])
+def test_arrow_takes_only_scores_that_a_float_holds(score):
+    block = b'{"a": 0.50}\n{"a": 0.30000000000000004}\n{"a": null}\n'
+    scores = flat_columns(block, ["a"], {"a"}).cells["a"]
+    assert scores.plain().to_pylist() == ["0.5", "0.30000000000000004", ""]
+    assert flat_columns(block, ["a"], set()) is None
+    assert flat_columns(block + b'{"a": %b}' % score, ["a"], {"a"}) is None
 
 
 @pytest.mark.parametrize("size", [5, 2**20])

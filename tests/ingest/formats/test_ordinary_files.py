@@ -44,6 +44,7 @@ SAME = {
     "trailing separators": CLEAN.replace("5\n", "5,\n"),
     "two files end to end": CLEAN.replace("\n08", "\nid,note,label,a,b\n08"),
     "totals": CLEAN + "Total,,,1,1.5\n",
+    "totals after a lone CR": (CLEAN + "Total,,,1,1.5").replace("\n", "\r"),
     "tabs, never quoted": CLEAN.replace(",", "\t").replace("café", '"Hi" he said'),
 }
 

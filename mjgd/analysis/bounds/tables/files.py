@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from mjgd.analysis.bounds.tables.cells import NUMBER, is_empty, unmarked
 from mjgd.analysis.bounds.tables.headings import HEADINGS, is_heading, meaning_of
 from mjgd.analysis.bounds.tables.sheet import Row, TextTable
-from mjgd.ingest.formats.content import Content
+from mjgd.ingest.formats.content import PARQUET, XLS, ZIP, Content
 from mjgd.ingest.formats.detect import open_file
 from mjgd.ingest.formats.grid import Grid
 from mjgd.ingest.values import counted, fold, quoted, some_quoted
@@ -20,7 +20,6 @@ from mjgd.model.source import Source
 
 _DATA_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet")
 _VERSION = re.compile(r"[1-9](\.\d)?")
-_BINARY = (b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _MARKDOWN_SUFFIXES = (".md", ".markdown", ".html")
 _PIPE_RULE = re.compile(r"^(?=.*\|)(?=.*-)[-:|> \t]+$|<table", re.MULTILINE | re.IGNORECASE)
 _RULE = re.compile(r"[-=+\s─-╿]*")
@@ -78,7 +77,7 @@ def _sheets(path: Path, name: str, encoding: str | None, notes: list[str]) -> li
     if path.is_dir():
         return [_data_file(path, name, encoding, notes)]
     content = Content(path, encoding)
-    if content.suffix in _DATA_SUFFIXES or content.head(4) in _BINARY:
+    if content.suffix in _DATA_SUFFIXES or content.head(4) in (PARQUET, ZIP, XLS):
         return [_data_file(path, name, encoding, notes)]
     content.require_text()
     text = b"\n".join(content.document().splitlines()).decode()
