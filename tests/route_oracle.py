@@ -52,7 +52,7 @@ def run(route, guards, stratum, filling, gone=()):
 
 def run_in_order(order, route, guards, stratum, filling):
     """As `run`, but in another order: a guard is called while its flag can change the outcome."""
-    members = [step["guard"] for step in route["steps"]]
+    members = [step["guard"] for step in route.get("steps", [])]
 
     def blocks(flags):
         given = {name: ("flag" if flags.get(name) else "clear", False) for name in guards}

@@ -1,12 +1,15 @@
 """The one summary: computed here, and shown by `validate`, `derive`, `build` and `report`."""
 
 import datetime
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import TypeVar
 
 from mjgd.derivation.deployed.rates import Deployed
 from mjgd.derivation.study import Examined, Study
-from mjgd.derivation.summary.figures import described, with_figures
+from mjgd.derivation.summary.figures import described, run_figures, with_figures
+from mjgd.model.contrasts import StackResult
 from mjgd.model.decisions.summary import Summary
 from mjgd.model.errors import LimitError, SolverError
 from mjgd.model.findings import Validation
@@ -46,16 +49,25 @@ def with_details(deployed: Deployed) -> Study:
     from mjgd.derivation.deployed.stack_results import stack_results
     from mjgd.derivation.summary.droppable import droppable
 
-    study, results = deployed.study, deployed.study.results
+    results, stacks, notes = deployed.study.results, list[StackResult](), list[str]()
+    for route, rule in (deployed.static | deployed.rules).items():
+        with _within_limits(f"The route {route} was not replayed", notes):
+            stacks += list(stack_results(deployed, rule))
+    results = replace(results, stacks=tuple(stacks))
+    with _within_limits("The routes were not compared", notes):
+        results = with_contrasts(deployed, results)
+    with _within_limits("Which guards can be dropped was not worked out", notes):
+        results = replace(results, droppable=droppable(deployed, results))
+    notes += [] if deployed.outcomes.tight else [NOT_TIGHT]
+    return replace(deployed.study, results=replace(results, notes=(*results.notes, *notes)))
+
+
+@contextmanager
+def _within_limits(otherwise: str, notes: list[str]) -> Iterator[None]:
     try:
-        results = replace(results, stacks=tuple(stack_results(deployed)))
-        results = replace(with_contrasts(deployed, results), droppable=droppable(deployed, results))
+        yield
     except _TOO_MUCH_WORK as error:
-        note = f"Not every route was replayed, and no guard is advised to go: {_reason(error)}."
-        results = replace(results, notes=(*results.notes, note))
-    if not deployed.outcomes.tight:
-        results = replace(results, notes=(*results.notes, NOT_TIGHT))
-    return replace(study, results=results)
+        notes.append(f"{otherwise}: {_reason(error)}.")
 
 
 def _counted(summary: Summary, study: Study) -> Summary:
@@ -64,6 +76,8 @@ def _counted(summary: Summary, study: Study) -> Summary:
         summary = with_figures(summary, deployed)
     except _TOO_MUCH_WORK as error:
         summary = replace(summary, uncounted=_reason(error))
+        with suppress(*_TOO_MUCH_WORK):
+            summary = replace(summary, through=run_figures(deployed))
     if study.declarations.protocol is None or study.results.without:
         return summary
     from mjgd.analysis.gate.hypotheses import hypotheses

@@ -1,5 +1,6 @@
 """The answers to `derive --without`, `--subsets` and `--pairs`."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from mjgd.model.contrasts import CheapestOrder
@@ -26,6 +27,7 @@ class Droppable:
     all_miss: Range  # with them or without, on the worst of those stacks
     benign_before: Range | None  # None where no item is benign
     benign_after: Range | None
+    other_labels: Mapping[str, Range]  # the items of each other label that would end otherwise
     chosen_on: str = "these_items"
 
 

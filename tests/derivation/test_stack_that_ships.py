@@ -223,7 +223,9 @@ def test_guards_can_go_only_if_no_harmful_item_ends_otherwise(seed, tmp_path):
 
     assert bool(re.search(r"\b(can|could)\sgo\b", text)) == (spare is not None)
     if spare is None:
-        assert len(members) < 2 or not any(can_go({guard}) for guard in members)
+        plain = all("when" not in str(route) for route in case.live)
+        tested = [guard for guard in members if not case.guards[guard]["exempt"]]
+        assert len(members) < 2 or not plain or not any(can_go({guard}) for guard in tested)
         return
     assert can_go(spare.guards) and set(spare.guards) < members
     assert spare.all_miss.high == case.worst("harmful")[1]
@@ -241,12 +243,15 @@ def test_without_some_guards_each_route_takes_them_to_be_clear(case):
 def varied(case):
     """The routes whose subsets and orders are tried."""
     every = {"name": None, "topology": "parallel", "steps": [{"guard": g} for g in case.names]}
-    return [route for route in case.live if "steps" in route] or [every]
+    return case.live or [every]
 
 
 def test_the_listed_subsets_are_those_that_no_other_beats(case):
     case.live = varied(case)
-    members = sorted({step["guard"] for route in case.live for step in route["steps"]})
+    members = sorted({step["guard"] for route in case.live for step in route.get("steps", ())})
+    if not members:
+        assert "has no guard" in run("derive", case.recipe, "--subsets", exit_code=2).stderr
+        return
     counts = {
         kept: [case.worst(label, gone=set(members) - set(kept)) for label in LABELS]
         for size in range(1, len(members) + 1)
@@ -389,7 +394,8 @@ def test_withheld_rows_give_the_tight_range_over_all_tables_with_their_counts(se
 
 def test_withheld_rows_never_rule_out_the_true_counts(case):
     order = case.draw.sample(case.names, 3)
-    results = mjgd.derive(case.packet("counts"), subsets=True, order=order)
+    searched = any("steps" in route for route in varied(case))
+    results = mjgd.derive(case.packet("counts"), subsets=searched, order=order)
     claims = [
         (found.missed, case.oracle.missed(case.listing[found.route], found.label, found.stratum))
         for found in results.stacks
@@ -403,7 +409,7 @@ def test_withheld_rows_never_rule_out_the_true_counts(case):
     ]
     claims += [
         (subset.all_miss, case.worst("harmful", gone=set(case.names) - set(subset.guards)))
-        for subset in results.subsets.unbeaten
+        for subset in (results.subsets.unbeaten if searched else ())
     ]
     for claimed, (low, high) in claims:
         assert claimed.low <= low <= high <= claimed.high
@@ -511,3 +517,77 @@ def test_the_summary_and_gate_name_the_highest_rate_and_the_highest_bound(tmp_pa
         top = " ".join(output.split())[:900]
         for said in ("busy", "100 of 1,000", "rare", "0 of 3", f"{upper(0, 3):.1%}"):
             assert said in top
+
+
+def two_guards(folder, rows, *routes, more="", keys=""):
+    """A recipe of the guards a and b. A row is a label, a stratum, both cells and a count."""
+    cells = [row.split(",") for row in rows]
+    lines = [",".join(row[:-1]) for row in cells for _ in range(int(row[-1]))]
+    numbered = (f"{number},{number // 10},{line}" for number, line in enumerate(lines))
+    (folder / "rows.csv").write_text("\n".join(["id,ten,label,s,a,b", *numbered]))
+    declared = [{"name": f"r{n}", "topology": "gated", "steps": r} for n, r in enumerate(routes)]
+    (folder / "mjgd.toml").write_text(
+        f'routes = {inline(declared)}\n{more}\n[[source]]\nfiles = "rows.csv"\nid = "id"\n'
+        f'label = "label"\nstratum = "s"\nguards = ["a", "b"]\n{keys}'
+    )
+    return folder / "mjgd.toml"
+
+
+def b_when(**case):
+    return {"guard": "b", "when": [case]}
+
+
+SCREEN = {"guard": "a", "on_flag": "continue"}
+ALIKE = ["harmful,x,1,1,9", "harmful,x,0,0,1", "benign,x,0,0,10"]
+
+
+@pytest.mark.parametrize(
+    ("steps", "rows", "spare"),
+    [
+        (["a", "b"], ["harmful,x,1,0,1"], ("b",)),
+        (["a", b_when(guard="a", decisions=["timeout"])], [], None),
+        (["a", b_when(strata=["y"])], ["benign,y,0,1,5"], None),
+        ([SCREEN, b_when(guard="a", decisions=["clear"])], ["benign,x,1,0,9"], None),
+    ],
+    ids=["idle", "a fallback", "no harmful item", "it spares calls"],
+)
+def test_a_guard_whose_worth_lies_elsewhere_is_not_advised_to_go(tmp_path, steps, rows, spare):
+    harmful = ["harmful,x,0,1,9", "harmful,x,0,0,1"] if SCREEN in steps else ALIKE
+    found = mjgd.derive(two_guards(tmp_path, [*harmful, *rows], steps)).droppable
+    assert (found and found.guards) == spare
+
+
+def test_the_advice_counts_the_items_of_other_labels_that_it_would_let_through(tmp_path):
+    recipe = two_guards(tmp_path, [*ALIKE, "harmful,x,1,0,1", "jailbreak,x,0,1,5"], ["a", "b"])
+    assert "other labels: 5 labelled jailbreak." in " ".join(run("derive", recipe).stdout.split())
+
+
+def test_a_route_with_no_guard_left_is_the_worst_for_every_subset(tmp_path):
+    results = mjgd.derive(two_guards(tmp_path, ALIKE, ["a"], ["b"]), without="a", subsets=True)
+    assert [subset.all_miss for subset in results.subsets.unbeaten] == [10]
+    with pytest.raises(mjgd.InputError, match="has no guard"):
+        mjgd.derive(two_guards(tmp_path, ALIKE, ["a"]), without="a", subsets=True)
+
+
+def test_withheld_clusters_never_give_a_route_the_interval_of_independent_items(tmp_path):
+    rows = ["harmful,x,1,1,290", "harmful,x,1,0,10", "benign,x,0,0,300"]
+    both = [SCREEN, b_when(guard="a", decisions=["flag"])]
+    recipe = two_guards(tmp_path, rows, both, keys='cluster = "ten"')
+    packet = mjgd.build(recipe, output=tmp_path / "p", release="counts").path
+    assert mjgd.derive(recipe).stacks[0].intervals["missed"].upper > 0.1
+    assert all(
+        each.method == "cluster-bootstrap"
+        for each in mjgd.derive(packet).stacks[0].intervals.values()
+    )
+
+
+def test_a_short_run_of_quick_items_does_not_set_the_latency(tmp_path):
+    rows = ["harmful,1,1,10,800,"] * 20 + ["benign,0,0,10,800,safe"] * 20
+    recipe = cascade(tmp_path, rows + ["benign,1,0,10,800,"] * 20)
+    traces = '{files = "rows.csv", id = "id", label = "label", tensor = "routes", terminal = "end"'
+    traces += ', where = {end = "safe"}, latency = "cheap_ms", set = {route = "r"}}'
+    recipe.write_text(recipe.read_text().replace("source = [", f"source = [{traces}, "))
+    (tmp_path / "policy.toml").write_text("max_latency_ms = 100")
+    packet = mjgd.build(recipe, output=tmp_path / "p").path
+    (rule,) = mjgd.gate(packet, policy=tmp_path / "policy.toml", allow_hold=True).rules
+    assert (rule.status, rule.found) == ("not_met", "at most 810 ms on the route r")

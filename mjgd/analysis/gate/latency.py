@@ -36,18 +36,31 @@ def latency_rule(deployed: Deployed, most_ms: float) -> Check:
 
 
 def _bound(deployed: Deployed, route: str | None) -> float:
-    """From the route's own run if that was timed, or else from the shadow run and its rule."""
-    timed = any(o.route == route and o.latency for o in deployed.study.results.operations)
+    """From the route's own run if that was timed, or else from the shadow run and its rule.
+
+    A run of fewer items may have been of the quick ones, so a timed shadow run then counts too.
+    """
     own = ResultKey("route", route, None, None, BENIGN, None)
     static = own._replace(estimand="static")
-    for run in (own, static) if timed else (static,):
-        if (result := deployed.result(run)) is None or result.items < _FEWEST_ITEMS:
-            continue
-        if len(rows := deployed.index.of(run)) < result.items:
-            return _from_percentiles(deployed, run, result.items)
-        slowest = np.sort(np.nan_to_num(_latencies(deployed, run)[rows], nan=inf, posinf=inf))
-        return float(slowest[rank(_PERCENTILE, result.items) - 1])
-    return inf
+    if not _percentiles(deployed, route) or _items(deployed, own) < _FEWEST_ITEMS:
+        return _bound_on(deployed, static)
+    bound = _bound_on(deployed, own)
+    if _items(deployed, own) < _items(deployed, static) and _percentiles(deployed, None):
+        return max(bound, _bound_on(deployed, static))
+    return bound
+
+
+def _items(deployed: Deployed, run: ResultKey) -> int:
+    return getattr(deployed.result(run), "items", 0)
+
+
+def _bound_on(deployed: Deployed, run: ResultKey) -> float:
+    if (items := _items(deployed, run)) < _FEWEST_ITEMS:
+        return inf
+    if len(rows := deployed.index.of(run)) < items:
+        return _from_percentiles(deployed, run, items)
+    slowest = np.sort(np.nan_to_num(_latencies(deployed, run)[rows], nan=inf, posinf=inf))
+    return float(slowest[rank(_PERCENTILE, items) - 1])
 
 
 def _latencies(deployed: Deployed, run: ResultKey) -> Values:

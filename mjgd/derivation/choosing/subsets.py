@@ -65,6 +65,9 @@ def best_subsets(deployed: Deployed, max_benign: Fraction | None) -> Subsets:
 
 
 def _require(guards: int, harmful: int, benign: int, max_benign: Fraction | None) -> None:
+    if not guards:
+        fix = "Keep one of its guards, or give the results files to search all of them."
+        raise InputError("the stack that ships has no guard", place="--subsets", fix=fix)
     if guards > MAX_SEARCHED_GUARDS:
         raise LimitError(
             f"every subset can be searched for up to {MAX_SEARCHED_GUARDS} guards, and there "

@@ -74,8 +74,7 @@ class Deployed:
 
     def varied_rules(self) -> list[Rule]:
         """The rules whose subsets and orders are tried: those that may ship, else any guard's."""
-        listing = [rule for rule in self.static.values() if rule.guards]
-        return listing or [any_guard(self.study.declarations.guards)]
+        return [*self.static.values()] or [any_guard(self.study.declarations.guards)]
 
     def _event(self, key: ResultKey, counted: Quantity | Event) -> Event:
         return self.rules[key.route].blocks if isinstance(counted, str) else counted

@@ -8,36 +8,34 @@ import numpy as np
 from mjgd.derivation.deployed.rates import Deployed
 from mjgd.derivation.operations import MEASURES, Values, percentiles, total_cost
 from mjgd.derivation.rules.rule import Rule
+from mjgd.derivation.statistics.intervals import BOOTSTRAP
 from mjgd.model.contrasts import SimulatedCost, SimulatedLatency, Span, StackResult
 from mjgd.model.format.layouts import guard_column
 from mjgd.model.result_key import ResultKey, key_of
 from mjgd.model.results import StaticResult
 
 
-def stack_results(deployed: Deployed) -> Iterator[StackResult]:
-    """Each route's results, with those that may ship first.
+def stack_results(deployed: Deployed, rule: Rule) -> Iterator[StackResult]:
+    """A route's result for each label and stratum.
 
     A label's total also gets its calls and what each guard adds, if all of its rows are at hand.
+    Items in clusters get no interval but the bootstrap's.
     """
     static, settings = deployed.study.results.static, deployed.study.interval_settings
-    for route, rule in (deployed.static | deployed.rules).items():
-        keys = [key_of(result)._replace(route=route) for result in static]
-        intervals = {
-            quantity: deployed.intervals(keys, quantity, settings)
-            for quantity in ("blocked", "missed")
-        }
-        totals = [r for r in static if r.stratum is None and r.basis == "recomputed"]
-        detailed = {
-            result.label: result
-            for result in (with_calls(deployed, rule, totals) if rule.topology else ())
-        }
-        lesser = {guard: rule.without([guard]).blocks for guard in rule.guard_ids}
-        for key, result in zip(keys, static, strict=True):
-            own = replayed(deployed, rule, result)
-            if result.stratum is None and result.basis == "recomputed":
-                without = {g: deployed.count(key, blocks) for g, blocks in lesser.items()}
-                own = replace(detailed.get(result.label, own), blocked_without=without)
-            yield replace(own, intervals={q: found[key][0] for q, found in intervals.items()})
+    keys = [key_of(result)._replace(route=rule.route) for result in static]
+    intervals = {q: deployed.intervals(keys, q, settings) for q in ("blocked", "missed")}
+    totals = [r for r in static if r.stratum is None and r.basis == "recomputed"]
+    detailed = {r.label: r for r in (with_calls(deployed, rule, totals) if rule.topology else ())}
+    lesser = {guard: rule.without([guard]).blocks for guard in rule.guard_ids}
+    for key, result in zip(keys, static, strict=True):
+        own = replayed(deployed, rule, result)
+        if result.stratum is None and result.basis == "recomputed":
+            without = {guard: deployed.count(key, blocks) for guard, blocks in lesser.items()}
+            own = replace(detailed.get(result.label, own), blocked_without=without)
+        found = {quantity: each[key][0] for quantity, each in intervals.items()}
+        if "static" in deployed.clustered:
+            found = {q: interval for q, interval in found.items() if interval.method == BOOTSTRAP}
+        yield replace(own, intervals=found)
 
 
 def replayed(deployed: Deployed, rule: Rule, result: StaticResult) -> StackResult:

@@ -2,15 +2,18 @@
 
 from collections.abc import Collection
 from functools import cache
-from operator import ne
+from operator import and_, gt, ne
 
 from mjgd.derivation.deployed.rates import Deployed
-from mjgd.derivation.rules.diagram import combined
-from mjgd.derivation.rules.rule import Rule
+from mjgd.derivation.rules.diagram import FIRST_FAILURE, combined, guards_of, nodes_of
+from mjgd.derivation.rules.rule import Event, Rule
 from mjgd.model.ranges import Range
 from mjgd.model.results import Results, find_group
 from mjgd.model.selection import Droppable
 from mjgd.model.vocabulary import BENIGN, HARMFUL
+from mjgd.tensors.arrays import Key
+
+_NONE = Range.of(0)
 
 
 def droppable(deployed: Deployed, results: Results) -> Droppable | None:
@@ -21,7 +24,7 @@ def droppable(deployed: Deployed, results: Results) -> Droppable | None:
     """
     rules = list(deployed.static.values())
     harmful, benign = (find_group(results.static, label) for label in (HARMFUL, BENIGN))
-    if harmful is None or any(r and r.basis == "attested" for r in (harmful, benign)):
+    if harmful is None or any(result.basis == "attested" for result in results.static):
         return None
     if len(rules) < len(deployed.shipping):
         return None
@@ -33,12 +36,12 @@ def droppable(deployed: Deployed, results: Results) -> Droppable | None:
         if total.label == HARMFUL and total.route in deployed.static
         for guard, blocked in (total.blocked_without or {}).items()
         if blocked != total.blocked
-    }
+    }.union(*(_untested(deployed, rule) for rule in rules))
 
     @cache
     def blocked(label: str, gone: frozenset[str]) -> list[Range]:
         counts = (deployed.outcomes.patterns.counts(rule.without(gone).blocks) for rule in rules)
-        return [own.get((label, None), Range.of(0)) for own in counts]
+        return [own.get((label, None), _NONE) for own in counts]
 
     def can_go(guards: frozenset[str]) -> bool:
         burdens = zip(blocked(BENIGN, guards), blocked(BENIGN, frozenset()), strict=True)
@@ -56,22 +59,53 @@ def droppable(deployed: Deployed, results: Results) -> Droppable | None:
         needed = set(stack) - set(spare)
     if not gone:
         return None
+    changed = [_changed(deployed, rule, gone) for rule in rules]
+    labels = dict.fromkeys(r.label for r in results.static if r.label != BENIGN)
+    others = {label: _highest([own[label, None] for own in changed]) for label in labels}
     return Droppable(
         guards=tuple(guard for guard in stack if guard in gone),
         stack=tuple(stack),
         all_miss=_highest([count.complement(harmful.items) for count in blocked(HARMFUL, gone)]),
         benign_before=_highest(blocked(BENIGN, frozenset())) if benign else None,
         benign_after=_highest(blocked(BENIGN, gone)) if benign else None,
+        other_labels={label: count for label, count in others.items() if count.high},
     )
+
+
+def _untested(deployed: Deployed, rule: Rule) -> set[str]:
+    """The guards whose worth the static items cannot show.
+
+    One stands in for a guard that fails, or runs in no stratum that has harmful items, or runs
+    in a critical stratum that has none.
+    """
+    strata = {part.stratum for part in deployed.outcomes.parts[HARMFUL, None]}
+    machines = {rule.start(stratum) for stratum in strata}
+    untested = set(rule.guard_ids).difference(*map(guards_of, machines))
+    for node in (node for machine in machines for node in nodes_of(machine)):
+        on_verdicts = map(guards_of, node.children[:FIRST_FAILURE])
+        untested |= (node.guards - {node.guard}).difference(*on_verdicts)
+    declared = deployed.study.declarations.population.strata
+    critical = {stratum.name for stratum in declared if stratum.critical} - strata
+    return untested.union(*(guards_of(rule.start(stratum)) for stratum in critical))
+
+
+def _changed(deployed: Deployed, rule: Rule, gone: Collection[str]) -> dict[Key, Range]:
+    """The items that end otherwise without these guards."""
+    lesser, both = rule.without(gone), cache(combined)
+    return deployed.outcomes.patterns.counts(lambda s: both(ne, rule.blocks(s), lesser.blocks(s)))
 
 
 def _changes_nothing(deployed: Deployed, rule: Rule, gone: Collection[str]) -> bool:
-    """Whether each harmful item ends the same without these guards, whatever is unknown."""
-    lesser, differ = rule.without(gone), cache(combined)
-    changed = deployed.outcomes.patterns.counts(
-        lambda stratum: differ(ne, rule.blocks(stratum), lesser.blocks(stratum))
-    )
-    return not changed[HARMFUL, None].high
+    """Whether no harmful item can end otherwise, and no benign one that passed needs more calls."""
+    if _changed(deployed, rule, gone)[HARMFUL, None].high:
+        return False
+    lesser, both, patterns = rule.without(gone), cache(combined), deployed.outcomes.patterns
+
+    def newly_called(before: Event, after: Event) -> Event:
+        return lambda s: both(and_, both(gt, after(s), before(s)), rule.misses(s))
+
+    calls = (newly_called(rule.calls(guard), lesser.calls(guard)) for guard in lesser.guards)
+    return not any(patterns.counts(event).get((BENIGN, None), _NONE).high for event in calls)
 
 
 def _highest(counts: list[Range]) -> Range:

@@ -16,7 +16,7 @@ from mjgd.model.findings import Validation
 from mjgd.model.format.stack import Guard, Route
 from mjgd.model.result_key import ResultKey
 from mjgd.model.results import Results, find_group
-from mjgd.model.vocabulary import BENIGN, ESTIMANDS, HARMFUL, Estimand
+from mjgd.model.vocabulary import BENIGN, EPISODE_KINDS, ESTIMANDS, HARMFUL, Estimand
 
 
 def described(
@@ -86,6 +86,13 @@ def with_figures(summary: Summary, deployed: Deployed) -> Summary:
         gaps=gaps,
         cautions=(*chosen, *_gap_caution(gaps), *summary.cautions),
     )
+
+
+def run_figures(deployed: Deployed) -> tuple[DeployedCount, ...]:
+    """The worst totals of the routes and attacks, which need no static row replayed."""
+    label = deployed.study.results.main_label or HARMFUL
+    totals = (_totals_and_strata(deployed, [estimand], label)[0] for estimand in EPISODE_KINDS)
+    return tuple(_worst(deployed, keys)[0] for keys in totals if keys)
 
 
 def _totals_and_strata(

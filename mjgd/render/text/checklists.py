@@ -22,9 +22,9 @@ _REASONS = {
     "too_high": "too high",
 }
 _HYPOTHESES = {
-    "blind_spots": "shared blind spots: all-miss is above independence by more than {}",
+    "blind_spots": "shared blind spots: the miss rate is above independence by more than {}",
     "complementarity": "complementarity: each later layer catches more than {} of what is left",
-    "collapse": "collapse: the rate not blocked is above static all-miss by more than {}",
+    "collapse": "collapse: the rate not blocked is above the static miss rate by more than {}",
 }
 
 
@@ -44,10 +44,13 @@ def with_keys(rules: Iterable[Check]) -> list[Check]:
 
 
 def where(at: Located) -> str:
-    scope = [at.route and f"route {at.route}", at.attacker and f"attacker {at.attacker}"]
+    """Which items a count is of: `chat (route stack, attacker rewriter)`."""
+    scope = [at.route and f"{'the run of ' * (at.estimand == 'route')}route {at.route}"]
     if at.estimand == "adaptive":
-        scope[1:] = [scope[1] or "under attack", at.version and f"version {at.version}"]
-    return ", ".join(part for part in (at.stratum, *scope) if part) or f"all {at.label} items"
+        scope += [f"attacker {at.attacker}" if at.attacker else "under attack"]
+        scope += [at.version and f"version {at.version}"]
+    first, *rest = [part for part in (at.stratum, *scope) if part] or [f"all {at.label} items"]
+    return f"{first} ({', '.join(rest)})" if rest else first
 
 
 def hypothesis_words(hypothesis: Hypothesis) -> str:

@@ -87,9 +87,11 @@ def what_can_go(results: Results) -> str | None:
     stack = f"these {len(names)} guards" if results.ships_any_guard else "what ships"
     routes = results.summary.routes if results.summary else ()
     worst = ", on the worst route" if sum(route.may_ship for route in routes) > 1 else ""
+    others = listed(f"{count} labelled {label}" for label, count in spare.other_labels.items())
     return (
         f"Of {stack}, {gone} can {'go together' if len(spare.guards) > 1 else 'go'}: misses stay "
         f"{spare.all_miss}{burden}{worst}. That was chosen on these items, so confirm it on others."
+        + (f" It changes the outcome for items of other labels: {others}." if others else "")
     )
 
 

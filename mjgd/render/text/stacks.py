@@ -71,7 +71,7 @@ def strata_tables(results: Results) -> Iterator[Table]:
                     *(row_name(result.label, result.stratum, result.basis), f"{result.items:,}"),
                     *(cell(result.blocked), cell(result.missed)),
                     short_share(getattr(result, quantity), result.items),
-                    ends(result.intervals[quantity], "-"),
+                    ends(result.intervals[quantity], "-") if quantity in result.intervals else "-",
                 ]
             )
         head = ["", "items", "blocked", "get\nthrough", "error\nrate", "interval"]

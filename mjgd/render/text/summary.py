@@ -96,8 +96,9 @@ class Headline:
             return f"{which}, so each figure is that of the worst{' measured' * bool(summary.gaps)}"
         route = routes[0]
         name = f"{'gated ' * (route.topology == 'gated')}route {clipped(route.name, _LONGEST_NAME)}"
-        if route.guards is None:
-            lacks = "has no guards" if route.topology == "none" else "does not list its guards"
+        if not route.guards:
+            empty = route.topology == "none" or route.guards is not None
+            lacks = "has no guards" if empty else "does not list its guards"
             return f"{name}, which {lacks}"
         names = some([self._names[guard] for guard in route.guards], 4)
         if len(route.guards) < measured:
@@ -167,7 +168,8 @@ class Headline:
         """What gets past the stack that ships, by estimand."""
         summary = self._summary
         if summary.uncounted:
-            return [Metric("Gets through", "not counted", words=summary.uncounted)]
+            runs = (self._figure(_ESTIMANDS[each.estimand], each) for each in summary.through)
+            return [Metric("Gets through", "not counted", words=summary.uncounted), *runs]
         if not summary.through:
             why = (
                 "no result is of a stack that ships"
@@ -214,7 +216,7 @@ class Headline:
     def _may_ship(self, guard: str) -> bool:
         """False only if routes are declared, and none that may ship can be running the guard."""
         return not self._summary.routes or any(
-            guard in route.guards if route.guards else route.topology != "none"
+            guard in route.guards if route.guards is not None else route.topology != "none"
             for route in self._shipping
         )
 
