@@ -55,7 +55,8 @@ def test_a_terminal_shows_progress_and_ctrl_c_clears_it():
     os.close(stderr)
     shown = b""
     with process:
-        while b"Deriving: reading " not in shown:
+        # A thread that is starting another can take the signal, so wait until both have started.
+        while shown.count(b"Deriving: reading ") < 3:
             assert select.select([terminal], [], [], 120)[0]
             shown += os.read(terminal, 1000)
         process.send_signal(signal.SIGINT)
