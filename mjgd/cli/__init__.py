@@ -181,6 +181,7 @@ def main() -> None:
     Exit codes: 0 valid or done, 1 invalid, 2 wrong call or unusable input,
     3 on hold, 4 a fault in mjgd, 5 a sound packet that fails gate or compare.
     """
+    # benchmarks/README.md has what each of these settings buys.
     # Collect garbage rarely: imports make none, and collecting takes a tenth of a short run.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
@@ -190,8 +191,6 @@ def main() -> None:
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     # Each copy of OpenBLAS would keep a core spinning for a tenth of a second after it loads.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
-    # Looking for pydantic's plugins reads the metadata of every installed package.
-    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
     for name in ("stdout", "stderr"):
         if getattr(sys, name) is None:  # closed by the caller, who still gets the exit code
             setattr(sys, name, io.StringIO())

@@ -81,12 +81,12 @@ def look_up(table: NDArray[Any], codes: NDArray[Any]) -> NDArray[Any]:
 
     For a few one-byte entries, a comparison for each is several times quicker than NumPy's `take`.
     """
-    if table.itemsize > 1 or codes.itemsize > 1 or not 0 < len(table) <= _FEW_WORDS:
+    if table.itemsize > 1 or not 0 < len(table) <= _FEW_WORDS:
         return table.take(codes)
     entries = np.ascontiguousarray(table).view(np.uint8)
     if entries.tolist() == list(range(len(entries))):
         return codes.astype(table.dtype)
-    found = np.zeros(len(codes), np.uint8)
+    codes, found = codes.astype(np.uint8, copy=False), np.zeros(len(codes), np.uint8)
     for at in range(0, len(codes), _CACHED_BYTES):
         for code in np.flatnonzero(entries).tolist():
             matches = (codes[at : at + _CACHED_BYTES] == code).view(np.uint8)
@@ -128,45 +128,19 @@ def words(column: pa.Array | pa.ChunkedArray) -> tuple[list[Any], NDArray[Any]]:
     return [*values, None], numbers(indices, null=len(values))
 
 
-def _codes_of(values: Sequence[Any], vocabulary: Sequence[str]) -> Codes:
-    code_of: dict[str | None, int] = {word: code for code, word in enumerate(vocabulary)}
-    code_of[None] = NULL
-    return np.array([code_of.get(value, FOREIGN) for value in values], np.uint8)
-
-
 def coded(column: pa.Array | pa.ChunkedArray, vocabulary: Sequence[str]) -> Codes:
     """Each row's position in `vocabulary`, or NULL or FOREIGN."""
     values, positions = words(column)
-    return look_up(_codes_of(values, vocabulary), positions)
+    code_of = {None: NULL} | {word: code for code, word in enumerate(vocabulary)}
+    table = np.array([code_of.get(value, FOREIGN) for value in values], np.uint8)
+    return look_up(table if column.null_count else table[:-1], positions)
 
 
 def decision_codes(table: pa.Table | pa.RecordBatch, guard_ids: Sequence[str]) -> Codes:
-    """A matrix of guards by rows. A guard without a column is NULL throughout.
-
-    A few passes over all of its bytes are faster than a lookup in each column, and threads
-    hand the interpreter's lock over less often.
-    """
-    places = np.zeros((len(guard_ids), table.num_rows), np.uint8)
-    # One XOR gives the first word its code, and the second too if they are `flag` and `clear`.
-    first = np.zeros((len(guard_ids), 1), np.uint8)
-    changes = np.zeros((_FEW_WORDS, len(guard_ids), 1), np.uint8)
-    present, crowded = set(table.schema.names), {}
+    """A matrix of guards by rows. A guard without a column is NULL throughout."""
+    codes, present = np.empty((len(guard_ids), table.num_rows), np.uint8), {*table.schema.names}
     for guard, name in enumerate(map(guard_column, guard_ids)):
-        values, positions = words(table[name]) if name in present else ([None], places[guard])
-        if name in present and not table[name].null_count:
-            values.pop()
-        if len(values) > _FEW_WORDS:
-            crowded[guard] = _codes_of(values, DECISIONS).take(positions)
-        elif len(own := _codes_of(values, DECISIONS)):
-            places[guard], first[guard] = positions, own[0]
-            changes[: len(own), guard, 0] = own ^ own[0] ^ np.arange(len(own))
-    codes, matches = places ^ first, np.empty_like(places)
-    for place in np.flatnonzero(changes.any(axis=(1, 2))).tolist():
-        np.equal(places, place, out=matches.view(np.bool_))
-        matches *= changes[place]
-        codes ^= matches
-    for guard, row in crowded.items():
-        codes[guard] = row
+        codes[guard] = coded(table[name], DECISIONS) if name in present else NULL
     return codes
 
 

@@ -2,17 +2,17 @@
 
 import hashlib
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cache, partial
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
+import pyarrow.compute as pc
 
 from mjgd.model.format.layouts import SCOPE
 from mjgd.model.format.population import Population, Run
 from mjgd.model.vocabulary import KIND_WITH_IDS, Estimand, TensorKind
-from mjgd.tensors.arrays import TEXT, rows_by, text_array, to_arrow
+from mjgd.tensors.arrays import TEXT, rows_by, to_arrow
 from mjgd.tensors.netstrings import netstrings
 from mjgd.tensors.order import Positions, in_id_order, ranks, row_keys, sort_texts
 from mjgd.tensors.rows import BATCH_ROWS, Rows
@@ -128,24 +128,6 @@ def _places(columns: Sequence[pa.ChunkedArray]) -> list[Positions]:
 
 
 def _names(prefix: str, places: Positions) -> pa.Array:
-    """A letter and each place's number, of nine digits or more.
-
-    Looking up four digits at a time is six times quicker than Arrow's cast and padding.
-    """
-    counted = places + 1
-    if counted.max() >= 10**9:
-        return text_array([f"{prefix}{number:09}" for number in counted.tolist()]).cast(pa.string())
-    high, top = counted // 10**4, counted // 10**8
-    names = np.empty(len(places), [("letter", "S1"), ("top", "u1"), ("high", "u4"), ("low", "u4")])
-    names["letter"], names["top"] = prefix, top + ord("0")
-    names["high"] = _four_digits().take(high - top * 10**4)
-    names["low"] = _four_digits().take(counted - high * 10**4)
-    ends = np.arange(len(names) + 1, dtype=np.int32) * names.itemsize
-    return pa.Array.from_buffers(pa.string(), len(names), [None, *map(pa.py_buffer, (ends, names))])
-
-
-@cache
-def _four_digits() -> NDArray[np.uint32]:
-    """The bytes of 0000 to 9999."""
-    digits = np.arange(10**4)[:, None] // [1000, 100, 10, 1] % 10 + ord("0")
-    return digits.astype(np.uint8).view(np.uint32).ravel()
+    """A letter and each place's number, of nine digits or more."""
+    digits = pc.ascii_lpad(to_arrow(places + 1).cast(pa.string()), 9, "0")
+    return pc.binary_replace_slice(digits, 0, 0, prefix)

@@ -31,7 +31,6 @@ from mjgd.tensors.rows import BATCH_ROWS
 SALT_KEY = "mjgd.salt"
 _SALT_BYTES = 32
 _SMALL_DICTIONARY = 1024
-_LAST_ASCII = 127
 _ROW_GROUP_ROWS = 2**18
 _MOSTLY_DISTINCT = ("item_id", "cluster")
 
@@ -147,20 +146,15 @@ def _as_stored(array: pa.Array, column: StoredColumn) -> pa.Array:
         array = array.storage
     if column.type == "STRING":
         if column.name == "item_id":
-            return _checked_utf8(array if array.type == pa.string() else array.cast(pa.string()))
+            array = array if array.type == pa.string() else array.cast(pa.string())
+            array.validate(full=True)  # Parquet readers do not check UTF-8
+            return array
         array = array if pa.types.is_dictionary(array.type) else array.dictionary_encode()
         array.dictionary.validate(full=True)
         return array
     if pa.types.is_dictionary(array.type):
         array = array.dictionary_decode()
     return array.view(pa.int64()) if pa.types.is_duration(array.type) else array
-
-
-def _checked_utf8(text: pa.StringArray) -> pa.StringArray:
-    """Validate UTF-8, which Parquet readers do not. ASCII text takes a fast path."""
-    if np.frombuffer(text.buffers()[2] or b"", np.uint8).max(initial=0) > _LAST_ASCII:
-        text.validate(full=True)
-    return text
 
 
 def tensor_bytes(table: pa.Table, layout: Mapping[str, Column], *, salted: bool = False) -> bytes:

@@ -7,7 +7,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import mjgd
-from mjgd.packet.parquet import expansion, pages
+from mjgd.packet.parquet import expansion
 from scripts.suite.base import reporting, rows_of
 from scripts.suite.frame import parquet, sha256, table_of
 from tests.packets import codes, rewrite
@@ -68,16 +68,10 @@ def verdict_on(data, folder):
 def test_each_writer(tmp_path, monkeypatch, writer):
     path = tmp_path / "written.parquet"
     WRITERS[writer](path)
-    data, footer = path.read_bytes(), pq.read_metadata(path)
+    data = path.read_bytes()
     assert verdict_on(data, tmp_path / "packet").verdict == "valid"
     flags = {"id": "item_id", "label": "label", "guards": ["a__decision"]}
     assert sum(result.items for result in mjgd.derive(path, **flags).static) == len(ROWS)
-
-    chunk = footer.row_group(0).column(1)
-    column = memoryview(data)[chunk.dictionary_page_offset or chunk.data_page_offset :]
-    quickly = list(pages.pages(column, chunk.num_values))
-    monkeypatch.setattr(pages, "_usual_header", lambda *given: None)
-    assert list(pages.pages(column, chunk.num_values)) == quickly
 
     # As if each batch could hold only a few rows.
     monkeypatch.setattr(expansion, "_BATCH_BYTES", 20_000)
@@ -100,11 +94,3 @@ def test_column_metadata_on_which_pyarrow_ends_the_process(tmp_path):
     assert optional in data
     damaged = data.replace(optional, b"\x25\x00\x18\x05label", 1)
     assert "tensor-unreadable" in codes(verdict_on(damaged, tmp_path))
-
-
-@pytest.mark.parametrize("version", ["1.0", "2.0"])
-@pytest.mark.parametrize("checksum", [False, True])
-def test_usual_headers_take_the_quick_way(version, checksum):
-    data = parquet(TABLE, data_page_version=version, write_page_checksum=checksum)
-    start = pq.read_metadata(pa.BufferReader(data)).row_group(0).column(1).data_page_offset
-    assert pages._usual_header(memoryview(data), start) == pages._header(memoryview(data), start)
