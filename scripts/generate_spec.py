@@ -9,6 +9,7 @@ from typing import Any
 
 from mjgd.model.catalogue import topics
 from mjgd.model.format.json_schema import published
+from mjgd.model.format.version import FORMAT_VERSIONS
 from mjgd.model.limits import MAX_SOLVER_ITEMS, Limits
 from mjgd.packet.bundled import published_schema
 
@@ -47,17 +48,21 @@ def type_of(schema: Json) -> str:
     return str(schema.get("format", schema.get("type", "any")))
 
 
-def marks(field: Json, in_first_version: bool) -> str:
+def marks(field: Json, since: str) -> str:
     default = f" Default: `{json.dumps(field['default'])}`." if "default" in field else ""
     computed = " *Computed.*" if field.get("readOnly") else ""
-    return default + computed + ("" if in_first_version else " *Since 1.1.*")
+    return default + computed + ("" if since == "1.0" else f" *Since {since}.*")
 
 
 def fields() -> Iterator[str]:
     files = published()
     schema = files["disclosure.schema.json"]
-    old = published_schema("disclosure", "1.0")
-    first = {name: part["properties"] for name, part in {"Disclosure": old, **old["$defs"]}.items()}
+    schemas = {version: published_schema("disclosure", version) for version in FORMAT_VERSIONS}
+
+    def added_in(name: str, key: str) -> str:
+        parts = {v: ({"Disclosure": s} | s["$defs"]).get(name, {}) for v, s in schemas.items()}
+        return next(v for v, part in parts.items() if key in part.get("properties", ()))
+
     yield "# Fields"
     yield (
         "Every key of `disclosure.json`, then every column of the tensors. The schema has the "
@@ -73,7 +78,7 @@ def fields() -> Iterator[str]:
                 (
                     f"`{key}`",
                     type_of(f),
-                    f["description"] + marks(f, key in first.get(name, ())),
+                    f["description"] + marks(f, added_in(name, key)),
                 )
                 for key, f in part["properties"].items()
             ),

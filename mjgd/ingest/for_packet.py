@@ -19,11 +19,12 @@ from mjgd.ingest.sources import Reading, read_sources
 from mjgd.model.activity import activity
 from mjgd.model.format.disclosure import Disclosure
 from mjgd.model.format.frozen_protocol import FrozenProtocol
-from mjgd.model.format.population import Dropped, Population
+from mjgd.model.format.population import Dropped
 from mjgd.model.format.reading import ITEMS
+from mjgd.model.format.version import is_later
 from mjgd.model.recipe import Recipe
 from mjgd.model.vocabulary import TensorKind
-from mjgd.tensors.loaded import Filtered, Tensors
+from mjgd.tensors.loaded import Tensors
 from mjgd.tensors.reorder import sort_by_id
 
 
@@ -73,11 +74,12 @@ def _read(
         check_joins=not (replayed and all(inputs)),
     )
     tensors, sources = reading.tensors, reading.sources
-    dropped = _dropped(reading, given[0], share=True)
-    if replayed and not _says_as_much(replayed.population, tensors.filters, dropped):
+    if replayed and is_later("1.2", replayed.mjgd):
         # 1.0 and 1.1 counted each source's filter as if no other source read its rows.
         tensors = replace(tensors, filters=count_filters(sources, share=False))
         dropped = [] if replayed.mjgd == "1.0" else _dropped(reading, given[0], share=False)
+    else:
+        dropped = _dropped(reading, given[0], share=True)
     files = [[file for file in own if isinstance(file, FoundFile)] for own in given]
     rows, to_publish = [], []
     if protocol and any(ITEMS in entry.keys for entry in protocol.mapping):
@@ -94,12 +96,6 @@ def _without_unitless_cost(one: OpenSource, recipe: Recipe) -> OpenSource:
     if one.stated.cost or (isinstance(operations, dict) and operations.get("cost_unit")):
         return one
     return replace(one, source=one.source.model_copy(update={"cost": None}))
-
-
-def _says_as_much(stated: Population, filters: Sequence[Filtered], dropped: list[Dropped]) -> bool:
-    """Whether a packet has these numbers of rows left out, and of items dropped."""
-    rows = [one.rows_left_out for one in stated.filters] == [one.rows_left_out for one in filters]
-    return rows and sum(one.items for one in stated.dropped) == sum(one.items for one in dropped)
 
 
 def _dropped(reading: Reading, first: Sequence[Input], *, share: bool) -> list[Dropped]:

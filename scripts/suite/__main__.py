@@ -68,7 +68,7 @@ def main(topics: list[str]) -> None:
         entries += [entry for entry in earlier if entry["id"].partition("/")[0] not in families]
     entries.sort(key=lambda entry: entry["id"].partition("/")[0])
     lines = ",\n".join(json.dumps(entry, ensure_ascii=False) for entry in entries)
-    index.write_bytes(f'{{"format": "1.1", "cases": [\n{lines}\n]}}\n'.encode())
+    index.write_bytes(f'{{"format": "1.2", "cases": [\n{lines}\n]}}\n'.encode())
     print(f"Wrote {len(cases)} cases")
 
 

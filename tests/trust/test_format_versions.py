@@ -52,7 +52,7 @@ def test_the_new_format_has_every_key_of_the_old():
     stored = zipfile.Path(ROOT / "tests/released/1.0/packets/clopper-pearson.zip")
     mjgd.build("mjgd.toml", output="new")
     old, new = (json.loads((p / "disclosure.json").read_bytes()) for p in (stored, Path("new")))
-    assert (old["mjgd"], new["mjgd"]) == ("1.0", "1.1")
+    assert (old["mjgd"], new["mjgd"]) == ("1.0", "1.2")
     assert keys_of(old) <= keys_of(new)
 
 

@@ -10,7 +10,7 @@ import pytest
 ROOT = Path(__file__).parents[2]
 FOLDER = ROOT / "validators"
 SCRIPT = FOLDER / "validate.js"
-VERSIONS = ["1.0", "1.1"]
+VERSIONS = ["1.0", "1.1", "1.2"]
 NEEDS_NODE = [
     pytest.mark.slow,
     pytest.mark.skipif(

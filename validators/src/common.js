@@ -3,7 +3,7 @@ import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
 
 /** The versions of the format that this validator knows, oldest first. */
-export const VERSIONS = ["1.0", "1.1"];
+export const VERSIONS = ["1.0", "1.1", "1.2"];
 export const UNKNOWN_CODES = ["timeout", "error", "not_exposed", "not_recorded"];
 
 export const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);

@@ -42,6 +42,7 @@ class Since:
 
 
 SINCE_1_1 = Since("1.1")
+SINCE_1_2 = Since("1.2")
 
 
 def added_in(field: FieldInfo) -> FormatVersion:

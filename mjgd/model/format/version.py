@@ -4,11 +4,11 @@ from typing import Final, Literal, get_args
 
 from mjgd.model.errors import InputError
 
-FormatVersion = Literal["1.0", "1.1"]
+FormatVersion = Literal["1.0", "1.1", "1.2"]
 
-TOOL_VERSION = "1.1.0"
+TOOL_VERSION = "1.2.0"
 FORMAT_VERSIONS: Final[tuple[FormatVersion, ...]] = get_args(FormatVersion)
-FORMAT_VERSION: Final = "1.1"
+FORMAT_VERSION: Final = "1.2"
 SINGLE_FILE_VERSION = "mjgd/v1"
 
 

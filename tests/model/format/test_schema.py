@@ -8,7 +8,7 @@ from mjgd.model.format.json_schema import published
 from mjgd.model.names import name_guards
 from tests.packets import FIXTURES, ROOT
 
-FOLDER = ROOT / "schema" / "1.1"
+FOLDER = ROOT / "schema" / "1.2"
 SCHEMAS = sorted(FOLDER.glob("*.schema.json"))
 
 
