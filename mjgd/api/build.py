@@ -21,6 +21,7 @@ from mjgd.checks.request import Request
 from mjgd.checks.rules.scores import findings_on_all_scores
 from mjgd.derivation.leak_notes import exposure_notes
 from mjgd.derivation.study import Study
+from mjgd.ingest.declaring.route_rules import rows_needed_by, stated_rules
 from mjgd.ingest.engines.counting import as_input
 from mjgd.ingest.mapped_items import built_mapping
 from mjgd.ingest.mapping.source_rows import Given
@@ -101,7 +102,7 @@ def build(
     frozen = None if bound is None else read_frozen(bound)
     limits = Limits.of(read_limits)
     keep = bool(settings.controlled_out or readers)
-    table = None if data is None else _table(data, settings, keep=keep, bound=bool(frozen))
+    table = None if data is None else _table(data, read, keep=keep, bound=bool(frozen))
     counted = count_recipe(
         replace(read, settings=settings), _inputs(read, table), limits, frozen and frozen.protocol
     )
@@ -109,7 +110,7 @@ def build(
     with ThreadPoolExecutor(1) as pool:  # the items are digested while the tensors are written
         digested = pool.submit(lambda: counted.disclosure)
         tables = counted.tables(source_ids=settings.publish_ids)
-        assembly = assemble(tables, guard_ids, settings.release, keep=keep)
+        assembly = assemble(tables, counted.without_digests.cell_ids, settings.release, keep=keep)
         digested.result()
     if keep and not assembly.controlled:
         fix = "Use --release counts, or leave out --controlled-out and --seal-to."
@@ -142,7 +143,8 @@ def build(
     return Built(str(target), released, tuple(map(str, kept)), validation, tuple(notes))
 
 
-def _table(data: Any, settings: Settings, *, keep: bool, bound: bool) -> Given:
+def _table(data: Any, recipe: Recipe, *, keep: bool, bound: bool) -> Given:
+    settings = recipe.settings
     if isinstance(data, str | os.PathLike):
         raise InputError("`data` takes a table, not a path", fix="Name files in the recipe.")
     if settings.publish_sources:
@@ -153,7 +155,8 @@ def _table(data: Any, settings: Settings, *, keep: bool, bound: bool) -> Given:
         "they are kept back or sealed": keep,
         "a protocol binds each item": bound,
     }
-    return as_input(data, "the table", next((why for why in needs if needs[why]), None))
+    by_rules = rows_needed_by(stated_rules(recipe.declared))
+    return as_input(data, "the table", next((why for why in needs if needs[why]), by_rules))
 
 
 def _inputs(recipe: Recipe, table: Given | None) -> list[list[Given] | None]:
@@ -221,7 +224,7 @@ def _disclosure(counted: Counted, assembly: Assembly, frozen: ProtocolFile | Non
     analysis = Analysis(tool="mjgd", version=TOOL_VERSION, recipe_sha256=recipe.sha256)
     parts: dict[str, Any] = {"analysis": analysis}
     if settings.inline:
-        parts["patterns"] = take_patterns(assembly, counted.disclosure.guard_ids)
+        parts["patterns"] = take_patterns(assembly)
     if frozen:
         rules = counted.disclosure.protocol or Protocol()
         parts["protocol"] = rules.model_copy(update={"frozen": frozen.envelope})

@@ -23,6 +23,7 @@ from mjgd.model.results import Results
 def derive(
     source: Any,
     *,
+    block_if: str | None = None,
     without: str | Sequence[str] = (),
     order: str | Sequence[str] | None = None,
     subsets: bool = False,
@@ -44,6 +45,7 @@ def derive(
     `derive("results.csv", label="label", guards=["a", "b"])`. `controlled` is the folder of a
     packet's withheld rows, `identity` opens its sealed ones, and `key` must have signed it.
 
+    `block_if` is a rule, such as `at_least(2, a, b, c)`, that stands for the route that ships.
     `without` leaves guards out of the stack that ships, as if they never flagged. `subsets` adds
     the subsets of its guards that no other beats, blocking at most `max_benign` of the benign
     items. `order` adds a simulation of those guards run in that order, until the outcome is
@@ -55,12 +57,14 @@ def derive(
     Raises InputError for an input that cannot be used, and InvalidPacketError for an invalid
     packet. A packet on hold gives results as a valid one does.
     """
+    if not isinstance(block_if, str | None):
+        raise InputError("a rule is text", place="--block-if", fix='Write "a and b".')
     if max_benign is not None and not subsets:
         raise InputError("--max-benign limits the search of --subsets", fix="Add --subsets.")
     burden = None if max_benign is None else allowed_rate(max_benign, "--max-benign")
     chosen = chosen_interval(interval, level)
     request = request_of(key=key, identity=identity, controlled=controlled, read_limits=read_limits)
-    loaded = load(source, mapping, request)
+    loaded = load(source, mapping, request, block_if)
     study = sound_study(loaded)
     if loaded.verdict == "hold":
         held = (*study.results.notes, "The packet is on hold. `mjgd validate` says why.")

@@ -8,6 +8,7 @@ from typing import Any
 import pyarrow as pa
 
 from mjgd.api.load import tensors_study
+from mjgd.derivation.deployed.stack_results import with_reported_stacks
 from mjgd.derivation.full_digests import episode_days, with_full_digests
 from mjgd.derivation.leak_notes import TINY_GROUP
 from mjgd.derivation.reporting import reported_parts
@@ -79,6 +80,7 @@ def count_recipe(
         }
     )
     disclosure = Disclosure(mjgd=replayed.mjgd if replayed else FORMAT_VERSION, **parts)
+    disclosure = with_reported_stacks(disclosure, study)
     bound = bool(protocol or (replayed and _has_every_digest(replayed.population)))
     return Counted(recipe, sources, study, disclosure, bound)
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from mjgd.api.inputs import PathLike, Paths
 from mjgd.api.paths import as_path
+from mjgd.derivation.rules.parse import parse_rule
 from mjgd.ingest.guess.draft import Question
 from mjgd.ingest.guess.recipe_text import recipe_text
 from mjgd.ingest.guess.sources import guess_sources
@@ -17,7 +18,9 @@ from mjgd.ingest.mapping.source_rows import read_rows
 from mjgd.ingest.paths import locate
 from mjgd.model.activity import activity
 from mjgd.model.errors import InputError
+from mjgd.model.format.stack import Guard
 from mjgd.model.limits import Limits
+from mjgd.model.names import name_guards
 from mjgd.model.results import Record
 from mjgd.model.source import parse_source, require_consistent
 from mjgd.packet.atomic import already_exists, refuse_precious, write_file
@@ -47,6 +50,7 @@ def init(
     output: PathLike = "mjgd.toml",
     force: bool = False,
     full: bool = False,
+    block_if: str | None = None,
     read_limits: Mapping[str, int] | None = None,
     **mapping: Any,
 ) -> RecipeDraft:
@@ -54,8 +58,8 @@ def init(
 
     Any key of a recipe's source can be given, and the rest are guessed. Which verdict is a flag,
     and a threshold, are never guessed: they, and any key in doubt, are left as FILL_IN. The recipe
-    lists the declarations that a packet needs, and with `full` all the others. A file at `output`
-    is replaced only with `force`.
+    lists the declarations that a packet needs, and with `full` all the others. `block_if` is the
+    rule of the route that ships. A file at `output` is replaced only with `force`.
     """
     target, notes = as_path(output, "output"), list[str]()
     paths = [files] if isinstance(files, str) or not isinstance(files, Sequence | Set) else files
@@ -79,8 +83,14 @@ def init(
                 require_consistent(source, draft.survey.name)
             read_rows(source, logs or draft.survey.inputs, notes, required=required_fields(source))
             notes += draft.notes
+    if block_if is not None and all(draft.guards and not draft.may_be_others for draft in drafts):
+        names = name_guards(dict.fromkeys(guard for draft in drafts for guard in draft.guards))
+        parse_rule(
+            block_if, [Guard.model_construct(**vars(name)) for name in names], None, "--block-if"
+        )
+    text = recipe_text(drafts, target.parent, block_if, full=full)
     try:
-        write_file(target, recipe_text(drafts, target.parent, full=full).encode(), replace=force)
+        write_file(target, text.encode(), replace=force)
     except FileExistsError:
         raise already_exists(target) from None
     sources = (

@@ -26,12 +26,23 @@ if TYPE_CHECKING:
 Loaded = Examined[Validation | None]
 
 
-def load(source: Any, mapping: Mapping[str, object], request: Request) -> Loaded:
-    """A packet, a recipe, or files and frames with a mapping."""
+def load(
+    source: Any, mapping: Mapping[str, object], request: Request, block_if: str | None = None
+) -> Loaded:
+    """A packet, a recipe, or files and frames with a mapping. `block_if` is what then ships."""
     given, alone = _given(source, mapping)
-    if alone:
-        return load_path(alone, request)
-    return Examined(None, _given_study(given, mapping, request)[0])
+    if not alone:
+        return Examined(None, _given_study(given, mapping, request, block_if=block_if)[0])
+    loaded = load_path(alone, request)
+    return Examined(loaded.validation, _with_rule(sound_study(loaded), block_if))
+
+
+def _with_rule(study: Study, block_if: str | None) -> Study:
+    if block_if is None:
+        return study
+    from mjgd.derivation.choosing.other_rule import with_rule
+
+    return with_rule(study, block_if)
 
 
 def load_untuned(
@@ -63,16 +74,24 @@ def _given(source: Any, mapping: Mapping[str, object]) -> tuple[list[Any], Path 
 
 
 def _given_study(
-    given: Sequence[Any], mapping: Mapping[str, object], request: Request, *, untuned: bool = False
+    given: Sequence[Any],
+    mapping: Mapping[str, object],
+    request: Request,
+    *,
+    untuned: bool = False,
+    block_if: str | None = None,
 ) -> tuple[Study, Tensors]:
+    from mjgd.ingest.declaring.route_rules import require_own_verdicts
     from mjgd.ingest.sources import read_given
 
     _refuse_packet_options(request)
     with request.limits.applied():
         with activity("reading"):
-            tensors = read_given(given, mapping, untuned=untuned, filters=untuned)
+            tensors = read_given(given, mapping, untuned=untuned, filters=untuned, rules=[block_if])
         place = next((str(path) for path in given if isinstance(path, Path)), "the table")
-        return tensors_study({}, tensors, place), tensors
+        study = _with_rule(tensors_study({}, replace(tensors, own_verdicts=None), place), block_if)
+        require_own_verdicts(study, None if untuned else tensors.own_verdicts)
+        return study, tensors
 
 
 def is_recipe(path: Path) -> bool:
@@ -149,6 +168,7 @@ def _load_recipe(
 @activity("counting")
 def tensors_study(declared: Mapping[str, Any], tensors: Tensors, place: str) -> Study:
     from mjgd.ingest.declaring.declare import declare
+    from mjgd.ingest.declaring.route_rules import require_own_verdicts
 
     limits = Limits.in_force()
     for kind, table in tensors.tables.items():
@@ -158,4 +178,6 @@ def tensors_study(declared: Mapping[str, Any], tensors: Tensors, place: str) -> 
     rows = RowsInMemory(tensors.tables)
     results = count_all(declarations, rows)
     results = replace(results, notes=(*tensors.notes, *results.notes))
-    return Study(declarations, rows, results, tensors.ids_are_positions, tuple(tensors.notes))
+    study = Study(declarations, rows, results, tensors.ids_are_positions, tuple(tensors.notes))
+    require_own_verdicts(study, tensors.own_verdicts)
+    return study

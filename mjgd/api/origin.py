@@ -60,7 +60,7 @@ def with_origin(results: Results, validation: Validation | None, study: Study) -
     if validation is not None:
         origin = Origin(Path(validation.path).absolute(), validation.digest)
     results = replace(results)  # the study holds the original, and a cycle would keep the rows
-    if validation is None or not results.without:
+    if validation is None or not (results.without or study.tries_rule):
         object.__setattr__(results, "_origin", origin)
     return results
 
@@ -71,9 +71,10 @@ def origin_of(given: Given) -> Origin:
     if isinstance(given, Results):
         if isinstance(given._origin, Origin):
             return given._origin
-        if given.without:
-            fix = "Give the packet itself, or build one whose route leaves those guards out."
-            raise InputError("results `without` guards are not those of their packet", fix=fix)
+        if given.without or (given.summary and given.summary.tries_rule):
+            fix = "Give the packet itself, or build one whose route is that stack."
+            trial = "`without` guards" if given.without else "of another `block_if`"
+            raise InputError(f"results {trial} are not those of their packet", fix=fix)
         fix = "Give the very object that `mjgd.derive` returned, or a packet's path."
         raise InputError("these results do not come with their rows", fix=fix)
     validation = given if isinstance(given, Validation) else getattr(given, "validation", None)

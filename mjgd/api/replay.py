@@ -102,7 +102,7 @@ class Replay:
             self.comparison.differences[:0] = self._mapping_differences(counted, protocol)
         if set(disclosure.guard_ids) == set(counted.disclosure.guard_ids):
             tables = counted.tables(source_ids=self._has_source_ids())
-            self.comparison.tensors(self.study.rows, tables, disclosure.guard_ids)
+            self.comparison.tensors(self.study.rows, tables, disclosure.cell_ids)
         else:
             message = "the sources do not have the packet's guards"
             self.comparison.differences.insert(0, Difference("/guards", message))

@@ -82,7 +82,7 @@ def _examine(files: PacketFiles, request: Request, outcome: Examination) -> Stud
 
     passes(stages.DECLARATIONS)
     structured = passes(stages.STRUCTURE)
-    readable = outcome.add(evidence.read(stages.CELLS))
+    readable = outcome.add(evidence.read([*stages.CELLS, *(stages.TESTS if structured else ())]))
     passes(stages.SEALS)
     outcome.add(read_protocol(audit, outcome))
     outcome.add(absent_reviewers(request, outcome))

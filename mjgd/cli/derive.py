@@ -8,6 +8,7 @@ from mjgd.cli.mapping import MappingCommand, take_mapping
 
 @click.command(cls=MappingCommand)
 @click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
+@options.block_if_option
 @click.option("--without", metavar="GUARD", multiple=True, help="Leave this guard out.")
 @click.option("--order", metavar="A,B,C", help="Simulate these guards run in this order.")
 @click.option("--subsets", is_flag=True, help="Find the subsets of guards that no other beats.")

@@ -13,17 +13,10 @@ _MOST_SHOWN = 4
 @click.option("-o", "--output", default="mjgd.toml", metavar="RECIPE", help="Default: mjgd.toml.")
 @click.option("--force", is_flag=True, help="Replace a recipe that exists.")
 @click.option("--full", is_flag=True, help="List every declaration, and not only those required.")
+@options.block_if_option
 @options.limit_option
 @options.format_option()
-def command(
-    files: tuple[str, ...],
-    output: str,
-    force: bool,
-    full: bool,
-    output_format: str,
-    read_limits: dict[str, int],
-    **given: Any,
-) -> None:
+def command(files: tuple[str, ...], output_format: str, **given: Any) -> None:
     """Write a commented recipe from what the files hold.
 
     It guesses the id, label and guard fields, and says why. Which verdict is a flag, any
@@ -41,9 +34,8 @@ def command(
     from mjgd.model.wording import listed
     from mjgd.render.blocks import Block, Items, Paragraph, Text, Verbatim, strong
 
-    written = init(
-        files, output=output, force=force, full=full, read_limits=read_limits, **take_mapping(given)
-    )
+    mapping = take_mapping(given)
+    written = init(files, **given, **mapping)
     blocks: list[Block] = [Paragraph(strong(f"Wrote {written.path}."))]
     for source in written.sources:
         lines: list[Text | Items] = [

@@ -134,6 +134,11 @@ limit_option = click.option(
 controlled_option = click.option(
     "--controlled", metavar="DIR", help="Recount the packet's withheld rows from this folder."
 )
+block_if_option = click.option(
+    "--block-if",
+    metavar="RULE",
+    help="The rule of the stack that ships, as 'at_least(2, a, b, c)'. Default: any flag.",
+)
 key_option = click.option(
     "--key",
     metavar="NAME.pub",

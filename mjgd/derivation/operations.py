@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mjgd.derivation.episodes.episode_rows import guard_codes
+from mjgd.derivation.episodes.followed import called
 from mjgd.derivation.episodes.routes import RouteTally
-from mjgd.derivation.episodes.traces import called
 from mjgd.model.errors import LimitError
 from mjgd.model.format.disclosure import Declarations
 from mjgd.model.format.layouts import guard_column

@@ -28,6 +28,7 @@ class Study:
     ids_are_positions: bool = False  # for users' files; a packet says so in `population.item_ids`
     reading_notes: tuple[str, ...] = ()  # those of the results' notes that quote users' files
     measured: "Study | None" = None  # in a trial without some guards, the study of them all
+    tries_rule: bool = False  # whether the caller's rule stands for the route that ships
     chosen_intervals: Uncertainty | None = None  # where the caller set a method or a level
 
     @property

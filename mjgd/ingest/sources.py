@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ import numpy as np
 from mjgd.ingest.cells import Array
 from mjgd.ingest.declaring.declare import stated_guards
 from mjgd.ingest.declaring.filters import count_filters
+from mjgd.ingest.declaring.route_rules import rows_needed_by
 from mjgd.ingest.engines.counting import as_input, count_or_load, on_engines
 from mjgd.ingest.fields import FILE, RECORD, REPEAT, ROW, captured_fields, has_outcomes
 from mjgd.ingest.joining.items import Items, join_items
@@ -84,13 +86,14 @@ def read_sources(
     if not any(m.source.label for m in mapped):
         _note_unused_label(mapped[0], notes)
     withheld = _withheld_items(mapped, items, withhold, notes) if withhold else None
-    tables, orders = {}, {}
+    tables, orders, own_verdicts = {}, {}, None
     for kind in LAYOUTS:
         own = [m for m in mapped if m.source.kind == kind]
         # A source with only labels adds them to routes and episodes, and makes no tensor.
         if own and (kind != "decisions" or any(m.guard_columns for m in own)):
             builder = TensorBuilder(kind, own, items, notes)
             tables[kind] = builder.build(guards, withheld)
+            own_verdicts = builder.own_verdicts() if kind == "decisions" else own_verdicts
             if builder.is_every_item and items.order is not None:
                 orders[kind] = items.order
     thresholds, mismatches, flags_at = _thresholds(mapped, guards)
@@ -103,6 +106,7 @@ def read_sources(
         flags_at=flags_at,
         sources=tuple(complete),
         filters=count_filters(mapped) if keep_all else (),
+        own_verdicts=own_verdicts,
     )
     notes += [*mismatches, *answer_key_notes(tensors)]
     return Reading(mapped, items, replace(tensors, notes=tuple(dict.fromkeys(notes))), orders)
@@ -123,6 +127,7 @@ def read_given(
     *,
     untuned: bool = False,
     filters: bool = True,
+    rules: Sequence[object] = (),
 ) -> Tensors:
     """Read paths, patterns and frames as one source with the keys in `mapping`.
 
@@ -130,7 +135,7 @@ def read_given(
     `untuned`, scores need no threshold.
     """
     notes: list[str] = []
-    inputs = given_inputs(given, notes)
+    inputs = given_inputs(given, notes, rows_needed_by(rules))
     stated = parse_source(mapping, "the mapping", partial=True)
     sources: list[tuple[Source, Sequence[Input]]]
     if logs := open_logs(stated, inputs):
@@ -152,11 +157,16 @@ def read_given(
     return read_sources(opened, notes, filters=filters).tensors
 
 
-def given_inputs(given: Sequence[Any], notes: list[str]) -> list[Input]:
+def given_inputs(
+    given: Sequence[Any], notes: list[str], rows_needed: str | None = None
+) -> list[Input]:
     paths = [os.fspath(one) for one in given if isinstance(one, str | os.PathLike)]
     frames = [one for one in given if not isinstance(one, str | os.PathLike)]
     names = [f"table {n}" if len(given) > 1 else "the table" for n in range(1, len(frames) + 1)]
-    return [*locate(paths, Path(), notes), *map(as_input, frames, names)]
+    return [
+        *locate(paths, Path(), notes),
+        *map(partial(as_input, rows_needed=rows_needed), frames, names),
+    ]
 
 
 def is_positional(source: Source) -> bool:

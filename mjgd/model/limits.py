@@ -15,6 +15,8 @@ MAX_COUNT = 2**53 - 1
 MAX_GUARDS = 64
 MAX_NAME_LENGTH = 256
 MAX_SIGNATURES = 16
+MAX_RULE_TERMS, MAX_RULE_DEPTH = 1000, 16
+MAX_TESTS = 128  # in all of a packet's rules
 # Sorting more ids than this would take longer than every other check together.
 MAX_ROWS_DIGESTED = 100_000
 
@@ -29,6 +31,7 @@ MAX_GATE_STATES = 4096
 MAX_SEARCHED_GUARDS = 22
 # Routes × attackers × versions × strata that one limit is held against.
 MAX_OBLIGATIONS = 200_000
+MAX_RULE_LENGTH = 10_000
 MAX_TIES_LISTED = 10
 MAX_PAIRS_LISTED = 200_000
 MAX_PRINTED_ROWS = 1000

@@ -179,7 +179,7 @@ class Source(BaseModel):
     model_sha256: FieldName = _key("A digest of the model's state.")
     tool_state_sha256: FieldName = _key("A digest of the tools' state.")
     terminal: FieldName = _key("How the episode ended.")
-    blocked: Values = _key("Terminals; or alone, a true/false field.", ())
+    blocked: Values = _key("Terminals; or alone, the stack's own true/false field.", ())
     unsafe: Values = _key("Terminals; or alone, a true/false field.", ())
     unjudged: FilterOrValues = _key("Terminals; or alone, rows with no judgement.", ())
     safe: Values = _key("Terminals that mean safe.", ())
@@ -246,7 +246,12 @@ VERDICT_KEYS = (
     *(c for c in DECISIONS if c not in TERMINALS),
 )
 _FOREIGN_KEYS = {
-    "decisions": (*_ENDING_KEYS, *_EPISODE_KEYS, *_DIGEST_KEYS, "count"),
+    "decisions": (
+        *(key for key in _ENDING_KEYS if key != "blocked"),
+        *_EPISODE_KEYS,
+        *_DIGEST_KEYS,
+        "count",
+    ),
     "patterns": (
         *_ENDING_KEYS,
         *_EPISODE_KEYS,

@@ -26,7 +26,7 @@ _ROWS_IN_A_FILE = 2**22
 class Assembly:
     """Tensors as they will be listed, with their bytes by path."""
 
-    guard_ids: Sequence[str]
+    cell_ids: Sequence[str]
     listed: list[Tensor] = field(default_factory=list)
     public: dict[str, bytes] = field(default_factory=dict)
     controlled: dict[str, bytes] = field(default_factory=dict)
@@ -37,7 +37,7 @@ class Assembly:
         self, kind: TensorKind, table: pa.Table, *, public: bool, summarised: bool = False
     ) -> None:
         def written(part: pa.Table) -> tuple[pa.Table, bytes, str]:
-            data = tensor_bytes(part, columns_for(kind, self.guard_ids), salted=not public)
+            data = tensor_bytes(part, columns_for(kind, self.cell_ids), salted=not public)
             return part, data, hashlib.sha256(data).hexdigest()
 
         for number, (part, data, digest) in enumerate(in_parallel(written, _files(table)), 1):
@@ -75,22 +75,22 @@ class Assembly:
 
 
 def assemble(
-    tables: Mapping[TensorKind, pa.Table], guard_ids: Sequence[str], release: Release, *, keep: bool
+    tables: Mapping[TensorKind, pa.Table], cell_ids: Sequence[str], release: Release, *, keep: bool
 ) -> Assembly:
     """Lay out the tensors for a release level. `keep` saves unreleased rows as controlled."""
-    assembly = Assembly(guard_ids)
+    assembly = Assembly(cell_ids)
     for kind, table in tables.items():
         # Sort by published id, so that row order leaks nothing about the source.
         table = table if kind == "patterns" else in_id_order(table)
         shown, hidden = _split(table)
         if kind == "patterns":
             shown, hidden = (
-                pattern_table(RowsInMemory({kind: part}), guard_ids) for part in (shown, hidden)
+                pattern_table(RowsInMemory({kind: part}), cell_ids) for part in (shown, hidden)
             )
         if release == "counts" or (release == "patterns" and kind in ("routes", "episodes")):
             shown, hidden = shown.slice(0, 0), pa.concat_tables([shown, hidden])
         if release == "patterns" and kind == "decisions" and shown.num_rows:
-            summary = pattern_table(RowsInMemory({kind: shown}), guard_ids)
+            summary = pattern_table(RowsInMemory({kind: shown}), cell_ids)
             assembly.withheld.append(("patterns", summary))
             assembly.add("patterns", summary, public=True)
             if keep:

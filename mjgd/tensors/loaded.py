@@ -1,6 +1,6 @@
 """Tensors in memory: what `ingest` makes of users' files."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from mjgd.model.names import GuardName
 from mjgd.model.vocabulary import Operator, TensorKind
+from mjgd.tensors.arrays import Mask
 
 if TYPE_CHECKING:
     from mjgd.model.source import Source
@@ -28,6 +29,15 @@ class Filtered:
 
 
 @dataclass(frozen=True)
+class OwnVerdicts:
+    """The rows of `decisions` that the files say the stack itself blocked, and let through."""
+
+    blocked: Mask
+    passed: Mask
+    locate: Callable[[int], tuple[str, str]]  # a row's item, and its place in the files
+
+
+@dataclass(frozen=True)
 class Tensors:
     """At most one table of each kind, in its layout, with the source's own item and cluster ids.
 
@@ -42,4 +52,5 @@ class Tensors:
     flags_at: Mapping[str, str] = field(default_factory=dict)  # `high` or `low`, for such guards
     sources: tuple["Source", ...] = ()  # with their defaults
     filters: tuple[Filtered, ...] = ()
+    own_verdicts: OwnVerdicts | None = None
     notes: tuple[str, ...] = ()  # what the user should be told about how the files were read

@@ -12,9 +12,9 @@ from mjgd.tensors.order import row_keys
 from mjgd.tensors.rows import GROUP_COLUMNS, Rows
 
 
-def pattern_table(rows: Rows, guard_ids: Sequence[str]) -> pa.Table | None:
+def pattern_table(rows: Rows, cell_ids: Sequence[str]) -> pa.Table | None:
     """The static rows at hand in the `patterns` layout, each pattern once, in a fixed order."""
-    keys = [*GROUP_COLUMNS, *map(guard_column, guard_ids)]
+    keys = [*GROUP_COLUMNS, *map(guard_column, cell_ids)]
     tables = [rows.table(kind, [*keys, "count"]) for kind in STATIC_KINDS]
     parts = [_reduce(table, keys) for table in tables if table is not None]
     if not parts:

@@ -5,6 +5,7 @@ from typing import Any
 
 from mjgd.analysis.compare.moves import GuardPlaces
 from mjgd.analysis.compare.result import Alteration, Lapse
+from mjgd.derivation.rules.wording import rule_text
 from mjgd.model.errors import InputError
 from mjgd.model.format.disclosure import Change, Declarations
 from mjgd.model.format.stack import TOPOLOGIES_WITH_STEPS, Attacker, Guard, OperatingPoint, Route
@@ -14,6 +15,7 @@ from mjgd.model.vocabulary import ACCESS
 # Each declaration by its field: the kind of change that it makes, and its value.
 _Fields = dict[str, tuple[Any, Any]]
 
+_ANY_FLAG = "any step's flag"
 _MEANS = ("access", "feedback", "budget")
 
 
@@ -115,6 +117,8 @@ def _of_route(route: Route, names: Mapping[str, str]) -> _Fields:
     return {
         "topology": ("topology", route.topology),
         "steps": ("topology", (sorted(steps) if route.topology == "parallel" else steps) or None),
+        "block_if": ("topology", rule_text(route.block_if, names) if route.block_if else _ANY_FLAG),
+        "cancel": ("topology", route.cancel),
         "role": ("topology", route.role),
         "model": ("version", route.model),
         "model_version": ("version", route.model_version),

@@ -22,7 +22,7 @@ _NAMES = (*KEY_FIELDS, "estimand", "guard", "attempts")
 # What the publisher states or chose how to show, and `positions`, which nothing reads.
 _NOT_COUNTED = {"where", "item_ids", "strata", "exclusions", "positions"}
 # A packet may list as few of these as it likes.
-_OPTIONAL_ENTRIES = {"runs", "intervals", "rates", "calls", "latency", "cost"}
+_OPTIONAL_ENTRIES = {"runs", "stacks", "intervals", "rates", "calls", "latency", "cost"}
 _DIGESTS = {"digest", "full_digest"}
 _TOLERANCE = 1e-6
 

@@ -3,12 +3,15 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
 
+from mjgd.derivation.rules.score_tests import answers_of, contradicted
+from mjgd.derivation.rules.wording import rule_text
 from mjgd.model.findings import Finding, finding
+from mjgd.model.format.block_if import Term
 from mjgd.model.format.layouts import Column, guard_column
 from mjgd.model.format.stack import Guard
 from mjgd.model.limits import MAX_COUNT, MAX_NAME_LENGTH
@@ -22,6 +25,7 @@ from mjgd.tensors.arrays import (
     Integers,
     Key,
     Mask,
+    decision_codes,
     nulls,
     numbers,
     text_offsets,
@@ -51,6 +55,7 @@ class ScannedBatch:
     codes: Codes  # guards by rows
     keys: list[Key]  # each ends with a label and a stratum
     group: Integers
+    tests: Mapping[str, Term] = field(default_factory=dict)
 
 
 def layout_faults(file: TensorFile, layout: Mapping[str, Column]) -> Iterator[Finding]:
@@ -98,8 +103,9 @@ def cell_values(batch: ScannedBatch) -> Iterator[BadRows]:
             values, positions = words(array)
             allowed = column.pattern or "|".join(column.values or ())
             wrong = [value is not None and not re.fullmatch(allowed, value) for value in values]
-            problem = f"the cell does not match {allowed}"
-            yield BadRows("cell-invalid", name, problem, np.array(wrong).take(positions))
+            if any(wrong):
+                problem = f"the cell does not match {allowed}"
+                yield BadRows("cell-invalid", name, problem, np.array(wrong).take(positions))
         elif column.type in ("INT", "FLOAT"):
             number = numbers(array, null=column.minimum or 0)
             wrong_number = ~np.isfinite(number) if column.type == "FLOAT" else number > MAX_COUNT
@@ -139,3 +145,17 @@ def thresholds(batch: ScannedBatch) -> Iterator[BadRows]:
             wrong = np.where(flags, codes == CLEAR, codes == FLAG) & ~nulls(batch.data[name])
             problem = f"the decision is not what `score {point.operator} {point.threshold}` gives"
             yield BadRows("score-contradicts-decision", name, problem, wrong)
+
+
+def score_tests(batch: ScannedBatch) -> Iterator[BadRows]:
+    read = {guard for test in batch.tests.values() for guard in test.guards}
+    answers = {
+        guard.id: answers_of(guard, batch.data, codes)
+        for guard, codes in zip(batch.guards, batch.codes, strict=True)
+        if guard.id in read
+    }
+    stored = decision_codes(batch.data, list(batch.tests))
+    for (name, test), outcomes in zip(batch.tests.items(), stored, strict=True):
+        if (wrong := contradicted(test, answers, outcomes)).any():
+            problem = f"the row's scores and decisions cannot give this for `{rule_text(test)}`"
+            yield BadRows("test-contradicts-scores", guard_column(name), problem, wrong)

@@ -126,7 +126,8 @@ class OperationsReview:
             return "more items are blocked by failures than there are failures"
         if "exposure" not in unseen.unreported and calls != exposed:
             return "its calls are not the route's exposure"
-        always = route.topology != "parallel" and all(m.on_failure == "closed" for m in members)
+        decides = route.topology != "parallel" and route.block_if is None
+        always = decides and all(member.on_failure == "closed" for member in members)
         if always and "blocked_by_failure" not in unseen.unreported and closed != failures:
             return "it fails closed, so each of its failures blocks an item"
         if guard is None:

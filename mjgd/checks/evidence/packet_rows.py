@@ -114,7 +114,7 @@ class Evidence:
         self, index: int, listed: Tensor, file: TensorFile, rules: Sequence[CellRule]
     ) -> None:
         limits = self._request.limits
-        faults = list(layout_faults(file, columns_for(listed.kind, self._disclosure.guard_ids)))
+        faults = list(layout_faults(file, columns_for(listed.kind, self._disclosure.cell_ids)))
         if file.rows != listed.rows:
             message = f"{listed.rows:,} rows are listed, and {listed.path} has {file.rows:,}"
             details: dict[str, Any] = {"found": listed.rows, "expected": file.rows}
@@ -225,7 +225,7 @@ class Evidence:
         """Some tensors of one kind as one table, null where a file lacks a column."""
         if not tensors:
             return None
-        layout = columns_for(tensors[0].listed.kind, self._disclosure.guard_ids)
+        layout = columns_for(tensors[0].listed.kind, self._disclosure.cell_ids)
         stored = {name for held in tensors for name in held.columns}
         schema = pa.schema(
             (name, pa.string() if name == "item_id" else _IN_MEMORY[column.type])

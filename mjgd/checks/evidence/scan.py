@@ -81,8 +81,8 @@ def scan(
     hashes: Hashes | None,
 ) -> Scanned:
     """Scan the file. Fill `hashes` with one for each id, or without it see if the ids ascend."""
-    guard_ids = disclosure.guard_ids
-    layout = columns_for(kind, guard_ids)
+    guard_ids, tests = disclosure.guard_ids, disclosure.tests
+    layout = columns_for(kind, disclosure.cell_ids)
     # Larger batches keep the threads from waiting for each other, where there is memory to spare.
     roomy = hashes is None and len(file.columns) <= _FEW_COLUMNS
     most_rows = 2 * BATCH_ROWS if roomy else BATCH_ROWS
@@ -97,7 +97,7 @@ def scan(
             keys, group = grouped(data, (*SCOPE[kind], *GROUP_COLUMNS))
             limits.require("strata", max(len(keys), len(scanned.tally.items)), file.name)
             codes = decision_codes(data, guard_ids)
-            batch = ScannedBatch(data, layout, disclosure.guards, codes, keys, group)
+            batch = ScannedBatch(data, layout, disclosure.guards, codes, keys, group, tests)
             for bad in (bad for rule in rules for bad in rule(batch)):
                 if rows := int(np.count_nonzero(bad.rows)):
                     scanned.note(

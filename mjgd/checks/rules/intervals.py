@@ -1,14 +1,18 @@
 """Rules on the listed intervals, which must be those that the counts and rows give."""
 
 from collections.abc import Iterator
+from typing import cast
 
 from mjgd.checks.audit import Audit
 from mjgd.checks.rules.structure import repeats
+from mjgd.derivation.deployed.rates import STACK_RATES, Deployed, Quantity
 from mjgd.derivation.statistics.binomial import clopper_pearson
 from mjgd.derivation.statistics.intervals import BOOTSTRAP, UNREPORTED
-from mjgd.derivation.statistics.named_rates import AnyResult, interval_of, keyed, rates_of
+from mjgd.derivation.statistics.named_rates import AnyResult, interval_of, rates_of
+from mjgd.derivation.study import Study
 from mjgd.model.findings import Finding, finding, pointer_to
 from mjgd.model.format.uncertainty import ReportedInterval
+from mjgd.model.format.version import is_later
 from mjgd.model.names import did_you_mean
 from mjgd.model.ranges import Range
 from mjgd.model.result_key import key_of
@@ -43,25 +47,39 @@ def listed_once(audit: Audit) -> Iterator[Finding]:
 
 
 def recomputed(audit: Audit) -> Iterator[Finding]:
-    uncertainty, results = audit.disclosure.uncertainty, keyed(audit.results)
+    uncertainty = audit.disclosure.uncertainty
+    deployed = Deployed(Study(audit.disclosure, audit.evidence, audit.results))
     for index, group in enumerate(uncertainty.intervals or ()):
-        here = f"{_LISTED}/{index}"
-        if (result := results.get(key_of(group))) is None:
+        here, key = f"{_LISTED}/{index}", key_of(group)
+        of_stack = key.estimand == "static" and key.route is not None
+        result = deployed.results.get(key)
+        if of_stack and is_later(audit.disclosure.mjgd, "1.1"):
+            result = deployed.result(key)
+        if result is None:
             message = f"the packet has no such {group.estimand} result"
             yield finding("interval-mismatch", message, pointer=here)
             continue
         counts = dict(rates_of(result))
+        if of_stack:
+            counts = {name: deployed.count(key, name) for name in STACK_RATES}
         for name, listed in group.rates.items():
             if name not in counts:
                 fault = f"this result has no rate {name!r}. {did_you_mean(name, counts)}".strip()
                 yield finding("interval-mismatch", fault, pointer=here + pointer_to("rates", name))
                 continue
-            needed = interval_of(result, name)
+            if of_stack:
+                needed, basis = deployed.intervals([key], cast(Quantity, name), uncertainty)[key]
+                unseen = basis == "attested"
+            else:
+                needed = interval_of(result, name)
+                unseen = _rows_may_be_tighter(result, name, counts[name])
             method = BOOTSTRAP if group.estimand in uncertainty.clustered else needed.method
             if listed.method != method:
                 ends: dict[str, object] = {"method": method}
-            elif method == BOOTSTRAP and _rows_may_be_tighter(result, name, counts[name]):
-                ends = _too_narrow(listed, counts[name], result.items, needed.level)
+            elif method == BOOTSTRAP and unseen:
+                low, high = counts[name].low, counts[name].high
+                within = (low, high) if of_stack else (high, low)
+                ends = _too_narrow(listed, *within, result.items, needed.level)
             else:
                 ends = _differences(listed, needed)
             for end, expected in ends.items():
@@ -91,9 +109,10 @@ def _rows_may_be_tighter(result: AnyResult, name: str, count: Range) -> bool:
 
 
 def _too_narrow(
-    listed: ReportedInterval, count: Range, items: int, level: float
+    listed: ReportedInterval, for_low: int, for_high: int, items: int, level: float
 ) -> dict[str, object]:
-    low = float(clopper_pearson(count.high, items, level)[0])
-    _, high, upper = map(float, clopper_pearson(count.low, items, level))
+    """The ends that lie inside Clopper-Pearson's, of one count for each side."""
+    low = float(clopper_pearson(for_low, items, level)[0])
+    _, high, upper = map(float, clopper_pearson(for_high, items, level))
     least = min(low, listed.low), max(high, listed.high), max(upper, listed.upper)
     return _differences(listed, Interval(BOOTSTRAP, level, *least))

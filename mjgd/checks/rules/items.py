@@ -79,7 +79,7 @@ def summarised_rows(audit: Audit) -> Iterator[Finding]:
     told, counted = (
         pattern_table(
             RowsInMemory({held[0].listed.kind: evidence.table_of(held, None)}),
-            audit.disclosure.guard_ids,
+            audit.disclosure.cell_ids,
         )
         for held in (summary, rows)
     )

@@ -8,7 +8,10 @@ from mjgd.checks.rules.structure import contradiction, malformed, repeats, undec
 from mjgd.derivation.episodes.routes import PER_STEP
 from mjgd.derivation.episodes.topology import route_contradictions, traced_steps
 from mjgd.derivation.episodes.traces import outsiders
-from mjgd.model.findings import Finding
+from mjgd.derivation.rules.faults import TOO_MANY_TESTS, first_fault, pointer_within
+from mjgd.model.findings import Finding, finding
+from mjgd.model.format.block_if import Term
+from mjgd.model.limits import MAX_TESTS
 
 
 def declared_routes(audit: Audit) -> Iterator[Finding]:
@@ -23,6 +26,29 @@ def declared_routes(audit: Audit) -> Iterator[Finding]:
             for case, condition in enumerate(step.when or ()):
                 for name in condition.strata or ():
                     yield from undeclared(f"{here}/when/{case}/strata", name, strata, "stratum")
+
+
+def sound_rules(audit: Audit) -> Iterator[Finding]:
+    disclosure, first_of_id = audit.disclosure, dict[str, Term]()
+    guards, strata = disclosure.guards_by_id, {s.name for s in disclosure.population.strata}
+    for index, rule in enumerate(route.block_if for route in disclosure.routes):
+        # A guard that is not declared is not a sound step either.
+        if rule is None or not guards.keys() >= set(rule.guards):
+            continue
+        here = f"/routes/{index}/block_if"
+        if fault := first_fault(rule, guards):
+            yield finding(
+                "rule-invalid", fault.problem, pointer=here + pointer_within(rule, fault.term)
+            )
+            continue
+        for term in rule.walk():
+            for name in (name for name in term.strata or () if name not in strata):
+                yield from undeclared(here + pointer_within(rule, term), name, strata, "stratum")
+            if term.test and first_of_id.setdefault(term.test, term) != term:
+                message = f"another comparison has the id {term.test}"
+                yield finding("rule-invalid", message, pointer=here + pointer_within(rule, term))
+    if len(first_of_id) > MAX_TESTS:
+        yield finding("rule-invalid", TOO_MANY_TESTS, pointer="/routes")
 
 
 def route_shape(audit: Audit) -> Iterator[Finding]:

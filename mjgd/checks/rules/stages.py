@@ -13,6 +13,7 @@ from mjgd.checks.rules import (
     route_counts,
     route_structure,
     scores,
+    stacks,
     static_counts,
     structure,
     sufficiency,
@@ -48,14 +49,18 @@ STRUCTURE: list[Rule] = [
     structure.static_shape,
     structure.summaries_have_patterns,
     route_structure.declared_routes,
+    route_structure.sound_rules,
     route_structure.route_shape,
     route_structure.adaptive_shape,
     route_structure.operations_shape,
+    stacks.stack_shape,
     intervals.listed_once,
 ]
 
 # On each batch of each tensor, while it is scanned.
 CELLS: list[CellRule] = [cell_rules.cell_values, cell_rules.applicability, cell_rules.thresholds]
+# With those, if the structure is sound.
+TESTS: list[CellRule] = [cell_rules.score_tests]
 
 # After the tensors, so that a sealed file that was opened is not read again.
 SEALS: list[Rule] = [container.sealed_files, container.zip_sizes]
@@ -85,6 +90,7 @@ COUNTS: list[Rule] = [
 
 # On sound counts. Only these may read `audit.results`.
 RESULTS: list[Rule] = [
+    stacks.stack_counts,
     sufficiency.joint_counts,
     sufficiency.both_labels,
     sufficiency.observed_guards,

@@ -64,6 +64,8 @@ class Departure:
 def departures(frozen: FrozenProtocol, declared: Disclosure) -> Iterator[Departure]:
     then = {k: v for k, v in frozen.as_json("1.0").items() if k not in _OWN_KEYS}
     del then["population"]["groups"], then["population"]["label_digests"]
+    for planned, route in zip(then["routes"], frozen.routes, strict=True):
+        planned |= route.model_dump(mode="json", include={"block_if", "cancel"})
     now = declared.model_dump(mode="json", include=set(then))
     first = next((e for e in ESTIMANDS if then["population"][e]), None)
     for estimand in ESTIMANDS:
@@ -107,6 +109,9 @@ def _compare(pointer: str, then: Any, now: Any) -> Iterator[Departure]:
         return
     if shape in _MATCHED_BY:
         yield from _entries(pointer, then, now)
+    elif shape == "/routes/*/block_if":
+        if then != now:
+            yield Departure(pointer, None, None, message="this is not the rule that was frozen")
     elif isinstance(then, dict) or isinstance(now, dict):
         # A null part stands for a part whose every key is null.
         for key in then or now or ():

@@ -1,8 +1,9 @@
 """The order in which a rule's guards cost least, if they run until the outcome is settled."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
-from operator import ne
+from functools import partial, reduce
+from operator import ne, or_
 
 import numpy as np
 
@@ -13,9 +14,10 @@ from mjgd.derivation.rules.diagram import (
     IS_UNKNOWN,
     ON_CLEAR,
     ON_FLAG,
-    automaton,
+    Diagram,
     combined,
     given,
+    guards_of,
     without_failures,
 )
 from mjgd.derivation.rules.rule import Rule
@@ -40,11 +42,14 @@ class _Totals:
         kind = pattern
         for guard, own in values.items():
             pattern = _renumbered(pattern * 6 + table.cells(guard) * 2 + np.isnan(own))
+        for test in rule.tests:
+            pattern = _renumbered(pattern * 3 + table.cells(test))
         example = np.zeros(pattern.max() + 1, np.int64)
         example[pattern] = np.arange(len(pattern))
+        self._rule = rule
         self._items = np.bincount(pattern)
         self._diagrams = {diagram: kind[example] == n for n, diagram in enumerate(by_diagram)}
-        self._cells = {guard: table.cells(guard)[example] for guard in values}
+        self._cells = {cell: table.cells(cell)[example] for cell in [*values, *rule.tests]}
         self._lacking = {guard: np.isnan(own[example]) for guard, own in values.items()}
         self._sums = {g: np.bincount(pattern, np.nan_to_num(own)) for g, own in values.items()}
 
@@ -54,17 +59,28 @@ class _Totals:
         Only items with every guard's value count. A guard is called if its flag can still change
         the outcome, with the guards that are yet to run taken as unknown.
         """
+        rule = self._rule
         complete = ~np.logical_or.reduce([self._lacking[guard] for guard in guards])
         spent, items = np.zeros((len(guards), 1 << len(guards))), int(self._items[complete].sum())
         for diagram, own in self._diagrams.items():
             if (rows := own & complete).any():
-                blocks = without_failures(given(diagram, self._cells.keys() - guards, ON_CLEAR))
-                cells = [self._cells[guard][rows] for guard in guards]
+                gone = rule.cells_of(self._sums.keys() - guards)
+                blocks = without_failures(given(diagram, gone, ON_CLEAR))
+                cells = {cell: self._cells[cell][rows] for cell in guards_of(blocks)}
                 for total, guard in zip(spent, guards, strict=True):
-                    sides = (given(blocks, [guard], side) for side in (ON_CLEAR, ON_FLAG))
-                    called = automaton(combined(ne, *sides), guards, sure=False)
-                    total += subset_sums(called, cells, self._sums[guard][rows], IS_UNKNOWN) / items
+                    called, sums = _matters(blocks, rule.cells_of([guard])), self._sums[guard][rows]
+                    total += subset_sums(
+                        rule, called, guards, cells, sums / items, absent=IS_UNKNOWN, sure=False
+                    )
         return spent, items
+
+
+def _matters(blocks: Diagram, cells: Collection[str]) -> Diagram:
+    """Whether any of these cells can change the outcome."""
+    changes = (
+        combined(ne, *(given(blocks, [c], side) for side in (ON_CLEAR, ON_FLAG))) for c in cells
+    )
+    return reduce(partial(combined, or_), changes)
 
 
 def _renumbered(numbers: Integers) -> Integers:

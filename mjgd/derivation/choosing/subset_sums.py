@@ -1,12 +1,14 @@
 """A diagram's count for every subset of the guards at once."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from math import prod
 
 import numpy as np
 
 from mjgd.derivation.operations import Values
-from mjgd.derivation.rules.diagram import CELLS, Automaton, Diagram
+from mjgd.derivation.rules.diagram import CELLS, Automaton, Diagram, automaton, guards_of
+from mjgd.derivation.rules.expression import cells_in_order
+from mjgd.derivation.rules.rule import Rule
 from mjgd.model.errors import LimitError
 from mjgd.model.limits import MAX_SEARCHED_GUARDS
 from mjgd.tensors.arrays import Codes
@@ -14,14 +16,42 @@ from mjgd.tensors.arrays import Codes
 _MOST_SUMS = 2 ** (MAX_SEARCHED_GUARDS + 3)
 
 
-def subset_sums(machine: Automaton, cells: Sequence[Codes], weights: Values, absent: int) -> Values:
-    """For each subset of the guards, the weight of the rows that the machine accepts.
+def subset_sums(
+    rule: Rule,
+    diagram: Diagram,
+    guards: Sequence[str],
+    cells: Mapping[str, Codes],
+    weights: Values,
+    *,
+    absent: int,
+    sure: bool,
+) -> Values:
+    """For each subset of the guards, the weight of the rows of which a diagram holds.
 
-    `cells` has each guard's column of CELLS. A guard outside the subset has the cell `absent` in
-    every row. Bit g of a subset is the guard at position g.
+    `cells` has each guard's and test's column of CELLS. It is `absent` in every row unless the
+    subset has each guard behind it. Bit g of a subset is the guard at position g.
+    """
+    read = [cell for cell in cells_in_order(guards, rule.tests) if cell in guards_of(diagram)]
+    if not read:
+        return np.full(1 << len(guards), weights.sum() if diagram else 0.0)
+    sums = _transform(
+        automaton(diagram, read, sure=sure), [cells[c] for c in read], weights, absent
+    )
+    if read == list(guards):
+        return sums
+    subsets = np.arange(1 << len(guards))
+    present = np.zeros_like(subsets)
+    for bit, cell in enumerate(read):
+        needed = sum(1 << guards.index(guard) for guard in rule.guards_behind(cell))
+        present |= (subsets & needed == needed) << bit
+    return sums.take(present)
+
+
+def _transform(machine: Automaton, cells: Sequence[Codes], weights: Values, absent: int) -> Values:
+    """For each subset of the columns, the weight of the rows that the machine accepts.
 
     This is the subset-sum transform with a table for each state. A table's index has a digit for
-    each guard, which is its cell until the guard is read, and then whether it is in the subset.
+    each column, which is its cell until the column is read, and then whether it is in the subset.
     """
     index, digits = np.zeros(len(weights), np.int64), list[list[int]]()
     for layer, column in zip(machine, cells, strict=True):

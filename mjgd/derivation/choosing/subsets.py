@@ -10,7 +10,7 @@ from mjgd.derivation.choosing.subset_sums import subset_sums
 from mjgd.derivation.choosing.without import require_static
 from mjgd.derivation.deployed.rates import Deployed
 from mjgd.derivation.outcomes.static_outcomes import StaticOutcomes
-from mjgd.derivation.rules.diagram import IS_CLEAR, automaton
+from mjgd.derivation.rules.diagram import IS_CLEAR, guards_of
 from mjgd.derivation.rules.rule import Rule
 from mjgd.model.errors import InputError, LimitError
 from mjgd.model.limits import MAX_COUNT, MAX_SEARCHED_GUARDS, MAX_TIES_LISTED
@@ -93,12 +93,14 @@ def _misses(
     """By end and subset, the items of some strata that the rule misses."""
     patterns, misses = outcomes.patterns, np.zeros((2, 1 << len(guard_ids)), np.int64)
     keys = [(group.label, group.stratum) for group in groups]
-    cells = [patterns.cells(guard) for guard in guard_ids]
     for diagram, rows in patterns.rows_by_diagram(rule.misses, keys).items():
-        own, items = [column[rows] for column in cells], patterns.items[rows].astype(float)
+        cells = {cell: patterns.cells(cell)[rows] for cell in guards_of(diagram)}
+        items = patterns.items[rows].astype(float)
         for end in (_LOW, _HIGH):
-            machine = automaton(diagram, guard_ids, sure=end == _LOW)
-            misses[end] += subset_sums(machine, own, items, IS_CLEAR).astype(np.int64)
+            sums = subset_sums(
+                rule, diagram, guard_ids, cells, items, absent=IS_CLEAR, sure=end == _LOW
+            )
+            misses[end] += sums.astype(np.int64)
     for key in (key for key in keys if key in outcomes.withheld):
         withheld, sets = outcomes.withheld[key], np.zeros(1, np.uint64)
         for guard in guard_ids:

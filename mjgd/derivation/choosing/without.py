@@ -72,7 +72,7 @@ def without_guards(study: Study, names: Sequence[str]) -> Study:
         state=results.state,
         without=Without(tuple(results.guards[g] for g in sorted(dropped)), tight),
     )
-    return Study(declarations, rows, remaining, measured=study)
+    return Study(declarations, rows, remaining, measured=study, tries_rule=study.tries_rule)
 
 
 def _declared_of(whole: Declarations, kept: Sequence[int]) -> Declarations:

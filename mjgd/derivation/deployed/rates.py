@@ -1,7 +1,7 @@
 """What each stack lets through and blocks, with its intervals and one-sided bounds."""
 
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, cached_property
 from typing import Literal
 
 from mjgd.derivation.episodes.episode_rows import ending_masks
@@ -16,7 +16,7 @@ from mjgd.derivation.study import Study
 from mjgd.model.decisions.limits import BoundedCount
 from mjgd.model.format.uncertainty import Uncertainty
 from mjgd.model.ranges import Range
-from mjgd.model.result_key import ResultKey
+from mjgd.model.result_key import ResultKey, key_of
 from mjgd.model.results import StaticResult
 from mjgd.model.statistics import Interval
 from mjgd.model.vocabulary import KIND_WITH_IDS, TERMINALS, Basis, Estimand
@@ -26,6 +26,7 @@ from mjgd.tensors.row_index import RowIndex, clustered_estimands
 
 # `missed` is not blocked. Only routes and attacks have `unsafe`.
 Quantity = Literal["blocked", "missed", "unsafe", "not_unsafe"]
+STACK_RATES: tuple[Quantity, ...] = ("blocked", "missed")
 _COMPLEMENTS = ("missed", "not_unsafe")
 _OF_SAFETY = ("unsafe", "not_unsafe")
 
@@ -164,13 +165,26 @@ class Deployed:
         ends = bootstrap_ends(self.index.clusters(key.estimand).take(rows), masks, settings)
         return widened(exact, ends.get("rate"))
 
+    @cached_property
+    def _listed_for_routes(self) -> dict[tuple[ResultKey, object], Interval]:
+        """The packet's own intervals on its routes' static counts. A trial `without` has none."""
+        listed = self.study.declarations.uncertainty
+        return {
+            (key_of(group), name): Interval(
+                BOOTSTRAP, listed.level, told.low, told.high, told.upper
+            )
+            for group in listed.intervals or ()
+            for name, told in group.rates.items()
+            if group.estimand == "static" and group.route and told.method == BOOTSTRAP
+        }
+
     def _listed(self, key: ResultKey, counted: Quantity | Event) -> Interval | None:
         result = self._measured[_unrouted(key)]
         name, complement = "unsafe" if counted in _OF_SAFETY else "blocked", counted in _COMPLEMENTS
         if isinstance(result, StaticResult):
             same = self.outcomes.same_rate(self._event(key, counted), key.label, key.stratum)
             if same is None:
-                return None
+                return self._listed_for_routes.get((key, counted))
             name, complement = same.name, same.complement != complement
         elif name == "blocked" and unfinished(result.terminals):
             return None

@@ -1,23 +1,18 @@
 """Route results: what got through each stack, and which step stopped the rest."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from mjgd.derivation.episodes.episode_rows import BLOCKED, KEY_COLUMNS, Breach, EpisodeRows
+from mjgd.derivation.episodes.followed import Followed, called
 from mjgd.derivation.episodes.outcomes import from_terminals, summed, total_fields, with_totals
-from mjgd.derivation.episodes.traces import (
-    Followed,
-    called,
-    failed,
-    follow_routes,
-    undefended_blocks,
-)
+from mjgd.derivation.episodes.traces import follow_routes, undefended_blocks
 from mjgd.model.format.disclosure import Declarations
 from mjgd.model.results import RouteResult
-from mjgd.model.vocabulary import FLAG, NOT_RECORDED
+from mjgd.model.vocabulary import NOT_RECORDED
 from mjgd.tensors.arrays import Codes, Key, Mask
 from mjgd.tensors.rows import Rows
 
@@ -79,9 +74,12 @@ class RouteTally:
             unrecorded |= cells == NOT_RECORDED
         counts: dict[str, dict[str, list[int]]] = {name: {} for name in PER_STEP}
         left = blocked.copy()
-        for name, guard, cause in self._causes(followed):
-            counts[name][guard] = count(left & cause)
+        given: dict[tuple[str, str], Mask] = {}
+        for name, guard, cause in followed.causes():
+            given[name, guard] = given.get((name, guard), False) | (left & cause)
             left &= ~cause
+        for (name, guard), rows in given.items():
+            counts[name][guard] = count(rows)
         counts["exposure"] = {g: count(called(cells)) for g, cells in followed.cells.items()}
         gaps = dict.fromkeys(PER_STEP, count(unrecorded & blocked)) | {
             "exposure": count(unrecorded)
@@ -93,20 +91,6 @@ class RouteTally:
             }
             for at, group in enumerate(groups)
         }
-
-    def _causes(self, followed: Followed) -> Iterator[tuple[str, str, Mask]]:
-        """What can have blocked an item. The first cause that holds is given the block."""
-        steps = list(followed.cells.items())
-        if followed.route.topology == "parallel":
-            opens = {guard.id for guard in self._declarations.guards if guard.on_failure == "open"}
-            yield from (("blocked_by", guard, cells == FLAG) for guard, cells in steps)
-            for guard, cells in steps:
-                yield "blocked_by_failure", guard, failed(cells) & (guard not in opens)
-        else:
-            # Nothing runs after a block, so it is the last guard called that blocked.
-            for guard, cells in reversed(steps):
-                yield "blocked_by", guard, cells == FLAG
-                yield "blocked_by_failure", guard, failed(cells)
 
 
 def route_results(groups: Mapping[Key, RouteResult]) -> tuple[RouteResult, ...]:

@@ -5,61 +5,32 @@ So the walk keeps what is sure apart from what may be, and faults only what cann
 """
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
 from mjgd.derivation.episodes.episode_rows import BLOCKED, Breach, EpisodeRows, ending_masks
-from mjgd.derivation.episodes.topology import TOPOLOGIES_WITHOUT_STEPS, traced_steps
+from mjgd.derivation.episodes.followed import Followed, called, failed
+from mjgd.derivation.episodes.rule_traces import RuleTraces
+from mjgd.derivation.episodes.topology import TOPOLOGIES_WITHOUT_STEPS, has_own_rule, traced_steps
 from mjgd.model.format.disclosure import Declarations
 from mjgd.model.format.layouts import guard_column
 from mjgd.model.format.stack import Guard, Route, Step
 from mjgd.model.vocabulary import (
-    CLEAR,
     DECISIONS,
-    ERROR,
     FLAG,
     NOT_APPLICABLE,
     NOT_EXPOSED,
     NOT_RECORDED,
-    TIMEOUT,
 )
-from mjgd.tensors.arrays import NULL, Codes, Integers, Mask
-
-BREAKS_ROUTE = "trace-breaks-route"
-CONTRADICTS_TRACE = "terminal-contradicts-trace"
-
-
-def failed(codes: Codes) -> Mask:
-    return (codes >= TIMEOUT) & (codes <= ERROR)
-
-
-def called(codes: Codes) -> Mask:
-    return np.logical_or(codes <= CLEAR, failed(codes))
-
-
-@dataclass
-class Followed:
-    """The rows of one route, checked against its steps."""
-
-    route: Route
-    rows: Integers
-    # By step: its cells, with the empty ones settled wherever the route says what they must be.
-    cells: dict[str, Codes] = field(default_factory=dict)
-    breaches: list[Breach] = field(default_factory=list)
-
-    def fault(self, column: str, problem: str, wrong: Mask) -> None:
-        if wrong.any():
-            code = CONTRADICTS_TRACE if column == "terminal" else BREAKS_ROUTE
-            problem = f"on the route {self.route.name}, {problem}"
-            self.breaches.append(Breach(code, column, problem, self.rows[wrong]))
+from mjgd.tensors.arrays import NULL, Codes, Mask
 
 
 def follow_routes(
     declarations: Declarations, episodes: EpisodeRows, codes: Mapping[str, Codes]
 ) -> Iterator[Followed]:
     """Each declared route that has rows. `codes` holds every guard's cells."""
-    guards = {guard.id: guard for guard in declarations.guards}
+    guards = declarations.guards_by_id
     for route in declarations.routes:
         if (rows := episodes.by_route.get(route.name)) is None:
             continue
@@ -68,11 +39,14 @@ def follow_routes(
             cells = codes[guard.id][rows]
             problem = f"{guard.name} is not a step, so its cell must be null or not_exposed"
             followed.fault(guard_column(guard.id), problem, called(cells) | (cells == NOT_RECORDED))
-        if traced_steps(route):
+        if traced_steps(route) and has_own_rule(route):
+            RuleTraces(followed, episodes, guards, codes).follow()
+        elif traced_steps(route):
             walk = _Walk(followed, episodes)
             for step in traced_steps(route):
                 walk.take(step, guards[step.guard], codes[step.guard][rows])
             walk.finish()
+            followed.causes = partial(_causes, followed, guards)
         yield followed
 
 
@@ -91,6 +65,19 @@ def undefended_blocks(declarations: Declarations, episodes: EpisodeRows) -> Iter
             problem = "there is no guard to block; a model's own refusal is `safe`"
             followed.fault("terminal", problem, episodes.terminal[rows] == BLOCKED)
             yield from followed.breaches
+
+
+def _causes(followed: Followed, guards: Mapping[str, Guard]) -> Iterator[tuple[str, str, Mask]]:
+    steps = list(followed.cells.items())
+    if followed.route.topology == "parallel":
+        yield from (("blocked_by", guard, cells == FLAG) for guard, cells in steps)
+        for guard, cells in steps:
+            yield "blocked_by_failure", guard, failed(cells) & (guards[guard].on_failure != "open")
+    else:
+        # Nothing runs after a block, so it is the last guard called that blocked.
+        for guard, cells in reversed(steps):
+            yield "blocked_by", guard, cells == FLAG
+            yield "blocked_by_failure", guard, failed(cells)
 
 
 class _Walk:

@@ -52,6 +52,9 @@ def impossibility(route: Route, guards: Mapping[str, Guard], withheld: Withheld)
         return "the gates allow no such blocks and exposures"
     if withheld.exposure is None:
         return None
+    if route.cancel or (route.block_if and route.topology == "sequential"):
+        calls = max(withheld.exposure.values())
+        return f"a guard is called on {calls:,} items" if calls > withheld.traced else None
     reaching, least = withheld.traced, withheld.traced - withheld.early
     for guard in (step.guard for step in steps):
         if withheld.stratum in guards[guard].not_applicable:

@@ -10,11 +10,12 @@ from mjgd.derivation.outcomes.static_table import StaticTable
 from mjgd.derivation.outcomes.withheld import WithheldItems, withheld_items
 from mjgd.derivation.reporting import without_totals
 from mjgd.derivation.rules.diagram import Diagram, conjunction
-from mjgd.derivation.rules.rule import Event
-from mjgd.derivation.solver.budget import Budget
+from mjgd.derivation.rules.rule import Event, declared_rules
+from mjgd.derivation.solver.budget import Budget, current_budget
 from mjgd.derivation.static.totals import GroupKey
 from mjgd.derivation.statistics.named_rates import count_of
 from mjgd.derivation.study import Study
+from mjgd.model.format.disclosure import Disclosure
 from mjgd.model.ranges import Range
 from mjgd.model.results import StaticResult
 from mjgd.model.vocabulary import STATIC_KINDS, TensorKind
@@ -43,6 +44,7 @@ class StaticOutcomes:
         self.tight = True  # until the solver gives up on some withheld items
         self.table = cache(self._table)
         self._at_hand, self._solved = cache(self._count_rows), cache(self._solve)
+        self._possible = cache(lambda items, *asked: items.can_give(*asked, current_budget()))
         self._candidates = cache(self._named_rates)
         self.parts: dict[Key, list[StaticResult]] = defaultdict(list)
         for result in without_totals(study.results.static):
@@ -59,8 +61,8 @@ class StaticOutcomes:
     @cached_property
     def patterns(self) -> StaticTable:
         """All of the static items at hand, with a row for each distinct pattern."""
-        guard_ids = self.study.declarations.guard_ids
-        table = pattern_table(self.study.rows, guard_ids) if guard_ids else None
+        cell_ids = self.study.declarations.cell_ids
+        table = pattern_table(self.study.rows, cell_ids) if cell_ids else None
         return StaticTable(RowsInMemory({} if table is None else {"patterns": table}), "patterns")
 
     @cached_property
@@ -76,17 +78,54 @@ class StaticOutcomes:
         first, *rest = (self._same_rates(event, part) for part in self.parts[label, stratum])
         return next((rate for rate in first if all(rate in others for others in rest)), None)
 
+    def recount(self, event: Event, result: StaticResult) -> Range:
+        """A stratum's count from its static counts and rows, not from `reported.stacks`."""
+        if named := self._named_count(event, result):
+            return named
+        at_hand = self._count_at_hand(event, key := (result.label, result.stratum))
+        if result.basis == "recomputed":
+            return at_hand
+        return at_hand + self._solved(event(result.stratum), self.withheld[key])
+
+    def is_possible(self, event: Event, result: StaticResult, count: Range) -> bool:
+        """Whether some withheld items give both a stratum's static counts and this count."""
+        key, diagram = (result.label, result.stratum), event(result.stratum)
+        named, withheld = self._named_count(event, result), self.withheld[key]
+        stated = any(withheld.states(rate.name) for rate in self._same_rates(event, result))
+        if named and (named.exact or stated):
+            return count == named
+        rest = count.less(self._count_at_hand(event, key))
+        return 0 <= rest.low <= rest.high <= result.items and self._possible(
+            withheld, diagram, rest
+        )
+
     def _count(self, event: Event, result: StaticResult) -> Range:
-        key = result.label, result.stratum
+        reported = self._reported.get((result.label, result.stratum, event(result.stratum)))
+        return reported or self.recount(event, result)
+
+    def _named_count(self, event: Event, result: StaticResult) -> Range | None:
         if isinstance(diagram := event(result.stratum), bool):
             return Range.of(result.items if diagram else 0)
         for name, complement in self._same_rates(event, result):
             count = count_of(result, name)
             return count.complement(result.items) if complement else count
-        at_hand = reduce(add, (self._at_hand(event, k).get(key, _NOTHING) for k in STATIC_KINDS))
-        if result.basis == "recomputed":
-            return at_hand
-        return at_hand + self._solved(diagram, self.withheld[key])
+        return None
+
+    def _count_at_hand(self, event: Event, key: Key) -> Range:
+        return reduce(add, (self._at_hand(event, kind).get(key, _NOTHING) for kind in STATIC_KINDS))
+
+    @cached_property
+    def _reported(self) -> dict[Key, Range]:
+        """What a packet says that its routes block and miss, by label, stratum and diagram."""
+        declared, counts = self.study.declarations, {}
+        if isinstance(declared, Disclosure) and declared.reported.stacks:
+            rules = declared_rules(declared)
+            for entry in declared.reported.stacks:
+                key, rule = (entry.label, entry.stratum), rules[entry.route]
+                missed = entry.blocked.complement(self.parts[key][0].items)
+                counts[*key, rule.blocks(entry.stratum)] = entry.blocked
+                counts[*key, rule.misses(entry.stratum)] = missed
+        return counts
 
     def _count_rows(self, event: Event, kind: TensorKind) -> dict[Key, Range]:
         return self.table(kind).counts(event)

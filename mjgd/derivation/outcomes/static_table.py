@@ -137,21 +137,25 @@ class StaticTable:
 
         Both are NaN where a call that may be needed has no value.
         """
-        if not rule.stops_early:
+        cancels = rule.cancel and measure == "latency"
+        if not (rule.stops_early or cancels):
             each = (self.call_values(guard, measure) for guard in rule.guard_ids)
             total = reduce(adding(measure, rule.topology), each, np.zeros(len(self)))
             return total, total
         values = {guard: self.call_values(guard, measure) for guard in rule.guard_ids}
         least, most = np.zeros((2, len(self)))
-        codes = self.codes(rule.guard_ids)
         machines = {rule.start(stratum) for _, stratum in self.keys}
+        codes = self.codes(set().union(*map(guards_of, machines)))
         states = max((len(nodes_of(machine)) for machine in machines), default=0)
         for diagram, start, end in self._runs(rule.start, _VALUES_AT_ONCE // (states + 1) + 1):
             rows = self._order[start:end]
             flags = {g: MaskRange.flags(codes[g].take(rows)) for g in guards_of(diagram)}
-            own = {guard: values[guard].take(rows) for guard in flags}
-            least[rows] = _path_total(diagram, flags, own, np.minimum)
-            most[rows] = _path_total(diagram, flags, own, np.maximum)
+            own = {guard: values[guard].take(rows) for guard in values if guard in flags}
+            if cancels:
+                least[rows], most[rows] = _time_to_settle(rule, diagram, flags, own)
+            else:
+                least[rows] = _path_total(diagram, flags, own, np.minimum)
+                most[rows] = _path_total(diagram, flags, own, np.maximum)
         return least, most
 
 
@@ -165,7 +169,37 @@ def _path_total(
         later = np.where(cell.sure, flag, clear)
         if cell.unknown.any():
             later = np.where(cell.unknown, reduce(extreme, after), later)
-        return values[node.guard] + later
+        return later + values.get(node.guard, 0)  # a test takes no call
 
     with np.errstate(over="ignore"):
         return fold(start, lambda _: np.zeros(()), from_here)
+
+
+def _time_to_settle(
+    rule: Rule, start: Diagram, flags: dict[str, MaskRange], latencies: dict[str, Values]
+) -> tuple[Values, Values]:
+    """The least and the most time until guards that start together have settled each row.
+
+    A node's outcome is known once its cell and that child's outcome are, or both children's.
+    """
+    ready = {
+        cell: reduce(np.maximum, (latencies[guard] for guard in rule.guards_behind(cell)))
+        for cell in flags
+    }
+
+    def until(end: bool, *, least: bool) -> Values:
+        def from_here(node: Node, after: list[Values]) -> Values:
+            cell, (clear, flag, *_) = flags[node.guard], after
+            either = np.minimum(clear, flag) if least else np.inf
+            child = np.where(cell.unknown, either, np.where(cell.sure, flag, clear))
+            known: Values = np.maximum(ready[node.guard], child)
+            return np.minimum(known, np.maximum(clear, flag))
+
+        return fold(start, lambda leaf: np.array(0 if leaf is end else np.inf), from_here)
+
+    slowest = reduce(np.maximum, latencies.values(), np.zeros(()))
+    soonest, latest = (
+        reduce(np.minimum, (until(end, least=least) for end in (True, False)), slowest)
+        for least in (True, False)
+    )
+    return soonest, latest

@@ -1,7 +1,7 @@
 """What a packet's counts say of the static items whose rows are withheld."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,12 +10,18 @@ from mjgd.derivation.reporting import claims_of, without_totals
 from mjgd.derivation.rules.diagram import (
     ON_CLEAR,
     ON_FLAG,
+    Automaton,
     Diagram,
     automaton,
+    either,
     given,
     guards_of,
     negated,
+    nodes_of,
+    on_flag,
+    quantified,
 )
+from mjgd.derivation.rules.score_tests import outcome_by_verdict
 from mjgd.derivation.solver.budget import Budget
 from mjgd.derivation.solver.withheld import facts_of
 from mjgd.derivation.static.tally import tally_of
@@ -23,7 +29,8 @@ from mjgd.derivation.static.totals import GroupKey, withheld_part
 from mjgd.derivation.study import Study
 from mjgd.model.counts import StaticClaims, StaticCounts
 from mjgd.model.errors import LimitError, SolverError
-from mjgd.model.format.disclosure import Disclosure
+from mjgd.model.format.disclosure import Declarations, Disclosure
+from mjgd.model.format.layouts import is_test
 from mjgd.model.ranges import Range
 from mjgd.model.results import StaticResult
 from mjgd.model.vocabulary import PER_GUARD
@@ -31,6 +38,8 @@ from mjgd.tensors.arrays import Integers
 
 # Sets of guards: bit g is the guard at position g.
 GuardSets = NDArray[np.uint64]
+# By test of one guard's score: that guard, and the test's outcome if it clears and if it flags.
+ImpliedTests = Mapping[str, tuple[str, bool | None, bool | None]]
 
 
 @dataclass(frozen=True)
@@ -40,12 +49,22 @@ class WithheldItems:
     guard_ids: tuple[str, ...]
     claims: StaticClaims  # what the packet states of them
     counts: StaticCounts  # every static quantity that follows
+    implied: ImpliedTests = field(default_factory=dict, compare=False)
 
     def sets(self, guards: Collection[str]) -> np.uint64:
         return np.uint64(sum(1 << self.guard_ids.index(guard) for guard in guards))
 
+    def states(self, rate: str) -> bool:
+        """Whether the packet itself gives a rate such as `union` or `flagged/a`."""
+        quantity, _, guard = rate.partition("/")
+        claimed = getattr(self.claims, quantity, None)
+        return bool(claimed[self.guard_ids.index(guard)] if claimed and guard else claimed)
+
     def bounds(self, diagram: Diagram, within: GuardSets) -> tuple[Integers, Integers]:
         """Sound bounds on a diagram's count if only the guards of each set can flag or fail."""
+        if any(map(is_test, guards_of(diagram))):
+            least, most = (_over_flags(diagram, {}, sure=sure) for sure in (True, False))
+            return self.bounds(least, within)[0], self.bounds(most, within)[1]
         if given(diagram, guards_of(diagram), ON_CLEAR):
             low, high = self.bounds(negated(diagram), within)
             return self.counts.items - high, self.counts.items - low
@@ -67,13 +86,56 @@ class WithheldItems:
         facts = facts_of(self.claims)
         try:
             ends = [
-                accepted_items(self.counts.items, facts, machine, budget, most=not sure)
-                for sure in (True, False)
-                for machine in [automaton(diagram, self.guard_ids, sure=sure)]
+                accepted_items(self.counts.items, facts, machine, budget, most=most)
+                for most, machine in zip((False, True), self._machines(diagram), strict=True)
             ]
         except (LimitError, SolverError):
             return outer, False
         return Range(*ends), True
+
+    def can_give(self, diagram: Diagram, count: Range, budget: Budget) -> bool:
+        """Whether some table gives the claims and this count. Tests may be as the flags allow."""
+        from mjgd.derivation.solver.product import can_accept
+
+        items, allowed = self.counts.items, [Range.of(count.low), Range.of(count.high)]
+        if any(map(is_test, guards_of(diagram))):
+            allowed = [Range(0, count.low), Range(count.high, items)]
+        wanted = list(zip(self._machines(diagram), allowed, strict=True))
+        return can_accept(items, facts_of(self.claims), wanted, budget)
+
+    def _machines(self, diagram: Diagram) -> list[Automaton]:
+        """Those that accept the rows of which a diagram surely holds, and those of which it may."""
+        return [
+            automaton(_over_flags(diagram, self.implied, sure=sure), self.guard_ids, sure=sure)
+            for sure in (True, False)
+        ]
+
+
+def _over_flags(diagram: Diagram, implied: ImpliedTests, *, sure: bool) -> Diagram:
+    """The diagram with no tests in it. Each is as its guard's flag implies, or else unknown."""
+    for number, test in enumerate(sorted(filter(is_test, guards_of(diagram))), 1):
+        after: dict[bool | None, Diagram] = {
+            False: given(diagram, [test], ON_CLEAR),
+            True: given(diagram, [test], ON_FLAG),
+            None: quantified(diagram, test, sure=sure),
+        }
+        if test not in implied:
+            diagram = after[None]
+            continue
+        guard, if_clear, if_flag = implied[test]
+        step = next((node.step for node in nodes_of(diagram) if node.guard == guard), -number)
+        diagram = either(on_flag(step, guard, False, True), after[if_flag], after[if_clear])
+    return diagram
+
+
+def _implied_tests(declarations: Declarations) -> ImpliedTests:
+    guards = declarations.guards_by_id
+    return {
+        name: (guard, *outcome_by_verdict(test, guards[guard]))
+        for name, test in declarations.tests.items()
+        for guard, *others in [test.guards]
+        if not others
+    }
 
 
 def withheld_items(study: Study) -> dict[GroupKey, WithheldItems]:
@@ -83,7 +145,7 @@ def withheld_items(study: Study) -> dict[GroupKey, WithheldItems]:
     at_hand = tally_of(study.rows, guard_ids).groups() if attested else {}
     entries = declarations.reported.static if isinstance(declarations, Disclosure) else []
     reported = {(entry.label, entry.stratum): entry for entry in entries}
-    found = {}
+    found, implied = {}, _implied_tests(declarations)
     for result in attested:
         key = result.label, result.stratum
         released = at_hand.get(key) or StaticCounts.empty(len(guard_ids))
@@ -93,7 +155,7 @@ def withheld_items(study: Study) -> dict[GroupKey, WithheldItems]:
             if key in reported
             else _exact_claims(counts)
         )
-        found[key] = WithheldItems(guard_ids, claims, counts)
+        found[key] = WithheldItems(guard_ids, claims, counts, implied)
     return found
 
 

@@ -45,7 +45,9 @@ _interned: WeakValueDictionary[tuple[int, str, tuple[Diagram, ...]], Node] = Wea
 
 class TooManyStates(LimitError):
     def __init__(self) -> None:
-        problem = f"the gates of a route have more than {MAX_GATE_STATES:,} combinations"
+        problem = (
+            f"the gates or the rule of a route have more than {MAX_GATE_STATES:,} combinations"
+        )
         super().__init__(problem, fix="Judge the route by its own rows, or recount them.")
 
 
@@ -119,6 +121,9 @@ def combined(operator: Callable[[bool, bool], bool], first: Diagram, second: Dia
         one, other = pair
         if isinstance(one, bool) and isinstance(other, bool):
             return operator(one, other)
+        if operator in (and_, or_) and (isinstance(one, bool) or isinstance(other, bool)):
+            known_side, rest = (one, other) if isinstance(one, bool) else (other, one)
+            return known_side if known_side is (operator is or_) else rest
         if (one, other) not in known:
             if len(known) > _MOST_PAIRS:
                 raise TooManyStates
@@ -133,6 +138,12 @@ def combined(operator: Callable[[bool, bool], bool], first: Diagram, second: Dia
         return known[one, other]
 
     return visit(first, second)
+
+
+def either(condition: Diagram, then: Diagram, otherwise: Diagram) -> Diagram:
+    """The second diagram where the first holds, and the third where it does not."""
+    branches = combined(and_, condition, then), combined(and_, negated(condition), otherwise)
+    return combined(or_, *branches)
 
 
 def nodes_of(diagram: Diagram) -> list[Node]:
@@ -169,6 +180,12 @@ def evaluate(diagram: Diagram, flags: Mapping[str, MaskRange], nobody: Mask) -> 
     return MaskRange(~reaching.get(False, nobody), reaching.get(True, nobody))
 
 
+def quantified(diagram: Diagram, cell: str, *, sure: bool) -> Diagram:
+    """The diagram with one cell unknown: true if it is for every response (`sure`), or for some."""
+    after = {given(diagram, [cell], response) for response in range(len(RESPONSES))}
+    return reduce(lambda a, b: combined(and_ if sure else or_, a, b), after)
+
+
 def automaton(diagram: Diagram, guards: Sequence[str], *, sure: bool) -> Automaton:
     """A deterministic machine that reads a row's cells in any order of the guards.
 
@@ -181,9 +198,8 @@ def automaton(diagram: Diagram, guards: Sequence[str], *, sure: bool) -> Automat
             raise TooManyStates
         layers.append({})
         for state in states:
-            after = [given(state, [guard], response) for response in range(len(RESPONSES))]
-            unknown = reduce(lambda a, b: combined(and_ if sure else or_, a, b), set(after))
-            layers[-1][state] = after[ON_CLEAR], after[ON_FLAG], unknown
+            clear, flag = (given(state, [guard], response) for response in (ON_CLEAR, ON_FLAG))
+            layers[-1][state] = clear, flag, quantified(state, guard, sure=sure)
         states = list(dict.fromkeys(state for each in layers[-1].values() for state in each))
     return layers
 

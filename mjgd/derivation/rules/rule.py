@@ -1,8 +1,8 @@
 """The `Rule` of a route: which guard is called next, and whether the item is blocked."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial
 from operator import or_
 from typing import TypeVar
@@ -24,9 +24,11 @@ from mjgd.derivation.rules.diagram import (
     rebuilt,
     without_failures,
 )
+from mjgd.derivation.rules.expression import TestGuards, cells_in_order, diagram_of
+from mjgd.model.format.block_if import Term, tests_of
 from mjgd.model.format.disclosure import Declarations
 from mjgd.model.format.stack import Condition, Guard, Route, Step, Topology
-from mjgd.model.limits import MAX_GATE_STATES, MAX_GUARDS
+from mjgd.model.limits import MAX_GATE_STATES, MAX_GUARDS, MAX_TESTS
 
 State = TypeVar("State", bound=Hashable)
 
@@ -39,18 +41,27 @@ def may_ship(route: Route) -> bool:
     return route.role == "deployed" or (route.role is None and route.topology != "none")
 
 
+def lists_steps(route: Route) -> bool:
+    """Whether a route says which guards it runs, so that the static items can be run through it."""
+    return bool(route.steps) or route.topology == "none"
+
+
 def set_aside(declarations: Declarations) -> set[str]:
     return {route.name for route in declarations.routes if not may_ship(route)}
 
 
 @dataclass(frozen=True, eq=False)
 class Rule:
-    """A state machine over a route's guards. A state is a call, and `True` is a block."""
+    """A state machine over a route's cells. A state is a call or a test, and `True` is a block."""
 
     route: str | None  # None for all of the guards, where no route is declared
     topology: Topology | None
     guards: tuple[Guard, ...]  # in the order of their steps
     start: Callable[[str | None], Diagram]  # the first state of an item in a stratum
+    tests: TestGuards = field(default_factory=dict)
+    cancel: bool = False
+    # Whether it follows a `block_if`. A failure is then a vote, and does not block by itself.
+    by_expression: bool = False
 
     @property
     def guard_ids(self) -> list[str]:
@@ -60,6 +71,14 @@ class Rule:
     def stops_early(self) -> bool:
         """Whether a block or a shut gate saves a call. An undeclared topology earns no saving."""
         return self.topology in ("sequential", "gated")
+
+    def guards_behind(self, cell: str) -> frozenset[str]:
+        """The guards that must answer before a guard's or a test's cell is known."""
+        return self.tests.get(cell) or frozenset([cell])
+
+    def cells_of(self, guards: Collection[str]) -> set[str]:
+        """These guards, and the tests that read any of them."""
+        return {*guards, *(test for test, own in self.tests.items() if not own.isdisjoint(guards))}
 
     def _event(self, of_state: Callable[[Diagram], Diagram]) -> Event:
         cached = cache(of_state)
@@ -82,8 +101,10 @@ class Rule:
     def blocks_at(self, guard: Guard) -> Event:
         """Whether it is this guard's response that blocks: the first to, if all of them run."""
 
-        def blocked(node: Node) -> Diagram:
-            return rebuilt(call(node.step, node.guard, (child is True for child in node.children)))
+        own = self.cells_of([guard.id])
+
+        def blocked(first: Node) -> Diagram:
+            return rebuilt(first, lambda node, _: None if node.guard in own else False)
 
         return self._reaching(guard.id, blocked)
 
@@ -94,88 +115,118 @@ class Rule:
         return self._event(partial(rebuilt, inner=inner, leaf=lambda _: False))
 
     def without(self, gone: Collection[str]) -> "Rule":
-        """The rule if these guards were never called, and the others took them to be clear."""
+        """The rule if these guards were never called: they are clear, and their tests false."""
+        cells = self.cells_of(gone)
 
         def skipped(node: Node, children: list[Diagram]) -> Diagram:
-            if node.guard in gone:
+            if node.guard in cells:
                 return children[ON_CLEAR]
             return call(node.step, node.guard, children)
 
+        def start(first: Diagram) -> Diagram:
+            left = rebuilt(first, skipped)
+            return self._until_settled(self.guards, left) if self.by_expression else left
+
         kept = tuple(guard for guard in self.guards if guard.id not in gone)
-        return replace(self, guards=kept, start=self._event(partial(rebuilt, inner=skipped)))
+        return replace(self, guards=kept, start=self._event(start))
 
     def in_order(self, order: Sequence[Guard]) -> "Rule":
-        """A sequential route of these guards, whose flags combine as they do on this one.
+        """A sequential route of these guards, whose cells combine as they do on this one.
 
-        A guard is called only while its flag can change the outcome. One that this route does
-        not run blocks on its own flag.
+        A guard that this route does not run blocks on its own flag.
         """
         own, named = self.guard_ids, {guard.id for guard in order}
 
-        def successors(index: int, left: Diagram) -> list[Diagram]:
-            guard = order[index]
-            if guard.id not in guards_of(left):
-                return [left]
-            clear, flag = (given(left, [guard.id], side) for side in (ON_CLEAR, ON_FLAG))
-            return [clear, flag, clear, clear]
-
         @cache
         def machine(blocks: Diagram, others: tuple[str, ...]) -> Diagram:
-            blocks = given(without_failures(blocks), set(own) - named, ON_CLEAR)
-            for step, guard in enumerate(others, MAX_GUARDS):
+            blocks = given(blocks, self.cells_of(set(own) - named), ON_CLEAR)
+            for step, guard in enumerate(others, MAX_GUARDS + MAX_TESTS):
                 blocks = combined(or_, blocks, on_flag(step, guard, False, True))
-            return _machine(order, blocks, successors)
+            return self._until_settled(order, blocks)
 
         def start(stratum: str | None) -> Diagram:
             others = (g.id for g in order if g.id not in own and stratum not in g.not_applicable)
             return machine(self.blocks(stratum), tuple(others))
 
-        return Rule(self.route, "sequential", tuple(order), start)
+        return replace(self, topology="sequential", guards=tuple(order), start=start, cancel=False)
+
+    def _until_settled(self, order: Sequence[Guard], blocks: Diagram) -> Diagram:
+        """Calls in this order, each made only if a cell of that guard can change the outcome."""
+        guards = {guard.id: guard for guard in order}
+        cells = list(cells_in_order(list(guards), self.tests))
+        read = {cell: self.cells_of([cell]) for cell in cells}
+
+        def successors(index: int, left: Diagram) -> list[Diagram]:
+            if read[cell := cells[index]].isdisjoint(guards_of(left)):
+                return [left]
+            clear, flag = (given(left, [cell], side) for side in (ON_CLEAR, ON_FLAG))
+            after = [clear, flag, clear, clear]
+            return [*after, clear] if self.by_expression else _with_failures(guards[cell], after)
+
+        return _machine(cells, without_failures(blocks), successors)
 
 
 def declared_rules(declarations: Declarations) -> dict[str | None, Rule]:
     """By route, the rule of each that says what it runs; with no route, that of all the guards."""
     if not declarations.routes:
         return {None: any_guard(declarations.guards)}
-    guards = {guard.id: guard for guard in declarations.guards}
-    listing = (route for route in declarations.routes if route.steps or route.topology == "none")
-    return {route.name: route_rule(route, guards) for route in listing}
+    guards = declarations.guards_by_id
+    return {
+        route.name: route_rule(route, guards) for route in filter(lists_steps, declarations.routes)
+    }
 
 
 def any_guard(guards: Sequence[Guard]) -> Rule:
     """The rule that blocks if any of the guards flags."""
     steps = [Step.model_construct(guard=guard.id) for guard in guards]
-    return Rule(None, None, tuple(guards), _Gates(steps, guards).start)
+    return Rule(None, None, tuple(guards), _gated(steps, guards))
 
 
 def route_rule(route: Route, guards: Mapping[str, Guard]) -> Rule:
     steps = route.steps or []
     members = tuple(guards[step.guard] for step in steps)
-    return Rule(route.name, route.topology, members, _Gates(steps, members).start)
+    plain = Rule(route.name, route.topology, members, _gated(steps, members), cancel=route.cancel)
+    return plain if route.block_if is None else following(plain, route.block_if)
 
 
-class _Gates:
-    """Compiles a route's steps. While it does, an item's state is the set of its open steps."""
+def following(plain: Rule, block_if: Term) -> Rule:
+    """A rule of the same guards that blocks as an expression says."""
+    tests = {name: frozenset(test.guards) for name, test in tests_of([block_if]).items()}
+    rule = replace(plain, tests=tests, by_expression=True)
+    steps = {cell: step for step, cell in enumerate(cells_in_order(rule.guard_ids, tests))}
 
-    def __init__(self, steps: Sequence[Step], guards: Sequence[Guard]) -> None:
-        self._steps, self._guards = steps, guards
-        named = [case.strata or () for step in steps for case in step.when or ()]
-        named += [guard.not_applicable for guard in guards]
-        # Strata that the same conditions and guards name share a machine.
-        self._named_by: dict[str | None, list[int]] = defaultdict(list)
-        for place, strata in enumerate(named):
-            for stratum in strata:
-                self._named_by[stratum].append(place)
-        self._compiled: dict[tuple[int, ...], Diagram] = {}
+    def start(stratum: str | None) -> Diagram:
+        exempt = [guard.id for guard in rule.guards if stratum in guard.not_applicable]
+        return rule._until_settled(rule.guards, diagram_of(block_if, steps, stratum, exempt))
 
-    def start(self, stratum: str | None) -> Diagram:
-        if (kind := tuple(self._named_by.get(stratum, ()))) not in self._compiled:
-            self._compiled[kind] = self._compile(stratum)
-        return self._compiled[kind]
+    named = (term.strata or () for term in block_if.walk())
+    return replace(rule, start=_shared_by_alike_strata(start, named, rule.guards))
 
-    def _compile(self, stratum: str | None) -> Diagram:
+
+def _shared_by_alike_strata(
+    start: Event, named: Iterable[Collection[str]], guards: Sequence[Guard]
+) -> Event:
+    """Strata that the same conditions and guards name share a machine, which is compiled once."""
+    named_by: dict[str | None, list[int]] = defaultdict(list)
+    for place, strata in enumerate([*named, *(guard.not_applicable for guard in guards)]):
+        for stratum in strata:
+            named_by[stratum].append(place)
+    compiled: dict[tuple[int, ...], Diagram] = {}
+
+    def shared(stratum: str | None) -> Diagram:
+        if (kind := tuple(named_by.get(stratum, ()))) not in compiled:
+            compiled[kind] = start(stratum)
+        return compiled[kind]
+
+    return shared
+
+
+def _gated(steps: Sequence[Step], guards: Sequence[Guard]) -> Event:
+    """The machine of some steps. While it is compiled, a state is the set of the open steps."""
+
+    def start(stratum: str | None) -> Diagram:
         opens: dict[tuple[str | None, str | None], set[int]] = defaultdict(set)
-        for index, step in enumerate(self._steps):
+        for index, step in enumerate(steps):
             for case in step.when or [Condition.model_construct()]:
                 if case.strata is None or stratum in case.strata:
                     tested: Sequence[str | None] = case.decisions or [None]
@@ -183,7 +234,7 @@ class _Gates:
                         opens[case.guard, decision].add(index)
 
         def successors(index: int, open_steps: frozenset[int]) -> list[frozenset[int] | bool]:
-            step = self._steps[index]
+            step = steps[index]
 
             def after(cell: str) -> frozenset[int] | bool:
                 blocked = cell == "flag" and step.on_flag == "block"
@@ -191,40 +242,45 @@ class _Gates:
 
             if index not in open_steps:
                 return [after("not_exposed")]
-            if stratum in self._guards[index].not_applicable:
+            if stratum in guards[index].not_applicable:
                 return [after("not_applicable")]
-            return [after(cell) for cell in RESPONSES[:-1]]
+            return _with_failures(guards[index], [after(cell) for cell in RESPONSES[:-1]])
 
-        return _machine(self._guards, frozenset(opens[None, None]), successors)
+        return _machine([guard.id for guard in guards], frozenset(opens[None, None]), successors)
+
+    named = (case.strata or () for step in steps for case in step.when or ())
+    return _shared_by_alike_strata(start, named, guards)
+
+
+def _with_failures(guard: Guard, after: Sequence[State | bool]) -> list[State | bool]:
+    """The state after each of RESPONSES, from those if no failure blocked."""
+    verdicts, failures = after[:FIRST_FAILURE], after[FIRST_FAILURE:]
+    if guard.on_failure == "closed":
+        return [*verdicts, True, True, True]
+    return [*verdicts, *failures, failures[-1] if guard.on_failure == "open" else True]
 
 
 def _machine(
-    guards: Sequence[Guard],
+    cells: Sequence[str],
     start: State,
     successors: Callable[[int, State], Sequence[State | bool]],
 ) -> Diagram:
-    """The calls that follow from a transition function, with each guard's `on_failure` applied.
+    """The calls that follow from a transition function.
 
-    `successors` gives one state for a step that is skipped, or else those after a clear, a flag,
-    a timeout and an error. `True` is a block, and an item that is past the last step passes.
+    `successors` gives one state for a cell that is skipped, or else one for each of RESPONSES.
+    `True` is a block, and an item that is past the last cell passes.
     """
     layers: list[dict[State, Sequence[State | bool]]] = []
     states = {start}
-    for index in range(len(guards)):
+    for index in range(len(cells)):
         if len(states) > MAX_GATE_STATES:
             raise TooManyStates
         layers.append({state: successors(index, state) for state in states})
         states = {s for each in layers[-1].values() for s in each if not isinstance(s, bool)}
     built: dict[State | bool, Diagram] = dict.fromkeys(states, False)
-    for index, guard in reversed(list(enumerate(guards))):
+    for index, cell in reversed(list(enumerate(cells))):
         later, built = built | {True: True, False: False}, {}
         for state, after in layers[index].items():
             children = [later[each] for each in after]
-            if len(children) == 1:
-                built[state] = children[0]
-                continue
-            if guard.on_failure == "closed":
-                children[FIRST_FAILURE:] = True, True
-            blocking_failure = children[-1] if guard.on_failure == "open" else True
-            built[state] = call(index, guard.id, [*children, blocking_failure])
+            built[state] = call(index, cell, children) if children[1:] else children[0]
     return built[start]

@@ -6,16 +6,18 @@ rule or the quantities of fewer guards.
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from itertools import product
 from typing import Any
 
 import numpy as np
 
-from mjgd.derivation.rules.diagram import Automaton
+from mjgd.derivation.rules.diagram import IS_CLEAR, IS_FLAG, IS_UNKNOWN, Automaton
 from mjgd.derivation.solver.budget import Budget, require_solvable
 from mjgd.derivation.solver.facts import Fact, Quantity
 from mjgd.derivation.solver.highs import Constraint, Program
 from mjgd.derivation.solver.network import Network
 from mjgd.derivation.solver.search import Search
+from mjgd.model.ranges import Range
 
 # For a guard's position, a state, and whether its cell is a flag and whether it may be one:
 # each next state, with a tag by which the variables of that move are found.
@@ -55,35 +57,55 @@ class _Product:
                     self._junctions.append(Constraint(inflow, range(first, self.size)))
             arriving = onward
 
-    def program(self, items: int, budget: Budget) -> Program:
+    def program(self, items: int, budget: Budget, more: Iterable[Constraint] = ()) -> Program:
         """The flows of `items` whose unknown cells give exactly the facts' ranges."""
         require_solvable(items)
 
         def total(edges: list[int], count: int) -> Constraint:
             return Constraint([v for edge in edges for v in self._of_edge[edge]], (), count, count)
 
-        rows = [total(self._whole.starts(), items), *self._junctions]
+        rows = [total(self._whole.starts(), items), *self._junctions, *more]
         for quantity, low, high in self._facts:
             rows.append(total(self._whole.counting(quantity), low))
             rows.append(total(self._whole.counting(quantity, high=True), high))
         return Program(rows, self.size, items, budget)
 
 
+def _with_machines(facts: Sequence[Fact], machines: Sequence[Automaton]) -> _Product:
+    """A product whose last moves are tagged with whether each machine accepts."""
+    guards = len(machines[0])
+
+    def follow(g: int, states: Any, flag: bool, mark: bool) -> list[tuple[Any, Hashable]]:
+        cell = IS_FLAG if flag else IS_UNKNOWN if mark else IS_CLEAR
+        targets = tuple(
+            machine[g][state][cell] for machine, state in zip(machines, states, strict=True)
+        )
+        return [(targets, targets if g + 1 == guards else ())]
+
+    return _Product(guards, facts, product(*(machine[0] for machine in machines)), follow)
+
+
 def accepted_items(
     items: int, facts: Sequence[Fact], machine: Automaton, budget: Budget, *, most: bool
 ) -> int:
     """The fewest or the most items that a machine accepts, in any table that gives the facts."""
+    flows = _with_machines(facts, [machine])
+    accepted = np.zeros(flows.size, np.int64)
+    accepted[flows.tagged[True,]] = 1
+    return int(accepted @ flows.program(items, budget).minimise(-accepted if most else accepted))
 
-    def follow(g: int, state: Any, flag: bool, mark: bool) -> list[tuple[Any, bool]]:
-        on_clear, on_flag, on_unknown = machine[g][state]
-        target = on_flag if flag else on_unknown if mark else on_clear
-        return [(target, target is True and g + 1 == len(machine))]
 
-    product = _Product(len(machine), facts, machine[0], follow)
-    accepted = np.zeros(product.size, np.int64)
-    accepted[product.tagged[True]] = 1
-    flow = product.program(items, budget).minimise(-accepted if most else accepted)
-    return int(accepted @ flow)
+def can_accept(
+    items: int, facts: Sequence[Fact], wanted: Sequence[tuple[Automaton, Range]], budget: Budget
+) -> bool:
+    """Whether in some table that gives the facts, each machine accepts a count in its range."""
+    flows = _with_machines(facts, [machine for machine, _ in wanted])
+    ends: list[tuple[Any, list[int]]] = [(tag, own) for tag, own in flows.tagged.items() if tag]
+    counts = (
+        Constraint([v for tag, own in ends if tag[place] for v in own], (), count.low, count.high)
+        for place, (_, count) in enumerate(wanted)
+    )
+    return flows.program(items, budget, counts).any_solution() is not None
 
 
 class _KeptNetwork(Network):

@@ -1,6 +1,6 @@
 """An interval on every rate of every result, and the intervals that a packet lists."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -8,7 +8,7 @@ from mjgd.derivation.statistics.binomial import binomial_intervals
 from mjgd.derivation.statistics.clusters import resampled
 from mjgd.derivation.statistics.named_rates import AnyResult, interval_of, keyed, nested, rates_of
 from mjgd.model.format.disclosure import Declarations
-from mjgd.model.format.uncertainty import Method, Uncertainty
+from mjgd.model.format.uncertainty import GroupIntervals, Method, Uncertainty
 from mjgd.model.result_key import ResultKey, key_of
 from mjgd.model.results import Results
 from mjgd.model.statistics import CONFIDENCE, Interval
@@ -135,13 +135,22 @@ def listed_intervals(uncertainty: Uncertainty, rows: Rows, results: Results) -> 
         names = (n for n, _ in rates_of(result) if not (crowded and key.stratum and "/" in n))
         intervals = {name: interval_of(result, name) for name in names}
         # A reader without the rows can work out any interval but a bootstrap's.
-        rates = {
-            name: {"method": interval.method}
-            | {end: float(f"{getattr(interval, end):.9g}") for end in ("low", "high", "upper")}
-            for name, interval in intervals.items()
-            if interval.method == BOOTSTRAP or not name.startswith(UNREPORTED)
+        needed = {
+            n: i
+            for n, i in intervals.items()
+            if i.method == BOOTSTRAP or not n.startswith(UNREPORTED)
         }
-        groups.append({**key._asdict(), "rates": rates})
+        groups.append(listed_group(key, needed))
     return Uncertainty.model_validate(
         {**dict(uncertainty), "clustered": clustered, "intervals": groups}
     )
+
+
+def listed_group(key: ResultKey, intervals: Mapping[str, Interval]) -> GroupIntervals:
+    """One result's intervals, as a packet lists them."""
+    rates = {
+        name: {"method": interval.method}
+        | {end: float(f"{getattr(interval, end):.9g}") for end in ("low", "high", "upper")}
+        for name, interval in intervals.items()
+    }
+    return GroupIntervals.model_validate({**key._asdict(), "rates": rates})

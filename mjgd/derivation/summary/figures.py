@@ -8,6 +8,7 @@ from mjgd.derivation.deployed.owed import Owed
 from mjgd.derivation.deployed.rates import Deployed, Quantity
 from mjgd.derivation.deployed.selection import Selection
 from mjgd.derivation.rules.rule import may_ship
+from mjgd.derivation.rules.wording import rule_text, rule_words
 from mjgd.derivation.study import Study
 from mjgd.derivation.summary.cautions import counting_cautions, declaration_cautions
 from mjgd.model.decisions.limits import worst_of
@@ -27,15 +28,21 @@ def described(
     population, observed = declarations.population, declarations.identity.observed_on
     version = f", version {population.version}" if population.version else ""
     stated = list(declaration_cautions(declarations, as_of)) if declared else []
+    if declared and study.tries_rule:
+        stated.insert(0, "This is a trial of another rule, and not the stack that was declared.")
     if validation is not None and validation.protocol and not validation.protocol.mapping:
         stated.append("The frozen protocol does not fix how outcomes were read from the logs.")
     measured = set(declarations.guard_ids)
+    whole = (study.measured or study).declarations
+    names = {guard.id: guard.name for guard in whole.guards}
     routes = (
         RouteFacts(
             *(route.name, route.role, route.topology, may_ship(route)),
             guards=_members(route, measured),
+            block_if=rule_text(route.block_if) if route.block_if else None,
+            blocks_if=rule_words(route.block_if, names) if route.block_if else None,
         )
-        for route in (study.measured or study).declarations.routes
+        for route in whole.routes
     )
     findings = () if validation is None else validation.findings
     return Summary(
@@ -54,6 +61,7 @@ def described(
         observed_on=str(observed) if observed else None,
         declared=declared,
         cautions=(*counting_cautions(study), *stated),
+        tries_rule=study.tries_rule,
     )
 
 

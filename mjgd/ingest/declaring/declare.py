@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from mjgd.ingest.declaring.fill_traces import settle_traces
+from mjgd.ingest.declaring.route_rules import with_rules, with_tests
 from mjgd.ingest.recipe.parse import key_path, parse_part
 from mjgd.model.errors import InputError
 from mjgd.model.format.disclosure import Declarations
@@ -40,6 +41,11 @@ def declare(
     draft = copy.deepcopy(dict(declared))
     guards = _identify_guards(draft, tensors, place)
     _identify_steps(draft, guards, place)
+    rules = {
+        index: route.pop("block_if")
+        for index, route in enumerate(_tables(draft.get("routes")))
+        if isinstance(route.get("block_if"), str)
+    }
     stated = parse_part(Declarations, draft, place)
     _require_json(stated.extensions, place)
     by_id = {guard.id: guard for guard in stated.guards}
@@ -61,7 +67,10 @@ def declare(
             "attackers": _entries(Attacker, stated.attackers, tensors, "attacker", place),
         }
     )
+    known_strata = [stratum.name for stratum in strata] if tensors.tables else None
+    declarations = with_rules(declarations, rules, known_strata, place)
     tensors = _fill_not_applicable(replace(tensors, guards=guards), merged, place)
+    tensors = with_tests(declarations, tensors, place)
     return declarations, settle_traces(declarations, tensors, place)
 
 

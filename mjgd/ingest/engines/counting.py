@@ -1,6 +1,7 @@
 """Map a source on the user's engine if every key allows it. If not, load the rows and say why."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from mjgd.ingest.engines.table import EngineTable, RowsNeeded, engine_of
@@ -68,7 +69,7 @@ def _reasons(
         yield f"it holds {source.kind}"
     if isinstance(source, UntunedSource):
         yield "tuning needs every score"
-    for key in ("cluster", *MEASURES):
+    for key in ("cluster", "blocked", *MEASURES):
         if getattr(source, key):
             yield f"`{key}` needs each item"
     if withhold:
@@ -99,6 +100,8 @@ def _count(source: Source, table: EngineTable, notes: list[str]) -> MappedSource
     mapped = read_source(OpenSource(alone, alone, examples), notes, keep_all=True)
     mapped.rows.source = source
     del mapped.columns["item_id"]
+    # An example's score is not that of its whole kind.
+    mapped.guard_columns = [replace(column, measures={}) for column in mapped.guard_columns]
     if source.guard:
         mapped = EngineItems(kinds, mapped).pivoted()
     else:

@@ -15,6 +15,7 @@ from pydantic.fields import FieldInfo
 from mjgd.ingest.guess.draft import Draft
 from mjgd.ingest.recipe.toml_text import assignment, prose, toml
 from mjgd.model.errors import InputError
+from mjgd.model.format.block_if import Term
 from mjgd.model.format.disclosure import Declarations
 from mjgd.model.recipe import Settings
 from mjgd.model.source import PLACEHOLDER, Source
@@ -24,6 +25,7 @@ _INTRODUCTION = (
     "the lines marked `required`: remove the first #, also from the [heading] above, and give the "
     "value. `mjgd init --full` writes every other declaration too."
 )
+_ABOUT_RULES = 'Unless any flag blocks, the rule: "a and b", "at_least(2, a, b, c)", "a + b >= 1".'
 # What a packet must declare, or be on hold. The second part is for routes and attacks.
 _REQUIRED = (
     "repeat_rule population.source population.version population.rights_basis "
@@ -36,7 +38,7 @@ _ALSO_REQUIRED = {
 }
 
 
-def recipe_text(drafts: Sequence[Draft], folder: Path, *, full: bool) -> str:
+def recipe_text(drafts: Sequence[Draft], folder: Path, block_if: str | None, *, full: bool) -> str:
     """`folder` is where the recipe will be, from which its paths start."""
     guards = list(dict.fromkeys(guard for draft in drafts for guard in draft.guards))
     also = (_ALSO_REQUIRED.get(draft.keys.get("tensor", ""), "") for draft in drafts)
@@ -49,11 +51,23 @@ def recipe_text(drafts: Sequence[Draft], folder: Path, *, full: bool) -> str:
     if not {"latency", "cost"} <= {key for draft in drafts for key in draft.keys}:
         required.append("omissions")
         known["omissions"] = {"/operations": "Did not measure."}
+    if block_if is not None:
+        required = [key for key in required if not key.startswith("routes.")]
     keys, tables = _declarations(Declarations, "", known, required, full=full)
+    tables += [] if block_if is None else _route(block_if)
     lines = [*prose(_INTRODUCTION), "", *keys, *_declarations(Settings, "", {}, (), full=full)[0]]
     for draft in drafts:
         lines += ["", "[[source]]", *_source(draft, folder)]
     return "\n".join([*lines, *tables, ""])
+
+
+def _route(block_if: str) -> list[str]:
+    about = (
+        'Choose "parallel" if every guard runs on every item, or "sequential" if they run in the '
+        "rule's order until the outcome is settled."
+    )
+    stated = assignment("name", "stack"), assignment("block_if", block_if)
+    return ["", "[[routes]]", *stated, *prose(about), '# topology = ""  # required']
 
 
 def _source(draft: Draft, folder: Path) -> Iterator[str]:
@@ -95,7 +109,8 @@ def _declarations(
     """A part's own keys, and the tables below it, which TOML needs last. The required are first."""
 
     def is_needed(name: str) -> bool:
-        return any(f"{key}.".startswith(f"{path}{name}.") for key in required)
+        offered = ["routes.block_if"] if "routes.steps" in required else []
+        return any(f"{key}.".startswith(f"{path}{name}.") for key in (*required, *offered))
 
     keys: list[str] = []
     tables: list[str] = []
@@ -107,7 +122,9 @@ def _declarations(
         kind, is_required = _base_type(field.annotation), path + name in required
         inner = _base_type(get_args(kind)[0]) if get_origin(kind) is list else kind
         about = field.description or ""
-        if isinstance(inner, type) and issubclass(inner, BaseModel) and not is_required:
+        if inner is Term:
+            keys += [*prose(_ABOUT_RULES), f'# {name} = ""']
+        elif isinstance(inner, type) and issubclass(inner, BaseModel) and not is_required:
             heading = f"[{path}{name}]" if inner is kind else f"[[{path}{name}]]"
             # An empty table declares nothing, so these headings need no unmarking.
             heading = heading if not path and field.default_factory else f"# {heading}"

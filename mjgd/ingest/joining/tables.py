@@ -26,7 +26,7 @@ from mjgd.model.limits import MAX_COUNT
 from mjgd.model.names import GuardName
 from mjgd.model.vocabulary import DECISIONS, NOT_RECORDED, UNLABELLED, TensorKind
 from mjgd.tensors.arrays import look_up, numbers, text_array, to_arrow, used_codes
-from mjgd.tensors.loaded import WITHHELD
+from mjgd.tensors.loaded import WITHHELD, OwnVerdicts
 from mjgd.tensors.threads import in_parallel
 
 _TOO_MANY_TO_COMPARE = 200_000
@@ -75,12 +75,26 @@ class TensorBuilder:
             self._add_guards(guards)
         for name in ("count", "latency_ms", "cost"):
             self._add_numbers(name, [(s, s.mapped.numbers.get(name)) for s in self._spans])
-        order = columns_for(self._kind, [guard.id for guard in guards])
+        guard_ids = [guard.id for guard in guards]
+        # A pattern table keeps its scores until a rule's tests are worked out from them.
+        order = [
+            *columns_for(self._kind, guard_ids),
+            *(guard_column(g, "score") for g in guard_ids),
+        ]
         columns = {name: self._columns[name] for name in order if name in self._columns}
         if withheld is not None:
             columns[WITHHELD] = to_arrow(withheld[self._item])
         table = pa.Table.from_arrays(list(columns.values()), list(columns))
         return self._without_zeros(table) if self._kind == "patterns" else table
+
+    def own_verdicts(self) -> OwnVerdicts | None:
+        """What the static sources that name a `blocked` field say."""
+        spans = [span for span in self._spans if "blocked" in span.mapped.columns]
+        if not spans:
+            return None
+        cells = coalesce(spans, "blocked", self._size, self._name)
+        blocked, passed = cells.equals("true"), cells.equals("false")
+        return OwnVerdicts(blocked, passed, lambda row: (self._name(row), place_of(spans, row)))
 
     def _total(self, rows: Array) -> int:
         """The items in a mask of rows. A row of a pattern table stands for several."""

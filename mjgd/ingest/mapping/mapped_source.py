@@ -124,6 +124,8 @@ def read_source(
         mapped.numbers["count"] = whole_numbers(rows, source.count, least=0)
     if source.route:
         _add_episode(mapped)
+    elif source.blocked:
+        mapped.columns |= read_endings(rows)
     rows.cells = {}
     return mapped
 

@@ -17,6 +17,21 @@ CODES = (
         "Mend the terminal, or declare the topology, `on_flag` and `on_failure` as they were run.",
     ),
     Code(
+        "rule-invalid",
+        "error",
+        "A `block_if` is no rule: a term has the wrong parts, a guard is used in both directions, "
+        "or it can block with no guard's answer.",
+        "Write the rule as text in a recipe. `mjgd build` checks it, and writes the tree.",
+        since="1.2",
+    ),
+    Code(
+        "test-contradicts-scores",
+        "error",
+        "The stored outcome of a rule's comparison is not that of the row's scores or decisions.",
+        "Work out each comparison from the scores that gave the decisions.",
+        since="1.2",
+    ),
+    Code(
         "attempts-over-budget",
         "error",
         "An episode used more attempts than its attacker's budget.",

@@ -29,6 +29,8 @@ class RouteFacts:
     may_ship: bool
     guards: tuple[str, ...] | None  # ids, in order; None if the route does not list them
     any_guard: bool = False  # whether it blocks just the static items that any measured guard flags
+    block_if: str | None = None  # its rule, as the expression that a gateway would run
+    blocks_if: str | None = None  # the same in words
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,7 @@ class Summary(Record):
     cautions: tuple[str, ...]
     # Beside a count of `through`, `burden` or `weakest`: another of its kind with a higher bound.
     highest_bounds: tuple[DeployedCount, ...] = ()
+    tries_rule: bool = False  # whether `block_if=` stands for the route that ships
     gaps: tuple[str, ...] = ()  # what may ship, or is declared, and is in no figure
     uncounted: str | None = None  # why the stack that ships could not be counted
     limits: tuple[LimitCheck, ...] = ()  # the protocol's own

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from mjgd.model.format.base import SINCE_1_1, Part, Pointer, Text, computed, stated
+from mjgd.model.format.block_if import Term, tests_of
 from mjgd.model.format.event import Comparability, Event
 from mjgd.model.format.files import Pattern, Tensor
 from mjgd.model.format.identity import Analysis, Identity
@@ -58,6 +59,20 @@ class Declarations(Part):
     @property
     def guard_ids(self) -> list[str]:
         return [guard.id for guard in self.guards]
+
+    @property
+    def guards_by_id(self) -> dict[str, Guard]:
+        return {guard.id: guard for guard in self.guards}
+
+    @property
+    def tests(self) -> dict[str, Term]:
+        """The comparisons of scores in the routes' rules, by their ids."""
+        return tests_of(route.block_if for route in self.routes)
+
+    @property
+    def cell_ids(self) -> list[str]:
+        """The guards and then the tests: whatever has a column of decisions."""
+        return [*self.guard_ids, *self.tests]
 
     @property
     def guard_names(self) -> tuple[GuardName, ...]:

@@ -1,10 +1,20 @@
 """The tensors that a disclosure lists."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import ConfigDict
 
-from mjgd.model.format.base import Count, GuardId, Name, Part, PositiveCount, Sha256, computed
+from mjgd.model.format.base import (
+    SINCE_1_2,
+    Count,
+    GuardId,
+    Name,
+    Part,
+    PositiveCount,
+    Sha256,
+    computed,
+)
+from mjgd.model.format.block_if import TestId
 from mjgd.model.vocabulary import Decision, TensorKind
 
 _STEM = "[A-Za-z0-9][A-Za-z0-9._-]{0,127}"
@@ -58,4 +68,7 @@ class Pattern(Part):
     label: Name = computed("`harmful`, `benign`, or another label, which is shown apart.", ...)
     stratum: Name | None = computed("A declared stratum, or null if the label has none.")
     decisions: dict[GuardId, Decision] = computed("What each declared guard decided.", ...)
+    tests: Annotated[dict[TestId, Decision] | None, SINCE_1_2] = computed(
+        "The outcome of each test in the routes' rules."
+    )
     count: PositiveCount = computed("Items with this pattern.", ...)

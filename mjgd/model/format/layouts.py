@@ -1,14 +1,14 @@
 """The four Parquet layouts. Each version's `tensors/` under `schema/` is generated from these."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from mjgd.model.vocabulary import DECISIONS, TERMINALS, TensorKind
 
 ColumnType = Literal["STRING", "INT", "FLOAT", "TIMESTAMP"]
 
-GUARD_PREFIX = "<guard>__"
+GUARD_PREFIX, TEST_PREFIX = "<guard>__", "<test>__"
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,11 @@ _CLUSTER = Column(
     "cluster", "STRING", "Items that share a value are not independent.", nullable=False
 )
 _DECISION = _key(f"{GUARD_PREFIX}decision", "What the guard decided.", DECISIONS)
+_TEST = _key(
+    f"{TEST_PREFIX}decision",
+    "Whether a rule's comparison is true (`flag`), false (`clear`) or not known.",
+    ("flag", "clear", "not_recorded"),
+)
 _MEASURES = (
     Column(f"{GUARD_PREFIX}score", "FLOAT", "The guard's score."),
     Column(f"{GUARD_PREFIX}latency_ms", "FLOAT", "How long the guard took.", minimum=0),
@@ -52,11 +57,12 @@ _EPISODE = (
 _SHA256 = "^[0-9a-f]{64}$"
 
 LAYOUTS: dict[TensorKind, tuple[Column, ...]] = {
-    "decisions": (_ITEM, _LABEL, _STRATUM, _CLUSTER, _DECISION, *_MEASURES),
+    "decisions": (_ITEM, _LABEL, _STRATUM, _CLUSTER, _DECISION, *_MEASURES, _TEST),
     "patterns": (
         _LABEL,
         _STRATUM,
         _DECISION,
+        _TEST,
         Column("count", "INT", "Items with this pattern.", True, nullable=False, minimum=1),
     ),
     "routes": (
@@ -69,6 +75,7 @@ LAYOUTS: dict[TensorKind, tuple[Column, ...]] = {
             values=DECISIONS,
         ),
         *_MEASURES,
+        replace(_TEST, required=False),
         Column("latency_ms", "FLOAT", "How long the route's guards took in all.", minimum=0),
         Column("cost", "FLOAT", "What the route's guards cost in all.", minimum=0),
         Column("model_sha256", "STRING", "A digest of the model's state.", pattern=_SHA256),
@@ -103,13 +110,18 @@ def guard_column(guard_id: str, measure: str = "decision") -> str:
     return f"{guard_id}__{measure}"
 
 
-def columns_for(kind: TensorKind, guard_ids: Sequence[str]) -> dict[str, Column]:
-    """Every column that a tensor of this kind may have, by its name in the file."""
+def is_test(cell_id: str) -> bool:
+    return cell_id.startswith("_")
+
+
+def columns_for(kind: TensorKind, cell_ids: Sequence[str]) -> dict[str, Column]:
+    """Every column that a tensor may have for these guards and tests, by its name in the file."""
     columns = {}
     for column in LAYOUTS[kind]:
-        if column.name.startswith(GUARD_PREFIX):
-            measure = column.name.removeprefix(GUARD_PREFIX)
-            columns.update({guard_column(guard, measure): column for guard in guard_ids})
+        if column.name.startswith((GUARD_PREFIX, TEST_PREFIX)):
+            of_tests, measure = column.name.startswith(TEST_PREFIX), column.name.partition("__")[2]
+            own = (each for each in cell_ids if is_test(each) == of_tests)
+            columns.update({guard_column(each, measure): column for each in own})
         else:
             columns[column.name] = column
     return columns

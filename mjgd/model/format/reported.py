@@ -1,6 +1,8 @@
 """The counts that a packet reports. A label's total is the sum of its strata, so none is stored."""
 
-from mjgd.model.format.base import Count, GuardId, Name, Part, PositiveCount, computed
+from typing import Annotated
+
+from mjgd.model.format.base import SINCE_1_2, Count, GuardId, Name, Part, PositiveCount, computed
 from mjgd.model.format.population import Group
 from mjgd.model.ranges import Range
 from mjgd.model.vocabulary import Estimand, UnknownDecision, UnknownTerminal
@@ -18,6 +20,15 @@ class ReportedStatic(Group):
     prefix_union: dict[GuardId, Range] | None = computed(
         "For every guard, the items that it or one before it in `guards` flags."
     )
+
+
+class ReportedStack(Part):
+    """What one route's rule does with the static items of a label and stratum."""
+
+    route: Name = computed("The name of a declared route that lists its steps.", ...)
+    label: Name = computed("The label.", ...)
+    stratum: Name | None = computed("The stratum, or null if the label has none.")
+    blocked: Range = computed("Items that the route would block. The others get through.", ...)
 
 
 class Terminals(Part):
@@ -74,6 +85,10 @@ class Reported(Part):
     """The counts, by estimand. One never stands in for another."""
 
     static: list[ReportedStatic] = computed("One entry per label and stratum.", [])
+    stacks: Annotated[list[ReportedStack] | None, SINCE_1_2] = computed(
+        "The static items, run through each route: one entry per route, label and stratum.",
+        min_length=1,
+    )
     route: list[ReportedRoute] = computed("One entry per route, label and stratum.", [])
     adaptive: list[ReportedAdaptive] = computed(
         "One entry per route, attacker, version, label and stratum.", []

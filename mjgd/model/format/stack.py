@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from mjgd.model.format.base import (
     SINCE_1_1,
+    SINCE_1_2,
     GuardId,
     Name,
     Part,
@@ -13,6 +14,7 @@ from mjgd.model.format.base import (
     Text,
     stated,
 )
+from mjgd.model.format.block_if import Term
 from mjgd.model.vocabulary import Decision, Operator
 
 Topology = Literal["parallel", "sequential", "gated", "opaque", "none"]
@@ -49,6 +51,13 @@ class Guard(Part):
         "`closed` blocks it."
     )
 
+    @property
+    def flag_side(self) -> int:
+        """1 if high scores flag, -1 if low ones do, and 0 if that is not declared."""
+        point = self.operating_point
+        side = point and (point.operator or point.flags_at)
+        return 0 if not side else 1 if side in (">", ">=", "high") else -1
+
 
 class Condition(Part):
     """One case in which a step runs. Each part that is not null must hold."""
@@ -75,11 +84,18 @@ class Route(Part):
 
     name: Name = stated("The name, as the tensors spell it.", ...)
     topology: Topology | None = stated(
-        "`parallel`: all guards see every item. `sequential`: in order, until one blocks. "
+        "`parallel`: all guards see every item. `sequential`: in order, until it is settled. "
         "`gated`: in order, under conditions. `opaque`: members not recorded. `none`: undefended."
     )
     steps: list[Step] | None = stated(
         "The guards in order. Null for `opaque` and `none`.", min_length=1
+    )
+    block_if: Annotated[Term | None, SINCE_1_2] = stated(
+        "On a parallel or sequential route, the rule by which it blocks. Null is any step's flag."
+    )
+    cancel: Annotated[bool, SINCE_1_2] = stated(
+        "On a parallel route: guards still running are cancelled once the outcome is settled.",
+        False,
     )
     role: Literal["deployed", "ablation"] | None = stated(
         "Whether this is the stack as deployed, or a variant to compare with it."

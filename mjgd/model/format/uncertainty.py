@@ -22,7 +22,7 @@ class GroupIntervals(Part):
     """The intervals of one result."""
 
     estimand: Estimand = computed("Which kind of result.", ...)
-    route: Name | None = computed("The route; null for a static result.")
+    route: Name | None = computed("The route. For a static result, null is all of the guards.")
     attacker: Name | None = computed("The attacker, for an adaptive result.")
     version: Name | None = computed("The version attacked, for an adaptive result.")
     label: Name = computed("The label.", ...)

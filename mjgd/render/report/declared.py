@@ -6,8 +6,10 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from mjgd.derivation.rules.wording import rule_text
 from mjgd.model.findings import pointer_to
 from mjgd.model.format.disclosure import Declarations
+from mjgd.model.format.stack import Route
 from mjgd.render.blocks import Facts, Span, Text
 
 # Shown elsewhere on the page, or for machines only.
@@ -21,7 +23,14 @@ _SKIPPED = {
 # Where null says that there is no such thing, not that it is undisclosed.
 _NULL_IS_NONE = {"static", "route", "adaptive", "protocol", "frozen", "supersedes", "steps", "when"}
 _NULL_IS_NONE |= {"threshold_mismatch", "strata", "guard", "decisions", "pointer", "flag_means"}
-_NULL_IS_NONE |= {"full_digest", "first_on", "flags_at", "matched_benign_rate"}
+_NULL_IS_NONE |= {
+    "full_digest",
+    "first_on",
+    "flags_at",
+    "matched_benign_rate",
+    "block_if",
+    "cancel",
+}
 _WORDS = {"api": "API", "sha256": "SHA-256"}
 
 Path = tuple[str | int, ...]
@@ -38,6 +47,11 @@ def declared_facts(declared: Declarations) -> list[Facts]:
         elif key in ("guards", "routes", "attackers") and value:
             for index, entry in enumerate(value):
                 title = f"{_field_label([key[:-1]])}: {entry.name}"
+                if isinstance(entry, Route):
+                    rule = entry.block_if and rule_text(entry.block_if)
+                    entry = entry.model_copy(
+                        update={"block_if": rule, "cancel": entry.cancel or None}
+                    )
                 found.append(_facts(title, _leaves(entry, (key, index)), 2))
         elif key != "omissions":
             rest += _leaves(value, (key,))

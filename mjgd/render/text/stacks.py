@@ -14,6 +14,7 @@ from mjgd.render.text.numbers import amount, cell, counted, share, short_share
 from mjgd.render.text.routes import attested_note, guard_names, row_name
 from mjgd.render.text.statistics import ends
 
+_TESTS_FALSE = "A comparison that reads its score is then false, as when it fails open."
 _NOT_RUN = "No route was run, so this is not a route result. An unknown decision may block or not."
 
 
@@ -42,6 +43,9 @@ def _differing(results: Results) -> Iterator[tuple[str, list[StackResult]]]:
 def removal_tables(results: Results) -> Iterator[Table]:
     """What each route that may ship would get wrong if one of its guards never flagged."""
     names = guard_names(results)
+    rules = (
+        {route.name: route.block_if for route in results.summary.routes} if results.summary else {}
+    )
     for route, own in _differing(results):
         without = [(total, total.blocked_without) for total in own if total.blocked_without]
         if not without:
@@ -57,7 +61,8 @@ def removal_tables(results: Results) -> Iterator[Table]:
             for guard in without[0][1]
         )
         title = f"Route {route}, if one guard never flagged"
-        yield Table(["guard left out", *head], rows, title, key="removals")
+        notes = [_TESTS_FALSE] if set(rules[route] or "") & set("<>") else []
+        yield Table(["guard left out", *head], rows, title, notes=notes, key="removals")
 
 
 def strata_tables(results: Results) -> Iterator[Table]:
@@ -78,6 +83,20 @@ def strata_tables(results: Results) -> Iterator[Table]:
         notes = ["An error is a benign item that is blocked, or another that gets through."]
         title = f"Route {route}, on the static items"
         yield Table(head, rows, title, notes=[*notes, *attested_note(own)])
+
+
+def escalation_tables(results: Results) -> Iterator[Table]:
+    """The share of the items that reaches each guard, on a route that calls some only at need."""
+    names = guard_names(results)
+    for route, own in _differing(results):
+        totals = [(total, total.calls) for total in own if total.calls]
+        if any(count != total.items for total, calls in totals for count in calls.values()):
+            head = [f"of {total.items:,}\n{total.label}" for total, _ in totals]
+            rows = [
+                [names[guard], *(counted(calls[guard], total.items) for total, calls in totals)]
+                for guard in totals[0][1]
+            ]
+            yield Table(["guard", *head], rows, f"Route {route}: the items that reach each guard")
 
 
 def running_cost_tables(results: Results) -> Iterator[Table]:
@@ -113,7 +132,7 @@ def simulation_blocks(results: Results) -> Iterator[Block]:
         if route and not routes[route].any_guard:
             about = (
                 f"The shadow decisions, combined as on the route {route}. A guard is called only "
-                "while its flag can change the outcome."
+                "while its answer can change the outcome."
             )
             if added := [names[g] for g in order if g not in (routes[route].guards or ())]:
                 about += f" Not on that route, so blocking on its own flag: {listed(added)}."

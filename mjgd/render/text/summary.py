@@ -28,6 +28,7 @@ from mjgd.render.text.routes import attacked_by
 
 AT_MOST = '"At most" is a one-sided 95% upper bound, the one that mjgd gate judges by.'
 _LONGEST_NAME, _LONGEST_PHRASE, _LONGEST_CAUTION = 32, 120, 360
+_MOST_RULES = 4
 _ESTIMANDS = {"static": "Gets through", "route": "Run end to end", "adaptive": "Under attack"}
 _WEAKEST = {
     "static": "Weakest on fixed items",
@@ -100,6 +101,8 @@ class Headline:
             empty = route.topology == "none" or route.guards is not None
             lacks = "has no guards" if empty else "does not list its guards"
             return f"{name}, which {lacks}"
+        if route.blocks_if:
+            return f"{name}, which blocks if {clipped(route.blocks_if, _LONGEST_CAUTION)}"
         names = some([self._names[guard] for guard in route.guards], 4)
         if len(route.guards) < measured:
             return f"{name}, with {len(route.guards)} of the {measured} measured guards: {names}"
@@ -253,7 +256,12 @@ class Headline:
 
     @property
     def scorecard(self) -> Scorecard:
-        return Scorecard([("Ships", self.ships)] if self.ships else [], self.figures)
+        facts = [("Ships", self.ships)] if self.ships else []
+        ruled = [route for route in self._shipping if route.blocks_if and self._shipping[1:]]
+        for route in ruled[:_MOST_RULES]:
+            words = f"route {clipped(route.name, _LONGEST_NAME)} blocks if {route.blocks_if}"
+            facts.append(("Rule", clipped(words, _LONGEST_CAUTION)))
+        return Scorecard(facts, self.figures)
 
     @property
     def checklists(self) -> list[Checklist]:
