@@ -123,19 +123,18 @@ class RuleTraces:
             self._followed.fault("terminal", problem, wrong)
 
     def _causes(self) -> Iterator[tuple[str, str, Mask]]:
-        """A block is given to the step whose answer first makes it sure, in the steps' order.
+        """A block is given to the first step by which the answers so far make it sure.
 
-        If none does, it is given to the first failure that can have closed.
+        If there is none, it goes to the first failure that can have closed, or the first verdict.
         """
         cells, so_far = self._followed.cells, dict(self._answers)
-        steps = list(reversed(cells))
         blocked: dict[str, Mask] = {}
-        for guard in steps:
+        for guard in reversed(cells):
             blocked[guard] = self._holds(self._rule.blocks, so_far).sure
             so_far |= dict.fromkeys(self._rule.cells_of([guard]), MaskRange.exact(self._nobody))
-        for guard in cells:
-            yield "blocked_by", guard, blocked[guard] & ~failed(cells[guard])
-            yield "blocked_by_failure", guard, blocked[guard]
+        closing = {g: failed(cells[g]) & (self._guards[g].on_failure != "open") for g in cells}
         for guard, own in cells.items():
-            closes = self._guards[guard].on_failure != "open"
-            yield "blocked_by_failure", guard, failed(own) & closes
+            yield "blocked_by", guard, blocked[guard] & (own <= CLEAR)
+            yield "blocked_by_failure", guard, blocked[guard] & closing[guard]
+        yield from (("blocked_by_failure", guard, closing[guard]) for guard in cells)
+        yield from (("blocked_by", guard, own <= CLEAR) for guard, own in cells.items())
