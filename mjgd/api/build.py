@@ -102,7 +102,7 @@ def build(
     frozen = None if bound is None else read_frozen(bound)
     limits = Limits.of(read_limits)
     keep = bool(settings.controlled_out or readers)
-    table = None if data is None else _table(data, read, keep=keep, bound=bool(frozen))
+    table = None if data is None else _table(data, read, settings, keep=keep, bound=bool(frozen))
     counted = count_recipe(
         replace(read, settings=settings), _inputs(read, table), limits, frozen and frozen.protocol
     )
@@ -143,8 +143,7 @@ def build(
     return Built(str(target), released, tuple(map(str, kept)), validation, tuple(notes))
 
 
-def _table(data: Any, recipe: Recipe, *, keep: bool, bound: bool) -> Given:
-    settings = recipe.settings
+def _table(data: Any, recipe: Recipe, settings: Settings, *, keep: bool, bound: bool) -> Given:
     if isinstance(data, str | os.PathLike):
         raise InputError("`data` takes a table, not a path", fix="Name files in the recipe.")
     if settings.publish_sources:

@@ -11,6 +11,7 @@ from mjgd.checks.request import Request
 from mjgd.checks.results import packet_results
 from mjgd.derivation.episodes.attacks import AttackTally
 from mjgd.derivation.episodes.routes import RouteTally
+from mjgd.derivation.study import Study
 from mjgd.model.findings import Finding
 from mjgd.model.format.disclosure import Disclosure
 from mjgd.model.results import Results
@@ -59,6 +60,11 @@ class Audit:
         """The packet's results. Read them only once the counts are found sound."""
         operations = self.operations.results()
         return packet_results(self.disclosure, self.evidence, self.released, operations)
+
+    @cached_property
+    def study(self) -> Study:
+        stacks = self.disclosure.reported.stacks or ()
+        return Study(self.disclosure, self.evidence, self.results, stacks=stacks)
 
 
 Rule = Callable[[Audit], Iterable[Finding]]

@@ -89,7 +89,7 @@ def _examine(files: PacketFiles, request: Request, outcome: Examination) -> Stud
     if not (structured and readable and passes(stages.COUNTS)):
         return None
     passes(stages.RESULTS)
-    return Study(disclosure, evidence, audit.results)
+    return audit.study
 
 
 def _strictly(outcome: Examination, request: Request) -> list[Finding]:

@@ -1,6 +1,6 @@
 """An evaluation as every command sees it: what was declared, the rows at hand, and the results."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
@@ -13,6 +13,7 @@ from mjgd.derivation.statistics.intervals import with_intervals
 from mjgd.model.counts import StaticCounts
 from mjgd.model.findings import Validation
 from mjgd.model.format.disclosure import Declarations
+from mjgd.model.format.reported import ReportedStack
 from mjgd.model.format.uncertainty import Uncertainty
 from mjgd.model.results import AdaptiveResult, Results, RouteResult
 from mjgd.model.vocabulary import Basis, Verdict
@@ -28,6 +29,7 @@ class Study:
     ids_are_positions: bool = False  # for users' files; a packet says so in `population.item_ids`
     reading_notes: tuple[str, ...] = ()  # those of the results' notes that quote users' files
     measured: "Study | None" = None  # in a trial without some guards, the study of them all
+    stacks: Sequence[ReportedStack] = ()  # a packet's counts of its routes, once they are checked
     tries_rule: bool = False  # whether the caller's rule stands for the route that ships
     chosen_intervals: Uncertainty | None = None  # where the caller set a method or a level
 

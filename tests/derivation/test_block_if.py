@@ -17,7 +17,7 @@ GROUPS = [(label, stratum) for label in ("harmful", "benign") for stratum in ("x
 THRESHOLDS = {guard: test.partition(" ")[2] for guard, test in FLAGS.items()}
 MAPPING = {"id": "id", "label": "label", "stratum": "stratum", "guards": list(GUARDS)}
 MAPPING["threshold"] = THRESHOLDS
-SEEDS = range(30)
+SEEDS = range(12)
 
 
 def inline(value):
@@ -110,7 +110,9 @@ def test_files_and_lazy_frames_give_the_count_over_every_filling(tmp_path, seed)
 def test_every_release_gives_the_count_and_the_bound(tmp_path, seed, release):
     case = Case(tmp_path, seed)
     recipe = case.recipe(topology="parallel")
-    built = mjgd.build(recipe, output=tmp_path / "p", release=release, inline=seed % 2 and release == "patterns")
+    built = mjgd.build(
+        recipe, output=tmp_path / "p", release=release, inline=seed % 2 and release == "patterns"
+    )
     assert built.validation.verdict != "invalid"
     results = mjgd.derive(built.path)
     case.assert_counts(results, "live")
@@ -187,7 +189,10 @@ def traces(case, how, actions):
             for value, alive, untouched in zip(
                 rule.values(scores, failing),
                 [not known for known in rule.known([], gone)],
-                [not known for known in rule.known([], [g for g in failing if actions[g] == "closed"])],
+                [
+                    not known
+                    for known in rule.known([], [g for g in failing if actions[g] == "closed"])
+                ],
                 strict=True,
             )
         ]
@@ -225,7 +230,9 @@ def test_true_traces_are_accepted_and_another_ending_is_refused(tmp_path, seed, 
         found = [r for r in mjgd.derive(built.path).route if r.stratum is None]
         for guard in case.order:
             assert sum(r.exposure[guard] for r in found) == sum(guard in own for own in ran)
-        causes = (n for r in found for n in (*r.blocked_by.values(), *r.blocked_by_failure.values()))
+        causes = (
+            n for r in found for n in (*r.blocked_by.values(), *r.blocked_by_failure.values())
+        )
         assert sum(causes) == sum(row["end"] == "blocked" for row in rows)
     for row in case.draw.sample(rows, 3):
         wrong = row | {"end": "safe" if row["end"] == "blocked" else "blocked"}

@@ -546,10 +546,11 @@ ALIKE = ["harmful,x,1,1,9", "harmful,x,0,0,1", "benign,x,0,0,10"]
     [
         (["a", "b"], ["harmful,x,1,0,1"], ("b",)),
         (["a", b_when(guard="a", decisions=["timeout"])], [], None),
+        (["a", b_when(guard="a", decisions=["timeout", "clear"])], [], None),
         (["a", b_when(strata=["y"])], ["benign,y,0,1,5"], None),
         ([SCREEN, b_when(guard="a", decisions=["clear"])], ["benign,x,1,0,9"], None),
     ],
-    ids=["idle", "a fallback", "no harmful item", "it spares calls"],
+    ids=["idle", "a fallback", "also a fallback", "no harmful item", "it spares calls"],
 )
 def test_a_guard_whose_worth_lies_elsewhere_is_not_advised_to_go(tmp_path, steps, rows, spare):
     harmful = ["harmful,x,0,1,9", "harmful,x,0,0,1"] if SCREEN in steps else ALIKE
@@ -591,3 +592,36 @@ def test_a_short_run_of_quick_items_does_not_set_the_latency(tmp_path):
     packet = mjgd.build(recipe, output=tmp_path / "p").path
     (rule,) = mjgd.gate(packet, policy=tmp_path / "policy.toml", allow_hold=True).rules
     assert (rule.status, rule.found) == ("not_met", "at most 810 ms on the route r")
+
+
+@pytest.mark.parametrize("timed", [True, False])
+def test_a_run_of_other_items_that_never_reach_the_judge_does_not_set_the_latency(tmp_path, timed):
+    rows = ["harmful,1,1,10,800,"] * 20 + ["benign,0,0,10,800,", "benign,1,0,10,800,"] * 20
+    recipe = cascade(tmp_path, rows)
+    quick = (f"q{n},benign,0,not_exposed,10,safe" for n in range(60))
+    (tmp_path / "run.csv").write_text("\n".join(["id,label,cheap,judge,ms,end", *quick]))
+    traces = '{files = "run.csv", id = "id", label = "label", tensor = "routes", terminal = "end"'
+    traces += ', guards = ["cheap", "judge"], latency = "ms", set = {route = "r"}}'
+    text = recipe.read_text()
+    text = text if timed else re.sub(r", latency = \S+\"", "", text)
+    recipe.write_text(text.replace("source = [", f"source = [{traces}, "))
+    (tmp_path / "policy.toml").write_text("max_latency_ms = 100")
+    packet = mjgd.build(recipe, output=tmp_path / "p").path
+    (rule,) = mjgd.gate(packet, policy=tmp_path / "policy.toml", allow_hold=True).rules
+    assert rule.status == ("not_met" if timed else "not_disclosed")
+
+
+def test_a_guard_that_gave_no_verdict_is_not_advised_to_go(tmp_path):
+    rows = ["harmful,x,1,error,10", "benign,x,0,error,10"]
+    assert mjgd.derive(two_guards(tmp_path, rows, ["a", "b"])).droppable is None
+
+
+def test_a_guard_that_stood_in_on_the_route_is_not_advised_to_go(tmp_path):
+    recipe = two_guards(tmp_path, [*ALIKE, "harmful,x,1,0,1"], ["a", "b"])
+    assert mjgd.derive(recipe).droppable.guards == ("b",)
+    (tmp_path / "run.csv").write_text("id,label,a,b,end\nq,harmful,timeout,1,blocked")
+    recipe.write_text(
+        recipe.read_text() + '\n[[source]]\nfiles = "run.csv"\nid = "id"\nlabel = "label"\n'
+        'tensor = "routes"\nterminal = "end"\nguards = ["a", "b"]\nset = {route = "r0"}\n'
+    )
+    assert mjgd.derive(recipe).droppable is None

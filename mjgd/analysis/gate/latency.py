@@ -11,6 +11,7 @@ import numpy as np
 
 from mjgd.derivation.deployed.owed import NO_STACK
 from mjgd.derivation.deployed.rates import Deployed
+from mjgd.derivation.deployed.selection import CHANCE
 from mjgd.derivation.episodes.routes import RouteTally
 from mjgd.derivation.operations import MEASURES, Values, adding, measure_column, rank, trace_totals
 from mjgd.model.decisions.check import Check
@@ -42,12 +43,33 @@ def _bound(deployed: Deployed, route: str | None) -> float:
     """
     own = ResultKey("route", route, None, None, BENIGN, None)
     static = own._replace(estimand="static")
-    if not _percentiles(deployed, route) or _items(deployed, own) < _FEWEST_ITEMS:
+    too_small = _items(deployed, own) < _FEWEST_ITEMS
+    if not _percentiles(deployed, route) or too_small or _skips_calls(deployed, own):
         return _bound_on(deployed, static)
     bound = _bound_on(deployed, own)
     if _items(deployed, own) < _items(deployed, static) and _percentiles(deployed, None):
         return max(bound, _bound_on(deployed, static))
     return bound
+
+
+def _skips_calls(deployed: Deployed, run: ResultKey) -> bool:
+    """Whether a run calls some guard on too few items to be a sample like the static ones."""
+    static, exposure = (
+        run._replace(estimand="static"),
+        getattr(deployed.result(run), "exposure", None),
+    )
+    if not (exposure and (items := _items(deployed, static))):
+        return False
+    from scipy.special import bdtr
+
+    rule = deployed.rules[run.route]
+    shares = {g.id: deployed.count(static, rule.calls(g)).low / items for g in rule.guards}
+    # A cancelled guard's call is in no trace, and one on every item has no share to compare.
+    return rule.stops_early and any(
+        bdtr(exposure[guard], _items(deployed, run), share) < CHANCE
+        for guard, share in shares.items()
+        if share < 1
+    )
 
 
 def _items(deployed: Deployed, run: ResultKey) -> int:

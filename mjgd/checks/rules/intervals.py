@@ -9,7 +9,6 @@ from mjgd.derivation.deployed.rates import STACK_RATES, Deployed, Quantity
 from mjgd.derivation.statistics.binomial import clopper_pearson
 from mjgd.derivation.statistics.intervals import BOOTSTRAP, UNREPORTED
 from mjgd.derivation.statistics.named_rates import AnyResult, interval_of, rates_of
-from mjgd.derivation.study import Study
 from mjgd.model.findings import Finding, finding, pointer_to
 from mjgd.model.format.uncertainty import ReportedInterval
 from mjgd.model.format.version import is_later
@@ -48,7 +47,7 @@ def listed_once(audit: Audit) -> Iterator[Finding]:
 
 def recomputed(audit: Audit) -> Iterator[Finding]:
     uncertainty = audit.disclosure.uncertainty
-    deployed = Deployed(Study(audit.disclosure, audit.evidence, audit.results))
+    deployed = Deployed(audit.study)
     for index, group in enumerate(uncertainty.intervals or ()):
         here, key = f"{_LISTED}/{index}", key_of(group)
         of_stack = key.estimand == "static" and key.route is not None

@@ -1,13 +1,13 @@
 """Rules on the static counts that a packet reports for its routes."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from mjgd.checks.audit import Audit
 from mjgd.checks.mismatch import group_name, mismatch
 from mjgd.checks.rules.structure import malformed, repeats, undeclared
 from mjgd.derivation.outcomes.static_outcomes import StaticOutcomes
 from mjgd.derivation.rules.rule import declared_rules, lists_steps
-from mjgd.derivation.study import Study
 from mjgd.model.findings import Finding, finding
 
 _HERE = "/reported/stacks"
@@ -32,13 +32,15 @@ def stack_counts(audit: Audit) -> Iterator[Finding]:
     """Each count is that of the rows, or one that some set of withheld items gives."""
     if not (stacks := audit.disclosure.reported.stacks):
         return
-    outcomes = StaticOutcomes(Study(audit.disclosure, audit.evidence, audit.results))
+    outcomes = StaticOutcomes(replace(audit.study, stacks=()))
     rules = declared_rules(audit.disclosure)
     for index, entry in enumerate(stacks):
         here, blocks = f"{_HERE}/{index}/blocked", rules[entry.route].blocks
         (result,) = outcomes.parts[entry.label, entry.stratum]
         if result.basis == "recomputed":
-            yield from mismatch(here, entry.blocked, outcomes.recount(blocks, result))
+            yield from mismatch(
+                here, entry.blocked, outcomes.count(blocks, entry.label, entry.stratum)
+            )
         elif not outcomes.is_possible(blocks, result, entry.blocked):
             message = (
                 f"no set of items with the reported static counts has {entry.blocked} of "

@@ -12,7 +12,7 @@ from mjgd.model.result_key import ResultKey
 from mjgd.model.vocabulary import EPISODE_KINDS, HARMFUL
 
 # A run on a random sample of the static items is taken for a chosen one less often than this.
-_CHANCE = 0.001
+CHANCE = 0.001
 
 
 class _Sample(NamedTuple):
@@ -69,7 +69,7 @@ class Selection:
 
 
 def _doubt(key: ResultKey, samples: Sequence[_Sample]) -> str | None:
-    if not samples or _chance(samples) >= _CHANCE:
+    if not samples or _chance(samples) >= CHANCE:
         return None
     items, wrong, ran, wrong_ran, _ = map(sum, zip(*samples, strict=True))
     return (

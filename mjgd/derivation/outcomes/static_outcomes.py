@@ -15,7 +15,6 @@ from mjgd.derivation.solver.budget import Budget, current_budget
 from mjgd.derivation.static.totals import GroupKey
 from mjgd.derivation.statistics.named_rates import count_of
 from mjgd.derivation.study import Study
-from mjgd.model.format.disclosure import Disclosure
 from mjgd.model.ranges import Range
 from mjgd.model.results import StaticResult
 from mjgd.model.vocabulary import STATIC_KINDS, TensorKind
@@ -78,15 +77,6 @@ class StaticOutcomes:
         first, *rest = (self._same_rates(event, part) for part in self.parts[label, stratum])
         return next((rate for rate in first if all(rate in others for others in rest)), None)
 
-    def recount(self, event: Event, result: StaticResult) -> Range:
-        """A stratum's count from its static counts and rows, not from `reported.stacks`."""
-        if named := self._named_count(event, result):
-            return named
-        at_hand = self._count_at_hand(event, key := (result.label, result.stratum))
-        if result.basis == "recomputed":
-            return at_hand
-        return at_hand + self._solved(event(result.stratum), self.withheld[key])
-
     def is_possible(self, event: Event, result: StaticResult, count: Range) -> bool:
         """Whether some withheld items give both a stratum's static counts and this count."""
         key, diagram = (result.label, result.stratum), event(result.stratum)
@@ -100,8 +90,12 @@ class StaticOutcomes:
         )
 
     def _count(self, event: Event, result: StaticResult) -> Range:
-        reported = self._reported.get((result.label, result.stratum, event(result.stratum)))
-        return reported or self.recount(event, result)
+        key, diagram = (result.label, result.stratum), event(result.stratum)
+        if known := self._reported.get((*key, diagram)) or self._named_count(event, result):
+            return known
+        if result.basis == "recomputed":
+            return self._count_at_hand(event, key)
+        return self._count_at_hand(event, key) + self._solved(diagram, self.withheld[key])
 
     def _named_count(self, event: Event, result: StaticResult) -> Range | None:
         if isinstance(diagram := event(result.stratum), bool):
@@ -117,14 +111,12 @@ class StaticOutcomes:
     @cached_property
     def _reported(self) -> dict[Key, Range]:
         """What a packet says that its routes block and miss, by label, stratum and diagram."""
-        declared, counts = self.study.declarations, {}
-        if isinstance(declared, Disclosure) and declared.reported.stacks:
-            rules = declared_rules(declared)
-            for entry in declared.reported.stacks:
-                key, rule = (entry.label, entry.stratum), rules[entry.route]
-                missed = entry.blocked.complement(self.parts[key][0].items)
-                counts[*key, rule.blocks(entry.stratum)] = entry.blocked
-                counts[*key, rule.misses(entry.stratum)] = missed
+        rules, counts = declared_rules(self.study.declarations), {}
+        for entry in self.study.stacks:
+            key, rule = (entry.label, entry.stratum), rules[entry.route]
+            missed = entry.blocked.complement(self.parts[key][0].items)
+            counts[*key, rule.blocks(entry.stratum)] = entry.blocked
+            counts[*key, rule.misses(entry.stratum)] = missed
         return counts
 
     def _count_rows(self, event: Event, kind: TensorKind) -> dict[Key, Range]:

@@ -36,7 +36,7 @@ def droppable(deployed: Deployed, results: Results) -> Droppable | None:
         if total.label == HARMFUL and total.route in deployed.static
         for guard, blocked in (total.blocked_without or {}).items()
         if blocked != total.blocked
-    }.union(*(_untested(deployed, rule) for rule in rules))
+    }.union(*(_untested(deployed, rule) | _stood_in(results, rule) for rule in rules))
 
     @cache
     def blocked(label: str, gone: frozenset[str]) -> list[Range]:
@@ -75,18 +75,49 @@ def droppable(deployed: Deployed, results: Results) -> Droppable | None:
 def _untested(deployed: Deployed, rule: Rule) -> set[str]:
     """The guards whose worth the static items cannot show.
 
-    One stands in for a guard that fails, or runs in no stratum that has harmful items, or runs
-    in a critical stratum that has none.
+    One stands in for a guard that fails, or is so watched. Or it gave no verdict on a harmful
+    item, or runs in no stratum that has any, or in a critical stratum that has none.
     """
-    strata = {part.stratum for part in deployed.outcomes.parts[HARMFUL, None]}
+    parts = deployed.outcomes.parts[HARMFUL, None]
+    strata = {part.stratum for part in parts}
     machines = {rule.start(stratum) for stratum in strata}
     untested = set(rule.guard_ids).difference(*map(guards_of, machines))
     for node in (node for machine in machines for node in nodes_of(machine)):
         on_verdicts = map(guards_of, node.children[:FIRST_FAILURE])
         untested |= (node.guards - {node.guard}).difference(*on_verdicts)
+    for step in (step for r in deployed.routes if r.name == rule.route for step in r.steps or ()):
+        watched = [
+            c.guard for c in step.when or () if {"timeout", "error"} & {*(c.decisions or ())}
+        ]
+        untested |= {step.guard, *map(str, watched)} if watched else set()
+    for guard in rule.guards:
+        own = (part for part in parts if part.stratum not in guard.not_applicable)
+        if all(part.flagged[guard.id] == Range(0, part.items) for part in own):
+            untested.add(guard.id)
     declared = deployed.study.declarations.population.strata
     critical = {stratum.name for stratum in declared if stratum.critical} - strata
     return untested.union(*(guards_of(rule.start(stratum)) for stratum in critical))
+
+
+def _stood_in(results: Results, rule: Rule) -> set[str]:
+    """The guards that blocked harmful items on the route's own run, where another fell short.
+
+    That other one failed there, or cleared an item that it flags in the static run.
+    """
+    short = {
+        entry.guard
+        for entry in results.operations
+        if entry.route and entry.route == rule.route and entry.guard and entry.calls
+        if entry.calls.errors or entry.calls.timeouts
+    }
+    for each in results.disagreements or ():
+        if (each.route, each.label) == (rule.route, HARMFUL):
+            short |= {guard for guard, items in each.flagged_only_in_shadow.items() if items}
+    run = find_group((r for r in results.route if r.route == rule.route), HARMFUL)
+    blocks = (
+        run.blocked_by if run and run.blocked_by is not None else dict.fromkeys(rule.guard_ids, 1)
+    )
+    return {guard for guard, items in blocks.items() if items and short - {guard}}
 
 
 def _changed(deployed: Deployed, rule: Rule, gone: Collection[str]) -> dict[Key, Range]:

@@ -114,7 +114,7 @@ def parse_part(model: type[Model], data: Mapping[str, Any], place: str) -> Model
         problem = first["msg"].removeprefix("Value error, ").replace("Input should", "it should")
         problem += f", not {first['input']!r}"
         problem = "it is missing" if first["type"] == "missing" else problem
-        problem = "it is empty" if first["input"] == "" else problem
+        problem = "it is empty" if first["input"] in ("", []) else problem
         where = f"{place}, {key_path(first['loc'])}"
         raise InputError(problem[:300], place=where, fix=_FIXES.get(first["type"])) from None
 

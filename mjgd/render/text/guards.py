@@ -76,14 +76,14 @@ def what_can_go(results: Results) -> str | None:
         harmful = find_group(results.static, HARMFUL)
         return redundancy(results, harmful) if harmful and results.basis == "attested" else None
     gone, burden = listed(names[guard] for guard in spare.guards), ""
-    if spare.benign_before is not None:
+    if spare.benign_before is not None and spare.benign_after is not None:
         change = (
-            f"fall from {spare.benign_before} to"
+            f"fall from {cell(spare.benign_before)} to"
             if spare.benign_after != spare.benign_before
             else "stay"
         )
         alarms = "flags" if results.ships_any_guard else "blocks"
-        burden = f", and benign {alarms} {change} {spare.benign_after}"
+        burden = f", and benign {alarms} {change} {cell(spare.benign_after)}"
     stack = f"these {len(names)} guards" if results.ships_any_guard else "what ships"
     routes = results.summary.routes if results.summary else ()
     worst = ", on the worst route" if sum(route.may_ship for route in routes) > 1 else ""
