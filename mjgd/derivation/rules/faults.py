@@ -110,5 +110,5 @@ def _guardless_block(rule: Term) -> Fault | None:
 
     if not holds(rule):
         return None
-    problem = "this can block an item of which no guard says anything"
-    return Fault(rule, problem, 'Join each condition to a guard: `stratum == "en" and a`.')
+    problem = "this blocks some items even if no guard flags and no comparison holds"
+    return Fault(rule, problem, 'Join it to a guard: `stratum == "en" and a`, or `a and not b`.')
