@@ -1,0 +1,1 @@
+"""The topics that need the spec of 1.2."""
