@@ -34,6 +34,7 @@ def bounds(
     any: Subsets | None = None,
     all: Subsets | None = None,
     claim: Mapping[str, Value] | None = None,
+    block_if: str | None = None,
     guards: Sequence[str] = (),
     label: Literal["harmful", "benign"] = HARMFUL,
     rounding: Rounding = "nearest",
@@ -53,7 +54,7 @@ def bounds(
     `without` map a guard's name to a value; `any` and `all` map a tuple of names to one; `claim`
     maps a quantity, such as `"all_miss"` or `"exclusive.nemo"`. `guards` gives the guards' order,
     which is otherwise that of their counts. With no `items`, the answer has `rates` in place of
-    `static`.
+    `static`. `block_if`, a rule over flags, adds what that rule could block as `stacks`.
 
     `table` is a Markdown, LaTeX or CSV file, or `"-"` for standard input; `table_number` picks one
     of its tables, from 1. With `benign_items` too, each label gets a result. `columns` maps a
@@ -115,8 +116,13 @@ def bounds(
     numbers = read_numbers(entries, order, label, rounding)
     if witness and not numbers.counted:
         raise InputError("a witness is a table of items", place="--witness", fix="Add --items N.")
+    rule = None
+    if block_if is not None:
+        from mjgd.analysis.bounds.block_if import PrintedRule
+
+        rule = PrintedRule(block_if, numbers)
     try:
-        return answer(numbers, rounding, witness, Budget(seconds), notes)
+        return answer(numbers, rounding, witness, Budget(seconds), notes, rule)
     except OutOfTime as error:
         fix = "Raise --time-limit, or leave out some --any, --all or --without numbers."
         raise LimitError(error.problem, fix=fix) from None

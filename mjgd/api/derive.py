@@ -57,8 +57,6 @@ def derive(
     Raises InputError for an input that cannot be used, and InvalidPacketError for an invalid
     packet. A packet on hold gives results as a valid one does.
     """
-    if not isinstance(block_if, str | None):
-        raise InputError("a rule is text", place="--block-if", fix='Write "a and b".')
     if max_benign is not None and not subsets:
         raise InputError("--max-benign limits the search of --subsets", fix="Add --subsets.")
     burden = None if max_benign is None else allowed_rate(max_benign, "--max-benign")

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from mjgd.cli.options import Command, emit, format_option, print_notes, split_pair
+from mjgd.cli.options import Command, block_if_option, emit, format_option, print_notes, split_pair
 
 _PAIRS = ("flagged", "missed", "without", "any", "all", "claim")
 _TYPED_ORDER = "mjgd.bounds.order"
@@ -84,6 +84,7 @@ def _is_piped() -> bool:
 @_number_option("--any", "A,B=V", "The items that at least one of these guards flags.")
 @_number_option("--all", "A,B=V", "The items that all of these guards flag.")
 @_number_option("--claim", "Q=V", "Judge a claim about all_miss, union or, say, exclusive.G.")
+@block_if_option
 @click.option(
     "--label",
     type=click.Choice(["harmful", "benign"], case_sensitive=False),

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from mjgd.analysis.bounds import sentences as words
 from mjgd.analysis.bounds.clashes import rate_clash, row_clash, stack_clash
@@ -38,6 +39,9 @@ from mjgd.model.ranges import Range
 from mjgd.model.results import Results
 from mjgd.model.vocabulary import BENIGN, HARMFUL
 
+if TYPE_CHECKING:
+    from mjgd.analysis.bounds.block_if import PrintedRule
+
 
 class _Solver:
     """Solver queries for one set of items and guards, under one time limit."""
@@ -55,7 +59,12 @@ class _Solver:
 
 
 def answer(
-    table: PrintedTable, rounding: Rounding, witness: bool, budget: Budget, notes: Sequence[str]
+    table: PrintedTable,
+    rounding: Rounding,
+    witness: bool,
+    budget: Budget,
+    notes: Sequence[str],
+    rule: "PrintedRule | None" = None,
 ) -> Bounds:
     sides = table.sides.values()
     given = [n for side in sides for n in (side.denominator, *(s.number for s in side.statements))]
@@ -67,8 +76,10 @@ def answer(
         stacks = any(len(n.guards) != 1 for n in impossible.conflict if n.name != "items")
         found = replace(impossible, notes=(*impossible.notes, words.innocent_causes(stacks)))
     else:
-        found = _possible(found, table, rounding, witness, budget)
-    return found if table.counted else in_rates(found)
+        found = _possible(found, table, rounding, witness, budget, rule)
+    found = found if table.counted else in_rates(found)
+    # These sentences take the stack to be the union.
+    return replace(found, established=(), not_established=(), open_questions=()) if rule else found
 
 
 def _impossible(
@@ -115,7 +126,12 @@ def _with_rows(
 
 
 def _possible(
-    found: Bounds, table: PrintedTable, rounding: Rounding, witness: bool, budget: Budget
+    found: Bounds,
+    table: PrintedTable,
+    rounding: Rounding,
+    witness: bool,
+    budget: Budget,
+    rule: "PrintedRule | None",
 ) -> Bounds:
     sides, counts, tight = dict(table.sides), Counts(), True
     joint = Joint.of(table, metrics, budget) if (metrics := _narrowing(table)) else None
@@ -130,6 +146,10 @@ def _possible(
         if claim.status == "impossible" and not found.conflict:
             statements = [*first.numbers.statements, statement]
             found = _with_conflict(found, first, statements, rounding, table.counted)
+
+    if rule:
+        stacks = (rule.result(label, s.numbers.items, s.given()) for label, s in solvers.items())
+        found = replace(found, stacks=tuple(stacks), blocks_if=rule.words)
 
     # The ranges come last: only they remain useful if time runs out.
     names, ids = [g.name for g in table.guards], [g.id for g in table.guards]

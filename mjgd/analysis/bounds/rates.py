@@ -5,6 +5,7 @@ The rates are solved as counts of `SCALE` items, rounded outwards. No such count
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 from mjgd.analysis.bounds.printed_values import SCALE
 from mjgd.analysis.bounds.result import Bounds, Number, RateRange, RateResult
@@ -25,7 +26,8 @@ def in_rates(found: Bounds) -> Bounds:
     def printed(numbers: tuple[Number, ...]) -> tuple[Number, ...]:
         return tuple(replace(n, count=None) for n in numbers if n.name != "items")
 
-    rates = tuple(map(_rate_result, found.static))
+    blocked = {stack.label: as_rate(stack.blocked) for stack in found.stacks or ()}
+    rates = tuple(replace(_rate_result(r), blocked=blocked.get(r.label)) for r in found.static)
     names = {guard.id: guard.name for guard in found.guards}
     claims = (
         replace(claim, number=replace(claim.number, count=None), allowed=as_rate(claim.allowed))
@@ -36,6 +38,7 @@ def in_rates(found: Bounds) -> Bounds:
     return replace(
         found,
         static=(),
+        stacks=None,
         rates=rates,
         given=printed(found.given),
         conflict=printed(found.conflict),
@@ -53,7 +56,7 @@ def in_rates(found: Bounds) -> Bounds:
 
 
 def _rate_result(result: StaticResult) -> RateResult:
-    per_guard = {
+    per_guard: dict[str, Any] = {
         kind: {guard: as_rate(count) for guard, count in getattr(result, kind).items()}
         for kind in PER_GUARD
     }

@@ -61,6 +61,9 @@ class RateResult:
     exclusive: Mapping[str, RateRange]
     prefix_union: Mapping[str, RateRange]
     residual: Mapping[str, RateRange]
+    blocked: RateRange | None = field(
+        default=None, metadata=OPTIONAL
+    )  # by the rule, if one is given
 
 
 @dataclass(frozen=True)
@@ -106,6 +109,8 @@ class Bounds(Results, Judgement):
     open_questions: tuple[OpenQuestion, ...] = ()
     # Two pattern tables, told apart by `end`: one for each end of all-miss.
     witness: tuple[Mapping[str, str | int], ...] | None = field(default=None, metadata=OPTIONAL)
+    # With `block_if`: the rule in words. What it could block is in `stacks`, or in `rates`.
+    blocks_if: str | None = field(default=None, metadata=OPTIONAL)
     # In place of `static`, when there is no item count.
     rates: tuple[RateResult, ...] | None = field(default=None, metadata=OPTIONAL)
 

@@ -17,7 +17,7 @@ from mjgd.analysis.bounds.sentences import MOST_NAMES, rate_range
 from mjgd.model.vocabulary import BENIGN
 from mjgd.model.wording import listed, some
 from mjgd.render.blocks import Block, Items, Paragraph, Table, strong
-from mjgd.render.text.numbers import cell
+from mjgd.render.text.numbers import cell, share
 from mjgd.render.text.results import COLUMNS, static_blocks
 
 
@@ -25,6 +25,11 @@ def bounds_blocks(bounds: Bounds) -> Iterator[Block]:
     if not bounds.tight:
         yield Paragraph(strong("Not tight: the ranges hold, but some may be too wide."))
     yield from (Paragraph(strong(_claim_sentence(claim))) for claim in bounds.claims)
+    if bounds.blocks_if:
+        yield Items(
+            list(_rule_lines(bounds)), f"If the stack blocks when {bounds.blocks_if}", bullets=True
+        )
+        yield Paragraph("The rest is about the union of the guards, and not about that rule.")
     lists = {
         "Established": bounds.established,
         "Not established": bounds.not_established,
@@ -38,6 +43,16 @@ def bounds_blocks(bounds: Bounds) -> Iterator[Block]:
         numbers = list(map(_number_line, bounds.conflict))
         yield Items(numbers, "Impossible: these numbers cannot all be true.", "bad")
         yield Paragraph(bounds.reason or "")
+
+
+def _rule_lines(bounds: Bounds) -> Iterator[str]:
+    for stack in bounds.stacks or ():
+        through = f", and {stack.missed} get through" * (stack.label != BENIGN)
+        blocked = f"{stack.blocked} of the {stack.items:,} {stack.label} items"
+        yield f"It blocks {blocked} ({share(stack.blocked, stack.items)}){through}."
+    for result in bounds.rates or ():
+        if result.blocked:
+            yield f"It blocks {rate_range(result.blocked)} of the {result.label} items."
 
 
 def _number_line(number: Number) -> str:

@@ -31,6 +31,8 @@ def parse_rule(
     text: str, guards: Sequence[Guard], strata: Sequence[str] | None, place: str
 ) -> Term:
     """The tree of a rule. `strata` is None if they are not known yet. Raises InputError."""
+    if not isinstance(text, str):
+        raise InputError("a rule is text", place=place, fix=_EXAMPLES)
     if len(text) > MAX_RULE_LENGTH:
         problem = f"the rule has {len(text):,} characters, and the limit is {MAX_RULE_LENGTH:,}"
         raise InputError(problem, place=place, fix="Shorten it.")

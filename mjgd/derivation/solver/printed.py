@@ -1,6 +1,7 @@
 """Feasibility and tight ranges for counts known within ranges, as in a printed table."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from itertools import accumulate
 from typing import TYPE_CHECKING
 
@@ -26,6 +27,7 @@ from mjgd.model.limits import MAX_SUBSET_GUARDS
 from mjgd.model.ranges import Range
 
 if TYPE_CHECKING:
+    from mjgd.derivation.rules.diagram import Automaton
     from mjgd.derivation.solver.search import Search
 
 
@@ -68,6 +70,15 @@ class Tables:
             search = self._search(self._items, quantity)
             self._spans[quantity] = Range(search.least(quantity), -search.least(None, quantity))
         return self._spans[quantity]
+
+    def accepted(self, machine: "Automaton") -> Range:
+        """The tight range of the items that a rule's machine accepts."""
+        from mjgd.derivation.solver.product import accepted_items
+
+        _require_few_guards(self._stated)
+        facts = [Fact(quantity, ends.low, ends.high) for quantity, ends in self._stated.items()]
+        end = partial(accepted_items, self._items, facts, machine, self._budget, printed=True)
+        return Range(end(most=False), end(most=True))
 
     def least_gain(self, counts: StaticCounts) -> int:
         """The fewest items that the stack can flag beyond its best guard, given `counts()`."""

@@ -13,7 +13,7 @@ import numpy as np
 
 from mjgd.derivation.rules.diagram import IS_CLEAR, IS_FLAG, IS_UNKNOWN, Automaton
 from mjgd.derivation.solver.budget import Budget, require_solvable
-from mjgd.derivation.solver.facts import Fact, Quantity
+from mjgd.derivation.solver.facts import SUBSETS, Fact, Quantity
 from mjgd.derivation.solver.highs import Constraint, Program
 from mjgd.derivation.solver.network import Network
 from mjgd.derivation.solver.search import Search
@@ -33,9 +33,18 @@ class _Product:
     """An integer program with a variable for each pair of moves that read the same cell."""
 
     def __init__(
-        self, guards: int, facts: Sequence[Fact], starts: Iterable[Any], follow: Follow
+        self,
+        guards: int,
+        facts: Sequence[Fact],
+        starts: Iterable[Any],
+        follow: Follow,
+        *,
+        printed: bool = False,
     ) -> None:
-        self._facts, self._whole = facts, Network(guards, _with_unknown_cells(guards, facts))
+        """A `printed` range holds one count, and is not the mark of unknown cells."""
+        unknown = set() if printed else _with_unknown_cells(guards, facts)
+        subsets = [fact.quantity for fact in facts if fact.quantity.kind in SUBSETS]
+        self._facts, self._printed, self._whole = facts, printed, Network(guards, unknown, subsets)
         self.size = 0
         self.tagged: dict[Hashable, list[int]] = defaultdict(list)
         self._of_edge: dict[int, list[int]] = defaultdict(list)
@@ -58,20 +67,23 @@ class _Product:
             arriving = onward
 
     def program(self, items: int, budget: Budget, more: Iterable[Constraint] = ()) -> Program:
-        """The flows of `items` whose unknown cells give exactly the facts' ranges."""
+        """The flows of `items` that give the facts."""
         require_solvable(items)
 
-        def total(edges: list[int], count: int) -> Constraint:
-            return Constraint([v for edge in edges for v in self._of_edge[edge]], (), count, count)
+        def total(edges: list[int], low: int, high: int) -> Constraint:
+            return Constraint([v for edge in edges for v in self._of_edge[edge]], (), low, high)
 
-        rows = [total(self._whole.starts(), items), *self._junctions, *more]
+        rows = [total(self._whole.starts(), items, items), *self._junctions, *more]
         for quantity, low, high in self._facts:
-            rows.append(total(self._whole.counting(quantity), low))
-            rows.append(total(self._whole.counting(quantity, high=True), high))
+            rows.append(total(self._whole.counting(quantity), low, high if self._printed else low))
+            if not self._printed:
+                rows.append(total(self._whole.counting(quantity, high=True), high, high))
         return Program(rows, self.size, items, budget)
 
 
-def _with_machines(facts: Sequence[Fact], machines: Sequence[Automaton]) -> _Product:
+def _with_machines(
+    facts: Sequence[Fact], machines: Sequence[Automaton], *, printed: bool = False
+) -> _Product:
     """A product whose last moves are tagged with whether each machine accepts."""
     guards = len(machines[0])
 
@@ -82,14 +94,22 @@ def _with_machines(facts: Sequence[Fact], machines: Sequence[Automaton]) -> _Pro
         )
         return [(targets, targets if g + 1 == guards else ())]
 
-    return _Product(guards, facts, product(*(machine[0] for machine in machines)), follow)
+    return _Product(
+        guards, facts, product(*(machine[0] for machine in machines)), follow, printed=printed
+    )
 
 
 def accepted_items(
-    items: int, facts: Sequence[Fact], machine: Automaton, budget: Budget, *, most: bool
+    items: int,
+    facts: Sequence[Fact],
+    machine: Automaton,
+    budget: Budget,
+    *,
+    most: bool,
+    printed: bool = False,
 ) -> int:
     """The fewest or the most items that a machine accepts, in any table that gives the facts."""
-    flows = _with_machines(facts, [machine])
+    flows = _with_machines(facts, [machine], printed=printed)
     accepted = np.zeros(flows.size, np.int64)
     accepted[flows.tagged[True,]] = 1
     return int(accepted @ flows.program(items, budget).minimise(-accepted if most else accepted))
