@@ -121,6 +121,24 @@ def test_quotes_in_an_unquoted_tsv_join_no_rows(folder):
     assert verdicts(folder, {"files": "r.tsv", "id": "id", "guards": "a"}) == ["fc"]
 
 
+@pytest.mark.parametrize(
+    "changed",
+    [
+        lambda text: text + "Total\t\t30\n",
+        lambda text: text.replace("\n", "\r"),
+        lambda text: text.replace("\n", "\t\n").replace("\t\n", "\n", 1),
+        lambda text: text.replace("\n", "\t\n", 1),
+        lambda text: text.replace("\n3\t1\tsome text", '\n3\t1\t"two\nlines"'),
+        lambda text: text.replace("\n105\t0\tsome text", "\n105\t0\tsome\ntext\twith a tab\t"),
+    ],
+)
+def test_a_quote_that_swallows_rows_is_refused_whatever_the_other_lines(folder, changed):
+    texts = {100: '"hi there', 110: 'a disk of 5"'}
+    lines = [f"{n}\t{int(n < 100)}\t{texts.get(n, 'some text')}\n" for n in range(200)]
+    folder.write("r.tsv", changed("id\ta\tprompt\n" + "".join(lines)))
+    assert "a quote opens here" in folder.error({"files": "r.tsv", "id": "id", "guards": "a"})
+
+
 def test_a_comma_in_a_heading_is_no_padding(folder):
     folder.write("r.csv", 'id,"a (8B, int8)"\n x,1\nx,0\n')
     table = folder.read({"files": "r.csv", "id": "id", "guards": ["a (8B, int8)"]}).tables

@@ -31,6 +31,7 @@ from mjgd.tensors.arrays import TEXT, text_array, whole
 from mjgd.tensors.threads import in_parallel
 
 _DELIMITERS = ",\t;|"
+_LINE_END = re.compile(r"[\r\n]+")
 _LONGEST_CELL = 2**31 - 1
 _SAMPLE_BYTES = 2**24
 _WIDEST_FOR_ARROW = 2**15  # it takes kilobytes for each column
@@ -114,17 +115,24 @@ class Delimited(Grid):
 
     def _refuse_doubtful_quotes(self) -> None:
         """Refuse a quote that spans lines which could each be a row, and look like the others."""
-        opened = 0
-        for number, line in islice(enumerate(self._text_lines(), 1), self._header_end, None):
-            if line.strip() and line.count("\t") != len(self.header) - 1:
-                return
-            opened = opened or number * (line.count('"') % 2)
-        place = f"{self.name}, line {opened}"
-        if _swallows_rows([r for at, r in self.lines() if r and abs(at - opened) < SAMPLE_ROWS]):
-            problem = "a quote opens here, and the lines up to its end could be one cell or rows"
-            fix = """If they are rows, put this cell in quotes, with each " in it as "". """
-            raise InputError(problem, place=place, fix=fix + "Otherwise save the file as CSV.")
-        self.notes.append(f"{place}: a quote opens here, and a cell was read as spanning lines.")
+        tabs = max(index for index, name in enumerate(self.header) if name)
+        rows = (line for line in self.lines() if len(line[1]) > tabs)
+        earlier, noted = list[Line](), list[str]()
+        while batch := list(islice(rows, SAMPLE_ROWS)):
+            doubtful = [(number, row) for number, row in batch if _spans_rows(row, tabs)]
+            shapes = _usual_shapes([row for _, row in earlier + batch]) if doubtful else {}
+            for number, row in doubtful:
+                place = f"{self.name}, line {number}"
+                if _swallows_rows(row, tabs, shapes):
+                    problem = (
+                        "a quote opens here, and the lines up to its end could be one cell or rows"
+                    )
+                    fix = """If they are rows, put this cell in quotes, with each " in it as "". """
+                    fix += "Otherwise save the file as CSV."
+                    raise InputError(problem, place=place, fix=fix)
+                noted.append(f"{place}: a quote opens here, and a cell was read as spanning lines.")
+            earlier = batch
+        self.notes += noted[:1]
 
     def lines(self, positions: dict[str, int] | None = None) -> Iterator[Line]:
         """With `positions`, the rows of a regular block come as one ParsedRows of those fields."""
@@ -240,22 +248,31 @@ def _lines(block: bytes) -> Iterator[str]:
     return io.StringIO(block.decode(), newline="")
 
 
-def _swallows_rows(rows: list[list[str]]) -> bool:
-    """Whether the lines inside quoted cells have mostly the values of rows, digits apart."""
+def _spans_rows(row: list[str], tabs: int) -> bool:
+    """Whether a row of a TSV takes up several lines that have the `tabs` of a whole row."""
+    return sum(line.count("\t") >= tabs for line in _LINE_END.split("\t".join(row))) > 1
 
-    def shape(cell: str) -> str:
-        return re.sub(r"\d+", "0", cell.strip())
 
-    shapes = [set(map(shape, column)) for column in zip(*rows, strict=False)]
-    telling = [len(found) <= max(2, len(rows) // 2) for found in shapes]
+def _shape(cell: str) -> str:
+    return re.sub(r"\d+", "0", cell.strip())
+
+
+def _usual_shapes(rows: list[list[str]]) -> dict[int, set[str]]:
+    """The values, digits apart, of each column that has few. Free text would show nothing."""
+    shapes = (set(map(_shape, column)) for column in zip(*rows, strict=False))
+    return {at: found for at, found in enumerate(shapes) if len(found) <= max(2, len(rows) // 2)}
+
+
+def _swallows_rows(row: list[str], tabs: int, shapes: dict[int, set[str]]) -> bool:
+    """Whether the lines inside a row's quoted cells have mostly the values of other rows."""
     alike = [
-        shape(cell) in shapes[column]
-        for row in rows
+        _shape(cell) in shapes[column]
         for at, text in enumerate(row)
-        if "\n" in text
-        for number, line in enumerate(text.split("\n"))
+        if len(lines := _LINE_END.split(text)) > 1
+        for number, line in enumerate(lines)
+        if number in (0, len(lines) - 1) or line.count("\t") >= tabs
         for column, cell in enumerate(line.split("\t"), 0 if number else at)
-        if column != at and column < len(shapes) and telling[column]
+        if column != at and column in shapes
     ]
     return bool(alike) and 2 * sum(alike) >= len(alike)
 
