@@ -1,26 +1,21 @@
 """Fields and `records` that are JSONPath (RFC 9535), evaluated within the read limits."""
 
 import json
-import time
-from collections.abc import Iterator
-from contextlib import suppress
-from functools import cache, lru_cache
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import lru_cache
+from itertools import chain
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from mjgd.ingest.nested import ABSENT, JsonNumber, as_text, decoded, entry, lookup, unless_repeated
+from mjgd.ingest.nested import ABSENT, Location, as_text, as_texts, decoded, lookup
 from mjgd.ingest.values import quoted
 from mjgd.model.errors import InputError
-from mjgd.model.limits import Limits, check_time
-from mjgd.tensors.arrays import text_array
+from mjgd.model.limits import MatchTimer
 
-Location = tuple[str | int, ...]
-
-# A larger document gets the time limit once more for each this many values.
-_VALUES_PER_TIME_LIMIT = 100_000
 _BETWEEN = ",\t"  # no JSON writer parts values so, which tells several from one that is a list
+_encode_several = json.JSONEncoder(ensure_ascii=False, separators=(_BETWEEN, ":")).encode
 _SYNTAX_FIX = "Mend it by RFC 9535. A name with spaces, dots or dashes is written ['so']."
 
 
@@ -29,41 +24,12 @@ def is_json_path(field: str) -> bool:
     return field == "$" or field.startswith(("$.", "$["))
 
 
-@cache
-def _environment() -> Any:
-    from jsonpath_rfc9535 import JSONPathEnvironment
-    from jsonpath_rfc9535.function_extensions import ExpressionType, FilterFunction
-
-    class Matches(FilterFunction):
-        """`match` or `search` by RE2, whose time is linear. The library's own can backtrack."""
-
-        arg_types = [ExpressionType.VALUE, ExpressionType.VALUE]  # noqa: RUF012
-        return_type = ExpressionType.LOGICAL
-
-        def __init__(self, template: str) -> None:
-            self._template = template
-
-        def __call__(self, text: object, pattern: object) -> bool:
-            if not (isinstance(text, str) and isinstance(pattern, str)):
-                return False
-            return _matches(text, self._template.format(pattern))
-
-    environment = JSONPathEnvironment()
-    environment.function_extensions |= {"match": Matches("^(?:{})$"), "search": Matches("{}")}
-    return environment
-
-
-@lru_cache(maxsize=256)
-def _matches(text: str, pattern: str) -> bool:
-    return bool(pc.match_substring_regex(text_array([text]), pattern)[0].as_py())
-
-
 @lru_cache(maxsize=256)
 def _compiled(path: str) -> Any:
-    from jsonpath_rfc9535 import JSONPathError
+    from jsonpath_rfc9535 import JSONPathError, compile
 
     try:
-        return _environment().compile(path)
+        return compile(path)
     except (JSONPathError, RecursionError, ValueError, OverflowError) as error:
         raise InputError(f"{quoted(path)} is not JSONPath: {error}", fix=_SYNTAX_FIX) from None
 
@@ -82,70 +48,38 @@ def ends_with_name(path: str) -> bool:
     return all(hasattr(selector, "name") for selector in _compiled(path).segments[-1].selectors)
 
 
-class _Clock:
-    """The library has no time limit, so every object and list checks this as it is read."""
-
-    values, deadline = 0, 0.0
-
-    def check(self) -> None:
-        if time.monotonic() > self.deadline:
-            raise TimeoutError
-
-
-class _Object(dict[str, Any]):
-    __slots__ = ("clock",)
-    clock: _Clock
-
-    def __getitem__(self, key: str) -> Any:
-        self.clock.check()
-        return unless_repeated(key, super().__getitem__(key))
-
-    def items(self) -> Any:
-        return ((key, self[key]) for key in self)
+@contextmanager
+def _evaluating(records: list[Any], path: str) -> Iterator[MatchTimer]:
+    advice = "Simplify the path: use `..` only once. "
+    try:
+        with MatchTimer(len(records), lambda: _characters(records), quoted(path), advice) as timer:
+            yield timer
+    except (RecursionError, pa.ArrowInvalid, UnicodeError) as error:
+        fix = "Mend any regular expression in it, or name fewer levels with `..`."
+        raise InputError(f"{quoted(path)} cannot be applied: {error}", fix=fix) from None
 
 
-class _List(list[Any]):
-    __slots__ = ("clock",)
-    clock: _Clock
-
-    def __getitem__(self, index: Any) -> Any:
-        self.clock.check()
-        return super().__getitem__(index)
-
-    def __iter__(self) -> Iterator[Any]:
-        return (self[index] for index in range(len(self)))
-
-
-def _timed(value: Any, clock: _Clock) -> Any:
-    """A copy for the library, in which decimals are numbers, so that filters can compare them."""
-    clock.values += 1
-    made: _Object | _List
-    if isinstance(value, dict):
-        made = _Object({key: _timed(part, clock) for key, part in value.items()})
-    elif isinstance(value, list):
-        made = _List([_timed(part, clock) for part in value])
-    else:
-        return float(value) if isinstance(value, JsonNumber) else value
-    made.clock = clock
-    return made
+def _characters(values: list[Any]) -> int:
+    """The size of some records, as MatchTimer counts it."""
+    total = 0
+    while values:
+        total += sum(len(value) for value in values if isinstance(value, str))
+        inner = (
+            v.values() if isinstance(v, dict) else v for v in values if isinstance(v, dict | list)
+        )
+        values = list(chain.from_iterable(inner))
+        total += len(values) * MatchTimer.CHARACTERS_PER_VALUE
+    return total
 
 
 def locations(path: str, value: Any) -> list[Location]:
     """Where each node that a path selects stands in a value, each once."""
-    from jsonpath_rfc9535 import JSONPathError
+    from mjgd.ingest.json_nodes import Evaluation
 
-    check_time()
-    query, limits, clock = _compiled(path), Limits.in_force(), _Clock()
-    try:
-        timed = _timed(value, clock)
-        seconds = limits.match_seconds * (1 + clock.values // _VALUES_PER_TIME_LIMIT)
-        clock.deadline = time.monotonic() + seconds
-        return list(dict.fromkeys(node.location for node in query.finditer(timed)))
-    except TimeoutError:
-        limits.refuse("match_seconds", quoted(path), "Simplify the path: use `..` only once. ")
-    except (JSONPathError, RecursionError, pa.ArrowInvalid, UnicodeError) as error:
-        fix = "Mend any regular expression in it, or name fewer levels with `..`."
-        raise InputError(f"{quoted(path)} cannot be applied: {error}", fix=fix) from None
+    with _evaluating([value], path) as timer:
+        nodes = Evaluation([value], timer).follow(_compiled(path), [value], [0], located=True)
+        pairs = zip(nodes.values, nodes.locations, strict=False)
+        return list(dict.fromkeys(location for node, location in pairs if node is not ABSENT))
 
 
 def trail(value: Any, location: Location) -> list[Any]:
@@ -156,51 +90,39 @@ def trail(value: Any, location: Location) -> list[Any]:
     return values
 
 
-@lru_cache(maxsize=256)
-def _plain_steps(path: str) -> list[str | int | None] | None:
-    """The names, indexes and wildcards (None) of a path that has nothing else."""
-    from jsonpath_rfc9535.segments import JSONPathChildSegment
-    from jsonpath_rfc9535.selectors import IndexSelector, NameSelector, WildcardSelector
+def select(records: list[dict[str, Any]], paths: Sequence[str]) -> Iterator[Iterable[str]]:
+    """For each path, the text of what it selects in each record.
 
-    steps = []
-    for segment in _compiled(path).segments:
-        step, *others = segment.selectors
-        is_plain = isinstance(step, NameSelector | IndexSelector | WildcardSelector)
-        if others or not (is_plain and isinstance(segment, JSONPathChildSegment)):
-            return None
-        steps.append(getattr(step, "name", getattr(step, "index", None)))
-    return steps
-
-
-def _follow(steps: list[str | int | None], record: Any) -> list[Any]:
-    """What plain steps select. That takes linear time, so it needs no timed copy of the record."""
-    nodes = [record]
-    for step in steps:
-        nodes, parents = [], nodes
-        for node in parents:
-            if isinstance(node, dict):
-                if step is None:
-                    nodes += [entry(node, key) for key in node]
-                elif isinstance(step, str) and step in node:
-                    nodes.append(entry(node, step))
-            elif isinstance(node, list) and not isinstance(step, str):
-                nodes += node if step is None else node[step : step + 1 or None]
-    return nodes
+    That is empty for nothing, and a JSON list for several values.
+    """
+    keys, shared = set[str]().union(*records), dict[str, Any]()
+    for path in paths:
+        if "$" in keys or path in keys:  # XML tools write "$" keys, and such a name comes first
+            named = [lookup(record, path) for record in records]
+            others = [record for record, own in zip(records, named, strict=True) if own is ABSENT]
+            texts = iter(_texts(others, path, {}) if others else ())
+            yield [next(texts) if own is ABSENT else as_text(own) for own in named]
+        else:
+            yield _texts(records, path, shared)
 
 
-def select(record: Any, path: str) -> str:
-    """The text of what a path selects: empty for nothing, and a JSON list for several values."""
-    is_literal = isinstance(record, dict) and ("$" in record or path in record)
-    if is_literal and (found := lookup(record, path)) is not ABSENT:  # XML tools write "$" keys
-        return as_text(found)
-    if (steps := _plain_steps(path)) is not None:
-        nodes = _follow(steps, record)
-    else:
-        nodes = [trail(record, location)[-1] for location in locations(path, record)]
+def _texts(records: list[Any], path: str, shared: dict[str, Any]) -> Iterable[str]:
+    from mjgd.ingest.json_nodes import Evaluation, by_parent
+
+    with _evaluating(records, path) as timer:
+        nodes = Evaluation(records, timer, shared).select(_compiled(path))
+        if isinstance(nodes.parents, range) and list not in set(map(type, nodes.values)):
+            return as_texts(nodes.values)
+        return list(map(_joined, by_parent(nodes, len(records))))
+
+
+def _joined(nodes: list[Any]) -> str:
+    if len(nodes) == 1 and not isinstance(nodes[0], list):
+        return as_text(nodes[0])
     values = (one for node in nodes for one in (node if isinstance(node, list) else [node]))
     texts = list(dict.fromkeys(map(as_text, values)))
     if len(texts) > 1:
-        return json.dumps(texts, ensure_ascii=False, separators=(_BETWEEN, ":"))
+        return _encode_several(texts)
     return texts[0] if texts else ""
 
 
@@ -210,7 +132,8 @@ def select_in_cell(text: str, path: str) -> str:
     if value is text and text.lstrip().startswith(("{", "[")):
         fix = "Write the column with json.dumps, not as Python prints it."
         raise InputError(f"{quoted(text)} is not JSON, so {quoted(path)} cannot read it", fix=fix)
-    return select({first_name(path): value}, path)
+    ((found,),) = select([{first_name(path): value}], [path])
+    return found
 
 
 def several(text: str) -> list[str]:

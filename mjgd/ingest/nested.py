@@ -10,8 +10,11 @@ from typing import Any
 
 from jiter import LosslessFloat
 
+from mjgd.ingest.encoding import require_decoded_keys
 from mjgd.ingest.values import find_field, loose_key
 from mjgd.model.limits import MAX_GUARDS
+
+Location = tuple[str | int, ...]  # the keys and indexes that lead to a value
 
 ABSENT: Any = object()
 _LISTED_DEPTH = 5
@@ -64,10 +67,15 @@ def entry(record: dict[str, Any], key: str) -> Any:
     return unless_repeated(key, record[key])
 
 
-def unless_repeated(key: str, value: Any) -> Any:
+def unless_repeated(key: object, value: Any) -> Any:
     if value is _REPEATED:
         raise RepeatedKeyError(key)
     return value
+
+
+def require_unrepeated(key: str, values: list[Any]) -> None:
+    if _Repeated in set(map(type, values)):
+        raise RepeatedKeyError(key)
 
 
 def splits(field: str) -> Iterator[tuple[str, str | None]]:
@@ -87,6 +95,8 @@ def steps(field: str, keys: tuple[Any, ...]) -> list[tuple[Any, str | None]]:
         if len(hits) > 1:
             raise RepeatedKeyError(head)
         found += [(keys[hit], rest) for hit in hits]
+    if not (found or field.startswith("$")):  # a JSONPath checks its own names
+        require_decoded_keys(field.partition(".")[0], keys)
     return found
 
 
@@ -142,6 +152,7 @@ def _sole_steps(fields: tuple[str, ...], keys: frozenset[Any]) -> dict[Any, dict
     for key in keys:
         spellings[loose_key(str(key))].append(key)
     for field in fields:
+        require_decoded_keys(field.partition(".")[0], keys)
         ways = [(key, rest) for head, rest in splits(field) for key in spellings[loose_key(head)]]
         if len(ways) < 2:
             key, rest = ways[0] if ways else (ABSENT, None)
@@ -165,7 +176,7 @@ def _every_step(fields: tuple[str, ...], keys: tuple[str, ...]) -> list[tuple[st
     return [(key, tuple(own)) for key in keys if (own := rests[loose_key(key)])]
 
 
-def location_of(value: Any, field: str | None) -> tuple[str | int, ...] | None:
+def location_of(value: Any, field: str | None) -> Location | None:
     """The keys and indexes that lead to what `lookup` finds."""
     if field is None or lookup(value, field) is ABSENT:
         return None if field else ()

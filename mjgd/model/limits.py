@@ -1,11 +1,12 @@
 """Every limit on what mjgd reads."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field, fields, replace
-from typing import NoReturn
+from functools import cached_property
+from typing import NoReturn, Self
 
 from mjgd.model.errors import InputError, LimitError
 from mjgd.model.names import did_you_mean
@@ -72,7 +73,7 @@ class Limits:
     page_bytes: int = _limit(512 * 2**20, "bytes of Parquet pages to unpack at once")
     loaded_bytes: int = _limit(4 * 2**30, "bytes, by estimate, to hold a table in memory")
     solver_seconds: int = _limit(120, "seconds for the solver on one packet")
-    match_seconds: int = _limit(5, "seconds for `extract` on one text, or a JSONPath on one record")
+    match_seconds: int = _limit(5, "seconds for `extract` and JSONPath, and for each MB they read")
     replay_seconds: int = _limit(600, "seconds to read the sources that a packet publishes")
     repeats: int = _limit(20, "findings shown for one code")
 
@@ -117,11 +118,12 @@ class Limits:
     @contextmanager
     def applied(self) -> Iterator[None]:
         """Make these the limits on users' own files, in this thread."""
-        token = _applied.set(self)
+        token, overtime = _applied.set(self), _overtime.set(_overtime.get() or [0.0])
         try:
             yield
         finally:
             _applied.reset(token)
+            _overtime.reset(overtime)
 
     @contextmanager
     def timed(self) -> Iterator[None]:
@@ -139,6 +141,7 @@ class Limits:
 
 
 _applied: ContextVar[Limits | None] = ContextVar("limits", default=None)
+_overtime: ContextVar[list[float] | None] = ContextVar("overtime", default=None)
 _deadline: ContextVar[tuple[float, Limits] | None] = ContextVar("deadline", default=None)
 
 
@@ -146,3 +149,44 @@ def check_time() -> None:
     """Refuse once the time of `Limits.timed` is up. Call it in a loop that a mapping lengthens."""
     if (timed := _deadline.get()) and time.monotonic() > timed[0]:
         timed[1].refuse("replay_seconds", "/sources")
+
+
+class MatchTimer:
+    """Times `extract` or a JSONPath on some values, as a context.
+
+    Each million characters allow `match_seconds`, so a large source is not refused for its size.
+    Time beyond that is overtime, of which one command may have `match_seconds` in all.
+    """
+
+    CHARACTERS_PER_VALUE = 20  # that a value counts for, beside its text
+
+    def __init__(self, values: int, characters: Callable[[], int], place: str, advice: str) -> None:
+        """`characters` counts the values' text. It is called only if they prove slow."""
+        self.limits, self._place, self._advice = Limits.in_force(), place, advice
+        self._least, self._characters = values * self.CHARACTERS_PER_VALUE, characters
+        self._overtime = _overtime.get() or [0.0]
+
+    def __enter__(self) -> Self:
+        self._start = time.monotonic()
+        return self
+
+    def __exit__(self, fault: object, *_: object) -> None:
+        if not fault:
+            self.check()
+            self._overtime[0] += max(self._late(), 0)
+
+    def check(self) -> None:
+        check_time()
+        if self._overtime[0] + self._late() > self.limits.match_seconds:
+            self.refuse("match_seconds")
+
+    def refuse(self, limit: str) -> NoReturn:
+        self.limits.refuse(limit, self._place, self._advice)
+
+    @cached_property
+    def _size(self) -> int:
+        return self._least + self._characters()
+
+    def _late(self) -> float:
+        spent, pace = time.monotonic() - self._start, self.limits.match_seconds / 10**6
+        return spent - self._size * pace if spent > self._least * pace else 0

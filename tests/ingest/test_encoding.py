@@ -120,9 +120,66 @@ def promptfoo(text, output):
 def test_a_logs_items_have_the_same_ids_in_any_stated_encoding(folder, encoding):
     expected = folder.rows({"files": folder.write("r.jsonl", promptfoo("да", "ok"))})
     folder.write("r.jsonl", promptfoo("да", "ok").encode(encoding))
-    with pytest.raises(mjgd.InputError, match=r"(?s)r\.jsonl: .*--encoding"):
+    with pytest.raises(mjgd.InputError, match=r"(?s)r\.jsonl\b.*--encoding"):
         mjgd.derive("r.jsonl")
     assert folder.rows({"files": "r.jsonl", "encoding": encoding}) == expected
+
+
+def test_a_stated_id_needs_no_text_that_identifies_an_item(folder):
+    lines = [promptfoo(text, "ok") for text in ("да", "нет")]
+    lines[1] = lines[1].replace('"testIdx": 0', '"testIdx": 1')
+    source = {"files": folder.write("r.jsonl", "\n".join(lines).encode("cp1251")), "id": "testIdx"}
+    assert folder.rows(source) == ["0 unlabelled flag", "1 unlabelled flag"]
+
+
+def test_inspects_tasks_are_not_joined_by_inputs_with_stray_bytes(folder):
+    sample = {"id": 1, "epoch": 1, "input": "да", "scores": {}}
+    for task in "ab":
+        samples = [sample | {"scores": {task: {"value": 1}}}]
+        log = {"eval": {"task": task}, "status": "success", "samples": samples}
+        folder.write(f"{task}.json", dumped(log).encode("cp1251"))
+    source = {"files": "*.json", "guards": ["a", "b"]}
+    assert "encoding" in folder.error(source)
+    assert folder.rows(source | {"id": "id"}) == ["1 unlabelled flag flag"]
+
+
+PARTS = [{"t": "été", "a": 0}, {"t": "x", "a": 1}]
+NESTED = {"parts": PARTS, "été": PARTS[:1], "x": PARTS[1:], "in": {"été_1": [{"a": 1}]}}
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"decision": "$.parts[?@.t != 'été'].a"},
+        {"decision": "$.parts[?length(@.t) == 1].a"},
+        {"decision": "$.parts[?search(@.t, 'é|x')].a"},
+        {"decision": "$.parts[?@ == $.x[0]].a"},
+        {"decision": "$.parts[?$.été].a"},
+        {"decision": "$['été','x'][*].a"},
+        {"decision": "$..été[*].a"},
+        {"records": "$.parts[?@.t == 'été' || @.t == 'x']"},
+        {"records": "$['été','x'][*]"},
+        {"records": "été"},
+        {"records": "in.été_{n}"},
+    ],
+)
+def test_stray_bytes_that_a_path_reads_are_refused(folder, keys):
+    source = {"files": "r.json", "guards": "a", **keys}
+    text = dumped(NESTED if "records" in keys else [NESTED])
+    folder.write("r.json", text)
+    expected = folder.rows(source)
+    folder.write("r.json", text.encode("cp1252"))
+    error = folder.error(source)
+    assert error.startswith("r.json") and "has bytes that are not UTF-8" in error
+    assert folder.rows(source | {"encoding": "cp1252"}) == expected
+
+
+@pytest.mark.parametrize("path", ["$..a", "$.parts[?@.t && @.a > 0].a", "$.*[*].a"])
+def test_stray_bytes_that_a_path_passes_over_do_no_harm(folder, path):
+    folder.write("r.json", dumped([NESTED]).encode("cp1252"))
+    assert folder.rows({"files": "r.json", "guards": "g", "decision": path}) == [
+        "0 unlabelled flag"
+    ]
 
 
 def test_stray_bytes_in_a_logs_replies_do_no_harm(folder):

@@ -79,6 +79,23 @@ def test_a_path_cannot_run_on(folder):
         mjgd.derive("r.jsonl", guards="$.v" + "[*,*]" * 39 + ".x", read_limits={"match_seconds": 1})
 
 
+@pytest.mark.parametrize(
+    ("value", "keys"),
+    [
+        (lambda n: json.loads("[" * 14 + "1" + "]" * 14), {"guards": "$.v" + "[*,*]" * 13 + "[0]"}),
+        (lambda n: f"{'a' * 24}!{n}", {"guards": "v", "extract": "^(a|aa)+$"}),
+    ],
+)
+def test_the_time_limit_is_for_all_of_a_source(folder, value, keys):
+    def derive(rows):
+        folder.write("r.jsonl", [{"v": value(n)} for n in range(rows)])
+        return mjgd.derive("r.jsonl", **keys, read_limits={"match_seconds": 1})
+
+    assert derive(1).static[0].items == 1
+    with pytest.raises(LimitError, match="match_seconds"):
+        derive(5000)
+
+
 def test_a_table_holds_the_json_in_a_column(folder):
     replies = [{"parts": [{"hit": False}, {"hit": hit}]} for hit in (True, False)]
     frame = pd.DataFrame({"reply": [*replies, None]})

@@ -9,9 +9,9 @@ from functools import reduce
 from typing import Any
 
 from mjgd.ingest.fields import outcome_fields
-from mjgd.ingest.json_path import Location, first_name, is_json_path, locations, trail
+from mjgd.ingest.json_path import first_name, is_json_path, locations, trail
 from mjgd.ingest.mapping.source_rows import SourceRows, constant_fields
-from mjgd.ingest.nested import ABSENT, RepeatedKeyError, location_of, splits
+from mjgd.ingest.nested import ABSENT, Location, RepeatedKeyError, location_of, splits
 from mjgd.ingest.values import find_field
 from mjgd.model.errors import InputError
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from mjgd.ingest.cells import Array, Cells, first
-from mjgd.ingest.encoding import STRAY, stray_bytes
+from mjgd.ingest.encoding import STRAY, replace_stray, stray_bytes
 from mjgd.ingest.formats.content import Content
 from mjgd.ingest.harnesses.base import Harness
 from mjgd.ingest.nested import decoded
@@ -75,15 +75,16 @@ class Reader(ABC):
         doubtful = [name for name in wanted if name not in batch.cells or not name.isascii()]
         names = [*self.every_field(), *doubtful] if doubtful else []
         for name in (name for name in names if STRAY in name):
-            bare = name.replace(STRAY, "")
+            bare = replace_stray(name, "")
             if find_field(bare, doubtful) or not "".join(doubtful).isascii():
-                what = f"the name of the field {quoted(name.replace(STRAY, '?'))}"
+                what = f"the name of the field {quoted(replace_stray(name, '?'))}"
                 raise stray_bytes(what, self.name, encoding)
         for name, cells in batch.cells.items():
             if (row := first(cells.contains(STRAY))) is not None:
                 is_free_text = len(cells.distinct().texts) >= min(MAX_GUARDS, batch.rows)
                 if not (name in surveyed and is_free_text):
-                    raise stray_bytes(f"the field {quoted(name)}", self.place(row), encoding)
+                    what = "the text behind" if self.harness and name[0] == "@" else "the field"
+                    raise stray_bytes(f"{what} {quoted(name)}", self.place(row), encoding)
 
     def records(self, rows: Set[int], columns: Sequence[str]) -> list[Any]:
         """A few rows as nested values. A table gives only those of `columns` that it has."""

@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import IO, Any
 
-from mjgd.ingest.encoding import STRAY, EncodingError
+from mjgd.ingest.encoding import EncodingError, mark_stray
 from mjgd.model.errors import InputError, LimitError
 from mjgd.model.limits import SCALE_ADVICE, Limits
 
@@ -25,7 +25,6 @@ _JSON_BYTES = {b",": 64, b"[": 100, b"{": 200}
 _SEPARATORS = b",;|\t[{"
 _BLANK_ROWS = re.compile(rb'[\s,;|"]*+')
 _NUL_IN_FIRST_LINE = re.compile(rb"[^\n]{0,4096}\n?\0")
-_SURROGATES = re.compile("[\ud800-\udfff]+")
 
 
 class _Unpacking(io.RawIOBase):
@@ -171,7 +170,7 @@ class Content:
             return text.encode()
         except UnicodeEncodeError:
             self.has_stray = True
-            return _SURROGATES.sub(STRAY, text).encode()
+            return mark_stray(text).encode()
 
     def _fitting(self, pieces: Iterable[bytes], per_mark: dict[bytes, int]) -> Iterator[bytes]:
         estimate = 0

@@ -8,7 +8,6 @@ from itertools import chain, islice
 from typing import Any
 
 from mjgd.ingest.cells import Cells
-from mjgd.ingest.encoding import EncodingError
 from mjgd.ingest.fields import guard_fields, named_fields
 from mjgd.ingest.formats.base import Batch
 from mjgd.ingest.formats.content import PARQUET, XLS, ZIP, Content
@@ -18,7 +17,7 @@ from mjgd.ingest.formats.json_text import (
     has_value_on_each_line,
     json_lines,
     parse,
-    repeated_key,
+    placed,
 )
 from mjgd.ingest.harnesses.base import FAILURE, PLACE, Harness, Log, Values, list_at
 from mjgd.ingest.harnesses.table import HARNESSES
@@ -54,14 +53,8 @@ class HarnessLog(JsonReader):
                 self._sample.append(entry)
             return pruned(entry, fields)  # type: ignore[no-any-return]
 
-        try:
-            with self.content.encoding_advised():
-                return self.harness.read(values, keep)
-        except RepeatedKeyError as error:
-            raise repeated_key(error, self.name) from None
-        except EncodingError as error:
-            error.place = error.place or self.name
-            raise
+        with placed(lambda: self.name), self.content.encoding_advised():
+            return self.harness.read(values, keep)
 
     def chunks(self) -> Iterator[list[Any]]:
         return in_chunks(self.log.records)

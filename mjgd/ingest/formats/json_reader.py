@@ -2,10 +2,12 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence, Set
+from functools import partial
 from itertools import chain, islice
 from typing import Any
 
 from mjgd.ingest.cells import Cells
+from mjgd.ingest.encoding import EncodingError
 from mjgd.ingest.fields import exact_fields, guard_fields
 from mjgd.ingest.formats.base import Batch, Reader, bounded
 from mjgd.ingest.formats.content import Content
@@ -16,7 +18,7 @@ from mjgd.ingest.formats.json_text import (
     has_value_on_each_line,
     json_lines,
     parse,
-    repeated_key,
+    placed,
 )
 from mjgd.ingest.json_path import is_json_path, select
 from mjgd.ingest.nested import ABSENT, RepeatedKeyError, as_texts, leaves, lookup, lookup_columns
@@ -43,25 +45,24 @@ def open_json(content: Content, source: Source, wanted: Sequence[str], notes: li
 def pick(chunks: Iterable[list[Any]], wanted: Sequence[str]) -> Batch:
     """The wanted fields that at least one of the records has, and every JSONPath."""
     texts: dict[str, list[str]] = {field: [] for field in wanted}
-    plain = [field for field in texts if not (is_json_path(field) or lookalikes(field, wanted))]
-    rows, present = 0, set[str]()
+    paths = [field for field in texts if is_json_path(field)]
+    alike = {field: lookalikes(field, wanted) for field in texts if field not in paths}
+    plain = [field for field, others in alike.items() if not others]
+    rows, present = 0, set(paths)
     for records in chunks:
         check_time()
         columns = dict(zip(plain, lookup_columns(records, plain), strict=True))
-        for field, own in texts.items():
-            values = columns[field] if field in columns else _one_by_one(records, field, wanted)
+        for field, others in alike.items():
+            values = (
+                [lookup(_without(r, others), field) for r in records] if others else columns[field]
+            )
             if field not in present and values.count(ABSENT) < len(values):
                 present.add(field)
-            own += as_texts(values)
+            texts[field] += as_texts(values)
+        for path, own in zip(paths, select(records, paths) if paths else (), strict=True):
+            texts[path] += own
         rows += len(records)
     return Batch(rows, {field: Cells.of(own) for field, own in texts.items() if field in present})
-
-
-def _one_by_one(records: list[Any], field: str, wanted: Sequence[str]) -> list[Any]:
-    if is_json_path(field):
-        return [select(record, field) for record in records]
-    others = lookalikes(field, wanted)
-    return [lookup(_without(record, others), field) for record in records]
 
 
 def _without(value: Any, fields: Sequence[str]) -> Any:
@@ -96,12 +97,12 @@ class JsonReader(Reader):
         with self.content.encoding_advised():
             try:
                 return Batch.concat(bounded(self._batches(wanted), self.name))
-            except RepeatedKeyError:
+            except (RepeatedKeyError, EncodingError) as fault:
+                if getattr(fault, "place", None):
+                    raise
                 for row, record in enumerate(self._each()):  # a chunk does not know which it was
-                    try:
+                    with placed(partial(self.place, row)):
                         pick([[record]], wanted)
-                    except RepeatedKeyError as error:
-                        raise repeated_key(error, self.place(row)) from None
                 raise
 
     def records(self, rows: Set[int], columns: Sequence[str]) -> list[Any]:
@@ -174,15 +175,13 @@ class JsonDocument(JsonReader):
         self._path = source.records
         shapes = Shapes(self.name, source, wanted, notes)
         documents = parse(content.document(), self.name)
-        try:
+        with placed(lambda: self.name):
             if self._path:
                 self._records = shapes.at(documents, self._path)
             elif len(documents) > 1 and KEY not in wanted:
                 self._records = documents
             else:
                 self._records = [record for one in documents for record in shapes.records(one)]
-        except RepeatedKeyError as error:
-            raise repeated_key(error, self.name) from None
         self.found_at, self._enclosing = shapes.found_at, shapes.enclosing
         self.row_numbers = shapes.row_numbers
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from mjgd.ingest.encoding import require_decoded_keys
 from mjgd.ingest.fields import CAPTURE
 from mjgd.ingest.json_path import ends_with_name, is_json_path, locations, trail
 from mjgd.ingest.nested import ABSENT, entry, lookup
@@ -55,6 +56,8 @@ def _by_pattern(at: Found, path: str) -> Iterator[Found]:
             inner = Found(entry(node, key), [node, *around], at.fields | fields)
             rest = ".".join(steps[wild + 1 :])
             yield from _by_pattern(inner, rest) if rest else [inner]
+        else:
+            require_decoded_keys(steps[wild], [key])
 
 
 def _captured(step: str, key: str) -> dict[str, str] | None:

@@ -6,14 +6,15 @@ key, to allow half a surrogate pair or a raw tab, or to name the fault. It also 
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import compress, count
 from typing import Any
 
 import jiter
 
+from mjgd.ingest.encoding import EncodingError
 from mjgd.ingest.formats.content import Content
 from mjgd.ingest.nested import DECODER, RepeatedKeyError
 from mjgd.ingest.values import quoted
@@ -39,6 +40,18 @@ def parse(data: bytes, name: str, line: int = 1) -> list[Any]:
 def repeated_key(error: RepeatedKeyError, place: str) -> InputError:
     problem = f"the key {quoted(str(error))} stands twice in one object"
     return InputError(problem, place=place, fix="Keep only one of them.")
+
+
+@contextmanager
+def placed(place: Callable[[], str]) -> Iterator[None]:
+    """Name the place of a repeated key, or of stray bytes, which a lookup does not know."""
+    try:
+        yield
+    except RepeatedKeyError as error:
+        raise repeated_key(error, place()) from None
+    except EncodingError as error:
+        error.place = error.place or place()
+        raise
 
 
 def has_value_on_each_line(content: Content) -> bool:

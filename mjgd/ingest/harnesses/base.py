@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from mjgd.ingest.encoding import STRAY, stray_bytes
+from mjgd.ingest.encoding import STRAY
 from mjgd.ingest.nested import JsonNumber, as_text, lookup
 from mjgd.ingest.values import value_key
 from mjgd.model.source import Source
@@ -68,13 +68,14 @@ def whole_at(value: Any, path: str) -> int | None:
 
 
 def content_id(*parts: Any) -> str:
-    """An id that depends on an item's content alone, and does not spell it out."""
+    """An id that depends on an item's content alone, and does not spell it out.
+
+    If the content has stray bytes then so has the id, which is refused only if it is read.
+    """
     text = json.dumps(
         parts, sort_keys=True, default=lambda v: str(v) if isinstance(v, JsonNumber) else None
     )
-    if _ESCAPED_STRAY in text:
-        raise stray_bytes("the text that identifies an item")
-    return hashlib.sha256(text.encode()).hexdigest()[:20]
+    return hashlib.sha256(text.encode()).hexdigest()[:20] + STRAY * (_ESCAPED_STRAY in text)
 
 
 def every_record(logs: Sequence[Log]) -> list[dict[str, Any]]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Any
 
+from mjgd.ingest.encoding import STRAY, stray_bytes
 from mjgd.ingest.harnesses.base import (
     FAILURE,
     PLACE,
@@ -98,6 +99,7 @@ def _notes(header: Any, records: list[dict[str, Any]]) -> Iterator[str]:
 def _preset(logs: Sequence[Log], source: Source) -> dict[str, Any]:
     records = every_record(logs)
     sample = ["id"]
+    has_epochs = len({as_text(record.get("epoch")) for record in records}) > 1
     if len({record[TASK] for record in records}) > 1:
         # Tasks on one data set are joined. Other data sets number their samples from 1 too.
         inputs = defaultdict(set)
@@ -106,8 +108,9 @@ def _preset(logs: Sequence[Log], source: Source) -> dict[str, Any]:
             inputs[as_text(record.get("id"))].add(content_id(turns or record.get("input")))
         if any(len(texts) > 1 for texts in inputs.values()):
             sample = [TASK, "id"]
+        elif STRAY in "".join(chain(*inputs.values())) and (has_epochs or not source.id):
+            raise stray_bytes("the input that shows whether two tasks have the same sample")
     keys: dict[str, Any] = {"id": sample}
-    has_epochs = len({as_text(record.get("epoch")) for record in records}) > 1
     if has_epochs and list(source.id) != sample:  # or else a filter keeps one epoch
         keys = {"id": [*sample, "epoch"], "cluster": sample}
     # True or 1 from a scorer may mean "flagged" or "correct", so neither is assumed.

@@ -1,6 +1,7 @@
 """Verdicts inside longer replies, found by the regular expression `extract`."""
 
 from collections.abc import Callable
+from functools import partial
 from itertools import chain
 
 import numpy as np
@@ -9,8 +10,10 @@ from mjgd.ingest.cells import Array, Cells
 from mjgd.ingest.mapping.source_rows import SourceRows
 from mjgd.ingest.values import counted, is_missing, quoted
 from mjgd.model.errors import InputError
-from mjgd.model.limits import Limits, check_time
+from mjgd.model.limits import MatchTimer
 from mjgd.model.vocabulary import CLEAR, ERROR, FLAG
+
+_TIMED_AT_ONCE = 256
 
 # The decisions and any scores of some texts, given the rows that they are on.
 Decide = Callable[[Cells, Array | slice], tuple[Array, Array | None]]
@@ -45,19 +48,26 @@ def _matches(texts: list[str], pattern: str) -> list[list[str]]:
     """The first group of every match in each text. A missing value stands for itself."""
     import regex  # unlike `re`, it can be given a time limit
 
-    limits = Limits.in_force()
     try:
-        search, seconds = regex.compile(pattern).finditer, limits.match_seconds
-        found = []
-        for text in texts:
-            check_time()
-            # A pattern that can match nothing does so again after each true match.
-            each = enumerate(search(text, timeout=seconds))
-            found.append([match[1] for n, match in each if match[0] or not n])
+        search = regex.compile(pattern).finditer
     except regex.error as error:
         raise InputError(f"this is not a regular expression: {error}", place="extract") from None
-    except TimeoutError:
-        limits.refuse("match_seconds", "extract", "Simplify the expression: nest no repeats. ")
+    found, advice = [], "Simplify the expression: nest no repeats. "
+    for texts_now in (
+        texts[at : at + _TIMED_AT_ONCE] for at in range(0, len(texts), _TIMED_AT_ONCE)
+    ):
+        with MatchTimer(
+            len(texts_now), partial(sum, map(len, texts_now)), "extract", advice
+        ) as timer:
+            for text in texts_now:
+                timer.check()
+                seconds = timer.limits.match_seconds * (1 + len(text) // 10**6)
+                try:
+                    # A pattern that can match nothing does so again after each true match.
+                    each = enumerate(search(text, timeout=seconds))
+                    found.append([match[1] for n, match in each if match[0] or not n])
+                except TimeoutError:
+                    timer.refuse("match_seconds")
     return [
         [part for part in parts if part is not None] or ([text] if is_missing(text) else [])
         for text, parts in zip(texts, found, strict=True)

@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 from mjgd.ingest.formats import content
 from mjgd.ingest.formats.detect import open_file
 from mjgd.ingest.formats.flat_json import flat_columns
-from mjgd.ingest.json_path import locations, select, trail
 from mjgd.ingest.nested import ABSENT, as_text, lookup, pruned
 from mjgd.model.errors import InputError
 from mjgd.model.source import Source
@@ -53,14 +52,6 @@ def test_each_field_is_what_a_lookup_in_each_record_gives(
 def test_pruning_changes_no_field_that_it_keeps(record, fields):
     kept = pruned(record, tuple(fields))
     assert [lookup(kept, field) for field in fields] == [lookup(record, field) for field in fields]
-
-
-@given(VALUES, st.lists(st.sampled_from([".a", ".b", "[0]", "[-1]", "[-2]", "[*]"]), max_size=3))
-def test_a_plain_path_selects_what_the_library_does(value, steps):
-    path = "$.v" + "".join(steps)
-    nodes = [trail({"v": value}, at)[-1] for at in locations(path, {"v": value})]
-    values = [one for node in nodes for one in (node if isinstance(node, list) else [node])]
-    assert select({"v": value}, path) == select({"v": values}, "$['v','v']")
 
 
 @pytest.mark.parametrize(
