@@ -11,8 +11,6 @@ from mjgd.model.results import Record
 from mjgd.model.signing import KeyType
 from mjgd.packet.atomic import OWNER_ONLY, write_file
 
-_LONGEST_PASSPHRASE = 1023  # bytes; OpenSSL takes no more
-
 
 @dataclass(frozen=True)
 class KeyPair(Record):
@@ -71,9 +69,7 @@ def _new(kind: KeyType, passphrase: str | None) -> tuple[bytes, bytes, str]:
         return identity.encode(), f"{recipient}\n".encode(), recipient
     from mjgd.trust.keys import PrivateKey
 
-    if passphrase is not None and not (
-        0 < len(passphrase.encode(errors="replace")) <= _LONGEST_PASSPHRASE
-    ):
-        raise InputError(f"a passphrase has 1 to {_LONGEST_PASSPHRASE:,} bytes")
+    if passphrase == "":
+        raise InputError("the passphrase is empty", fix="Give one, or leave the key unencrypted.")
     key = PrivateKey.generate("the new key", p256=kind == "p256")
     return key.to_pem(passphrase), key.public.to_pem(), key.public.fingerprint

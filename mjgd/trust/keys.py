@@ -1,4 +1,4 @@
-"""Signing keys: Ed25519 and ECDSA P-256, as PKCS#8 and SPKI PEM."""
+"""Signing keys: Ed25519 and ECDSA P-256, as PKCS#8 and SPKI PEM, or in OpenSSH's format."""
 
 import base64
 import hashlib
@@ -14,6 +14,9 @@ from mjgd.model.errors import InputError
 from mjgd.model.signing import Signer
 
 _PUBLIC_BLOCK = re.compile(rb"-----BEGIN PUBLIC KEY-----[^-]*+-----END PUBLIC KEY-----")
+_OPENSSH = b"BEGIN OPENSSH PRIVATE KEY"
+_OPENSSH_WITHOUT_CIPHER = base64.b64encode(b"openssh-key-v1\0\0\0\0\4no")
+_BCRYPT_ROUNDS = 64  # four times ssh-keygen's default: about half a second for each guess
 _KEYGEN_HINT = "`mjgd keygen -o NAME` makes a pair, as does `openssl genpkey -algorithm ed25519`."
 
 
@@ -67,9 +70,13 @@ class PrivateKey:
         return PublicKey(self.name, self.key.public_key())
 
     def to_pem(self, passphrase: str | None) -> bytes:
-        secret = _passphrase_bytes(passphrase)
-        encryption = pem.BestAvailableEncryption(secret) if secret else pem.NoEncryption()
-        return self.key.private_bytes(pem.Encoding.PEM, pem.PrivateFormat.PKCS8, encryption)
+        """Encrypted, it is in OpenSSH's format: for PKCS#8 the library has no slow derivation."""
+        if not passphrase:
+            plain = pem.NoEncryption()
+            return self.key.private_bytes(pem.Encoding.PEM, pem.PrivateFormat.PKCS8, plain)
+        slow = pem.PrivateFormat.OpenSSH.encryption_builder().kdf_rounds(_BCRYPT_ROUNDS)
+        encryption = slow.build(_passphrase_bytes(passphrase))
+        return self.key.private_bytes(pem.Encoding.PEM, pem.PrivateFormat.OpenSSH, encryption)
 
     def sign(self, message: bytes) -> bytes:
         if isinstance(self.key, ed25519.Ed25519PrivateKey):
@@ -102,11 +109,13 @@ def private_key(data: bytes, name: str, passphrase: str | None) -> PrivateKey:
         fix = "Give the private half, NAME.key."
         raise InputError("this is a public key, which cannot sign", place=name, fix=fix)
     encrypted = b"BEGIN ENCRYPTED PRIVATE KEY" in data or b"Proc-Type: 4,ENCRYPTED" in data
+    encrypted |= _OPENSSH in data and _OPENSSH_WITHOUT_CIPHER not in data
     if encrypted and not passphrase:
         fix = "Use a terminal, MJGD_PASSPHRASE or --passphrase-file; in Python, `passphrase`."
         raise PassphraseNeededError("this key needs its passphrase", place=name, fix=fix)
+    load = pem.load_ssh_private_key if _OPENSSH in data else pem.load_pem_private_key
     try:
-        key = pem.load_pem_private_key(data, _passphrase_bytes(passphrase) if encrypted else None)
+        key = load(data, _passphrase_bytes(passphrase) if encrypted else None)
     except (ValueError, TypeError, UnsupportedAlgorithm):
         if encrypted:
             fix = "Try again. A lost passphrase cannot be recovered: make a new key."
@@ -127,7 +136,7 @@ def _not_a_key(data: bytes, name: str, half: str) -> InputError:
     problem = f"this is not a {half} key in PEM"
     if b"AGE-SECRET-KEY-" in data or data.startswith(b"age1"):
         problem = "this is an age key, which seals rows and does not sign"
-    elif b"BEGIN OPENSSH" in data or data.startswith((b"ssh-", b"ecdsa-")):
+    elif data.startswith((b"ssh-", b"ecdsa-")):
         problem = "this key is in OpenSSH's format, not in PEM"
     return InputError(problem, place=name, fix=_KEYGEN_HINT)
 

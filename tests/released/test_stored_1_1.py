@@ -146,3 +146,9 @@ def test_a_recording_resumes_without_calling_a_guard_again(tmp_path):
     options = {"threshold": ">= 0.5", "stratum": "page", "versions": {"words": "1"}}
     recording = mjgd.Recorder(items, {"words": lambda _: 0.0}, folder=folder, **options).run()
     assert mjgd.derive(recording.recipe).of("harmful").union == mjgd.Range(1, 1)
+
+
+def test_an_encrypted_key_still_signs(tmp_path):
+    mjgd.build(STORED / "static" / "mjgd.toml", output=(packet := tmp_path / "packet"))
+    mjgd.sign(packet, key=STORED / "throwaway-locked.key", passphrase="throwaway")
+    assert mjgd.validate(packet, key=STORED / "throwaway-locked.pub").signature == "verified"

@@ -1,3 +1,4 @@
+import base64
 import os
 from pathlib import Path
 
@@ -27,11 +28,21 @@ def test_neither_half_is_overwritten_or_left_alone(existing):
 def test_a_passphrase_comes_from_a_file_or_the_environment(packet):
     Path("secret").write_bytes("pässword\r\n".encode())
     assert run_json("keygen", "-o", "locked", "--passphrase-file", "secret")["encrypted"]
-    serialization.load_pem_private_key(Path("locked.key").read_bytes(), "pässword".encode())
     signing = ("sign", packet, "--key", "locked.key")
     assert "needs its passphrase" in run(*signing, exit_code=2).stderr
     assert "does not open" in run(*signing, exit_code=2, env={"MJGD_PASSPHRASE": "no"}).stderr
     run(*signing, env={"MJGD_PASSPHRASE": "pässword"})
+    assert mjgd.validate(packet, key="locked.pub").signature == "verified"
+
+
+@pytest.mark.parametrize("kind", ["ed25519", "p256"])
+def test_a_passphrase_goes_through_many_rounds_of_bcrypt(packet, kind):
+    mjgd.keygen(output="locked", type=kind, passphrase="sesame " * 20)
+    key = base64.b64decode("".join(Path("locked.key").read_text().splitlines()[1:-1]))
+    # As OpenSSH's PROTOCOL.key has it: the derivation's name, then a salt of 16 bytes and rounds.
+    options = key.partition(b"\0\0\0\6bcrypt\0\0\0\x18\0\0\0\x10")[2]
+    assert int.from_bytes(options[16:20]) >= 64
+    mjgd.sign(packet, key="locked.key", passphrase="sesame " * 20, force=True)
     assert mjgd.validate(packet, key="locked.pub").signature == "verified"
 
 
@@ -44,7 +55,7 @@ def test_a_terminal_is_asked_for_the_passphrase(packet, monkeypatch):
 
 
 def test_an_empty_passphrase_is_refused():
-    with pytest.raises(mjgd.InputError, match="a passphrase has"):
+    with pytest.raises(mjgd.InputError, match="is empty"):
         mjgd.keygen(output="new", passphrase="")
 
 

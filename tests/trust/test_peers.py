@@ -83,6 +83,15 @@ def test_openssls_keys_sign(packet, algorithm):
     assert mjgd.validate(packet, key="o.pub").signature == "verified"
 
 
+@needs("ssh-keygen")
+@SIGNING_TYPES
+def test_ssh_keygen_changes_a_keys_passphrase(packet, kind):
+    mjgd.keygen(output="locked", type=kind, passphrase="sesame")
+    subprocess.run(["ssh-keygen", "-p", "-P", "sesame", "-N", "", "-f", "locked.key"], check=True)
+    mjgd.sign(packet, key="locked.key")
+    assert mjgd.validate(packet, key="locked.pub").signature == "verified"
+
+
 @needs("age")
 def test_age_opens_ours_and_its_keys_work():
     call("age-keygen -o theirs.key")
