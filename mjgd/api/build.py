@@ -13,6 +13,7 @@ from mjgd.api.disclose import Counted, count_recipe
 from mjgd.api.freeze import ProtocolFile, read_frozen
 from mjgd.api.inputs import PathLike, Paths, as_list
 from mjgd.api.keys import read_recipients
+from mjgd.api.outputs import refuse_replacing_inputs
 from mjgd.api.paths import as_path
 from mjgd.api.replay import Replay
 from mjgd.api.summary import summarised
@@ -91,6 +92,8 @@ def build(
     Writes the whole packet or nothing, and raises InputError rather than write an invalid one.
     """
     target, read = as_path(output, "output"), read_recipe(as_path(recipe, "recipe"))
+    bound = read.frozen if protocol is None else as_path(protocol, "protocol")
+    refuse_replacing_inputs(target, [recipe, bound, seal_to])
     replaced, notes = check_target(target, force=force), list[str]()
     readers = read_recipients(as_list(seal_to), Path(), notes) or read_recipients(
         read.settings.seal_to, read.path.parent, notes
@@ -98,7 +101,6 @@ def build(
     settings = _settings(read, target, release, withhold or {}, controlled_out, bool(readers))
     switched_on = {"inline": inline, "publish_sources": publish_sources}
     settings = settings.model_copy(update={key: True for key, on in switched_on.items() if on})
-    bound = read.frozen if protocol is None else as_path(protocol, "protocol")
     frozen = None if bound is None else read_frozen(bound)
     limits = Limits.of(read_limits)
     keep = bool(settings.controlled_out or readers)

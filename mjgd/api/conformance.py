@@ -13,6 +13,7 @@ from typing import Any
 
 from mjgd.api.inputs import PathLike
 from mjgd.api.keys import read_private_key
+from mjgd.api.outputs import check_output
 from mjgd.api.paths import as_path
 from mjgd.api.validate import validate
 from mjgd.checks.conformance import failed, judge
@@ -25,7 +26,7 @@ from mjgd.model.format.version import (
     is_later,
     known_version,
 )
-from mjgd.packet.atomic import already_exists, refuse_precious, write_file
+from mjgd.packet.atomic import write_file
 from mjgd.packet.bundled import bundled, read_index, suite_digest
 from mjgd.packet.strict_json import dump_json
 from mjgd.trust.statement import record_envelope
@@ -61,14 +62,13 @@ def conformance(
         raise InputError("a record covers a whole level", fix="Leave out --only.")
     if reject is not None and not reject.strip():
         raise InputError("the reason is empty", place="--reject", fix="Say why, or leave it out.")
-    if record:
-        refuse_precious(as_path(record, "record"))
-    if record and not force and Path(record).exists():
-        raise already_exists(Path(record))
     if (key or reject) and not record:
         raise InputError("there is no record to sign or to reject in", fix="Add --record FILE.")
     signer = read_private_key(key, passphrase) if key else None
     words = _words(command) if command is not None else None
+    if record:
+        programs = [word for word in words or () if os.path.isfile(word)]  # noqa: PTH113
+        check_output(as_path(record, "record"), [key, programs], force=force)
     cases = [case for case in read_index().cases if set(case.requires) <= set(LEVELS[level])]
     cases = [case for case in cases if not is_later(case.since, known_version(format_version))]
     cases = [case for case in cases if case.id.startswith(tuple(only) or "")]

@@ -14,6 +14,7 @@ import pyarrow as pa
 
 from mjgd.api.inputs import PathLike
 from mjgd.api.keys import read_private_key
+from mjgd.api.outputs import refuse_replacing_inputs
 from mjgd.api.paths import as_path
 from mjgd.checks.signatures.protocol import open_protocol
 from mjgd.derivation.full_digests import full_digest, full_digests_by
@@ -78,6 +79,7 @@ def freeze(
     The signature proves content, not time: publish the digest before the run.
     """
     target, read = as_path(output, "output"), read_recipe(as_path(recipe, "recipe"))
+    refuse_replacing_inputs(target, [recipe, key])
     if target.exists() and force:
         _replaceable(target)
     private = read_private_key(key, passphrase)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from mjgd.api.inputs import PathLike, Paths
+from mjgd.api.outputs import check_output
 from mjgd.api.paths import as_path
 from mjgd.derivation.rules.parse import parse_rule
 from mjgd.ingest.guess.draft import Question
@@ -23,7 +24,7 @@ from mjgd.model.limits import Limits
 from mjgd.model.names import name_guards
 from mjgd.model.results import Record
 from mjgd.model.source import parse_source, require_consistent
-from mjgd.packet.atomic import already_exists, refuse_precious, write_file
+from mjgd.packet.atomic import already_exists, write_file
 
 
 @dataclass(frozen=True)
@@ -66,11 +67,7 @@ def init(
     if not paths or not all(isinstance(path, str | os.PathLike) for path in paths):
         raise InputError("a recipe is made from files", fix="Give the path of each.")
     inputs = locate([os.fspath(path) for path in paths], Path(), notes)
-    if any(target.resolve() == given.path.resolve() for given in inputs):
-        raise InputError("this is one of the files to read", place=str(target), fix="Change -o.")
-    refuse_precious(target)
-    if os.path.lexists(target) and not force:
-        raise already_exists(target)
+    check_output(target, paths, force=force)
     with Limits.of(read_limits).applied():
         stated = parse_source(mapping, "the mapping", partial=True)
         drafts = guess_sources(inputs, stated, is_recipe=True)

@@ -162,6 +162,7 @@ def _load_recipe(
         with activity("reading"):
             withhold = recipe.settings.withhold if untuned else {}
             tensors = read_recipe_sources(recipe, withhold, filters=untuned)
+        tensors = replace(tensors, files=(path, *tensors.files))
         return Examined(None, tensors_study(recipe.declared, tensors, str(path))), tensors, recipe
 
 
@@ -180,4 +181,4 @@ def tensors_study(declared: Mapping[str, Any], tensors: Tensors, place: str) -> 
     results = replace(results, notes=(*tensors.notes, *results.notes))
     study = Study(declarations, rows, results, tensors.ids_are_positions, tuple(tensors.notes))
     require_own_verdicts(study, tensors.own_verdicts)
-    return study
+    return replace(study, files=tensors.files)

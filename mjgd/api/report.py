@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 from mjgd.api.inputs import PacketOptions, PathLike, as_list, request_of, with_named_options
 from mjgd.api.load import Loaded, require_verdict
 from mjgd.api.origin import Given, origin_of
+from mjgd.api.outputs import check_output
 from mjgd.api.paths import as_path
 from mjgd.api.statistics import with_statistics
 from mjgd.api.summary import summarised, with_details, with_summary
@@ -23,7 +24,7 @@ from mjgd.model.errors import InputError
 from mjgd.model.findings import DISCLOSURE_FILE, Validation
 from mjgd.model.names import did_you_mean
 from mjgd.model.results import PRIVATE, Record, Results, plain
-from mjgd.packet.atomic import already_exists, refuse_precious, write_file
+from mjgd.packet.atomic import write_file
 from mjgd.packet.files import belongs
 from mjgd.render.report.formats import FIGURES, FORMATS, GENERATOR, Format, format_of
 from mjgd.render.report.subject import Subject
@@ -87,7 +88,8 @@ def report(
     source = origin.path
     chosen = _format(format, target)
     if target:
-        _check_target(target, source, force)
+        counted = origin.study.files if origin.study else ()
+        _check_target(target, source, [policy, counted, *options.values()], force)
     keeper = None
     if policy is not None:
         from mjgd.api.gate import Gatekeeper
@@ -148,7 +150,7 @@ def _format(asked: Format | None, target: Path | None) -> Format:
     return asked or implied or "html"
 
 
-def _check_target(target: Path, source: Path | None, force: bool) -> None:
+def _check_target(target: Path, source: Path | None, others: list[object], force: bool) -> None:
     written, read = Path(os.path.realpath(target)), Path(os.path.realpath(source or os.devnull))
     folder = read.parent if read.name == DISCLOSURE_FILE else read
     inside = written.is_relative_to(folder) and belongs(written.relative_to(folder).as_posix())
@@ -158,9 +160,8 @@ def _check_target(target: Path, source: Path | None, force: bool) -> None:
     if target.exists() and not target.is_file():
         fix = "Give -o a file's name, such as report.html, or leave it out to print the report."
         raise InputError("this is not a regular file", place=str(target), fix=fix)
-    refuse_precious(target)
-    if target.exists() and not (force or _is_earlier_report(target)):
-        raise already_exists(target)
+    force = force or not target.exists() or _is_earlier_report(target)
+    check_output(target, [source, *others], force=force)
 
 
 def _is_earlier_report(path: Path) -> bool:

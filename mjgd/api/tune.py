@@ -66,7 +66,8 @@ def tune(
     settings = _settings(max_benign, max_guards, max_cost, max_latency, seed)
     if matched and output is None:
         raise InputError("--matched says which thresholds -o writes", fix="Add -o tuned.toml.")
-    check_targets(output, plot, [*as_list(source), *as_list(check)], force=force)
+    inputs = [*as_list(source), *as_list(check), *as_list(key), *as_list(identity)]
+    check_targets(output, plot, inputs, force=force)
     request = request_of(key=key, identity=identity, controlled=controlled, read_limits=read_limits)
     # The mapping is for whichever of the two is made of files.
     maps_check = bool(as_list(check)) and not _says_how_it_is_read(check)

@@ -15,6 +15,7 @@ from mjgd.analysis.tune.scores import Scores
 from mjgd.analysis.tune.text import limit_words, refutation
 from mjgd.api.inputs import PathLike
 from mjgd.api.load import is_recipe
+from mjgd.api.outputs import refuse_replacing_inputs
 from mjgd.api.paths import as_path
 from mjgd.model.errors import InputError
 from mjgd.model.format.population import Exclusion
@@ -45,6 +46,7 @@ def check_targets(
         targets.append(Path(plot))
     read = [Path(one).resolve() for one in sources if isinstance(one, str | os.PathLike)]
     for target in targets:
+        refuse_replacing_inputs(target, sources)
         if any(target.resolve().is_relative_to(path) for path in read):
             problem = "this is, or is inside, what is to be read"
             raise InputError(problem, place=str(target), fix="Choose another path.")

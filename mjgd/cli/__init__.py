@@ -75,8 +75,10 @@ class _Commands(click.Group):
 
     def main(self, *args: Any, **options: Any) -> Any:
         """Exit 2 if help or a usage error cannot be printed. Python's 1 would mean `invalid`."""
+        _buffer_streams()
         try:
-            return super().main(*args, **options)
+            # On Windows, Click would expand `*`, `~` and `$NAME` in every argument, values too.
+            return super().main(*args, **options, windows_expand_args=False)
         except OSError:
             if os.environ.get("MJGD_TRACEBACK"):
                 raise
@@ -105,6 +107,17 @@ class _Commands(click.Group):
             except OSError:
                 _discard(sys.stdout)
             ctx.exit(_print_error(error))
+
+
+def _buffer_streams() -> None:
+    """Undo PYTHONUNBUFFERED, under which a write that a full disk cuts short raises nothing."""
+    for name in ("stdout", "stderr"):
+        stream = getattr(sys, name)
+        raw = getattr(stream, "buffer", None)
+        if stream is getattr(sys, f"__{name}__") and isinstance(raw, io.RawIOBase):
+            buffered = io.BufferedWriter(raw)
+            text = io.TextIOWrapper(buffered, stream.encoding, stream.errors, line_buffering=True)
+            setattr(sys, name, text)
 
 
 def _discard(stream: TextIO) -> None:

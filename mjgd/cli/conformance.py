@@ -1,4 +1,5 @@
 from functools import partial
+from pathlib import Path
 from typing import Any, BinaryIO
 
 import click
@@ -35,8 +36,11 @@ def command(passphrase_file: BinaryIO | None, output_format: str, **given: Any) 
       mjgd conformance --level json --command 'their-validator {}' --record run.json
     """
     from mjgd.api.conformance import conformance
+    from mjgd.api.outputs import refuse_replacing_inputs
     from mjgd.render.blocks import Items, Section, Verbatim
 
+    if given["record"] and passphrase_file:
+        refuse_replacing_inputs(Path(given["record"]), [passphrase_file.name])
     run = passphrase.with_passphrase(partial(conformance, **given), passphrase_file)
     failed = [Items(c.faults[:5], f"failed: {c.id}", "bad") for c in run.cases if not c.passed]
     counted = sum(case.counts_checked for case in run.cases)

@@ -1,5 +1,6 @@
 """Options and output that several commands share."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -31,9 +32,19 @@ def split_pair(text: str, option: str, shape: str = "NAME=VALUE") -> tuple[str, 
 
 
 def packet_paths(given: Iterable[str]) -> list[str]:
-    """The packets that were named or lie under a folder. Any that are skipped get a note."""
+    """The packets that were named or lie under a folder. Any that are skipped get a note.
+
+    A pattern is expanded here, since the shells of Windows leave that to each program.
+    """
+    from glob import glob
+
     from mjgd.packet.find import find_packets
 
+    given = [
+        path
+        for word in given
+        for path in (not os.path.lexists(word) and sorted(glob(word))) or [word]  # noqa: PTH207
+    ]
     skipped: list[str] = []
     paths = [path for packet in given for path in find_packets(packet, skipped)]
     print_notes(skipped)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from mjgd.derivation.episodes.attacks import AttackTally, adaptive_results
@@ -32,6 +33,7 @@ class Study:
     stacks: Sequence[ReportedStack] = ()  # a packet's counts of its routes, once they are checked
     tries_rule: bool = False  # whether the caller's rule stands for the route that ships
     chosen_intervals: Uncertainty | None = None  # where the caller set a method or a level
+    files: tuple[Path, ...] = ()  # the users' files that the rows were read from
 
     @property
     def interval_settings(self) -> Uncertainty:

@@ -24,7 +24,7 @@ from mjgd.ingest.mapping.mapped_source import MappedSource, read_source
 from mjgd.ingest.mapping.opening import OpenSource, open_recipe, open_source, source_files
 from mjgd.ingest.mapping.presets import guessed_keys, open_logs
 from mjgd.ingest.mapping.source_rows import Input
-from mjgd.ingest.paths import locate
+from mjgd.ingest.paths import FoundFile, locate
 from mjgd.ingest.values import (
     Spellings,
     counted,
@@ -105,6 +105,7 @@ def read_sources(
         threshold_mismatch=" ".join(mismatches) or None,
         flags_at=flags_at,
         sources=tuple(complete),
+        files=tuple(f.path for one in opened for f in one.inputs if isinstance(f, FoundFile)),
         filters=count_filters(mapped) if keep_all else (),
         own_verdicts=own_verdicts,
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pyarrow as pa
@@ -51,6 +52,7 @@ class Tensors:
     threshold_mismatch: str | None = None  # in words, where sources give one guard several
     flags_at: Mapping[str, str] = field(default_factory=dict)  # `high` or `low`, for such guards
     sources: tuple["Source", ...] = ()  # with their defaults
+    files: tuple[Path, ...] = ()  # that were read
     filters: tuple[Filtered, ...] = ()
     own_verdicts: OwnVerdicts | None = None
     notes: tuple[str, ...] = ()  # what the user should be told about how the files were read

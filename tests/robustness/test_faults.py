@@ -124,6 +124,20 @@ def test_results_that_cannot_be_printed_are_not_a_verdict():
     assert (done.returncode, done.stderr) == (2, "Error: No space left on device\n")
 
 
+@pytest.mark.parametrize("words", ["schema", "report --format=csv {}", "derive {}", "--help"])
+def test_output_that_is_cut_short_is_exit_2_when_unbuffered(tmp_path, words):
+    import resource
+
+    with (tmp_path / "out").open("w") as out:
+        done = subprocess.run(
+            [sys.executable, "-uBm", "mjgd", *(word.format(EXAMPLE) for word in words.split())],
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100)),
+            stdout=out,
+            stderr=subprocess.PIPE,
+        )
+    assert (done.returncode, (tmp_path / "out").stat().st_size) == (2, 100)
+
+
 @pytest.mark.parametrize("force", [False, True])
 @pytest.mark.parametrize("name", ["packet", "packet.zip"])
 def test_writers_that_race_for_one_path(tmp_path, name, force):

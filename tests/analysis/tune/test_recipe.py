@@ -178,7 +178,7 @@ def test_nothing_is_overwritten_without_force_and_no_input_even_with_it(tmp_path
     run(*command, tmp_path / "t.toml")
     run(*command, tmp_path / "t.toml", "--force", "--seed", 1)
     assert "seed 1" in (tmp_path / "t.toml").read_text()
-    assert "what is to be read" in run(*command, recipe, "--force", exit_code=2).output
+    assert "the command reads" in run(*command, recipe, "--force", exit_code=2).output
     pq.write_table(pa.table({"mine": [1]}), tmp_path / "u.held-out.parquet")
     assert "never replaced" in run(*command, tmp_path / "u.toml", "--force", exit_code=2).output
 
