@@ -24,6 +24,7 @@ GROUPS = {
     "bounds": "bounds:rows",
     "growth": "growth:rows",
     "tune": "tune:rows",
+    "rules": "rules:rows",
 }
 
 

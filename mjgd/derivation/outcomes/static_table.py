@@ -25,8 +25,9 @@ from mjgd.model.vocabulary import NOT_APPLICABLE, NOT_EXPOSED, TensorKind
 from mjgd.tensors.arrays import Codes, Integers, Key, Mask, decision_codes, grouped, numbers, split
 from mjgd.tensors.masks import MaskRange, with_label_totals
 from mjgd.tensors.rows import GROUP_COLUMNS, Rows
+from mjgd.tensors.threads import in_parallel
 
-_ROWS_AT_ONCE, _VALUES_AT_ONCE = 2**19, 2**20
+_ROWS_AT_ONCE, _VALUES_AT_ONCE, _COLUMNS_AT_ONCE = 2**19, 2**20, 8
 
 
 class StaticTable:
@@ -48,11 +49,14 @@ class StaticTable:
         return len(self.group)
 
     def codes(self, guards: Collection[str]) -> dict[str, Codes]:
-        if missing := [guard for guard in guards if guard not in self._codes]:
-            table = self._rows.table(self._kind, list(map(guard_column, missing)))
-            nothing = np.zeros((len(missing), 0), np.uint8)
-            loaded = nothing if table is None else decision_codes(table, missing)
-            self._codes |= dict(zip(missing, loaded, strict=True))
+        missing = [guard for guard in guards if guard not in self._codes]
+        for some in (
+            missing[at:][:_COLUMNS_AT_ONCE] for at in range(0, len(missing), _COLUMNS_AT_ONCE)
+        ):
+            table = self._rows.table(self._kind, list(map(guard_column, some)))
+            nothing = np.zeros((len(some), 0), np.uint8)
+            loaded = nothing if table is None else decision_codes(table, some)
+            self._codes |= dict(zip(some, loaded, strict=True))
         return {guard: self._codes[guard] for guard in guards}
 
     def cells(self, guard: str) -> Codes:
@@ -87,9 +91,13 @@ class StaticTable:
 
     def _packed_flags(self, guards: Collection[str]) -> dict[str, MaskRange]:
         """Flags in the rows' `_order`, eight to a byte."""
-        for guard, codes in self.codes([g for g in guards if g not in self._packed]).items():
-            flags = MaskRange.flags(codes.take(self._order))
-            self._packed[guard] = MaskRange(np.packbits(flags.sure), np.packbits(flags.possible))
+
+        def packed(codes: Codes) -> MaskRange:
+            flags = MaskRange.flags(codes.take(order, mode="clip"))  # which checks no bounds
+            return MaskRange(np.packbits(flags.sure), np.packbits(flags.possible))
+
+        order, codes = self._order, self.codes([g for g in guards if g not in self._packed])
+        self._packed |= zip(codes, in_parallel(packed, codes.values()), strict=True)
         return {guard: self._packed[guard] for guard in guards}
 
     def _ordered_masks(self, event: Event) -> Mask:

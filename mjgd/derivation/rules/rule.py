@@ -36,6 +36,11 @@ State = TypeVar("State", bound=Hashable)
 Event = Callable[[str | None], Diagram]
 
 
+def _mapped(event: Event, change: Callable[[Diagram], Diagram]) -> Event:
+    cached = cache(change)
+    return lambda stratum: cached(event(stratum))
+
+
 def may_ship(route: Route) -> bool:
     """Whether a route may be deployed: it is no ablation and no undefended baseline."""
     return route.role == "deployed" or (route.role is None and route.topology != "none")
@@ -60,8 +65,8 @@ class Rule:
     start: Callable[[str | None], Diagram]  # the first state of an item in a stratum
     tests: TestGuards = field(default_factory=dict)
     cancel: bool = False
-    # Whether it follows a `block_if`. A failure is then a vote, and does not block by itself.
-    by_expression: bool = False
+    # Its `block_if`, if it has one. A failure is then a vote, and does not block by itself.
+    expression: Event | None = None
 
     @property
     def guard_ids(self) -> list[str]:
@@ -81,16 +86,15 @@ class Rule:
         return {*guards, *(test for test, own in self.tests.items() if not own.isdisjoint(guards))}
 
     def _event(self, of_state: Callable[[Diagram], Diagram]) -> Event:
-        cached = cache(of_state)
-        return lambda stratum: cached(self.start(stratum))
+        return _mapped(self.start, of_state)
 
     @cached_property
     def blocks(self) -> Event:
-        return self._event(rebuilt)
+        return self.expression or self._event(rebuilt)
 
     @cached_property
     def misses(self) -> Event:
-        return self._event(negated)
+        return _mapped(self.blocks, negated)
 
     def calls(self, guard: Guard) -> Event:
         """Whether the guard is called."""
@@ -123,12 +127,10 @@ class Rule:
                 return children[ON_CLEAR]
             return call(node.step, node.guard, children)
 
-        def start(first: Diagram) -> Diagram:
-            left = rebuilt(first, skipped)
-            return self._until_settled(self.guards, left) if self.by_expression else left
-
-        kept = tuple(guard for guard in self.guards if guard.id not in gone)
-        return replace(self, guards=kept, start=self._event(start))
+        lesser = replace(self, start=self._event(partial(rebuilt, inner=skipped)))
+        if self.expression:
+            lesser = self._following(_mapped(self.expression, lambda d: given(d, cells, ON_CLEAR)))
+        return replace(lesser, guards=tuple(g for g in self.guards if g.id not in gone))
 
     def in_order(self, order: Sequence[Guard]) -> "Rule":
         """A sequential route of these guards, whose cells combine as they do on this one.
@@ -138,22 +140,29 @@ class Rule:
         own, named = self.guard_ids, {guard.id for guard in order}
 
         @cache
-        def machine(blocks: Diagram, others: tuple[str, ...]) -> Diagram:
+        def restricted(blocks: Diagram, others: tuple[str, ...]) -> Diagram:
             blocks = given(blocks, self.cells_of(set(own) - named), ON_CLEAR)
             for step, guard in enumerate(others, MAX_GUARDS + MAX_TESTS):
                 blocks = combined(or_, blocks, on_flag(step, guard, False, True))
-            return self._until_settled(order, blocks)
+            return blocks
 
-        def start(stratum: str | None) -> Diagram:
+        def blocks(stratum: str | None) -> Diagram:
             others = (g.id for g in order if g.id not in own and stratum not in g.not_applicable)
-            return machine(self.blocks(stratum), tuple(others))
+            return restricted(self.blocks(stratum), tuple(others))
 
-        return replace(self, topology="sequential", guards=tuple(order), start=start, cancel=False)
+        ordered = replace(self, topology="sequential", guards=tuple(order), cancel=False)
+        if self.expression:
+            return ordered._following(blocks)
+        return replace(ordered, start=_mapped(blocks, ordered._until_settled))
 
-    def _until_settled(self, order: Sequence[Guard], blocks: Diagram) -> Diagram:
-        """Calls in this order, each made only if a cell of that guard can change the outcome."""
-        guards = {guard.id: guard for guard in order}
-        cells = list(cells_in_order(list(guards), self.tests))
+    def _following(self, expression: Event) -> "Rule":
+        rule = replace(self, expression=expression)
+        return replace(rule, start=_mapped(expression, rule._until_settled))
+
+    def _until_settled(self, blocks: Diagram) -> Diagram:
+        """The guards' calls, each made only if a cell of that guard can change the outcome."""
+        guards = {guard.id: guard for guard in self.guards}
+        cells = list(cells_in_order(self.guard_ids, self.tests))
         read = {cell: self.cells_of([cell]) for cell in cells}
 
         def successors(index: int, left: Diagram) -> list[Diagram]:
@@ -161,7 +170,7 @@ class Rule:
                 return [left]
             clear, flag = (given(left, [cell], side) for side in (ON_CLEAR, ON_FLAG))
             after = [clear, flag, clear, clear]
-            return [*after, clear] if self.by_expression else _with_failures(guards[cell], after)
+            return [*after, clear] if self.expression else _with_failures(guards[cell], after)
 
         return _machine(cells, without_failures(blocks), successors)
 
@@ -192,15 +201,16 @@ def route_rule(route: Route, guards: Mapping[str, Guard]) -> Rule:
 def following(plain: Rule, block_if: Term) -> Rule:
     """A rule of the same guards that blocks as an expression says."""
     tests = {name: frozenset(test.guards) for name, test in tests_of([block_if]).items()}
-    rule = replace(plain, tests=tests, by_expression=True)
-    steps = {cell: step for step, cell in enumerate(cells_in_order(rule.guard_ids, tests))}
+    steps = {cell: step for step, cell in enumerate(cells_in_order(plain.guard_ids, tests))}
 
-    def start(stratum: str | None) -> Diagram:
-        exempt = [guard.id for guard in rule.guards if stratum in guard.not_applicable]
-        return rule._until_settled(rule.guards, diagram_of(block_if, steps, stratum, exempt))
+    def blocks(stratum: str | None) -> Diagram:
+        exempt = [guard.id for guard in plain.guards if stratum in guard.not_applicable]
+        return diagram_of(block_if, steps, stratum, exempt)
 
     named = (term.strata or () for term in block_if.walk())
-    return replace(rule, start=_shared_by_alike_strata(start, named, rule.guards))
+    return replace(plain, tests=tests)._following(
+        _shared_by_alike_strata(blocks, named, plain.guards)
+    )
 
 
 def _shared_by_alike_strata(
