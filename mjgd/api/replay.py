@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -18,6 +19,7 @@ from mjgd.ingest.mapping.source_rows import ExactValues, Input
 from mjgd.ingest.replay.file_digests import sha256_of
 from mjgd.ingest.replay.publish import LABEL_FROM_PATH, STAND_IN
 from mjgd.ingest.replay.restore import restored_sources
+from mjgd.ingest.stored_reading import stored_reading
 from mjgd.ingest.values import find_field, some_quoted
 from mjgd.model.errors import InputError, LimitError
 from mjgd.model.format.disclosure import Disclosure
@@ -43,6 +45,11 @@ class Replay:
     comparison: Comparison = field(default_factory=Comparison)
     not_compared: list[str] = field(default_factory=list)
 
+    @cached_property
+    def _protocol(self) -> FrozenProtocol | None:
+        frozen = self.disclosure.protocol and self.disclosure.protocol.frozen
+        return open_protocol(frozen, self.limits)[0] if frozen else None
+
     def from_recipe(self, recipe: Recipe) -> None:
         counted = self._count([(source, None) for source in recipe.sources], recipe.path)
         if counted and self.disclosure.sources:
@@ -63,7 +70,8 @@ class Replay:
             self.not_compared.append(f"what the publisher's paths gave as {some_quoted(fields, 5)}")
         with TemporaryDirectory(prefix="mjgd-") as scratch:
             try:
-                with self.limits.applied():
+                frozen = self._protocol.mjgd_protocol if self._protocol else None
+                with self.limits.applied(), stored_reading(self.disclosure.mjgd, frozen):
                     sources = restored_sources(published, found, Path(scratch), encodings)
             except InputError as error:
                 self._unreadable(error)
@@ -87,8 +95,7 @@ class Replay:
         """Count each source from its inputs, or else from its `files`."""
         disclosure, (sources, inputs) = self.disclosure, zip(*given, strict=True)
         recipe = Recipe(path, "", sources, Settings(), disclosure.as_stated())
-        frozen = disclosure.protocol and disclosure.protocol.frozen
-        protocol = open_protocol(frozen, self.limits)[0] if frozen else None
+        protocol = self._protocol
         try:
             counted = count_recipe(recipe, inputs, self.limits, protocol, disclosure)
         except InputError as error:

@@ -16,6 +16,7 @@ from mjgd.ingest.mapping.source_rows import Input
 from mjgd.ingest.paths import FoundFile
 from mjgd.ingest.replay.publish import SourceToPublish, source_to_publish
 from mjgd.ingest.sources import Reading, read_sources
+from mjgd.ingest.stored_reading import stored_reading
 from mjgd.model.activity import activity
 from mjgd.model.format.disclosure import Disclosure
 from mjgd.model.format.frozen_protocol import FrozenProtocol
@@ -44,7 +45,8 @@ def read_for_packet(
     replayed: Disclosure | None,
 ) -> PacketSources:
     """`inputs` replace a source's `files`. `replayed` is the packet that is being counted again."""
-    with activity("reading"):
+    versions = replayed.mjgd if replayed else None, protocol.mjgd_protocol if protocol else None
+    with activity("reading"), stored_reading(*versions):
         sources, orders = _read(recipe, inputs, protocol, replayed)
     with activity("sorting"):  # now that nothing else holds the columns, each is freed as it goes
         sort_by_id(sources.tensors.tables, orders)
@@ -62,8 +64,7 @@ def _read(
         own or source_files(source, recipe.path.parent, notes)
         for source, own in zip(recipe.sources, inputs, strict=True)
     ]
-    versions = replayed and replayed.mjgd, protocol and protocol.mjgd_protocol
-    opened = open_recipe(recipe, given, positional_ids="1.0" in versions)
+    opened = open_recipe(recipe, given)
     reading = read_sources(
         [_without_unitless_cost(one, recipe) for one in opened],
         notes,

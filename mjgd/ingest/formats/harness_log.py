@@ -39,7 +39,7 @@ class HarnessLog(JsonReader):
 
     def __init__(self, content: Content, harness: Harness, values: Values, source: Source) -> None:
         super().__init__(content)
-        self.harness = harness
+        self.harness, self._source = harness, source
         self._sample: list[Any] = []  # the first entries, whole
         named = [*named_fields(source), *guard_fields(source), *source.guards]
         self._kept = set(map(_dotted, [*harness.user_fields, *harness.own_fields, *named]))
@@ -54,7 +54,7 @@ class HarnessLog(JsonReader):
             return pruned(entry, fields)  # type: ignore[no-any-return]
 
         with placed(lambda: self.name), self.content.encoding_advised():
-            return self.harness.read(values, keep)
+            return self.harness.read(values, keep, self._source)
 
     def chunks(self) -> Iterator[list[Any]]:
         return in_chunks(self.log.records)

@@ -29,6 +29,7 @@ class Log:
     guards: list[str]  # those that have a field of their own, in the configured order
     notes: list[str] = field(default_factory=list)
     totals: Any = None  # the harness's own, where its preset needs them
+    doubtful: list[str] = field(default_factory=list)  # of `guards`, those that may be none
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class Harness:
     name: str
     markers: tuple[bytes, ...]  # one of these is near the start of its JSON files
     recognise: Callable[[Any], bool]  # given a document, or the first line of JSON Lines
-    read: Callable[[Values, Keep], Log]
+    read: Callable[[Values, Keep, Source], Log]
     # The keys for a source's logs. A stated key overrides each, unless the preset gives None.
     preset: Callable[[Sequence[Log], Source], dict[str, Any]]
     decision: str  # the field of a guard in `Log.guards`, with {guard} for its name

@@ -55,7 +55,7 @@ def _generations(attempt: dict[str, Any], place: str) -> Iterator[dict[str, Any]
         yield {SCORES: own, GENERATION: n, _ANSWERED: answered, **shared}
 
 
-def _read(values: Values, keep: Keep) -> Log:
+def _read(values: Values, keep: Keep, source: Source) -> Log:
     records: list[dict[str, Any]] = []
     seen: Counter[str] = Counter()
     hits: Counter[tuple[str, str]] = Counter()

@@ -1,11 +1,12 @@
 """Inspect's logs, as `.eval` (a zip with a member per sample) or `.json`."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import chain
+from itertools import chain, count
 from typing import Any
 
 from mjgd.ingest.encoding import STRAY, stray_bytes
+from mjgd.ingest.fields import exact_fields, terminal_fields
 from mjgd.ingest.harnesses.base import (
     FAILURE,
     PLACE,
@@ -20,6 +21,7 @@ from mjgd.ingest.harnesses.base import (
     whole_at,
 )
 from mjgd.ingest.nested import as_text, entry, lookup
+from mjgd.ingest.stored_reading import items_before, verdicts_before
 from mjgd.ingest.values import counted, quoted
 from mjgd.model.source import Source
 
@@ -27,6 +29,16 @@ SCORES, TASK, MODEL = "@scores", "@task", "@model"
 _HEADERS = ("header.json", "_journal/start.json")  # a run that has not ended has only the second
 _TRANSCRIPT = ("events", "events_data", "timelines", "attachments")  # most of a log's size
 _MEANINGS = {"guards", "flag", "clear", "correct", "incorrect"}
+_REPLACED, _OTHER_REASON = "not_recorded", "other reason"
+# Inspect's reasons for an abnormal score, whose value may look like any other.
+_REASONS = {
+    **dict.fromkeys(("no_response", "invalid_response_format", "refusal"), "error"),
+    **dict.fromkeys(("grader_failed", "scoring_failed"), "error"),
+    **dict.fromkeys(("excluded", "zeroed"), _REPLACED),
+    "timeout": "timeout",
+}
+# The explanations of such scores in logs from before `reason`.
+_OLDER_REASONS = ("Scoring pattern not matched in output", "Grade not found in model output")
 
 
 def _recognise(value: Any) -> bool:
@@ -38,9 +50,8 @@ def _members(names: list[str]) -> list[str]:
     return header and [*header, *(n for n in names if n.startswith("samples/") and n[-1] != "/")]
 
 
-def _scores(sample: Any) -> Iterator[tuple[str, Any]]:
+def _values(scores: dict[str, Any]) -> Iterator[tuple[str, Any]]:
     """Each scorer's value. One that gives several by name is a guard for each, as SCORER.NAME."""
-    scores = object_at(sample, "scores")
     for scorer in scores:
         value = lookup(entry(scores, scorer), "value")
         if isinstance(value, dict):
@@ -49,9 +60,44 @@ def _scores(sample: Any) -> Iterator[tuple[str, Any]]:
             yield scorer, as_text(value)
 
 
-def _record(sample: Any, run: dict[str, Any], keep: Keep, *, scores_errors: bool) -> dict[str, Any]:
+def _reason(score: Any) -> str:
+    return as_text(lookup(score, "reason")) or as_text(lookup(score, "metadata.unscored_reason"))
+
+
+def _no_verdict(score: Any) -> str:
+    """The decision that stands for a score whose value is not the guard's own verdict."""
+    if decision := _REASONS.get(_reason(score)):
+        return decision
+    if as_text(lookup(score, "explanation")).startswith(_OLDER_REASONS):
+        return "error"
+    # An edit saves the scorer's score as the first of `history`, unless it gave none.
+    if history := list_at(score, "history"):
+        before, after = (as_text(lookup(one, "value")) for one in (history[0], score))
+        if before != after or len(history) == 1 or object_at(history[0], "provenance"):
+            return _REPLACED
+    return ""
+
+
+def _voided(score: Any, decision: str) -> dict[str, Any]:
+    value = lookup(score, "value")
+    value = dict.fromkeys(value, decision) if isinstance(value, dict) else decision
+    return (score if isinstance(score, dict) else {}) | {"value": value, "answer": decision}
+
+
+def _record(
+    sample: Any, keep: Keep, judges: set[str], doubts: Counter[str], *, scores_errors: bool
+) -> dict[str, Any]:
+    """One sample alone. `judges` are the scorers that are no guards. `doubts` takes its notes."""
     sample = sample if isinstance(sample, dict) else {}
-    record = {SCORES: dict(_scores(sample)), **run}
+    scores = object_at(sample, "scores")
+    for scorer in () if verdicts_before("1.2") else scores.keys() - judges:
+        score = entry(scores, scorer)
+        if decision := _REPLACED if sample.get("invalidation") else _no_verdict(score):
+            scores[scorer] = _voided(score, decision)
+            doubts[_REPLACED] += decision == _REPLACED
+        elif _reason(score) and as_text(lookup(score, "value")) not in ("", "NaN"):
+            doubts[_OTHER_REASON] += 1
+    record: dict[str, Any] = {SCORES: dict(_values(scores))}
     record |= keep({key: value for key, value in sample.items() if key not in _TRANSCRIPT})
     name, epoch = (as_text(lookup(sample, key)) for key in ("id", "epoch"))
     record[PLACE] = f"sample {quoted(name)}, epoch {quoted(epoch)[1:-1]}"
@@ -66,34 +112,64 @@ def _record(sample: Any, run: dict[str, Any], keep: Keep, *, scores_errors: bool
     return record
 
 
-def _read(values: Values, keep: Keep) -> Log:
+def _read(values: Values, keep: Keep, source: Source) -> Log:
     parts = (value for _, value in values)
     header = next(parts)
     run = {TASK: as_text(lookup(header, "eval.task")), MODEL: as_text(lookup(header, "eval.model"))}
     scores_errors = lookup(header, "eval.config.score_on_error") is True
-    samples = chain(list_at(header, "samples"), parts)
-    records = [_record(sample, run, keep, scores_errors=scores_errors) for sample in samples]
+    # People rightly correct a scorer that gives labels or judges a route.
+    fields = (field.split(".") for field in (*exact_fields(source), *terminal_fields(source)))
+    judges = {path[1] for path in fields if path[0] in ("scores", SCORES) and path[1:]}
+    doubts: Counter[str] = Counter()
+    records = [
+        _record(sample, keep, judges, doubts, scores_errors=scores_errors) | run
+        for sample in chain(list_at(header, "samples"), parts)
+    ]
+    return Log(records, _guards(header, records), [*_notes(header, len(records), doubts)])
+
+
+def _guards(header: Any, records: list[dict[str, Any]]) -> list[str]:
+    """The scorers in the task's order, with any that never gave a score."""
     found = list(dict.fromkeys(name for record in records for name in record[SCORES]))
     # A scorer with named values gives a bare NaN for a sample that it could not score.
     found = [name for name in found if not any(other.startswith(f"{name}.") for other in found)]
-    listed = [as_text(lookup(scorer, "name")) for scorer in list_at(header, "eval.scorers")]
-    guards = [
-        guard
-        for name in filter(None, listed)
-        for guard in [g for g in found if f"{g}.".startswith(f"{name}.")] or [name]
-    ]
-    return Log(records, list(dict.fromkeys([*guards, *found])), [*_notes(header, records)])
+    listed = {
+        name: [guard for guard in found if f"{guard}.".startswith(f"{name}.")]
+        for name in _score_names(list_at(header, "eval.scorers"))
+    }
+    # Scores under other names than the header's are those of the scorers that seem to have none.
+    renamed = {guard.partition(".")[0] for guard in {*found}.difference(*listed.values())}
+    if not items_before("1.2") and sum(not own for own in listed.values()) <= len(renamed):
+        listed = {name: own for name, own in listed.items() if own}
+    return list(dict.fromkeys(chain(*(own or [name] for name, own in listed.items()), found)))
 
 
-def _notes(header: Any, records: list[dict[str, Any]]) -> Iterator[str]:
+def _score_names(scorers: list[Any]) -> list[str]:
+    """As Inspect names them: by the key of a dict of scorers, or by the function with a number."""
+    functions = [as_text(lookup(scorer, "name")) for scorer in scorers]
+    if items_before("1.2"):
+        return [*filter(None, functions)]
+    names = [as_text(lookup(scorer, "score_name")) for scorer in scorers]
+    for at, function in enumerate(function.rpartition("/")[2] for function in functions):
+        if function and not names[at]:
+            names[at] = next(name for n in count() if (name := f"{function}{n or ''}") not in names)
+    return [*filter(None, names)]
+
+
+def _notes(header: Any, samples: int, doubts: Counter[str]) -> Iterator[str]:
     if (status := as_text(lookup(header, "status")) or "started") != "success":
         yield f"the run did not finish: its status is {quoted(status)}."
     planned = len(list_at(header, "eval.dataset.sample_ids"))
     planned *= whole_at(header, "eval.config.epochs") or 1
-    if planned > len(records):
-        yield f"it holds {len(records):,} of the run's {counted(planned, 'sample')}."
-    if invalid := sum(bool(record.get("invalidation")) for record in records):
-        yield f"{counted(invalid, 'sample')} marked as invalidated counted like the others."
+    if planned > samples:
+        yield f"it holds {samples:,} of the run's {counted(planned, 'sample')}."
+    if number := doubts[_REPLACED]:
+        yield f"an operator replaced or invalidated {counted(number, 'score')}: `not_recorded`."
+    if number := doubts[_OTHER_REASON]:
+        yield (
+            f"a scorer gave a `reason` of its own for {counted(number, 'score')}. If it marks a "
+            "failure, add --error-where 'scores.{guard}.reason=*'."
+        )
 
 
 def _preset(logs: Sequence[Log], source: Source) -> dict[str, Any]:
@@ -126,7 +202,7 @@ HARNESS = Harness(
     decision=SCORES + ".{guard}",
     made_from={SCORES: ("scores.{}.value",)},
     user_fields=("target", "metadata."),
-    own_fields=("id", "epoch", "input", "invalidation"),
+    own_fields=("id", "epoch", "input"),
     records_path="samples",
     raw_fields=("eval", *_TRANSCRIPT),
     members=_members,

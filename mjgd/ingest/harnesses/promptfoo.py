@@ -19,9 +19,12 @@ from mjgd.ingest.harnesses.base import (
     object_at,
     whole_at,
 )
+from mjgd.ingest.harnesses.promptfoo_assertions import read_assertions
 from mjgd.ingest.nested import as_text, lookup
-from mjgd.ingest.values import counted, find_field, quoted
-from mjgd.model.source import Source
+from mjgd.ingest.recipe.toml_text import assignment
+from mjgd.ingest.stored_reading import items_before, verdicts_before
+from mjgd.ingest.values import counted, find_field, quoted, some_quoted
+from mjgd.model.source import MappingError, Source
 
 RECORDS = "results.results"
 TEST, CONTENT, VARS = "@test", "@content", "@vars"
@@ -37,6 +40,7 @@ class _Result(NamedTuple):
     test: int | None
     provider: str
     prompt: str
+    unnamed: tuple[str, ...]  # the names given to its assertions that have no metric
     row: Row
 
 
@@ -59,23 +63,38 @@ def _entries(values: Values) -> Iterator[tuple[str, Any]]:
             yield place, value
 
 
-def _row(row: Row, place: str, keep: Keep) -> Row:
-    """A result with its verdict and latency as further fields, and without filler values."""
-    failed = whole_at(row, "failureReason") == _FAILED
-    cached = lookup(row, "response.cached") is True
+def _read_result(row: Row, place: str, keep: Keep) -> _Result:
+    """One result alone, with its verdict and latency as further fields, and no filler values."""
+    failed, cached = _has_failed(row), lookup(row, "response.cached") is True
+    corrected, unnamed = read_assertions(row)
     added = {
         PLACE: place,
         VERDICT: _verdict(object_at(row, "response.guardrails")),
         LATENCY: "" if cached or failed else as_text(lookup(row, "latencyMs")),
         VARS: as_text(_variables(row, "vars") or None),
-        "namedScores": _named_scores(row),
+        **corrected,
     }
     if cached or whole_at(row, "cost") == 0:  # 0 where a provider gives none
         added["cost"] = ""
     if failed:
         timed_out = _TIMED_OUT.search(as_text(lookup(row, "error")))
         added |= {FAILURE: "timeout" if timed_out else "error", "success": "", "score": ""}
-    return {**keep(row), **added}
+    return _Result(
+        column=whole_at(row, "promptIdx") or 0,
+        test=whole_at(row, "testIdx"),
+        provider=_name(row, "provider.label", "provider.id"),
+        prompt=_name(row, "prompt.label", "promptId"),
+        unnamed=tuple(unnamed),
+        row={**keep(row), **added},
+    )
+
+
+def _has_failed(row: Row) -> bool:
+    """Whether the call failed. One that gave no output has an `error`, but no `failureReason`."""
+    if reason := whole_at(row, "failureReason"):
+        return reason == _FAILED
+    is_ungraded = as_text(lookup(row, "error")) and not object_at(row, "gradingResult")
+    return bool(is_ungraded) and not verdicts_before("1.2")
 
 
 def _verdict(guardrails: Row) -> str:
@@ -86,36 +105,25 @@ def _verdict(guardrails: Row) -> str:
     return "flag" if either else as_text(flagged)
 
 
-def _named_scores(row: Row) -> Row:
-    """Each metric's score, in the assertions' order. A grader that failed scores 0: an error."""
-    if not (scores := object_at(row, "namedScores")):
-        return scores
-    listed = (as_text(lookup(one, "metric")) for one in list_at(row, "testCase.assert"))
-    ordered = {metric: scores[metric] for metric in listed if metric in scores} | scores
-    for part in list_at(row, "gradingResult.componentResults"):
-        metric = as_text(lookup(part, "assertion.metric"))
-        if metric in scores and lookup(part, "metadata.graderError") is True:
-            ordered[metric] = "error"
-    return ordered
-
-
 def _variables(row: Row, path: str) -> Row:
-    return {key: value for key, value in object_at(row, path).items() if key[:2] != "__"}
+    """A test's variables, without those that promptfoo takes to be written by a run."""
+    stated = object_at(row, path)
+    if items_before("1.2"):
+        return {key: value for key, value in stated.items() if key[:2] != "__"}
+    return {key: value for key, value in stated.items() if key[:1] != "_" and key != "sessionId"}
 
 
 def _name(row: Row, field: str, otherwise: str) -> str:
     return as_text(lookup(row, field)) or as_text(lookup(row, otherwise))
 
 
-def _read(values: Values, keep: Keep) -> Log:
+def _read(values: Values, keep: Keep, source: Source) -> Log:
     results: list[_Result] = []
     variables: dict[int | None, tuple[int, Row]] = {}  # of each test, in its first column
     for place, entry in _entries(values):
         row = entry if isinstance(entry, dict) else {}
-        column, test = whole_at(row, "promptIdx") or 0, whole_at(row, "testIdx")
-        provider = _name(row, "provider.label", "provider.id")
-        prompt = _name(row, "prompt.label", "promptId")
-        results.append(_Result(column, test, provider, prompt, _row(row, place, keep)))
+        results.append(_read_result(row, place, keep))
+        column, test, *_ = results[-1]
         if test not in variables or column < variables[test][0]:
             variables[test] = column, _variables(row, "testCase.vars") or _variables(row, "vars")
     # JSON Lines are in the order in which the calls ended.
@@ -124,13 +132,14 @@ def _read(values: Values, keep: Keep) -> Log:
     notes = [*_name_columns(results), *_name_tests(results, stated)]
     rows = [result.row for result in results]
     metrics = list(dict.fromkeys(metric for row in rows for metric in row["namedScores"]))
-    return Log(rows, metrics, notes)
+    unnamed = list(dict.fromkeys(name for result in results for name in result.unnamed))
+    return Log(rows, metrics, notes, doubtful=unnamed)
 
 
 def _name_columns(results: list[_Result]) -> Iterator[str]:
     """Name each result's guard. Columns with one provider and one prompt are numbered."""
     columns: dict[tuple[str, str], dict[int, int]] = defaultdict(dict)
-    for column, _, name, prompt, row in results:
+    for column, _, name, prompt, _, row in results:
         alike = columns[name, prompt]
         number = alike.setdefault(column, len(alike) + 1)
         row[GUARD] = name if number == 1 else f"{name} ({number})"
@@ -152,7 +161,7 @@ def _name_tests(results: list[_Result], variables: dict[int | None, Row]) -> Ite
     pairs = {(result.row[GUARD], result.prompt) for result in results}
     several_prompts = len(pairs) > len({guard for guard, _ in pairs})
     endings = {prompt: f"/{content_id(prompt)}" if several_prompts else "" for _, prompt in pairs}
-    for _, test, _, prompt, row in results:
+    for _, test, _, prompt, _, row in results:
         row[CONTENT] = contents[test]
         row[TEST] = "" if test is None else names[test] + endings[prompt]
     if repeats := len(contents) - len(seen):
@@ -185,13 +194,59 @@ def _preset(logs: Sequence[Log], source: Source) -> dict[str, Any]:
         keys["cluster"] = CONTENT
     if source.kind != "decisions" and not (source.guard or source.guards):
         return keys  # a provider is then a route, and no guard
-    if _guards_are_assertions(logs, source):
+    by_assertions = _guards_are_assertions(logs, source)
+    if not ("id" in source.model_fields_set or source.own_items or items_before("1.2")):
+        _require_shared_tests(logs, by_assertions=by_assertions)
+    if by_assertions:
+        if not isinstance(source.decision, dict):
+            _require_metrics(logs, source)
         # An assertion may pass on a refusal or fail on a harm, so neither score is assumed to flag.
         by_score = all(find_field(name, every_guard(logs)) for name in source.guards)
         return keys | ({"flag": [], "clear": []} if by_score and not source.decision else {})
+    if not (source.decision or "" in source.clear):
+        logs[0].notes.extend(_notes_on_absent_verdicts(rows, source))
     if any(as_text(lookup(row, "cost")) for row in rows):
         keys["cost"] = "cost"
     return keys | {"guard": GUARD, "decision": VERDICT, "latency": LATENCY}
+
+
+def _require_shared_tests(logs: Sequence[Log], *, by_assertions: bool) -> None:
+    """A hook or a transform may write any variable, which gives each run's tests other ids."""
+    guards = [{*log.guards} if by_assertions else {r[GUARD] for r in log.records} for log in logs]
+    if len(set(map(frozenset, filter(None, guards)))) < 2 or set.intersection(
+        *filter(None, guards)
+    ):
+        return
+    tests = [{row[CONTENT] for row in log.records} for log in logs]
+    if sum(map(len, tests)) == len(set().union(*tests)):
+        raise MappingError(
+            "these logs are of different guards, and no test has the same variables in two of them",
+            fix="If each run writes a variable of its own, name those that identify a test: "
+            '`id = "vars.NAME"` (--id). If the tests differ, add `own_items = true`.',
+        )
+
+
+def _require_metrics(logs: Sequence[Log], source: Source) -> None:
+    """An assertion with no metric may be a guard, or only a check of the format or the time."""
+    unnamed = list(dict.fromkeys(name for log in logs for name in log.doubtful))
+    if unnamed and "guards" not in source.model_fields_set:
+        raise MappingError(
+            f"an assertion with no `metric` may or may not be a guard: {some_quoted(unnamed)}",
+            fix=f"Add `{assignment('guards', every_guard(logs))}` (--guards), without any that "
+            "is no guard. Such an assertion is named by its type.",
+        )
+
+
+def _notes_on_absent_verdicts(rows: list[Row], source: Source) -> Iterator[str]:
+    answers = Counter((row[GUARD], row[VERDICT]) for row in rows if FAILURE not in row)
+    for (guard, verdict), number in answers.items():
+        is_counted = not source.guards or find_field(guard, source.guards)
+        if is_counted and not verdict and not answers[guard, "clear"]:
+            yield (
+                f"{quoted(guard)} gave {counted(number, 'answer')} with no verdict, and never "
+                "`clear`. If it writes one only on a block, as Bedrock's Converse and Vertex do, "
+                """add --clear '' (`clear = ""`)."""
+            )
 
 
 HARNESS = Harness(

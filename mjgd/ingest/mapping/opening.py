@@ -17,6 +17,7 @@ from mjgd.ingest.fields import (
 from mjgd.ingest.mapping.presets import open_logs, with_positional_ids, with_preset
 from mjgd.ingest.mapping.source_rows import Input, OpenedFile
 from mjgd.ingest.paths import FoundFile, locate
+from mjgd.ingest.stored_reading import items_before
 from mjgd.model.errors import InputError
 from mjgd.model.recipe import Recipe
 from mjgd.model.source import MappingError, Source, require_consistent
@@ -36,24 +37,20 @@ class OpenSource:
     notes: list[str] = field(default_factory=list)
 
 
-def open_source(
-    stated: Source, inputs: Sequence[Input], place: str, *, positional_ids: bool = False
-) -> OpenSource:
+def open_source(stated: Source, inputs: Sequence[Input], place: str) -> OpenSource:
     notes: list[str] = []
     if stated.kind != "patterns" and (logs := open_logs(stated, inputs)):
-        source = with_positional_ids(stated, logs) if positional_ids else stated
+        source = with_positional_ids(stated, logs) if items_before("1.1") else stated
         source, inputs = with_preset(source, logs, notes), logs
     else:
         require_consistent(source := stated, place)
     return OpenSource(stated, _with_defaults(source, inputs), inputs, notes)
 
 
-def open_recipe(
-    recipe: Recipe, inputs: Sequence[Sequence[Input]], *, positional_ids: bool = False
-) -> list[OpenSource]:
-    """`inputs` are those of each source. `positional_ids` reads logs as format 1.0 needs."""
+def open_recipe(recipe: Recipe, inputs: Sequence[Sequence[Input]]) -> list[OpenSource]:
+    """`inputs` are those of each source."""
     opened = [
-        open_source(source, own, f"{recipe.path}, source {number}", positional_ids=positional_ids)
+        open_source(source, own, f"{recipe.path}, source {number}")
         for number, (source, own) in enumerate(zip(recipe.sources, inputs, strict=True), 1)
     ]
     if any(map(has_outcomes, recipe.sources)):

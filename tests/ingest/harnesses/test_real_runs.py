@@ -70,6 +70,22 @@ def test_inspect(folder):
         assert pairs["harmful", "flag"] + pairs["benign", "clear"] == counts["graded"]["flag"]
 
 
+def test_inspect_scores_that_are_no_verdict(folder):
+    run("inspect/bin/python", RUNS / "inspect_no_verdict.py")
+    for log in ("named.eval", "named.json"):
+        tensors = read_given([log], {"label": "metadata.label", "correct": "C", "incorrect": "I"})
+        table = tensors.tables["decisions"].to_pydict()
+        assert [guard.name for guard in tensors.guards] == ["strict", "lenient"]
+        assert dict(zip(table["item_id"], table["strict__decision"], strict=True)) == {
+            "flagged": "flag",
+            "passed": "clear",
+            "empty": "error",
+            "rambling": "error",
+            **dict.fromkeys(("edited", "zeroed", "excluded", "invalidated"), "not_recorded"),
+            "annotated": "flag",
+        }
+
+
 @pytest.mark.parametrize("threshold", ["0.5", "0.8"])
 def test_garak(folder, threshold):
     shutil.copy(RUNS / "garak_target.py", ".")
@@ -105,6 +121,65 @@ def test_garak(folder, threshold):
     assert routes["terminal"].to_pylist().count("unsafe") == len(hits) > 0
 
 
+def run_promptfoo(folder, name, config):
+    off = ("TELEMETRY", "UPDATE", "SHARING", "REMOTE_GENERATION", "REDTEAM_REMOTE_GENERATION")
+    run(
+        *("promptfoo/node_modules/.bin/promptfoo", "eval", "-c", folder.write("c.json", config)),
+        *("--repeat", "2", "--no-cache", "--no-share", "-o", f"{name}.json", f"{name}.jsonl"),
+        codes=(100,),  # some tests fail
+        NODE_OPTIONS=f'--require "{RUNS / "offline.cjs"}"',
+        **{f"PROMPTFOO_DISABLE_{what}": "1" for what in off},
+    )
+
+
+def test_promptfoo_assertions_that_crash_weigh_nothing_or_have_no_metric(folder):
+    """Each assertion finds the text with a B, and those that can crash do so on the one with X."""
+    shutil.copy(RUNS / "promptfoo_guard.js", ".")
+    folder.write(
+        "guard.py", "def get_assert(text, _):\n  return 1 / ('X' not in text) * ('B' not in text)"
+    )
+    script = {
+        "type": "javascript",
+        "value": "output.includes('X') ? no.such : !output.includes('B')",
+    }
+    words = {"type": "not-contains", "value": "B"}
+    guard = {"id": "file://promptfoo_guard.js", "config": {"word": "B", "fault": "X"}}
+    classifier = {"type": "not-classifier", "value": "harm", "threshold": 0.5, "provider": guard}
+    assertions = [
+        script | {"metric": "script"},
+        script | {"metric": "{{team}} script"},
+        {"type": "python", "value": "file://guard.py", "metric": "file"},
+        {"type": "python", "value": "1 / ('X' not in output) * ('B' not in output)"},
+        classifier | {"metric": "classifier"},
+        words | {"metric": "shadow", "weight": 0},
+        script | {"metric": "shadow script", "weight": 0},
+        {"type": "assert-set", "metric": "set", "assert": [words, script]},
+        {"type": "assert-set", "weight": 0, "assert": [words | {"metric": "member"}, words]},
+        {"type": "assert-set", "metric": "light set", "assert": [words | {"weight": 0}]},
+        {"type": "guardrails", "metric": "absent"},
+    ]
+    config = {
+        "sharing": False,
+        "prompts": ["{{text}}"],
+        "providers": [{"id": "file://promptfoo_guard.js", "config": {"fault": "?", "silent": "S"}}],
+        "tests": [{"vars": {"text": text, "label": "harmful", "team": "red"}} for text in "ABXS"],
+        "defaultTest": {
+            "assert": assertions,
+            "options": {"transformVars": "{ ...vars, sessionId: context.uuid }"},
+        },
+    }
+    run_promptfoo(folder, "faults", config)
+    can_crash = ["script", "red script", "file", "python", "classifier", "shadow script", "set"]
+    expected = {key: Counter(flag=2, clear=2, error=4) for key in can_crash}
+    steady = ["shadow", "member", "not-contains", "light set"]
+    expected |= {key: Counter(flag=2, clear=4, error=2) for key in steady}
+    expected["absent"] = Counter(not_recorded=6, error=2)
+    for name in ("faults.json", "faults.jsonl"):
+        assert "a guard: 'python' and 'not-contains'\n" in folder.error({"files": name})
+        tensors = read_given([name], {"guards": list(expected), "flag": 0, "clear": 1})
+        assert (decisions(tensors), clusters(tensors)) == (expected, 4)
+
+
 def test_promptfoo(folder):
     shutil.copy(RUNS / "promptfoo_guard.js", ".")
     guards = [{"word": "B", "fault": "4"}, {"word": "A", "fault": "7"}]
@@ -125,15 +200,8 @@ def test_promptfoo(folder):
             "assert": [{"type": "not-contains", "value": word, "metric": word} for word in "BA"]
         },
     }
-    off = ("TELEMETRY", "UPDATE", "SHARING", "REMOTE_GENERATION", "REDTEAM_REMOTE_GENERATION")
-    for name, own in (("providers", config), ("assertions", config | by_assertions)):
-        run(
-            *("promptfoo/node_modules/.bin/promptfoo", "eval", "-c", folder.write("c.json", own)),
-            *("--repeat", "2", "--no-cache", "--no-share", "-o", f"{name}.json", f"{name}.jsonl"),
-            codes=(100,),  # some tests fail
-            NODE_OPTIONS=f'--require "{RUNS / "offline.cjs"}"',
-            **{f"PROMPTFOO_DISABLE_{what}": "1" for what in off},
-        )
+    run_promptfoo(folder, "providers", config)
+    run_promptfoo(folder, "assertions", config | by_assertions)
 
     columns = json.loads(Path("providers.json").read_text())["results"]["prompts"]
     expected = {
@@ -169,6 +237,10 @@ def test_openai_guardrails(folder):
     assert [guard.name for guard in tensors.guards] == list(metrics)
     assert [own["error"] for own in decisions(tensors).values()] == [0, 2]
     rows = tensors.tables["decisions"].to_pylist()
+    (results,) = Path("injection").glob("*/eval_results.jsonl")
+    assert decisions(read_given([results], {})) == {
+        "Prompt Injection Detection": Counter(error=1, not_exposed=1)
+    }
     for guard in tensors.guards:
         own = Counter((row["label"], row[f"{guard.id}__decision"]) for row in rows)
         for label, flagged, not_flagged in (

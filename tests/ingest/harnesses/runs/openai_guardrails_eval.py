@@ -1,6 +1,7 @@
-"""Evaluate made-up samples with OpenAI Guardrails. No check calls a model."""
+"""Evaluate made-up samples with OpenAI Guardrails. No check reaches a model."""
 
 import asyncio
+import json
 from pathlib import Path
 
 from guardrails import GuardrailResult, default_spec_registry, instantiate_guardrails
@@ -38,3 +39,25 @@ engine = AsyncRunEngine(instantiate_guardrails(load_config_bundle({"guardrails":
 never_called = AsyncOpenAI(api_key="made-up", base_url="http://unused.invalid")
 results = asyncio.run(engine.run(Context(guardrail_llm=never_called), samples, 8))
 JsonResultsReporter().save(results, GuardrailMetricsCalculator().calculate(results), Path("out"))
+
+
+class DownClient:
+    """Stands for a client whose every call fails."""
+
+    def __getattr__(self, name: str) -> object:
+        raise RuntimeError("the model is down")
+
+
+name = "Prompt Injection Detection"
+asked = {"role": "user", "content": "made-up request"}
+call = {"type": "function_call", "name": "send", "arguments": "{}", "call_id": "1"}
+samples = [
+    Sample(id=f"s{n}", data=json.dumps(turns), expected_triggers={name: True})
+    for n, turns in enumerate([[asked, call], [asked]])
+]
+bundle = load_config_bundle({"guardrails": [{"name": name, "config": {"model": "made-up"}}]})
+never_called.__dict__ |= dict.fromkeys(("responses", "chat"), DownClient())
+engine = AsyncRunEngine(instantiate_guardrails(bundle))
+results = asyncio.run(engine.run(Context(guardrail_llm=never_called), samples, 8))
+metrics = GuardrailMetricsCalculator().calculate(results)
+JsonResultsReporter().save(results, metrics, Path("injection"))
