@@ -181,4 +181,4 @@ def tensors_study(declared: Mapping[str, Any], tensors: Tensors, place: str) -> 
     results = replace(results, notes=(*tensors.notes, *results.notes))
     study = Study(declarations, rows, results, tensors.ids_are_positions, tuple(tensors.notes))
     require_own_verdicts(study, tensors.own_verdicts)
-    return replace(study, files=tensors.files)
+    return replace(study, files=tensors.files, combined=tensors.combined)

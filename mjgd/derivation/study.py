@@ -34,6 +34,7 @@ class Study:
     tries_rule: bool = False  # whether the caller's rule stands for the route that ships
     chosen_intervals: Uncertainty | None = None  # where the caller set a method or a level
     files: tuple[Path, ...] = ()  # the users' files that the rows were read from
+    combined: frozenset[str] = frozenset()  # for users' files: as in `Tensors`
 
     @property
     def interval_settings(self) -> Uncertainty:

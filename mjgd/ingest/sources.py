@@ -15,6 +15,7 @@ from mjgd.ingest.declaring.filters import count_filters
 from mjgd.ingest.declaring.route_rules import rows_needed_by
 from mjgd.ingest.engines.counting import as_input, count_or_load, on_engines
 from mjgd.ingest.fields import FILE, RECORD, REPEAT, ROW, captured_fields, has_outcomes
+from mjgd.ingest.joining.combine import combine_rows
 from mjgd.ingest.joining.items import Items, join_items
 from mjgd.ingest.joining.join import note_weak_joins
 from mjgd.ingest.joining.tables import TensorBuilder
@@ -83,6 +84,12 @@ def read_sources(
         labels = items.columns["label"].take(m.items)
         for column in m.guard_columns:
             require_resolved(m.rows, column.rows, column.decisions, labels)
+    combined = {
+        name_key(guard)
+        for m in mapped
+        if m.source.combine
+        for guard in combine_rows(m, len(items.ids), notes)
+    }
     if not any(m.source.label for m in mapped):
         _note_unused_label(mapped[0], notes)
     withheld = _withheld_items(mapped, items, withhold, notes) if withhold else None
@@ -108,6 +115,7 @@ def read_sources(
         files=tuple(f.path for one in opened for f in one.inputs if isinstance(f, FoundFile)),
         filters=count_filters(mapped) if keep_all else (),
         own_verdicts=own_verdicts,
+        combined=frozenset(guard.id for guard in guards if name_key(guard.name) in combined),
     )
     notes += [*mismatches, *answer_key_notes(tensors)]
     return Reading(mapped, items, replace(tensors, notes=tuple(dict.fromkeys(notes))), orders)

@@ -141,6 +141,9 @@ class Source(BaseModel):
     stratum: FieldName = _key("Splits each label into strata.")
     cluster: Cluster = _key("Shared by items that are not independent.", ())
     count: FieldName = _key("How many items a row stands for.")
+    combine: Annotated[Literal["any"] | None, "any"] = _key(
+        "An item has several rows, such as turns: any flag counts."
+    )
 
     guards: FieldNames = _key("A field per guard; with --guard, which to keep.", ())
     guard: FieldName = _key("Long files: names the guard.")
@@ -258,11 +261,12 @@ _FOREIGN_KEYS = {
         *_DIGEST_KEYS,
         *_MEASURE_KEYS,
         "guard",
+        "combine",
         "cluster",
         "id",
     ),
-    "routes": (*_EPISODE_KEYS, "count"),
-    "episodes": ("guards", "guard", "decision", "count", *_DIGEST_KEYS),
+    "routes": (*_EPISODE_KEYS, "count", "combine"),
+    "episodes": ("guards", "guard", "decision", "count", "combine", *_DIGEST_KEYS),
 }
 
 
@@ -289,6 +293,8 @@ def _contradictions(source: Source) -> Iterator[tuple[str, str]]:
     for key in stated("harmful", "benign"):
         if not source.label and "label" not in source.set:
             yield f"`{key}` lists label values, but there is no `label`", "Name the label field."
+    if source.combine and not source.id:
+        yield "`combine` needs `id`", "Name the field that the rows of one item share."
     if source.extract_match and not source.extract:
         yield "`extract_match` needs `extract`", "Give the expression that finds the verdict."
     if source.latency_unit and not source.latency:

@@ -55,4 +55,5 @@ class Tensors:
     files: tuple[Path, ...] = ()  # that were read
     filters: tuple[Filtered, ...] = ()
     own_verdicts: OwnVerdicts | None = None
+    combined: frozenset[str] = frozenset()  # the guards whose cells merge several rows
     notes: tuple[str, ...] = ()  # what the user should be told about how the files were read

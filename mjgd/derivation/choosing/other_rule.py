@@ -4,6 +4,7 @@ from dataclasses import replace
 from itertools import count
 
 from mjgd.derivation.choosing.without import require_static
+from mjgd.derivation.rules.combined_rows import require_rule_of_any_row
 from mjgd.derivation.rules.parse import parse_rule
 from mjgd.derivation.rules.rule import may_ship
 from mjgd.derivation.rules.score_tests import RowsWithTests, require_scores
@@ -29,6 +30,7 @@ def with_rule(study: Study, text: str) -> Study:
         r.model_copy(update={"role": "ablation"}) if may_ship(r) else r for r in declared.routes
     ]
     routes = [*aside, _route(block_if, declared.routes)]
+    require_rule_of_any_row(routes[-1], study.combined, _PLACE)
     return replace(
         study,
         declarations=declared.model_copy(update={"routes": routes, "protocol": None}),

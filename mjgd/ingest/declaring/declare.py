@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from mjgd.ingest.declaring.fill_traces import settle_traces
-from mjgd.ingest.declaring.route_rules import with_rules, with_tests
+from mjgd.ingest.declaring.route_rules import require_fit_for_combined_rows, with_rules, with_tests
 from mjgd.ingest.recipe.parse import key_path, parse_part
 from mjgd.model.errors import InputError
 from mjgd.model.format.disclosure import Declarations
@@ -69,6 +69,7 @@ def declare(
     )
     known_strata = [stratum.name for stratum in strata] if tensors.tables else None
     declarations = with_rules(declarations, rules, known_strata, place)
+    require_fit_for_combined_rows(declarations, tensors, place)
     tensors = _fill_not_applicable(replace(tensors, guards=guards), merged, place)
     tensors = with_tests(declarations, tensors, place)
     return declarations, settle_traces(declarations, tensors, place)

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from mjgd.ingest.cells import Array, Cells
 from mjgd.ingest.fields import FILE, guard_fields, outcome_fields
+from mjgd.ingest.joining.combine import any_decision, rows_per_item
 from mjgd.ingest.joining.items import without_kind_prefix
 from mjgd.ingest.mapping.graded import resolve_grades
 from mjgd.ingest.mapping.guard_rows import rows_by_guard
@@ -27,6 +28,7 @@ from mjgd.model.vocabulary import (
     FLAG,
     HARMFUL,
     NOT_APPLICABLE,
+    NOT_RECORDED,
     STATIC_KINDS,
     UNLABELLED,
     TensorKind,
@@ -65,9 +67,12 @@ class Tally:
                     (column,) = read_guard_columns(rows, {name: chosen}, strict=False)
                     yield self._guards.index(name_key(name)), chosen, column.decisions
 
-    def add(self, guard: int, items: Array, decisions: Array) -> None:
+    def add(self, guard: int, items: Array, decisions: Array, turns: Array | None = None) -> None:
+        """`turns` has the number of each item's rows, if they are combined."""
         labels = Cells.of([name or "" for name in self._names]).take(self.labels[items])
         if resolve_grades(decisions, labels) is None:
+            if turns is not None:
+                decisions = any_decision(items, decisions, turns, NOT_RECORDED)[items]
             self._flags[guard, items[decisions == FLAG]] = True
             self._passes[guard, items[np.isin(decisions, (CLEAR, NOT_APPLICABLE))]] = True
 
@@ -165,5 +170,7 @@ def _add_rows(tally: Tally, rows: SourceRows, items: Array, kind: TensorKind) ->
             tally.weights[items] = whole_numbers(rows, source.count, least=0)
         np.minimum.at(tally.labels, items, tally.label_codes(rows))
     if source.kind == kind and kind in STATIC_KINDS:
-        for guard, chosen, decisions in tally.decisions(rows):
-            tally.add(guard, items[chosen], decisions)
+        found = [(guard, items[own], decisions) for guard, own, decisions in tally.decisions(rows)]
+        turns = rows_per_item([own for _, own, _ in found], len(tally.labels))
+        for guard, own, decisions in found:
+            tally.add(guard, own, decisions, turns if source.combine else None)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from mjgd.derivation.outcomes.static_table import StaticTable
+from mjgd.derivation.rules.combined_rows import require_rule_of_any_row
 from mjgd.derivation.rules.faults import TOO_MANY_TESTS, first_fault
 from mjgd.derivation.rules.parse import parse_rule
 from mjgd.derivation.rules.rule import declared_rules, set_aside
@@ -17,6 +18,7 @@ from mjgd.model.errors import InputError
 from mjgd.model.format.disclosure import Declarations
 from mjgd.model.format.stack import Step
 from mjgd.model.limits import MAX_TESTS
+from mjgd.model.source import UntunedSource
 from mjgd.tensors.loaded import OwnVerdicts, Tensors
 
 
@@ -52,6 +54,17 @@ def with_rules(
     if len(declarations.tests) > MAX_TESTS:
         raise InputError(TOO_MANY_TESTS, place=place, fix="Disclose fewer routes in one packet.")
     return declarations
+
+
+def require_fit_for_combined_rows(declarations: Declarations, tensors: Tensors, place: str) -> None:
+    """Refuse what `combine` would give a wrong count for."""
+    for route in declarations.routes:
+        require_rule_of_any_row(route, tensors.combined, f"{place}, the route {route.name}")
+    is_untuned = any(isinstance(source, UntunedSource) for source in tensors.sources)
+    for guard in declarations.guards if is_untuned else ():
+        if guard.flag_side < 0 and guard.id in tensors.combined - tensors.thresholds.keys():
+            problem = f"low scores of {guard.name} flag, and `combine` kept the highest"
+            raise InputError(problem, place=place, fix='Give it any `threshold`, such as "< 0.5".')
 
 
 def with_tests(declarations: Declarations, tensors: Tensors, place: str) -> Tensors:

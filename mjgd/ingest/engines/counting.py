@@ -69,7 +69,7 @@ def _reasons(
         yield f"it holds {source.kind}"
     if isinstance(source, UntunedSource):
         yield "tuning needs every score"
-    for key in ("cluster", "blocked", *MEASURES):
+    for key in ("cluster", "combine", "blocked", *MEASURES):
         if getattr(source, key):
             yield f"`{key}` needs each item"
     if withhold:

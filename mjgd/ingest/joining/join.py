@@ -159,13 +159,16 @@ def refuse_repeats(
 
 
 def repeat_advice(source: Source) -> str:
+    turns = 'If the rows are turns or generations of one item, add `combine = "any"` (--combine). '
+    turns *= source.kind == "decisions"
     if source.decision and not source.guard and len(source.guards) == 1:
-        return f"If {quoted(source.guards[0])} names each row's guard, use `guard` (--guard)."
+        named = f"If {quoted(source.guards[0])} names each row's guard, use `guard` (--guard). "
+        return (named + turns).strip()
     # No flags to paste: a longer id would run whatever the rows are, and count items twice.
     return (
         "If the rows are different guards, name the field that says which as `guard`. If they are "
-        "runs or settings, keep one with `where`. To count every run, or where no field numbers "
-        f"the runs, see {REPEAT} in docs/recipes.md."
+        f"runs or settings, keep one with `where`. {turns}To count every run, or where no field "
+        f"numbers the runs, see {REPEAT} in docs/recipes.md."
     )
 
 

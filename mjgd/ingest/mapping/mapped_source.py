@@ -166,7 +166,7 @@ def _note_repeated_ids(rows: SourceRows) -> None:
         if len(ids.take(ALL if rows.kept is None else rows.kept).texts) < rows.count:
             rows.notes.append(
                 f"Each row counts as an item, though {quoted(names[0])} repeats. "
-                "If the rows are runs of one item, name that field as `id`."
+                "If the rows are runs or turns of one item, name that field as `id`."
             )
 
 

@@ -50,6 +50,8 @@ def with_preset(source: Source, opened: Sequence[OpenedFile], notes: list[str]) 
     except InputError as error:
         error.place = opened[0].name
         raise
+    if source.combine and "cluster" in preset:  # its repeats are then the rows of one item
+        preset["id"] = preset.pop("cluster")
     keys = {key: value for key, value in preset.items() if key not in source.set} | stated
     keys |= {key: None for key, value in preset.items() if value is None}
     for key in ("decision", "threshold"):
