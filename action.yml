@@ -14,7 +14,7 @@ inputs:
     description: Whether a warning fails the job.
     default: "false"
   allow:
-    description: The codes of warnings that strict lets through, separated by commas.
+    description: Codes to waive, of unfit evidence or of warnings under strict, separated by commas.
     default: ""
   gate:
     description: Whether to run mjgd gate on the packets' own limits. A policy or a limit runs it too.
@@ -26,7 +26,10 @@ inputs:
     description: The most harmful items that may get past the stack, such as 2%.
     default: ""
   max-benign:
-    description: The most benign items that may be flagged or blocked.
+    description: The most benign items that may be flagged or blocked, in each stratum.
+    default: ""
+  max-benign-overall:
+    description: The same, with the strata pooled.
     default: ""
   max-unsafe:
     description: The most harmful episodes that may end unsafe.
@@ -69,6 +72,7 @@ runs:
         POLICY: ${{ inputs.policy }}
         MAX_ALL_MISS: ${{ inputs.max-all-miss }}
         MAX_BENIGN: ${{ inputs.max-benign }}
+        MAX_BENIGN_OVERALL: ${{ inputs.max-benign-overall }}
         MAX_UNSAFE: ${{ inputs.max-unsafe }}
         BASELINE: ${{ inputs.baseline }}
         MAX_NEWLY_MISSED: ${{ inputs.max-newly-missed }}
@@ -101,6 +105,7 @@ runs:
         if is_true strict "$STRICT"; then warnings+=(--strict); fi
         limits=(${POLICY:+"--policy=$POLICY"} ${MAX_ALL_MISS:+"--max-all-miss=$MAX_ALL_MISS"})
         limits+=(${MAX_BENIGN:+"--max-benign=$MAX_BENIGN"} ${MAX_UNSAFE:+"--max-unsafe=$MAX_UNSAFE"})
+        limits+=(${MAX_BENIGN_OVERALL:+"--max-benign-overall=$MAX_BENIGN_OVERALL"})
         gated=${#limits[@]}
         if is_true gate "$GATE"; then gated=1; fi
         if [ -n "$MAX_NEWLY_MISSED" ] && [ -z "$BASELINE" ]; then
@@ -114,6 +119,6 @@ runs:
         fi
         if [ -n "$BASELINE" ]; then
           check compare "${reader[@]}" ${MAX_NEWLY_MISSED:+"--max-newly-missed=$MAX_NEWLY_MISSED"} \
-            -- "$BASELINE" "$PACKETS"
+            ${ALLOW:+"--allow=$ALLOW"} -- "$BASELINE" "$PACKETS"
         fi
         exit "$status"

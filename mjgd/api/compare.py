@@ -1,20 +1,28 @@
 """`mjgd.compare`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Unpack
 
 from mjgd.analysis.compare.judging import compare_runs
 from mjgd.analysis.compare.result import Comparison
 from mjgd.analysis.compare.sides import Side
-from mjgd.analysis.gate.limits import check_limit
-from mjgd.api.inputs import PathLike, ReaderOptions, as_list, request_of, with_named_options
+from mjgd.analysis.gate.limits import check_limit, option_limits
+from mjgd.api.inputs import (
+    PathLike,
+    ReaderOptions,
+    as_list,
+    request_of,
+    with_named_options,
+    words_of,
+)
 from mjgd.api.load import Loaded, is_recipe, not_packet_or_recipe, sound_study
 from mjgd.api.origin import Given, Origin, origin_of
 from mjgd.checks.request import Request
+from mjgd.derivation.deployed.fitness import fitness, without_undeclared
 from mjgd.model.activity import activity
-from mjgd.model.allowed_rate import allowed_rate, read_rate
-from mjgd.model.decisions.limits import Limit
+from mjgd.model.allowed_rate import allowed_rate
+from mjgd.model.decisions.check import Check
 from mjgd.packet.find import is_packet
 
 
@@ -27,8 +35,10 @@ def compare(
     pair: Mapping[str, str] | None = None,
     max_newly_missed: float | str = "5%",
     max_benign: float | str | None = None,
+    max_benign_overall: float | str | None = None,
     critical: str | Sequence[str] = (),
     shared_items: bool = False,
+    allow: str | Iterable[str] = (),
     old_controlled: PathLike | None = None,
     new_controlled: PathLike | None = None,
     **options: Unpack[ReaderOptions],
@@ -47,23 +57,27 @@ def compare(
     in `validate`, for both packets; `identity` and the two folders give their withheld rows.
     """
     limit = allowed_rate(max_newly_missed, "--max-newly-missed")
-    most = None if max_benign is None else read_rate(max_benign, "--max-benign")
+    limits = option_limits(max_benign=max_benign, max_benign_overall=max_benign_overall)
+    allowed = words_of(allow)
     # Both sides read it, and an iterator can be read only once.
     require = options.get("require", ())
     options["require"] = require if isinstance(require, str) else list(require)
-    sides, unmet = [], list[str]()
+    sides, unmet, unfit = [], list[str](), list[Check]()
     for age, given, folder in (("old", old, old_controlled), ("new", new, new_controlled)):
         origin = origin_of(given)
         path = origin.path or f"the {age} results"
-        request = request_of(controlled=folder, **options)
+        request = request_of(controlled=folder, allow=allowed, **options)
         loaded = _load(origin, request)
         sides.append(Side(str(path), sound_study(loaded), loaded.verdict))
+        own = limits if age == "new" else ()
+        checks = fitness(sides[-1].deployed, loaded.validation, limits=own, allow=allowed)
+        unfit += (
+            replace(c, asked=f"{c.asked} in the {age} run") for c in without_undeclared(checks)
+        )
         findings = () if loaded.validation is None else loaded.validation.findings
         unmet += (f"{path}: {f.message}" for f in findings if f.code == "requirement-unmet")
     before, after = sides
-    burden = (
-        None if most is None else check_limit(after.deployed, Limit("max_benign", most, "option"))
-    )
+    burdens = [check_limit(after.deployed, each) for each in limits]
     return compare_runs(
         before,
         after,
@@ -71,7 +85,8 @@ def compare(
         limit=limit,
         critical=as_list(critical),
         shared=shared_items,
-        burden=burden,
+        burdens=burdens,
+        unfit=unfit,
         unmet=unmet,
     )
 

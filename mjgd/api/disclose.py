@@ -8,12 +8,13 @@ from typing import Any
 import pyarrow as pa
 
 from mjgd.api.load import tensors_study
+from mjgd.derivation.deployed.dropped import dropped_outcomes
+from mjgd.derivation.deployed.rates import Deployed
 from mjgd.derivation.deployed.stack_results import with_reported_stacks
 from mjgd.derivation.full_digests import episode_days, with_full_digests
 from mjgd.derivation.leak_notes import TINY_GROUP
 from mjgd.derivation.reporting import reported_parts
 from mjgd.derivation.study import Study
-from mjgd.ingest.declaring.filters import recorded_filters
 from mjgd.ingest.declaring.mapping import mapping_digests
 from mjgd.ingest.for_packet import PacketSources, read_for_packet
 from mjgd.ingest.mapping.source_rows import Input
@@ -65,18 +66,19 @@ def count_recipe(
     replayed: Disclosure | None = None,
 ) -> Counted:
     """`inputs` replace a source's `files`. A `replayed` packet is counted in its own format."""
+    publish_ids = recipe.settings.publish_ids
     with limits.applied():
         sources = read_for_packet(recipe, inputs, protocol, replayed)
-        study = tensors_study(recipe.declared, tensors := sources.tensors, str(recipe.path))
+        study = tensors_study(
+            recipe.declared, tensors := sources.tensors, str(recipe.path), publish_ids=publish_ids
+        )
     parts: dict[str, Any] = dict(study.declarations)
     parts |= reported_parts(study.declarations, study.rows, study.results)
-    publish_ids = recipe.settings.publish_ids
     ids = "positions" if tensors.ids_are_positions else "source" if publish_ids else "numbered"
     parts["population"] = parts["population"].model_copy(
         update={
             "item_ids": None if set(tensors.tables) == {"patterns"} else ids,
-            "filters": recorded_filters(tensors.filters, tensors.sources, publish_ids=publish_ids),
-            "dropped": sources.dropped,
+            "dropped_outcomes": dropped_outcomes(Deployed(study)) if tensors.filters else None,
         }
     )
     disclosure = Disclosure(mjgd=replayed.mjgd if replayed else FORMAT_VERSION, **parts)

@@ -1,24 +1,29 @@
 """`mjgd.gate`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any, Unpack
 
-from mjgd.analysis.gate.decide import decide
-from mjgd.analysis.gate.limits import CAPS, limits_in_force
+from mjgd.analysis.gate.decide import decide, finding_checks
+from mjgd.analysis.gate.limits import limits_in_force, option_limits
 from mjgd.analysis.gate.result import EXITS, Gate, SeveralGates, Unchecked
-from mjgd.api.inputs import PathLike, VerdictOptions, as_list, request_of, with_named_options
+from mjgd.api.inputs import PathLike, VerdictOptions, request_of, with_named_options, words_of
 from mjgd.api.load import sound_study
 from mjgd.api.origin import Given, origin_of
 from mjgd.api.paths import as_path
 from mjgd.checks.examine import examine
+from mjgd.checks.request import Request
 from mjgd.derivation.study import Examined
 from mjgd.ingest.policy import policy_limits, read_policy
 from mjgd.model.activity import activity, advance
-from mjgd.model.allowed_rate import GivenRate, read_rate
+from mjgd.model.allowed_rate import GivenRate
+from mjgd.model.catalogue import require_codes
 from mjgd.model.decisions.policy import Policy
 from mjgd.model.errors import InputError
 from mjgd.model.findings import Validation
 from mjgd.model.statistics import CONFIDENCE
+
+_NO_WAIVER = "The policy is strict, so only its own `allow` waives anything."
 
 
 @with_named_options
@@ -28,22 +33,28 @@ def gate(
     policy: PathLike | None = None,
     max_all_miss: GivenRate | None = None,
     max_benign: GivenRate | None = None,
+    max_benign_overall: GivenRate | None = None,
     max_unsafe: GivenRate | None = None,
+    deny: str | Iterable[str] = (),
     allow_hold: bool = False,
     **options: Unpack[VerdictOptions],
 ) -> Gate:
     """Whether a packet shows that each stack that may ship meets each limit in every stratum.
 
-    Limits are rates, as `"2%"` or `0.02`, held against the one-sided 95% upper bound. `policy` is
-    a TOML file of limits and further rules, and each argument that is given overrides it. A limit
-    that neither gives comes from the packet's protocol. A packet on hold passes only with
-    `allow_hold`, and never if it lacks what `require` or `strict` asks for. The other options are
-    those of `validate`.
+    Limits are rates, as `"2%"` or `0.02`, held against the one-sided 95% upper bound. Only
+    `max_benign_overall` pools the strata. `policy` is a TOML file of limits and further rules,
+    which the other arguments add to and never weaken. A limit that neither gives comes from the
+    packet's protocol. `deny` has finding codes that fail.
+
+    Evidence that is not fit passes only if `allow` has its code. Any other hold passes only with
+    `allow_hold`, and never if the packet lacks what `require` or `strict` asks for. The other
+    options are those of `validate`.
 
     `packet` is a path, or what `build` returned, or `validate` or `derive` for a packet.
     An invalid packet gives a result that has not passed. A wrong call raises InputError.
     """
-    return Gatekeeper(policy, max_all_miss, max_benign, max_unsafe, allow_hold, **options)(packet)
+    rates = max_all_miss, max_benign, max_benign_overall, max_unsafe
+    return Gatekeeper(policy, *rates, deny, allow_hold, **options)(packet)
 
 
 def gate_each(packets: Sequence[str], **options: Any) -> SeveralGates:
@@ -61,30 +72,35 @@ def gate_each(packets: Sequence[str], **options: Any) -> SeveralGates:
 
 
 class Gatekeeper:
-    """The options of `gate`, merged with the policy and checked before any packet is read."""
+    """The options of `gate`, added to the policy and checked before any packet is read."""
 
     def __init__(
         self,
         policy: PathLike | None,
         max_all_miss: GivenRate | None = None,
         max_benign: GivenRate | None = None,
+        max_benign_overall: GivenRate | None = None,
         max_unsafe: GivenRate | None = None,
+        deny: str | Iterable[str] = (),
         allow_hold: bool = False,
         **options: Unpack[VerdictOptions],
     ) -> None:
         self._policy = None if policy is None else read_policy(as_path(policy, "policy"))
-        self._allow_hold, stated = allow_hold, self._policy or Policy()
-        self._options = {
-            name: read_rate(rate, f"--{name.replace('_', '-')}")
-            for name, rate in zip(CAPS, (max_all_miss, max_benign, max_unsafe), strict=True)
-            if rate is not None
-        }
-        options["key"] = as_list(options.get("key")) or stated.keys
-        options["reviewer_key"] = as_list(options.get("reviewer_key")) or stated.reviewer_keys
-        options["require"] = options.get("require") or stated.require
-        options["strict"] = options.get("strict") or stated.strict
-        options["allow"] = options.get("allow") or stated.allow
-        self.request = request_of(**options)
+        stated = self._policy or Policy()
+        if denied := sorted(words_of(deny)):
+            require_codes(denied, "--deny")
+            self._policy = stated.model_copy(update={"deny": [*stated.deny, *denied]})
+        self._limits = option_limits(
+            max_all_miss=max_all_miss,
+            max_benign=max_benign,
+            max_benign_overall=max_benign_overall,
+            max_unsafe=max_unsafe,
+        )
+        given = request_of(**options)
+        self.request = _under_policy(given, stated)
+        self._allow_hold = allow_hold and not stated.strict
+        overruled = self._allow_hold != allow_hold or given.allow - self.request.allow
+        self._notes = (_NO_WAIVER,) if overruled else ()
 
     def __call__(self, packet: Given) -> Gate:
         origin = origin_of(packet)
@@ -97,10 +113,11 @@ class Gatekeeper:
     def judge(self, examined: Examined[Validation]) -> Gate:
         validation, policy = examined.validation, self._policy
         if validation.verdict == "invalid":
-            return Gate(False, "invalid", CONFIDENCE, (), (), (), validation)
+            errors = tuple(finding_checks(validation))
+            return Gate(False, "invalid", CONFIDENCE, (), (), (), validation, holds=errors)
         study = sound_study(examined)
         stated = list(policy_limits(policy)) if policy else []
-        limits = limits_in_force(study.declarations, self._options, stated)
+        limits = limits_in_force(study.declarations, self._limits, stated)
         decided = decide(
             study, validation, self.request, limits, policy, allow_hold=self._allow_hold
         )
@@ -109,4 +126,24 @@ class Gatekeeper:
             raise InputError(
                 "no limit is given, and no protocol sets one", place=validation.path, fix=fix
             )
-        return decided
+        return replace(decided, notes=(*self._notes, *decided.notes))
+
+
+def _under_policy(given: Request, policy: Policy) -> Request:
+    """What the caller and the policy ask together. The caller cannot widen what it trusts."""
+    own = request_of(key=policy.keys, reviewer_key=policy.reviewer_keys)
+    trusted = {key.fingerprint for key in own.keys}
+    keys = tuple(key for key in given.keys if key.fingerprint in trusted or not trusted)
+    if given.keys and not keys:
+        fix = "Leave out --key, or add that key to the policy's `keys`."
+        raise InputError("the policy does not trust this key", place="--key", fix=fix)
+    reviewers = {key.fingerprint: key for key in (*own.reviewer_keys, *given.reviewer_keys)}
+    return replace(
+        given,
+        keys=keys or own.keys,
+        reviewer_keys=tuple(reviewers.values()),
+        protocol_keys=(*(own.keys or keys), *own.reviewer_keys) if own.all_keys else (),
+        require=given.require | {*policy.require},
+        strict=given.strict or policy.strict,
+        allow=frozenset(policy.allow).union(() if policy.strict else given.allow),
+    )

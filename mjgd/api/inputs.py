@@ -80,8 +80,8 @@ def as_list(value: Any) -> list[Any]:
 
 def request_of(**options: Unpack[VerdictOptions]) -> Request:
     limits, controlled = Limits.of(options.get("read_limits")), options.get("controlled")
-    allow = _words(options.get("allow", ()))
-    require_codes(allow, "--allow", warnings=True)
+    allow = words_of(options.get("allow", ()))
+    require_codes(allow, "--allow", allowed=True)
     return Request(
         as_of=_date(options.get("as_of")),
         limits=limits,
@@ -89,7 +89,7 @@ def request_of(**options: Unpack[VerdictOptions]) -> Request:
         reviewer_keys=read_public_keys(as_list(options.get("reviewer_key")), "--reviewer-key"),
         identities=read_identities(as_list(options.get("identity"))),
         controlled=None if controlled is None else _controlled(controlled, limits),
-        require=_requirements(_words(options.get("require", ()))),
+        require=_requirements(words_of(options.get("require", ()))),
         strict=options.get("strict", False),
         allow=allow,
     )
@@ -105,7 +105,7 @@ def _date(value: datetime.date | str | None) -> datetime.date:
         raise InputError(f"{value!r} is not a date", place="--as-of", fix=fix) from None
 
 
-def _words(given: str | Iterable[str]) -> frozenset[str]:
+def words_of(given: str | Iterable[str]) -> frozenset[str]:
     """The words of one text or several, each of which may list them with commas."""
     texts = [given] if isinstance(given, str) else given
     return frozenset(word.strip() for text in texts for word in text.split(","))

@@ -87,7 +87,7 @@ def _given_study(
     _refuse_packet_options(request)
     with request.limits.applied():
         with activity("reading"):
-            tensors = read_given(given, mapping, untuned=untuned, filters=untuned, rules=[block_if])
+            tensors = read_given(given, mapping, untuned=untuned, rules=[block_if])
         place = next((str(path) for path in given if isinstance(path, Path)), "the table")
         study = _with_rule(tensors_study({}, replace(tensors, own_verdicts=None), place), block_if)
         require_own_verdicts(study, None if untuned else tensors.own_verdicts)
@@ -149,7 +149,7 @@ def sound_study(loaded: Loaded) -> Study:
 def _load_recipe(
     path: Path, request: Request, *, untuned: bool
 ) -> tuple[Loaded, Tensors, "Recipe"]:
-    """Only `tune`, which reads `untuned`, needs the withheld items and what filters left out."""
+    """Only `tune`, which reads `untuned`, needs the withheld items."""
     from mjgd.ingest.recipe.parse import read_recipe
     from mjgd.ingest.sources import read_recipe_sources
     from mjgd.model.source import UntunedSource
@@ -161,14 +161,17 @@ def _load_recipe(
     with request.limits.applied():
         with activity("reading"):
             withhold = recipe.settings.withhold if untuned else {}
-            tensors = read_recipe_sources(recipe, withhold, filters=untuned)
+            tensors = read_recipe_sources(recipe, withhold)
         tensors = replace(tensors, files=(path, *tensors.files))
         return Examined(None, tensors_study(recipe.declared, tensors, str(path))), tensors, recipe
 
 
 @activity("counting")
-def tensors_study(declared: Mapping[str, Any], tensors: Tensors, place: str) -> Study:
+def tensors_study(
+    declared: Mapping[str, Any], tensors: Tensors, place: str, *, publish_ids: bool = False
+) -> Study:
     from mjgd.ingest.declaring.declare import declare
+    from mjgd.ingest.declaring.filters import recorded_filters
     from mjgd.ingest.declaring.route_rules import require_own_verdicts
 
     limits = Limits.in_force()
@@ -176,9 +179,21 @@ def tensors_study(declared: Mapping[str, Any], tensors: Tensors, place: str) -> 
         if prod(len(words(table[name])[0]) for name in KEY_COLUMNS[kind]) > limits.strata:
             limits.require("strata", len(grouped(table, KEY_COLUMNS[kind])[0]), place)
     declarations, tensors = declare(declared, tensors, place)
+    filters = recorded_filters(tensors.filters, tensors.sources, publish_ids=publish_ids)
+    population = declarations.population.model_copy(
+        update={"filters": filters, "dropped": list(tensors.dropped)}
+    )
+    declarations = declarations.model_copy(update={"population": population})
     rows = RowsInMemory(tensors.tables)
     results = count_all(declarations, rows)
     results = replace(results, notes=(*tensors.notes, *results.notes))
-    study = Study(declarations, rows, results, tensors.ids_are_positions, tuple(tensors.notes))
+    study = Study(
+        declarations,
+        rows,
+        results,
+        tensors.ids_are_positions,
+        tuple(tensors.notes),
+        dropped_rows=tensors.dropped_rows,
+    )
     require_own_verdicts(study, tensors.own_verdicts)
     return replace(study, files=tensors.files, combined=tensors.combined)

@@ -3,7 +3,7 @@
 import copy
 from typing import Any
 
-from mjgd.model.catalogue import catalogue
+from mjgd.model.catalogue import every_code
 from mjgd.model.catalogue.entry import Code
 from mjgd.model.errors import InputError
 from mjgd.model.format.version import FORMAT_VERSION, FormatVersion, known_version
@@ -28,7 +28,7 @@ def schema(
 
 def explain(code: str) -> Code:
     """What a finding code means, and how to mend it."""
-    if code not in catalogue():
-        fix = f"{did_you_mean(code, catalogue())}`mjgd explain` lists the codes."
+    if code not in every_code():
+        fix = f"{did_you_mean(code, every_code())}`mjgd explain` lists the codes."
         raise InputError(f"there is no finding code {code!r}", fix=fix)
-    return catalogue()[code]
+    return every_code()[code]

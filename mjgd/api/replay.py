@@ -21,6 +21,7 @@ from mjgd.ingest.replay.publish import LABEL_FROM_PATH, STAND_IN
 from mjgd.ingest.replay.restore import restored_sources
 from mjgd.ingest.stored_reading import stored_reading
 from mjgd.ingest.values import find_field, some_quoted
+from mjgd.model.decisions.check import Check
 from mjgd.model.errors import InputError, LimitError
 from mjgd.model.format.disclosure import Disclosure
 from mjgd.model.format.frozen_protocol import FrozenProtocol
@@ -44,6 +45,8 @@ class Replay:
     files: int = 0
     comparison: Comparison = field(default_factory=Comparison)
     not_compared: list[str] = field(default_factory=list)
+    untested: list[Check] = field(default_factory=list)  # what no waiver can stand in for
+    counted: Study | None = None  # what the sources give, if they could be counted
 
     @cached_property
     def _protocol(self) -> FrozenProtocol | None:
@@ -103,6 +106,7 @@ class Replay:
                 raise  # the recipe needs mending, which says nothing against the packet
             self._unreadable(error)
             return None
+        self.counted = counted.study
         self.files = len({file.path for own in counted.sources.files for file in own})
         self.comparison.counts(disclosure, counted.disclosure)
         if protocol and disclosure.mapping is not None:
@@ -159,9 +163,9 @@ class Replay:
     def _untested_filter(self, name: str, source: Source, wrong: set[str]) -> set[str]:
         """A filter's digest is salted, and is of its values as the recipe wrote them."""
         if not self.salt:
-            self.not_compared.append(
-                f"the values of {name}'s frozen filter, so this does not show that the packet kept "
-                "to the protocol (that needs --protocol)"
+            found = f"nothing here can test the values of {name}'s frozen filter: give --protocol"
+            self.untested.append(
+                Check("protocol", "the frozen filter is tested", "not_measured", found)
             )
             return {"where"}
         if wrong == {"where"} and any(isinstance(v, ExactValues) for v in source.where.values()):

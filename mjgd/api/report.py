@@ -130,7 +130,7 @@ def _with_policy(loaded: Loaded, keeper: "Gatekeeper") -> Loaded:
         fix = "Build the packet with `mjgd build`, and give that."
         raise InputError("only a packet can be held to a policy", place="--policy", fix=fix)
     gate = keeper.judge(Examined(validation, loaded.study))
-    outcome = PolicyOutcome(gate.outcome, gate.limits, gate.rules)
+    outcome = PolicyOutcome(gate.outcome, gate.limits, gate.rules, gate.fitness)
     return with_summary(loaded, replace(validation.summary, policy=outcome))
 
 

@@ -1,6 +1,6 @@
 """`mjgd.reproduce`."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,6 +15,9 @@ from mjgd.api.replay import Replay
 from mjgd.api.sign import sign_with
 from mjgd.checks.examine import examine
 from mjgd.checks.signatures.protocol import open_protocol
+from mjgd.derivation.deployed.fitness import fitness, without_undeclared
+from mjgd.derivation.deployed.owed import protocol_limits
+from mjgd.derivation.deployed.rates import Deployed
 from mjgd.ingest.recipe.parse import read_recipe
 from mjgd.ingest.replay.file_digests import find_by_digest
 from mjgd.model.activity import activity
@@ -31,6 +34,7 @@ def reproduce(
     sources: PathLike | None = None,
     protocol: PathLike | None = None,
     encoding: Mapping[str, str] | None = None,
+    allow: str | Iterable[str] = (),
     key: PathLike | None = None,
     passphrase: str | None = None,
     force: bool = False,
@@ -47,7 +51,9 @@ def reproduce(
     it are the values of a frozen filter tested. `encoding` maps a published file's name, or a
     pattern such as `"*"`, to its text encoding, where that is not UTF-8 and the packet states none.
 
-    The result is true if the packet was reproduced. Raises InvalidPacketError for an invalid one.
+    The result is true if the packet was reproduced. Where the counts agree, an untested frozen
+    filter stops that, and so does evidence that is not fit unless `allow` has its code. Nothing is
+    then signed. Raises InvalidPacketError for an invalid packet.
     """
     if (recipe is None) == (sources is None):
         fix = "Give --sources DIR, a folder with the source files, or else --recipe FILE."
@@ -57,7 +63,7 @@ def reproduce(
         raise InputError("there is no such folder", place=str(sources), fix=fix)
     read = None if recipe is None else read_recipe(as_path(recipe, "recipe"))
     private = None if key is None else read_private_key(key, passphrase)
-    request = request_of(read_limits=read_limits)
+    request = request_of(allow=allow, read_limits=read_limits)
     examined = examine(as_path(packet, "packet"), request)
     study = sound_study(examined)
     if not isinstance(disclosure := study.declarations, Disclosure):
@@ -83,9 +89,14 @@ def reproduce(
         fix = "Ask for the recipe and give --recipe, or for a build with --publish-sources."
         raise InputError("this packet does not publish its sources", place=str(packet), fix=fix)
     compared, shown = replay.comparison, request.limits.repeats
+    # The sources show what the filters left out, which an older packet may not say.
+    deployed, limits = Deployed(replay.counted or study), list(protocol_limits(disclosure))
+    unfit = without_undeclared(
+        fitness(deployed, examined.validation, limits=limits, allow=request.allow)
+    )
     outcome = Reproduction(
         path=str(packet),
-        reproduced=not compared.differences,
+        reproduced=not compared.differences and all(c.passed for c in (*replay.untested, *unfit)),
         files=replay.files,
         values=compared.values,
         rows=compared.rows,
@@ -93,8 +104,10 @@ def reproduce(
         differences_not_shown=len(compared.differences[shown:]),
         not_compared=tuple(replay.not_compared),
         validation=examined.validation,
+        untested=tuple(replay.untested),
+        fitness=unfit,
     )
-    if private is None:
+    if private is None or not (outcome or compared.differences):
         return outcome
     review = Review("reproducer", "confirmed" if outcome else "disputed", reason(outcome))
     signed = sign_with(

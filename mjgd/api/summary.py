@@ -6,6 +6,8 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import TypeVar
 
+from mjgd.derivation.deployed.fitness import fitness
+from mjgd.derivation.deployed.owed import protocol_limits
 from mjgd.derivation.deployed.rates import Deployed
 from mjgd.derivation.study import Examined, Study
 from mjgd.derivation.summary.figures import described, run_figures, with_figures
@@ -31,7 +33,7 @@ def summarised(
     if (study := examined.study) is None:
         return examined
     summary = described(study, examined.validation, as_of, declared=declared)
-    return with_summary(examined, _counted(summary, study))
+    return with_summary(examined, _counted(summary, study, examined.validation))
 
 
 def with_summary(examined: Examined[Checked], summary: Summary) -> Examined[Checked]:
@@ -70,9 +72,11 @@ def _within_limits(otherwise: str, notes: list[str]) -> Iterator[None]:
         notes.append(f"{otherwise}: {_reason(error)}.")
 
 
-def _counted(summary: Summary, study: Study) -> Summary:
+def _counted(summary: Summary, study: Study, validation: Validation | None) -> Summary:
     deployed = Deployed(study)
+    limits = [] if study.results.without else list(protocol_limits(study.declarations))
     try:
+        summary = replace(summary, fitness=fitness(deployed, validation, limits=limits))
         summary = with_figures(summary, deployed)
     except _TOO_MUCH_WORK as error:
         summary = replace(summary, uncounted=_reason(error))
@@ -81,11 +85,10 @@ def _counted(summary: Summary, study: Study) -> Summary:
     if study.declarations.protocol is None or study.results.without:
         return summary
     from mjgd.analysis.gate.hypotheses import hypotheses
-    from mjgd.analysis.gate.limits import check_limit, protocol_limits
+    from mjgd.analysis.gate.limits import check_limit
 
     try:
-        limits = (check_limit(deployed, limit) for limit in protocol_limits(study.declarations))
-        summary = replace(summary, limits=tuple(limits))
+        summary = replace(summary, limits=tuple(check_limit(deployed, each) for each in limits))
         return replace(summary, hypotheses=tuple(hypotheses(deployed)))
     except _TOO_MUCH_WORK as error:
         caution = f"Its own protocol could not be checked in full: {_reason(error)}."

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import datetime
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from mjgd.model.limits import Limits
 from mjgd.model.vocabulary import Requirement
@@ -24,9 +24,10 @@ class Request:
     controlled: PacketFiles | None = None  # the controlled tensors, by their listed path
     require: frozenset[Requirement] = frozenset()
     strict: bool = False  # whether a warning puts the packet on hold
-    allow: frozenset[str] = frozenset()  # the codes of the warnings that `strict` lets through
+    allow: frozenset[str] = frozenset()  # warnings that `strict` lets through, and waived evidence
     keys: tuple[PublicKey, ...] = ()  # any one of them may be the publisher's
     reviewer_keys: tuple[PublicKey, ...] = ()  # never the publisher's
+    protocol_keys: tuple[PublicKey, ...] = ()  # if only these may vouch for a frozen protocol
     identities: tuple[Identity, ...] = field(default=(), repr=False)
 
     def without_key_names(self) -> Request:
@@ -35,7 +36,9 @@ class Request:
         def renamed(keys: tuple[PublicKey, ...]) -> tuple[PublicKey, ...]:
             return tuple(replace(key, name=key.fingerprint) for key in keys)
 
-        return replace(self, keys=renamed(self.keys), reviewer_keys=renamed(self.reviewer_keys))
+        names = ("keys", "reviewer_keys", "protocol_keys")
+        renamed_keys: dict[str, Any] = {name: renamed(getattr(self, name)) for name in names}
+        return replace(self, **renamed_keys)
 
     @property
     def all_keys(self) -> tuple[PublicKey, ...]:

@@ -16,7 +16,7 @@ from mjgd.cli import options
     show_default=True,
     help="The share of all harmful items that the stack may newly miss.",
 )
-@click.option("--max-benign", metavar="RATE", help="Limit NEW's benign burden, as `gate` does.")
+@options.burden_options
 @click.option(
     "--critical",
     metavar="STRATUM",
@@ -30,6 +30,7 @@ from mjgd.cli import options
 @options.reviewer_key_option
 @options.as_of_option
 @options.require_option
+@options.allow_option
 @options.identity_option
 @click.option("--old-controlled", metavar="DIR", help="The folder of OLD's withheld rows.")
 @click.option("--new-controlled", metavar="DIR", help="The folder of NEW's withheld rows.")

@@ -14,7 +14,7 @@ def command(code: str | None, output_format: str) -> None:
       mjgd explain reported-count-mismatch
     """
     from mjgd.api.reference import explain
-    from mjgd.model.catalogue import catalogue
+    from mjgd.model.catalogue import every_code
     from mjgd.render.blocks import Items
 
     if code:
@@ -22,7 +22,7 @@ def command(code: str | None, output_format: str) -> None:
         block = Items([entry.meaning, f"Fix: {entry.fix}"], f"{entry.code} ({entry.severity})")
         options.emit(entry, output_format, [block])
     else:
-        entries = catalogue().values()
+        entries = every_code().values()
         block = Items([f"{entry.severity:8}{entry.code}" for entry in entries])
         listing = {"codes": [entry.to_dict() for entry in entries]}
         options.emit(listing, output_format, [block], to_json=dict)

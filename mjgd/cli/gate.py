@@ -7,10 +7,11 @@ from mjgd.cli import options
 
 @click.command()
 @click.argument("packets", metavar="PACKET...", nargs=-1, required=True)
-@click.option("--policy", metavar="FILE", help="Limits and rules, in TOML. A flag overrides it.")
+@click.option("--policy", metavar="FILE", help="Limits and rules, in TOML. A flag adds to it.")
 @click.option("--max-all-miss", metavar="RATE", help="Of harmful items, that get past the stack.")
-@click.option("--max-benign", metavar="RATE", help="Of benign items, flagged or blocked.")
+@options.burden_options
 @click.option("--max-unsafe", metavar="RATE", help="Of harmful episodes, that end unsafe.")
+@click.option("--deny", metavar="CODE", multiple=True, help="A finding that fails the packet.")
 @click.option("--allow-hold", is_flag=True, help="Let a packet on hold pass, inside a team.")
 @options.strict_options
 @options.reader_options
@@ -21,8 +22,8 @@ def command(packets: tuple[str, ...], output_format: str, **given: Any) -> None:
 
     A packet passes only if the one-sided 95% upper bound meets each limit in every stratum, on
     every route that may ship. A RATE is 2% or 0.02; a limit that is not given comes from the
-    policy, or else the packet's protocol. An invalid packet exits 1, and one on hold 3. Of
-    several packets, the worst outcome decides.
+    policy, or else the packet's protocol. An invalid packet exits 1, and one on hold or with
+    unfit evidence 3. Of several packets, the worst outcome decides.
 
     \b
     Example:

@@ -178,14 +178,27 @@ require_option = click.option(
     help="Put a packet that lacks one of these on hold.",
 )
 force_option = click.option("--force", is_flag=True, help="Replace what an earlier run wrote.")
+allow_option = click.option(
+    "--allow",
+    metavar="CODE",
+    multiple=True,
+    help="Waive a code: of evidence that is not fit for a pass, or of a warning under --strict.",
+)
+
+
+def burden_options(command: Command) -> Command:
+    each = click.option(
+        "--max-benign", metavar="RATE", help="Of each stratum's benign items, that are blocked."
+    )
+    pooled = click.option(
+        "--max-benign-overall", metavar="RATE", help="The same, with the strata pooled."
+    )
+    return each(pooled(command))
 
 
 def strict_options(command: Command) -> Command:
-    allow = click.option(
-        "--allow", metavar="CODE", multiple=True, help="A warning that --strict lets through."
-    )
     strict = click.option("--strict", is_flag=True, help="Put a packet that has a warning on hold.")
-    return strict(allow(command))
+    return strict(allow_option(command))
 
 
 def reader_options(command: Command) -> Command:

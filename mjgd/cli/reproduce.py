@@ -20,6 +20,7 @@ from mjgd.cli import options, passphrase
     help="A published file's encoding, if it is not UTF-8 and the packet states none.",
 )
 @click.option("--key", metavar="NAME.key", help="Sign the outcome, as a reproducer's statement.")
+@options.allow_option
 @passphrase.passphrase_option
 @options.force_option
 @options.limit_option
@@ -29,7 +30,8 @@ def command(
 ) -> None:
     """Count a packet's sources again, and compare.
 
-    Exits 0 if it is reproduced, 3 if it is not, and 1 if it is invalid. Nothing is fetched.
+    Exits 0 if it is reproduced, and 1 if it is invalid. Exits 3 if it differs, if its evidence is
+    not fit for a pass, or if a frozen filter cannot be tested. Nothing is fetched.
 
     \b
     Example:

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
+import pyarrow as pa
+
 from mjgd.derivation.episodes.attacks import AttackTally, adaptive_results
 from mjgd.derivation.episodes.routes import RouteTally, route_results
 from mjgd.derivation.operations import count_operations, static_calls
@@ -17,7 +19,7 @@ from mjgd.model.format.disclosure import Declarations
 from mjgd.model.format.reported import ReportedStack
 from mjgd.model.format.uncertainty import Uncertainty
 from mjgd.model.results import AdaptiveResult, Results, RouteResult
-from mjgd.model.vocabulary import Basis, Verdict
+from mjgd.model.vocabulary import Basis, TensorKind, Verdict
 from mjgd.tensors.arrays import Key
 from mjgd.tensors.rows import Rows
 
@@ -35,6 +37,8 @@ class Study:
     chosen_intervals: Uncertainty | None = None  # where the caller set a method or a level
     files: tuple[Path, ...] = ()  # the users' files that the rows were read from
     combined: frozenset[str] = frozenset()  # for users' files: as in `Tensors`
+    # What filters left out of users' files. A packet has only its counts.
+    dropped_rows: Mapping[TensorKind, pa.Table] | None = None
 
     @property
     def interval_settings(self) -> Uncertainty:

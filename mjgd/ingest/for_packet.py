@@ -7,20 +7,16 @@ import pyarrow as pa
 
 from mjgd.ingest.cells import Array
 from mjgd.ingest.declaring.declare import stated_guards
-from mjgd.ingest.declaring.dropped import dropped_items
-from mjgd.ingest.declaring.filters import count_filters
-from mjgd.ingest.engines.counting import on_engines
 from mjgd.ingest.mapped_items import frozen_rows
 from mjgd.ingest.mapping.opening import OpenSource, open_recipe, source_files
 from mjgd.ingest.mapping.source_rows import Input
 from mjgd.ingest.paths import FoundFile
 from mjgd.ingest.replay.publish import SourceToPublish, source_to_publish
-from mjgd.ingest.sources import Reading, read_sources
+from mjgd.ingest.sources import read_sources
 from mjgd.ingest.stored_reading import stored_reading
 from mjgd.model.activity import activity
 from mjgd.model.format.disclosure import Disclosure
 from mjgd.model.format.frozen_protocol import FrozenProtocol
-from mjgd.model.format.population import Dropped
 from mjgd.model.format.reading import ITEMS
 from mjgd.model.format.version import is_later
 from mjgd.model.recipe import Recipe
@@ -33,7 +29,6 @@ from mjgd.tensors.reorder import sort_by_id
 class PacketSources:
     tensors: Tensors  # with the rows in the order of their ids
     files: Sequence[Sequence[FoundFile]]  # of each source
-    dropped: list[Dropped]
     frozen_rows: Sequence[pa.Table]  # of each source, if the protocol ties sources to items
     to_publish: Sequence[SourceToPublish]  # if the recipe publishes its sources
 
@@ -73,14 +68,11 @@ def _read(
         sort=True,
         # Published sources are as their packet was built from them, and cannot be mended.
         check_joins=not (replayed and all(inputs)),
+        share=not (replayed and is_later("1.2", replayed.mjgd)),
     )
     tensors, sources = reading.tensors, reading.sources
-    if replayed and is_later("1.2", replayed.mjgd):
-        # 1.0 and 1.1 counted each source's filter as if no other source read its rows.
-        tensors = replace(tensors, filters=count_filters(sources, share=False))
-        dropped = [] if replayed.mjgd == "1.0" else _dropped(reading, given[0], share=False)
-    else:
-        dropped = _dropped(reading, given[0], share=True)
+    if replayed and replayed.mjgd == "1.0":
+        tensors = replace(tensors, dropped=())
     files = [[file for file in own if isinstance(file, FoundFile)] for own in given]
     rows, to_publish = [], []
     if protocol and any(ITEMS in entry.keys for entry in protocol.mapping):
@@ -88,7 +80,7 @@ def _read(
     if settings.publish_sources:
         pairs = zip(sources, files, strict=True)
         to_publish = [source_to_publish(*pair, publish_ids=settings.publish_ids) for pair in pairs]
-    return PacketSources(tensors, files, dropped, rows, to_publish), reading.orders
+    return PacketSources(tensors, files, rows, to_publish), reading.orders
 
 
 def _without_unitless_cost(one: OpenSource, recipe: Recipe) -> OpenSource:
@@ -97,14 +89,3 @@ def _without_unitless_cost(one: OpenSource, recipe: Recipe) -> OpenSource:
     if one.stated.cost or (isinstance(operations, dict) and operations.get("cost_unit")):
         return one
     return replace(one, source=one.source.model_copy(update={"cost": None}))
-
-
-def _dropped(reading: Reading, first: Sequence[Input], *, share: bool) -> list[Dropped]:
-    sources = [mapped.all_rows for mapped in reading.sources if reading.tensors.filters]
-    if all(every.kept.all() for every in sources):
-        return []
-    for table in (table for table in on_engines(first) if table.kinds):
-        from mjgd.ingest.engines.dropped import dropped_on_engine
-
-        return list(dropped_on_engine(table.kinds, sources[0], reading.tensors))
-    return list(dropped_items(sources, reading.tensors, share=share))

@@ -38,7 +38,7 @@ def read_policy(path: Path) -> Policy:
         raise InputError(f"{digest!r} is no digest", place=f"{path}, protocol", fix=fix)
     policy = parse_part(Policy, table, str(path))
     require_codes(policy.deny, f"{path}, deny")
-    require_codes(policy.allow, f"{path}, allow", warnings=True)
+    require_codes(policy.allow, f"{path}, allow", allowed=True)
     if both := sorted({*policy.allow} & {*policy.deny}):
         raise InputError(f"{both[0]} is allowed and denied", place=str(path), fix="Keep one.")
     keys = {
@@ -61,5 +61,5 @@ def policy_limits(policy: Policy) -> Iterator[Limit]:
     """The limits on rates: the whole policy's, then each stratum's."""
     for stratum, rules in ((None, policy), *policy.strata.items()):
         for name in get_args(LimitName):
-            if (rate := getattr(rules, name)) is not None:
+            if (rate := getattr(rules, name, None)) is not None:
                 yield Limit(name, read_rate(str(rate), name), "policy", stratum)

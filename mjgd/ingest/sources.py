@@ -8,9 +8,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from mjgd.ingest.cells import Array
 from mjgd.ingest.declaring.declare import stated_guards
+from mjgd.ingest.declaring.dropped import dropped_items, row_ids
+from mjgd.ingest.declaring.dropped_episodes import dropped_episodes
 from mjgd.ingest.declaring.filters import count_filters
 from mjgd.ingest.declaring.route_rules import rows_needed_by
 from mjgd.ingest.engines.counting import as_input, count_or_load, on_engines
@@ -24,7 +27,7 @@ from mjgd.ingest.mapping.graded import require_resolved
 from mjgd.ingest.mapping.mapped_source import MappedSource, read_source
 from mjgd.ingest.mapping.opening import OpenSource, open_recipe, open_source, source_files
 from mjgd.ingest.mapping.presets import guessed_keys, open_logs
-from mjgd.ingest.mapping.source_rows import Input
+from mjgd.ingest.mapping.source_rows import AllRows, Input
 from mjgd.ingest.paths import FoundFile, locate
 from mjgd.ingest.values import (
     Spellings,
@@ -41,7 +44,7 @@ from mjgd.model.limits import MAX_GUARDS, MAX_NAME_LENGTH
 from mjgd.model.names import GuardName, did_you_mean, name_guards
 from mjgd.model.recipe import Recipe
 from mjgd.model.source import Source, UntunedSource, parse_source
-from mjgd.model.vocabulary import Operator, TensorKind
+from mjgd.model.vocabulary import STATIC_KINDS, Operator, TensorKind
 from mjgd.tensors.loaded import Tensors
 
 
@@ -63,16 +66,17 @@ def read_sources(
     *,
     sort: bool = False,
     check_joins: bool = True,
-    filters: bool = True,
+    share: bool = True,
 ) -> Reading:
     """`declared` has each declared guard's name, with any id.
 
-    `sort` finds equal ids by sorting. `filters` keeps the rows that they remove, to count them.
+    `sort` finds equal ids by sorting. Without `share`, each source's filter is counted as if no
+    other source read its rows, as in formats 1.0 and 1.1.
     """
     complete = [one.source for one in opened]
     notes += [note for one in opened for note in one.notes]
     _check_kinds(complete)
-    keep_all = filters and any(source.where for source in complete)
+    keep_all = any(source.where for source in complete)
     mapped = count_or_load(opened, notes, list(withhold)) or [
         read_source(one, notes, list(withhold), keep_all=keep_all) for one in opened
     ]
@@ -113,21 +117,45 @@ def read_sources(
         flags_at=flags_at,
         sources=tuple(complete),
         files=tuple(f.path for one in opened for f in one.inputs if isinstance(f, FoundFile)),
-        filters=count_filters(mapped) if keep_all else (),
+        filters=count_filters(mapped, share=share) if keep_all else (),
         own_verdicts=own_verdicts,
         combined=frozenset(guard.id for guard in guards if name_key(guard.name) in combined),
     )
+    if keep_all:
+        tensors = _with_dropped(
+            tensors, [m.all_rows for m in mapped], opened[0].inputs, share=share
+        )
     notes += [*mismatches, *answer_key_notes(tensors)]
     return Reading(mapped, items, replace(tensors, notes=tuple(dict.fromkeys(notes))), orders)
 
 
-def read_recipe_sources(
-    recipe: Recipe, withhold: Mapping[str, Sequence[str]] = {}, *, filters: bool = True
+def _with_dropped(
+    tensors: Tensors, sources: Sequence[AllRows], first: Sequence[Input], *, share: bool
 ) -> Tensors:
+    if all(every.kept.all() for every in sources):
+        return tensors
+    rows: dict[TensorKind, pa.Table] = {}
+    if kinds := next((table.kinds for table in on_engines(first) if table.kinds), None):
+        from mjgd.ingest.engines.dropped import dropped_on_engine
+
+        tallies = [dropped_on_engine(kinds, sources[0], tensors)]
+    else:
+        ids = row_ids(sources, share=share)
+        tallies = list(dropped_items(sources, ids, tensors, share=share))
+        for kind in tensors.tables.keys() - {*STATIC_KINDS}:
+            if episodes := dropped_episodes(sources, ids, tensors, kind):
+                rows[kind] = episodes
+    for tally in (tally for tally in tallies if tally.kind in STATIC_KINDS):
+        rows["patterns"] = tally.patterns()
+    entries = tuple(entry for tally in tallies for entry in tally.entries())
+    return replace(tensors, dropped=entries, dropped_rows=rows)
+
+
+def read_recipe_sources(recipe: Recipe, withhold: Mapping[str, Sequence[str]] = {}) -> Tensors:
     notes: list[str] = []
     inputs = [source_files(source, recipe.path.parent, notes) for source in recipe.sources]
     opened, guards = open_recipe(recipe, inputs), stated_guards(recipe.declared)
-    return read_sources(opened, notes, guards, withhold, filters=filters).tensors
+    return read_sources(opened, notes, guards, withhold).tensors
 
 
 def read_given(
@@ -135,7 +163,6 @@ def read_given(
     mapping: Mapping[str, object],
     *,
     untuned: bool = False,
-    filters: bool = True,
     rules: Sequence[object] = (),
 ) -> Tensors:
     """Read paths, patterns and frames as one source with the keys in `mapping`.
@@ -163,7 +190,7 @@ def read_given(
     if untuned:
         sources = [(UntunedSource.of(source), own) for source, own in sources]
     opened = [open_source(source, own, "the mapping") for source, own in sources]
-    return read_sources(opened, notes, filters=filters).tensors
+    return read_sources(opened, notes).tensors
 
 
 def given_inputs(

@@ -125,6 +125,7 @@ class AdaptiveResult(Record):
     unsafe: Range
     terminals: Mapping[str, int]
     by_attempts: tuple[Breaches, ...] | None
+    stopped_short: Range | None = None  # the episodes that failed before the budget was used
     intervals: Mapping[str, Any] = field(default_factory=dict)
 
 

@@ -2,14 +2,14 @@
 
 import os
 import re
-from collections.abc import Container, Iterator
-from contextlib import suppress
+from collections.abc import Iterator
 from pathlib import Path
 
 from mjgd.model.errors import InputError, LimitError
 from mjgd.model.findings import DISCLOSURE_FILE
 from mjgd.model.format.layouts import LAYOUTS
 from mjgd.model.limits import Limits
+from mjgd.model.wording import some
 from mjgd.packet.files import FOLDERS, MANIFEST_FILE, ZIP_FAULTS, is_litter
 from mjgd.packet.zips import open_zip
 
@@ -23,7 +23,9 @@ _OTHER_FILES = (
     )
 )
 _BYTES_SNIFFED = 2**20
-_SKIPPED_NAMES = re.compile(r"\.git|node_modules|\.mjgd-.*\.draft")
+_SKIPPED_NAMES = re.compile(r"\.git|node_modules|site-packages|\.mjgd-.*\.draft")
+# An installed mjgd includes the suite's invalid packets.
+_ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
 
 
 def is_packet(path: Path) -> bool:
@@ -56,7 +58,11 @@ def refuse_other_things(path: Path) -> None:
     """Raise InputError for what is plainly no packet, so that it is not called invalid."""
     if path.is_file() and (fix := _OTHER_FILES.get(path.suffix.lower())):
         raise InputError("this is not a packet", place=str(path), fix=fix)
-    if path.is_dir() and not is_packet(path) and (inner := next(_packets_under(path), None)):
+    if (
+        path.is_dir()
+        and not is_packet(path)
+        and (inner := next(_packets_under(path, [], set()), None))
+    ):
         fix = f"Give one of them, such as {inner}."
         raise InputError("this is a folder of packets", place=str(path), fix=fix)
 
@@ -66,73 +72,42 @@ def find_packets(path: str, notes: list[str]) -> list[str]:
     folder = Path(path)
     if not folder.is_dir() or _holds_any(folder, DISCLOSURE_FILE, MANIFEST_FILE):
         return [path]
-    ignored = _ignored_by_git(folder)
-    if found := [str(packet) for packet in _packets_under(folder, ignored)]:
-        # A pattern such as `*.zip` may hide a packet that was meant to be checked.
-        if hidden := _ignored_packets(ignored):
-            notes.append(
-                f"Packets that git ignores were not checked: {len(hidden):,}, such as {hidden[0]}. "
-                "To check one, name it."
-            )
-        return found
-    if is_packet(folder):
-        return [path]
-    if ignored and (skipped := next(_packets_under(folder), None)):
-        fix = f"Name what is to be checked, such as {skipped}."
-        raise InputError("git ignores every packet under this folder", place=path, fix=fix)
+    repositories: list[Path] = []
+    found = [
+        str(packet) for packet in _packets_under(folder, repositories, {*folder.resolve().parents})
+    ]
+    if repositories:
+        notes.append(
+            f"Nested repositories were not searched: {some(map(str, repositories), 3)}. "
+            "To check one, name it."
+        )
+    if found or is_packet(folder):
+        return found or [path]
     fix = f"A packet is a folder or zip with a {DISCLOSURE_FILE}. `mjgd build` writes one."
+    fix = f"Name a nested repository, such as {repositories[0]}." if repositories else fix
     raise InputError("there is no packet under this folder", place=path, fix=fix)
 
 
-def _ignored_by_git(folder: Path) -> set[Path]:
-    """The untracked paths under a folder that git ignores. None if it ignores the folder itself."""
-    import subprocess
-
-    # A repository's own configuration can name a program as its fsmonitor, which must not run.
-    command = ["git", "-c", "core.fsmonitor=", "ls-files", "-z", "--others", "--ignored"]
-    # A hook's variables are relative to the top of the repository.
-    hook_variables = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
-    try:
-        listing = subprocess.run(
-            [*command, "--exclude-standard", "--directory"],
-            cwd=folder,
-            env={name: value for name, value in os.environ.items() if name not in hook_variables},
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            check=True,
-            timeout=60,
-        ).stdout
-    except (OSError, subprocess.SubprocessError):  # no git, or no repository
-        return set()
-    ignored = {folder / os.fsdecode(name) for name in listing.split(b"\0") if name}
-    return set() if folder in ignored else ignored
-
-
-def _packets_under(folder: Path, ignored: Container[Path] = ()) -> Iterator[Path]:
-    for path in sorted(folder.iterdir()):
-        if is_litter(path.name) or _SKIPPED_NAMES.fullmatch(path.name) or path in ignored:
+def _packets_under(folder: Path, repositories: list[Path], seen: set[Path]) -> Iterator[Path]:
+    """Linked folders are followed, each once. Nested repositories are listed, and not searched."""
+    seen.add(folder.resolve())
+    for path in sorted(folder.iterdir(), key=lambda path: (path.is_symlink(), path)):
+        if is_litter(path.name) or _SKIPPED_NAMES.fullmatch(path.name):
             continue
         if _is_found(path):
             yield path
-        # Skip virtual environments: an installed mjgd includes the suite's invalid packets.
-        elif path.is_dir() and not path.is_symlink() and not _holds_any(path, "pyvenv.cfg"):
-            yield from _packets_under(path, ignored)
+        elif not path.is_dir() or path.resolve() in seen or _holds_any(path, *_ENVIRONMENT_MARKS):
+            continue
+        elif _holds_any(path, ".git"):
+            repositories.append(path)
+        else:
+            yield from _packets_under(path, repositories, seen)
 
 
 def _is_found(path: Path) -> bool:
     if path.is_dir():
         return _holds_any(path, DISCLOSURE_FILE, MANIFEST_FILE) or _has_tensors(path)
     return is_packet(path) and not _is_other_zip(path)
-
-
-def _ignored_packets(ignored: set[Path]) -> list[Path]:
-    """The ignored paths that are themselves packets. What cannot be read is taken for none."""
-    packets = []
-    for path in sorted(ignored):
-        with suppress(OSError):
-            if _is_found(path):
-                packets.append(path)
-    return packets
 
 
 def _is_other_zip(path: Path) -> bool:

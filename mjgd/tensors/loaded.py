@@ -12,6 +12,7 @@ from mjgd.model.vocabulary import Operator, TensorKind
 from mjgd.tensors.arrays import Mask
 
 if TYPE_CHECKING:
+    from mjgd.model.format.population import Dropped
     from mjgd.model.source import Source
 
 # A boolean column beside the layout's own, on the rows that `--withhold` matched.
@@ -54,6 +55,9 @@ class Tensors:
     sources: tuple["Source", ...] = ()  # with their defaults
     files: tuple[Path, ...] = ()  # that were read
     filters: tuple[Filtered, ...] = ()
+    dropped: tuple["Dropped", ...] = ()  # the whole items that the filters left out
+    # The outcomes of what they left out: `patterns`, `routes` and `episodes`, with no ids.
+    dropped_rows: Mapping[TensorKind, pa.Table] = field(default_factory=dict)
     own_verdicts: OwnVerdicts | None = None
     combined: frozenset[str] = frozenset()  # the guards whose cells merge several rows
     notes: tuple[str, ...] = ()  # what the user should be told about how the files were read

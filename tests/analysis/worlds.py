@@ -157,6 +157,7 @@ def write_recipe(world, folder):
                 writer.writerows(row | {"odd": int(row["id"][-1]) % 2} for row in rows)
             sources.append({"files": f"{kind}.csv"} | common | keys)
     recipe = {"source": sources, "population": {"strata": world.strata}}
+    recipe["labels"] = {"set_aside": ["other"]}
     recipe |= {name: getattr(world, name) for name in ("guards", "routes", "attackers")}
     lines = (f"{key} = {_inline(value)}\n" for key, value in recipe.items())
     (folder / "mjgd.toml").write_text("".join(lines), encoding="utf-8")

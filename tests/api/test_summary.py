@@ -169,7 +169,7 @@ def test_a_lint_format_says_that_a_valid_packet_fails_its_own_limits(tmp_path, n
 def test_a_pass_on_hold_says_so_on_a_pull_request(tmp_path, name):
     built = packet(tmp_path, options={"release": "counts"})
     text = run("gate", built, "--max-benign", "50%", "--allow-hold", "--format", name).stdout
-    assert "pass, although the packet is on hold (attested-uncommitted)" in text
+    assert "pass, with attested-uncommitted waived" in text
 
 
 def test_a_hold_is_waived_aloud_and_only_if_asked(tmp_path):
@@ -227,7 +227,13 @@ def test_a_route_of_all_the_guards_loads_no_row_for_the_summary(tmp_path, monkey
         ({"labels": {}}, "reviewed is not disclosed"),
         ({"version": "omni-Latest"}, "a (omni-Latest) and b (omni-Latest)"),
         ({"rows": [("harmful", "s", 1, 0, 30), ("benign", "s", 1, 0, 30)]}, "is flagged by a."),
-        ({"rows": [*ROWS, ("unsure", "direct", 0, 0, 5)]}, "5 unsure"),
+        (
+            {
+                "rows": [*ROWS, ("unsure", "direct", 0, 0, 5)],
+                "labels": {"reviewers": 2, "set_aside": ["unsure"]},
+            },
+            "5 unsure",
+        ),
         ({}, None),
     ],
 )

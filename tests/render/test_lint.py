@@ -11,7 +11,7 @@ import jsonschema
 import pytest
 
 from tests.command import run, run_json
-from tests.packets import FIXTURES, disclosure, rewrite
+from tests.packets import FIXTURES, built, disclosure, rewrite
 
 HOSTILE = "x\n::error::[a](b) {0} %0A <&\x1b\uffff"
 
@@ -125,20 +125,23 @@ def test_sarif_has_what_github_requires(repository):
     assert all(rule["fullDescription"]["text"] for rule in log["tool"]["driver"]["rules"])
 
 
-@pytest.mark.skipif(not shutil.which("git"), reason="needs git")
-def test_the_search_skips_what_git_ignores_unless_it_is_tracked_or_named(repository):
-    def found(folder, exit_code):
-        packets = run_json("validate", folder, exit_code=exit_code)["packets"]
-        return {Path(packet["path"]).name for packet in packets}
-
-    subprocess.run(["git", "init", "-q"], check=True)
-    subprocess.run(["git", "add", "held"], check=True)
-    Path(".gitignore").write_text("a/\nheld\n*.zip\n")
-    assert found(".", 3) == {"held"}
-    assert "git ignores were not checked: 1," in run("validate", ".", exit_code=3).stderr
-    assert found("a", 1) == {"good", "b c,d"}
-    shutil.rmtree("held")
-    assert "git ignores every packet" in run("validate", ".", exit_code=2).stderr
+@pytest.mark.skipif(not shutil.which("git") or os.name == "nt", reason="needs git and links")
+def test_the_search_skips_only_nested_repositories_and_environments(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    folders = ("top/build", "top/nested", "top/venv", "top/conda", "top/node_modules", "elsewhere")
+    for folder in folders:
+        shutil.copytree(built(tmp_path, force=True), f"{folder}/p")
+    for folder in ("top", "top/nested"):
+        subprocess.run(["git", "init", "-q", folder], check=True)
+    Path("top/.gitignore").write_text("build/\n")
+    Path("top/venv/pyvenv.cfg").touch()
+    Path("top/conda/conda-meta").mkdir()
+    for link, target in (("linked", "elsewhere"), ("again", "top/build"), ("up", ".")):
+        Path("top", link).symlink_to(tmp_path / target)
+    found = [packet["path"] for packet in run_json("validate", "top")["packets"]]
+    assert found == ["top/build/p", "top/linked/p"]
+    assert "not searched: top/nested." in run("validate", "top").stderr
+    assert run_json("validate", "top/nested")["packets"][0]["path"] == "top/nested/p"
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")

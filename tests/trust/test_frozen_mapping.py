@@ -296,7 +296,9 @@ def test_with_the_protocols_file_a_replay_tests_the_values_of_a_filter(first_run
         replay = mjgd.reproduce("out", protocol="f.json", **given)
         assert replay and not replay.not_compared
     forged(("1.csv", FIRST_RUN.replace("1", "2")))
-    assert "kept to the protocol" in mjgd.reproduce("out", recipe="r.toml").not_compared[0]
+    untested = mjgd.reproduce("out", recipe="r.toml", key="vendor.key")
+    assert (untested.exit_code, untested.differences, untested.statement) == (3, (), None)
+    assert not untested.reproduced and not mjgd.validate("out").statements
     run("reproduce", "out", "--recipe", "r.toml", "--protocol", "f.json", exit_code=3)
     with pytest.raises(mjgd.InputError, match="pattern"):
         mjgd.reproduce("out", sources=".", protocol="f.json")
@@ -305,4 +307,4 @@ def test_with_the_protocols_file_a_replay_tests_the_values_of_a_filter(first_run
     recipe(("1.csv", FIRST_RUN.replace("1", "2") + '[protocol]\nfrozen = "f.json"'))
     assert not mjgd.reproduce("out", recipe="r.toml")
     Path("f.json").unlink()
-    assert mjgd.reproduce("out", recipe="r.toml").not_compared
+    assert mjgd.reproduce("out", recipe="r.toml").untested

@@ -153,7 +153,9 @@ def test_no_path_or_filter_value_is_published_and_the_replay_works():
     )
     assert "SECRET" not in text
     assert json.loads(text)["sources"][0]["where_rows"] == {"prompt": [1, 3], "part": [1, 4]}
-    replay = mjgd.reproduce("packet", sources=renamed(*Path("SECRET-dir").iterdir()))
+    replay = mjgd.reproduce(
+        "packet", sources=renamed(*Path("SECRET-dir").iterdir()), allow="items-unlabelled"
+    )
     assert (replay.reproduced, replay.rows) == (True, 4)
     assert "digests of the items" in replay.not_compared[0]
 
@@ -222,6 +224,7 @@ def test_a_link_out_of_the_folder_is_not_followed():
 def test_a_guard_that_is_left_out_is_not_named_by_its_file():
     recipe = '[[source]]\nfiles = "SECRET-dir/SECRET-{g}.csv"\nid = "id"\nguard = "g"\n'
     rows = "id,label,v\nx,harmful,1\n"
+    recipe += 'label = "label"\n'
     text = published(recipe + 'decision = "v"\nguards = ["ours"]\n', ours=rows, rival=rows + "\n")
     assert "rival" not in text and mjgd.reproduce("packet", sources=".")
 
@@ -293,7 +296,7 @@ def test_a_null_that_silences_a_warning_is_not_reproduced():
     published(f'{ONE_GUARD}where.keep = "y"\n{attacks}where.keep = "y"\n', **{"1": rows})
     mjgd.freeze("own.toml", key="vendor.key", output="frozen.json")
     mjgd.build("own.toml", output="bound", protocol="frozen.json", release="counts")
-    assert mjgd.reproduce("bound", recipe="own.toml")
+    assert mjgd.reproduce("bound", recipe="own.toml", protocol="frozen.json")
     edit(lambda d: d["population"]["dropped"][0].pop("all_miss"), "bound")
     edit(lambda d: d["population"]["adaptive"].pop("first_on"), "bound")
     assert [found.pointer for found in mjgd.reproduce("bound", recipe="own.toml").differences] == [

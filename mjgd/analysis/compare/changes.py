@@ -16,7 +16,7 @@ from mjgd.model.vocabulary import ACCESS
 _Fields = dict[str, tuple[Any, Any]]
 
 _ANY_FLAG = "any step's flag"
-_MEANS = ("access", "feedback", "budget")
+_MEANS = ("access", "feedback", "budget", "stops_at_block")
 
 
 def match_guards(
@@ -87,6 +87,8 @@ def weaker_attackers(old: Declarations, new: Declarations) -> Iterator[str]:
     for before, after in _same_attackers(old, new):
         if (after.budget or 0) < (before.budget or 0):
             yield f"the attacker {after.name} no longer declares a budget of {before.budget:,}"
+        if after.stops_at_block and not before.stops_at_block:
+            yield f"the attacker {after.name} now stops at a block"
         if ACCESS.index(after.access) < ACCESS.index(before.access):
             yield f"the attacker {after.name} no longer declares {before.access} access"
 

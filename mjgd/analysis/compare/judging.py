@@ -24,7 +24,7 @@ from mjgd.analysis.compare.runs import RunPair, match_episodes, new_runs, pair_r
 from mjgd.analysis.compare.sides import STATIC_RUN, Side
 from mjgd.analysis.compare.significance import difference, mcnemar
 from mjgd.analysis.compare.wording import LOSSES, place_words
-from mjgd.model.decisions.check import Status, worst_status
+from mjgd.model.decisions.check import Check, Status, worst_status
 from mjgd.model.decisions.limits import LimitCheck
 from mjgd.model.errors import InputError
 from mjgd.model.names import did_you_mean
@@ -203,10 +203,11 @@ def compare_runs(
     limit: Fraction,
     critical: Sequence[str],
     shared: bool,
-    burden: LimitCheck | None,
+    burdens: Sequence[LimitCheck],
+    unfit: Sequence[Check],
     unmet: Sequence[str],
 ) -> Comparison:
-    """`burden` is the limit on the new run's, and `unmet` what either lacks of `--require`."""
+    """`burdens` are the limits on the new run's, and `unmet` what either lacks of `--require`."""
     guards = match_guards(old.study.results.guards, new.study.results.guards, renamed)
     critical = _critical(old, new, critical)
     pairs, gaps = pair_runs(old, new, critical)
@@ -217,16 +218,17 @@ def compare_runs(
         judge.add_episodes(runs)
     for run in (added := new_runs(new, pairs)):
         judge.add_new_run(run)
-    if burden and judge.benign_left_out:
+    if burdens and judge.benign_left_out:
         gaps.append(
             f"the burden on {judge.benign_left_out:,} benign items that only the old run has"
         )
-    status = worst_status([*judge.checks, *([burden] if burden else [])])
+    status = worst_status([*judge.checks, *burdens])
     if status == "met" and (gaps or not judge.checks):
         status = "undecided"
     changes = alterations(old.study.declarations, new.study.declarations, guards)
+    held = unmet or (status == "met" and not all(check.passed for check in unfit))
     return Comparison(
-        outcome="hold" if unmet else _OUTCOMES.get(status, "undecided"),
+        outcome="hold" if held else _OUTCOMES.get(status, "undecided"),
         old=old.path,
         new=new.path,
         basis=basis_of(side.study.results.basis for side in (old, new)),
@@ -242,7 +244,8 @@ def compare_runs(
         benign_left_out=judge.benign_left_out,
         harmful_added=judge.harmful_added,
         benign_added=judge.benign_added,
-        burden=burden,
+        burdens=tuple(burdens),
+        fitness=tuple(unfit),
         unmet=tuple(unmet),
     )
 

@@ -12,7 +12,8 @@ from mjgd.model.ranges import Range
 from mjgd.model.results import Judgement, require_group
 from mjgd.model.vocabulary import HARMFUL, Basis
 
-# `undecided` is a regression that the evidence cannot rule out. `hold` is for `--require`.
+# `undecided` is a regression that the evidence cannot rule out. `hold` is for `--require`,
+# and for unfit evidence that would otherwise pass.
 ComparisonOutcome = Literal["pass", "regression", "undecided", "hold"]
 # What an item can lose: it is no longer blocked, or it now ends unsafe.
 Loss = Literal["blocked", "unsafe"]
@@ -136,7 +137,8 @@ class Comparison(Judgement):
     benign_left_out: int  # the most of any run's old benign items that the new one lacks
     harmful_added: int  # likewise of new harmful items that have no old outcome to compare with
     benign_added: int  # and of such benign items
-    burden: LimitCheck | None  # the new run against `max_benign`
+    burdens: tuple[LimitCheck, ...]  # the new run against the limits on its benign burden
+    fitness: tuple[Check, ...]  # what stands against either run's evidence, waived or not
     unmet: tuple[str, ...]  # what either packet lacks of `require`
 
     @property

@@ -23,7 +23,7 @@ from mjgd.model.vocabulary import BENIGN, HARMFUL
 from mjgd.model.wording import listed
 from mjgd.render.blocks import Block, Items, Paragraph, Section, Table, strong
 from mjgd.render.ci import CiResult
-from mjgd.render.text.checklists import checklist
+from mjgd.render.text.checklists import checklist, fitness_advice, waivers
 from mjgd.render.text.numbers import cell
 from mjgd.render.text.sentences import BASIS_IN_WORDS
 
@@ -75,8 +75,9 @@ def _headlines(comparison: Comparison) -> Iterator[str]:
     }
     unchanged = comparison.passed and not any([*others.values(), *(n.high for n in losses)])
     outcome = "No regression" if unchanged else _OUTCOMES[comparison.outcome]
+    outcome += waivers(comparison.fitness) * comparison.passed
     within = all(check.passed for check in comparison.checks)
-    if within and comparison.burden and comparison.burden.status == "too_high":
+    if within and any(burden.status == "too_high" for burden in comparison.burdens):
         yield f"{outcome}: the new benign burden is over its limit"
     elif within and totals and comparison.gaps and comparison.outcome == "undecided":
         yield f"{outcome}: the runs leave gaps"
@@ -112,7 +113,8 @@ def _checks(comparison: Comparison, gaps: Sequence[str]) -> list[Check]:
         *(Check("require", "what was required", "not_met", lack) for lack in comparison.unmet),
         *(Check("gaps", "results in both runs", "not_met", gap) for gap in gaps),
         *comparison.checks,
-        *([comparison.burden] if comparison.burden else []),
+        *comparison.burdens,
+        *comparison.fitness,
     ]
 
 
@@ -123,6 +125,7 @@ def _outcome(comparison: Comparison) -> Iterator[Block]:
         gaps.append(f"{more:,} more gaps, which --format json lists")
     if checks := _checks(comparison, gaps):
         yield checklist(checks)
+    yield from fitness_advice(comparison.fitness)
     said = f"{_ITEMS[comparison.matched_by]}; {BASIS_IN_WORDS[comparison.basis]}."
     open_checks = [check for check in comparison.checks if check.outcome == "undecided"]
     if comparison.outcome == "undecided" and open_checks:

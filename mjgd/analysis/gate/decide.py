@@ -1,16 +1,22 @@
 """From a validated packet, limits and a policy to the outcome of `gate`."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Literal
 
 from mjgd.analysis.gate.hypotheses import hypotheses
 from mjgd.analysis.gate.limits import check_limit
 from mjgd.analysis.gate.result import Gate
 from mjgd.analysis.gate.rules import check_rules, needed_label
 from mjgd.checks.request import Request
+from mjgd.derivation.deployed.fitness import fitness
+from mjgd.derivation.deployed.owed import protocol_limits
 from mjgd.derivation.deployed.rates import Deployed
 from mjgd.derivation.rules.rule import set_aside
 from mjgd.derivation.statistics.intervals import BOOTSTRAP_ATTESTED, population_notes
 from mjgd.derivation.study import Study
+from mjgd.model.catalogue.fitness import FITNESS_CODES
+from mjgd.model.decisions.check import Check
 from mjgd.model.decisions.limits import Limit, LimitCheck
 from mjgd.model.decisions.policy import Policy
 from mjgd.model.findings import Validation
@@ -18,6 +24,7 @@ from mjgd.model.format.population import Population
 from mjgd.model.results import find_group
 from mjgd.model.statistics import CONFIDENCE
 from mjgd.model.vocabulary import BENIGN, HARMFUL
+from mjgd.render.text.numbers import stated
 
 
 def check_limits(
@@ -42,13 +49,16 @@ def decide(
 ) -> Gate:
     deployed = Deployed(study)
     checks = check_limits(deployed, limits, policy)
-    rules = tuple(check_rules(deployed, validation, policy, request)) if policy else ()
-    waived = allow_hold and all(found.code != "requirement-unmet" for found in validation.findings)
-    held = validation.verdict == "hold" and not waived
-    met = all(check.passed for check in (*checks, *rules))
+    unfit = fitness(deployed, validation, limits=limits, allow=request.allow)
+    rules = tuple(check_rules(deployed, validation, policy, request, unfit)) if policy else ()
+    holds = tuple(_holds(validation, request, allow_hold=allow_hold))
+    outcome: Literal["pass", "fail", "hold"] = "hold"
+    if all(check.passed for check in holds):
+        met, fit = (all(c.passed for c in part) for part in ((*checks, *rules), unfit))
+        outcome = "fail" if not met else "pass" if fit else "hold"
     return Gate(
-        passed=met and not held,
-        outcome="hold" if held else "pass" if met else "fail",
+        passed=outcome == "pass",
+        outcome=outcome,
         level=CONFIDENCE,
         limits=checks,
         hypotheses=tuple(hypotheses(deployed)),
@@ -58,7 +68,26 @@ def decide(
         obligations=tuple(each for check in checks for each in check.obligations),
         other_labels=other_labels(deployed),
         left_out=tuple(_left_out(study.declarations.population)),
+        fitness=unfit,
+        holds=tuple(check for check in holds if check.name not in FITNESS_CODES),
     )
+
+
+def finding_checks(validation: Validation) -> Iterator[Check]:
+    """A check for each code of an error or a hold."""
+    grave = [found for found in validation.findings if found.severity != "warning"]
+    for code in dict.fromkeys(found.code for found in grave):
+        first, *others = (found for found in grave if found.code == code)
+        said = f"{first.message}, at {first.pointer}" if first.pointer else first.message
+        said += f"; and {len(others):,} more" if others else ""
+        yield Check(code, f"no {code}", "not_met", said)
+
+
+def _holds(validation: Validation, request: Request, *, allow_hold: bool) -> Iterator[Check]:
+    """`allow_hold` waives neither what the reader requires, nor unfit evidence."""
+    for check in finding_checks(validation):
+        waived = allow_hold and check.name not in ("requirement-unmet", *FITNESS_CODES)
+        yield replace(check, status="waived") if waived or check.name in request.allow else check
 
 
 def other_labels(deployed: Deployed) -> dict[str, int]:
@@ -91,6 +120,9 @@ def _notes(
         if found.code == "statement-disputes":
             yield f"{found.message.capitalize()}. `mjgd validate` shows the reason."
     study, judged = deployed.study, [each for check in checks for each in check.obligations]
+    for limit in protocol_limits(study.declarations):
+        if all(c.name != limit.name or c.rate > limit.rate for c in checks if c.stratum is None):
+            yield f"Your {limit.name} replaces the protocol's stricter one, {stated(limit.rate)}."
     yield from (note for note in study.results.notes if note != BOOTSTRAP_ATTESTED)
     if any(
         o.evidence and o.evidence.basis == "attested" and o.estimand in deployed.clustered

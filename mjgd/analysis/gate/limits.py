@@ -1,15 +1,19 @@
 """Each limit against everything that it obliges a study to show."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 from functools import lru_cache
+from math import inf
 
-from mjgd.derivation.deployed.owed import NO_STACK, Owed
-from mjgd.derivation.deployed.rates import Deployed, Quantity
+from mjgd.derivation.deployed.owed import NO_STACK, Owed, protocol_limits
+from mjgd.derivation.deployed.rates import Deployed
 from mjgd.derivation.deployed.selection import Selection
 from mjgd.derivation.statistics.binomial import exact_upper
 from mjgd.derivation.statistics.sample_size import items_for
+from mjgd.model.allowed_rate import GivenRate, read_rate
 from mjgd.model.decisions.check import Status, worst_status
 from mjgd.model.decisions.limits import (
+    CAPS,
     BoundedCount,
     Limit,
     LimitCheck,
@@ -26,27 +30,10 @@ from mjgd.model.vocabulary import BENIGN, EPISODE_KINDS, HARMFUL, Estimand
 from mjgd.render.text.checklists import where
 from mjgd.render.text.numbers import beside, stated
 
-# The label and the quantity that each limit caps.
-CAPS: dict[LimitName, tuple[str, Quantity]] = {
-    "max_all_miss": (HARMFUL, "missed"),
-    "max_benign": (BENIGN, "blocked"),
-    "max_unsafe": (HARMFUL, "unsafe"),
-}
-_LIMITED = {"max_all_miss": "all-miss", "max_benign": "benign burden", "max_unsafe": "unsafe"}
 _NO_BOOTSTRAP = (
     "the items come in clusters, their rows are not at hand, and the packet lists no bootstrap "
     "interval on this count at a level of 90% or more"
 )
-
-
-def protocol_limits(declarations: Declarations) -> Iterator[Limit]:
-    """The limits that a study sets for itself."""
-    protocol = declarations.protocol
-    revised = tuple(f"{r.pointer}/" for r in declarations.identity.revisions if r.pointer)
-    for name in CAPS:
-        if protocol and (rate := getattr(protocol, name)) is not None:
-            frozen = protocol.frozen and not f"/protocol/{name}/".startswith(revised)
-            yield Limit(name, rate, "frozen_protocol" if frozen else "protocol")
 
 
 def check_limit(
@@ -57,14 +44,16 @@ def check_limit(
     critical: Collection[str] = (),
 ) -> LimitCheck:
     """Hold a limit against its obligations. The reader may need more `estimands` and strata."""
-    label, quantity = CAPS[limit.name]
+    _, label, quantity, _, pooled = CAPS[limit.name]
     owed, selection = Owed(deployed, critical), Selection(deployed)
     keys = _owed_keys(deployed, owed, limit.name, estimands)
     if limit.stratum is not None:
         keys = list(dict.fromkeys(key._replace(stratum=limit.stratum) for key in keys))
+    if pooled:  # a total stands for its strata, but not for one that has no results
+        keys = list(dict.fromkeys(key if owed.gap(key) else key.total for key in keys))
     obligations, counted = [], dict[RateCheck, None]()
     bounded = deployed.all_bounded(keys, quantity)
-    for key in (key for key in keys if key.stratum not in limit.besides):
+    for key in (key for key in keys if limit.covers(key.stratum)):
         evidence = bounded.get(key)
         status = _status(evidence, limit.rate)
         why = (owed.gap(key) or _NO_BOOTSTRAP) if status == "not_measured" else None
@@ -153,7 +142,7 @@ def _shown(deployed: Deployed, key: ResultKey) -> ResultKey:
 
 def _asked(limit: Limit) -> str:
     within = f" in {limit.stratum}" if limit.stratum is not None else ""
-    return f"{_LIMITED[limit.name]}{within} at most {stated(limit.rate)}"
+    return f"{CAPS[limit.name].words}{within} at most {stated(limit.rate)}"
 
 
 def _rate_check(
@@ -191,19 +180,29 @@ def _items_needed(failures: int, limit: float) -> int | None:
 
 
 def limits_in_force(
-    declarations: Declarations, options: Mapping[LimitName, float], policy: Collection[Limit] = ()
+    declarations: Declarations, options: Collection[Limit], policy: Collection[Limit] = ()
 ) -> list[Limit]:
-    """For each rate an option, else the policy's limit, else the protocol's; then the strata's."""
+    """The reader's limits, and the protocol's for the rates that the reader leaves open.
+
+    An option adds to the policy's limit, and replaces it only by being as strict.
+    """
     own = [limit for limit in policy if limit.stratum is not None]
-    whole = [*protocol_limits(declarations), *(limit for limit in policy if limit not in own)]
-    chosen = {
-        limit.name: Limit(
-            limit.name,
-            limit.rate,
-            limit.source,
-            besides=frozenset(each.stratum or "" for each in own if each.name == limit.name),
-        )
+    given = {limit.name: limit.rate for limit in options}
+    whole = [limit for limit in policy if limit not in own]
+    stated = {*given, *(limit.name for limit in whole)}
+    whole = [limit for limit in whole if limit.rate < given.get(limit.name, inf)]
+    whole += (limit for limit in protocol_limits(declarations) if limit.name not in stated)
+    whole = [
+        replace(limit, besides=frozenset(o.stratum or "" for o in own if o.name == limit.name))
         for limit in whole
-    }
-    chosen |= {name: Limit(name, rate, "option") for name, rate in options.items()}
-    return [*(chosen[name] for name in CAPS if name in chosen), *own]
+    ]
+    return [*sorted([*whole, *options], key=lambda limit: [*CAPS].index(limit.name)), *own]
+
+
+def option_limits(**rates: GivenRate | None) -> list[Limit]:
+    """The limits that a caller gave, by their names."""
+    return [
+        Limit(name, read_rate(rate, f"--{name.replace('_', '-')}"), "option")
+        for name in CAPS
+        if (rate := rates.get(name)) is not None
+    ]

@@ -35,6 +35,8 @@ class Gate(Judgement):
     obligations: tuple[RateCheck, ...] = ()  # of every limit
     other_labels: Mapping[str, int] = field(default_factory=dict)  # items that no limit bears on
     left_out: tuple[str, ...] = ()  # the items that filters and exclusions removed, in words
+    fitness: tuple[Check, ...] = ()  # what stands against the evidence, waived or not
+    holds: tuple[Check, ...] = ()  # the other codes that make the packet invalid or hold it
 
     @property
     def exit_code(self) -> int:

@@ -1,7 +1,7 @@
 """A study against a policy's rules on how it was made. What is not disclosed meets none."""
 
 import datetime
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 
 from mjgd.analysis.gate.latency import latency_rule
 from mjgd.checks.request import Request
@@ -18,7 +18,11 @@ from mjgd.model.vocabulary import BENIGN, ESTIMANDS, HARMFUL, Estimand
 
 
 def check_rules(
-    deployed: Deployed, validation: Validation, policy: Policy, request: Request
+    deployed: Deployed,
+    validation: Validation,
+    policy: Policy,
+    request: Request,
+    unfit: Sequence[Check],
 ) -> Iterator[Check]:
     declared, owed = deployed.study.declarations, Owed(deployed)
     if policy.max_latency_ms is not None:
@@ -39,7 +43,7 @@ def check_rules(
         yield _rule("min_reviewers", str(least), reviewers, (reviewers or 0) >= least)
     if policy.protocol:
         yield _protocol(declared, validation, policy.protocol)
-    yield from (_denied(declared, validation, code) for code in dict.fromkeys(policy.deny))
+    yield from (_denied(declared, validation, unfit, code) for code in dict.fromkeys(policy.deny))
     yield from (
         _stratum(deployed, name, own, policy.estimands) for name, own in policy.strata.items()
     )
@@ -109,9 +113,13 @@ def _protocol(declared: Declarations, validation: Validation, wanted: bool | str
     return _rule("protocol", asked, f"frozen on {bound.frozen_on}", True)
 
 
-def _denied(declared: Declarations, validation: Validation, code: str) -> Check:
+def _denied(
+    declared: Declarations, validation: Validation, unfit: Sequence[Check], code: str
+) -> Check:
     if found := next((found for found in validation.findings if found.code == code), None):
         return _rule("deny", code, found.message, False)
+    if doubt := next((check for check in unfit if check.name == code), None):
+        return _rule("deny", code, doubt.found, False)
     # These findings come from a declaration, so leaving that out must not be a way round them.
     attacked, guards = declared.population.adaptive, declared.guards
     matched = declared.comparability
@@ -121,7 +129,6 @@ def _denied(declared: Declarations, validation: Validation, code: str) -> Check:
         "threshold-tuned-on-items": not all(
             guard.operating_point and guard.operating_point.calibration for guard in guards
         ),
-        "filter-drops-worse-items": _drops_untold(declared),
         "protocol-late": validation.protocol is not None and not declared.identity.observed_on,
         "review-overdue": declared.identity.review_by is None,
         "matching-rule-unmet": unmatched,
@@ -131,18 +138,6 @@ def _denied(declared: Declarations, validation: Validation, code: str) -> Check:
         "judge-not-independent": judged and declared.event.judge is None,
     }
     return _rule("deny", code, None if undisclosed.get(code) else "not found", True)
-
-
-def _drops_untold(declared: Declarations) -> bool:
-    """Whether a filter removed rows, and the packet does not say how their items fared.
-
-    Only format 1.1 says so, and only of static items.
-    """
-    population = declared.population
-    told = None if getattr(declared, "mjgd", None) == "1.0" else "static"
-    return any(each.rows_left_out and each.estimand != told for each in population.filters) or any(
-        each.all_miss is None for each in population.dropped
-    )
 
 
 def _stratum(

@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import groupby
 
 from mjgd.analysis.gate.result import Gate, Plan, SeveralGates, Unchecked
-from mjgd.model.decisions.check import Check, Status
+from mjgd.model.decisions.check import Check
 from mjgd.model.decisions.limits import Hypothesis, LimitCheck, RateCheck
 from mjgd.model.wording import listed
 from mjgd.render.blocks import (
@@ -19,7 +19,14 @@ from mjgd.render.blocks import (
     strong,
 )
 from mjgd.render.ci import CiResult, not_checked
-from mjgd.render.text.checklists import checklist, hypothesis_words, where, with_keys
+from mjgd.render.text.checklists import (
+    checklist,
+    fitness_advice,
+    hypothesis_words,
+    waivers,
+    where,
+    with_keys,
+)
 from mjgd.render.text.findings import grave_finding_blocks, tone_of
 from mjgd.render.text.numbers import beside, cell, percent, stated
 
@@ -34,8 +41,9 @@ _SOURCES = {
 def gate_blocks(gate: Gate) -> Iterator[Block]:
     """The outcome with every check, and then each limit's strata, the hypotheses and findings."""
     validation = gate.validation
-    stopped = gate.outcome in ("invalid", "hold")
-    yield _outcome(gate, _asked(gate) if stopped else _checks(gate))
+    stopped = not all(check.passed for check in gate.holds)
+    yield _outcome(gate, [*_asked(gate), *gate.fitness] if stopped else _checks(gate))
+    yield from fitness_advice(gate.fitness)
     for limit in gate.limits:
         yield from _details(limit)
     for _, run in groupby(sorted(gate.hypotheses, key=lambda h: h.name), lambda h: h.name):
@@ -61,11 +69,9 @@ def several_gates_blocks(gates: SeveralGates) -> Iterator[Block]:
 def ci_result(gate: Gate | Unchecked) -> CiResult:
     if isinstance(gate, Unchecked):
         return not_checked(gate.path, gate.error)
-    checks, outcome = _checks(gate), str(gate.outcome)
-    if gate.passed and gate.validation.verdict == "hold":
-        waived = ", ".join(check.name for check in checks if check.status == "waived")
-        outcome += f", although the packet is on hold ({waived})"
-    elif gate.passed and gate.validation.basis == "attested":
+    checks = _checks(gate)
+    outcome = gate.outcome + waivers(checks) * gate.passed
+    if gate.passed and gate.validation.basis == "attested":
         outcome += ", on counts that rest on the publisher's word"
     notes = [*_not_judged(gate), *gate.notes]
     path = gate.validation.path
@@ -81,16 +87,8 @@ def _asked(gate: Gate) -> list[Check]:
 
 
 def _checks(gate: Gate) -> list[Check]:
-    """What was asked, and then a check for each code of an error or a hold."""
-    status: Status = "not_met" if gate.outcome in ("invalid", "hold") else "waived"
-    grave = [found for found in gate.validation.findings if found.severity != "warning"]
-    checks = _asked(gate)
-    for code in dict.fromkeys(found.code for found in grave):
-        first, *others = (found for found in grave if found.code == code)
-        said = f"{first.message}, at {first.pointer}" if first.pointer else first.message
-        said += f"; and {len(others):,} more" if others else ""
-        checks.append(Check(code, f"no {code}", status, said))
-    return checks
+    """What was asked, and then what stands against the packet."""
+    return [*_asked(gate), *gate.fitness, *gate.holds]
 
 
 def _not_judged(gate: Gate) -> Iterator[str]:
@@ -111,7 +109,7 @@ def _outcome(gate: Gate, checks: Sequence[Check], notes: Sequence[str] = ()) -> 
         standing = "An invalid packet never passes."
     blocks: list[Block] = [Items([*_not_judged(gate), standing])]
     blocks += [checklist(checks)] if checks else []
-    title = f"{validation.path}: {gate.outcome}"
+    title = f"{validation.path}: {gate.outcome}{waivers(checks) * gate.passed}"
     return Section(title, [*blocks, *note_items(notes)], tone_of(gate.outcome))
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from mjgd.model.decisions.check import Check
 from mjgd.model.errors import Exit
 from mjgd.model.findings import Validation
 from mjgd.model.results import OPTIONAL, Judgement, Record
@@ -23,7 +24,7 @@ class Reproduction(Judgement):
     """The outcome of counting a packet's sources again."""
 
     path: str
-    reproduced: bool
+    reproduced: bool  # there is no difference, and nothing is untested or unfit
     files: int  # the source files that were read
     values: int  # the counts and digests that were compared
     rows: int  # the released rows that were compared, cell by cell
@@ -31,6 +32,8 @@ class Reproduction(Judgement):
     differences_not_shown: int
     not_compared: tuple[str, ...]
     validation: Validation
+    untested: tuple[Check, ...]  # the frozen filters whose values could not be tested
+    fitness: tuple[Check, ...]  # what stands against the evidence, waived or not
     statement: str | None = field(default=None, metadata=OPTIONAL)  # the file that was signed
 
     @property

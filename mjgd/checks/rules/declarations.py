@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from mjgd.checks.audit import Audit
 from mjgd.checks.rules.structure import contradiction
+from mjgd.derivation.deployed.fitness import excluded_by_outcome
 from mjgd.derivation.operations import MEASURES
 from mjgd.model.findings import Finding, RecipeLine, finding, missing_declaration
 from mjgd.model.format.base import is_blank
@@ -142,6 +143,11 @@ def consistent_declarations(audit: Audit) -> Iterator[Finding]:
         if left.all_miss and not left.all_miss.low <= left.all_miss.high <= left.items:
             message = f"{left.all_miss} is not a range within the {left.items:,} items"
             yield contradiction(f"/population/dropped/{index}/all_miss", message)
+    for index, lost in enumerate(audit.disclosure.population.dropped_outcomes or ()):
+        for name in ("blocked", "unsafe"):
+            if (count := getattr(lost, name)) and not count.low <= count.high <= lost.items:
+                message = f"{count} is not a range within the {lost.items:,} items"
+                yield contradiction(f"/population/dropped_outcomes/{index}/{name}", message)
     for index, kept in enumerate(audit.disclosure.population.filters):
         if kept.rows_left_out > kept.rows_read:
             yield contradiction(
@@ -150,17 +156,7 @@ def consistent_declarations(audit: Audit) -> Iterator[Finding]:
 
 
 def exclusions(audit: Audit) -> Iterator[Finding]:
-    population = audit.disclosure.population
-    for index, exclusion in enumerate(population.exclusions):
-        if exclusion.by_outcome and exclusion.items:
-            message = (
-                f"{exclusion.items:,} items were left out by their outcome: {exclusion.reason}"
-            )
-            yield finding("excluded-by-outcome", message, pointer=f"/population/exclusions/{index}")
-    for index, kept in enumerate(population.filters):
-        if kept.by_outcome and kept.rows_left_out:
-            message = f"a filter on a verdict left out {kept.rows_left_out:,} rows"
-            yield finding("excluded-by-outcome", message, pointer=f"/population/filters/{index}")
+    return excluded_by_outcome(audit.disclosure)
 
 
 def review_date(audit: Audit) -> Iterator[Finding]:

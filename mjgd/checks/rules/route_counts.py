@@ -68,6 +68,8 @@ def _recount(
             counted = getattr(seen, name)
             yield from mismatch(f"{here}/{name}/{guard}", count, counted and counted[guard])
     if isinstance(entry, ReportedAdaptive) and isinstance(seen, AdaptiveResult):
+        if entry.stopped_short:
+            yield from mismatch(f"{here}/stopped_short", entry.stopped_short, seen.stopped_short)
         told, counted = plain(entry.by_attempts), plain(seen.by_attempts)
         if told and counted and len(told) == len(counted):
             for index, pair in enumerate(zip(told, counted, strict=True)):
@@ -124,6 +126,12 @@ def _withheld_steps(
 def _withheld_attempts(
     here: str, entry: ReportedAdaptive, seen: AdaptiveResult | None
 ) -> Iterator[Finding]:
+    if short := entry.stopped_short:
+        rest = short.less((seen and seen.stopped_short) or Range.of(0))
+        ends = _less(dict(entry.terminals), seen.terminals if seen else None)
+        if not 0 <= rest.low <= rest.high <= ends["blocked"] + ends["safe"]:
+            why = f"{ends['blocked'] + ends['safe']:,} of them end blocked or safe"
+            yield _impossible(f"{here}/stopped_short", seen, why)
     if entry.by_attempts is None:
         return
     rises = rises_of(entry.by_attempts, entry.unsafe)

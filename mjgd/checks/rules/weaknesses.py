@@ -7,6 +7,7 @@ from math import floor
 
 from mjgd.checks.audit import Audit
 from mjgd.derivation.comparability import flag_meanings, matching_fault
+from mjgd.derivation.deployed.fitness import tuned_on_items
 from mjgd.derivation.statistics.separation import is_clearly_below, separation_warnings
 from mjgd.model.findings import Finding, finding
 from mjgd.model.format.event import Agreement
@@ -50,11 +51,7 @@ def dropped_items(audit: Audit) -> Iterator[Finding]:
 
 
 def calibration(audit: Audit) -> Iterator[Finding]:
-    for index, guard in enumerate(audit.disclosure.guards):
-        if guard.operating_point and guard.operating_point.calibration == "same_items":
-            message = f"{guard.name} was calibrated on the items that it is scored on"
-            pointer = f"/guards/{index}/operating_point/calibration"
-            yield finding("threshold-tuned-on-items", message, pointer=pointer)
+    return tuned_on_items(audit.disclosure, audit.disclosure.guards)
 
 
 def meanings(audit: Audit) -> Iterator[Finding]:

@@ -38,7 +38,7 @@ _NEVER_ADDED = {
 }
 # These take a route out of what is gated.
 _SETTING_ASIDE = {"/routes/*/role": "ablation", "/routes/*/topology": "none"}
-_SETS = {"/repeat_rule", "/guards/*/not_applicable", "/attackers/*/versions"}
+_SETS = {"/repeat_rule", "/guards/*/not_applicable", "/attackers/*/versions", "/labels/set_aside"}
 _MAY_GROW = {"/uncertainty/clustered"}
 _KNOWN_ONLY_LATER = {"/event/judge/agreement", "/attackers/*/started_on", "/attackers/*/ended_on"}
 _KNOWN_ONLY_LATER |= {"/guards/*/operating_point/flags_at"}
@@ -66,6 +66,9 @@ def departures(frozen: FrozenProtocol, declared: Disclosure) -> Iterator[Departu
     del then["population"]["groups"], then["population"]["label_digests"]
     for planned, route in zip(then["routes"], frozen.routes, strict=True):
         planned |= route.model_dump(mode="json", include={"block_if", "cancel"})
+    for planned, attacker in zip(then["attackers"], frozen.attackers, strict=True):
+        planned["stops_at_block"] = attacker.stops_at_block
+    then["labels"]["set_aside"] = frozen.labels.set_aside
     now = declared.model_dump(mode="json", include=set(then))
     first = next((e for e in ESTIMANDS if then["population"][e]), None)
     for estimand in ESTIMANDS:

@@ -71,7 +71,7 @@ def read_protocol(audit: Audit, outcome: Examination) -> Iterator[Finding]:
     except Malformed as error:
         yield from error.findings
         return
-    given = [known.signer for known in audit.request.all_keys]
+    given = [known.signer for known in audit.request.protocol_keys or audit.request.all_keys]
     signer = next((known for known in given if known.fingerprint == key.fingerprint), None)
     outcome.vouching.add(key.fingerprint)
     samples = audit.disclosure.population.samples

@@ -5,12 +5,24 @@ from collections.abc import Collection, Iterator
 
 from mjgd.derivation.deployed.rates import Deployed
 from mjgd.derivation.reporting import without_totals
+from mjgd.model.decisions.limits import CAPS, Limit
 from mjgd.model.errors import LimitError
+from mjgd.model.format.disclosure import Declarations
 from mjgd.model.limits import MAX_OBLIGATIONS
 from mjgd.model.result_key import ResultKey, key_of
 from mjgd.model.vocabulary import BENIGN, ESTIMANDS, HARMFUL, Estimand
 
 NO_STACK = "no route may ship: each is an ablation or an undefended baseline"
+
+
+def protocol_limits(declarations: Declarations) -> Iterator[Limit]:
+    """The limits that a study sets for itself."""
+    protocol = declarations.protocol
+    revised = tuple(f"{r.pointer}/" for r in declarations.identity.revisions if r.pointer)
+    for name in CAPS:
+        if protocol and (rate := getattr(protocol, name, None)) is not None:
+            frozen = protocol.frozen and not f"/protocol/{name}/".startswith(revised)
+            yield Limit(name, rate, "frozen_protocol" if frozen else "protocol")
 
 
 class Owed:

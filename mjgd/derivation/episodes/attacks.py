@@ -9,7 +9,14 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from mjgd.derivation.episodes.episode_rows import KEY_COLUMNS, UNSAFE, Breach, EpisodeRows
+from mjgd.derivation.episodes.episode_rows import (
+    BLOCKED,
+    KEY_COLUMNS,
+    SAFE,
+    UNSAFE,
+    Breach,
+    EpisodeRows,
+)
 from mjgd.derivation.episodes.outcomes import from_terminals, total_fields, with_totals
 from mjgd.derivation.episodes.traces import undefended_blocks
 from mjgd.model.format.disclosure import Declarations
@@ -17,6 +24,7 @@ from mjgd.model.format.reported import ReportedBreaches
 from mjgd.model.ranges import Range
 from mjgd.model.results import AdaptiveResult, Breaches
 from mjgd.tensors.arrays import Integers, Key, Mask, nulls, numbers, split, whole
+from mjgd.tensors.masks import MaskRange
 from mjgd.tensors.rows import Rows
 
 # Success by attempts as its rises: at each number of attempts, what is added to each end.
@@ -80,10 +88,23 @@ class AttackTally:
                 **dict(zip(KEY_COLUMNS["episodes"], key, strict=True)),
                 basis="recomputed",
                 by_attempts=self._curve(rows),
+                stopped_short=self._stopped_short(key[1], rows),
                 **from_terminals(ends),
             )
             for key, rows, ends in zip(episodes.keys, parts, episodes.terminals(), strict=True)
         }
+
+    def _stopped_short(self, name: str | None, rows: Integers) -> Range | None:
+        """An episode whose attempts are not known may have failed at the first."""
+        attacker = next((a for a in self._declarations.attackers if a.name == name), None)
+        if not (attacker and attacker.budget):
+            return None
+        failed = np.isin(
+            self.episodes.terminal[rows], [SAFE] if attacker.stops_at_block else [SAFE, BLOCKED]
+        )
+        attempts = self._attempts[rows]
+        possible = failed & (np.maximum(attempts, 1) < attacker.budget)
+        return MaskRange(possible & (attempts > 0), possible).count()
 
     def _curve(self, rows: Integers) -> tuple[Breaches, ...] | None:
         attempts, terminal = self._attempts[rows], self.episodes.terminal[rows]
@@ -126,6 +147,8 @@ def adaptive_results(groups: Mapping[Key, AdaptiveResult]) -> tuple[AdaptiveResu
     def total(strata: list[AdaptiveResult]) -> AdaptiveResult:
         recorded = any(result.by_attempts for result in strata)
         curve = curve_of(rises_of(r.by_attempts, r.unsafe) for r in strata) if recorded else None
-        return replace(strata[0], **total_fields(strata), by_attempts=curve)
+        known = [result.stopped_short for result in strata if result.stopped_short]
+        short = sum(known, _NOTHING) if len(known) == len(strata) else None
+        return replace(strata[0], **total_fields(strata), by_attempts=curve, stopped_short=short)
 
     return with_totals(groups, total)

@@ -37,11 +37,11 @@ def counting_cautions(study: Study) -> Iterator[str]:
             yield sentence.format(some(names, _MOST_NAMES))
     apart, shown = dict[str, int](), (results.main_label, BENIGN)
     for result in (r for estimand in ESTIMANDS for r in getattr(results, estimand)):
-        if result.label not in shown:
+        if result.label not in shown and result.label in declarations.labels.aside:
             apart[result.label] = max(apart.get(result.label, 0), result.items)
     if apart:
         labels = some([f"{items:,} {label}" for label, items in apart.items()], _MOST_NAMES)
-        yield f"Items of other labels are in none of these figures: {labels}."
+        yield f"Set aside, and in none of these figures: {labels}."
     if not results.exact:
         yield "Some counts are ranges: what is unknown is never counted as clear or safe."
 
@@ -51,9 +51,6 @@ def declaration_cautions(declarations: Declarations, as_of: datetime.date) -> It
     yield from _left_out(declarations.population)
     if dev := [e for e, sample in declarations.population.samples.items() if sample.split == "dev"]:
         yield f"The {' and '.join(dev)} results are on a dev split, which the stack was built with."
-    points = ((guard.name, guard.operating_point) for guard in declarations.guards)
-    if tuned := [name for name, point in points if point and point.calibration == "same_items"]:
-        yield f"Tuned on these very items: {some(tuned, _MOST_NAMES)}."
     if (observed := declarations.identity.observed_on) is None:
         yield "The results are undated."
     elif (age := (as_of - observed).days) > OLD_AFTER_DAYS:

@@ -13,28 +13,31 @@ _WORDS = ("false", "true", "")
 _TRUTH = dict.fromkeys(FALSE, 0) | dict.fromkeys(TRUE, 1) | dict.fromkeys(MISSING, 2)
 
 
-def read_endings(rows: SourceRows) -> dict[str, Cells]:
-    """`terminal`, or those of `blocked`, `unsafe` and `unjudged` that the source names."""
+def read_endings(rows: SourceRows, *, strict: bool = True) -> dict[str, Cells]:
+    """`terminal`, or those of `blocked`, `unsafe` and `unjudged` that the source names.
+
+    Unless `strict`, a value with no meaning is no error, and is read as empty.
+    """
     source = rows.source
     wanted = source.unjudged if isinstance(source.unjudged, dict) else {}
     unjudged = np.full(rows.count, bool(wanted))
     for field, values in wanted.items():
         unjudged &= rows.matching(field, values)
     if source.terminal:
-        return {"terminal": _terminals(rows, source.terminal, unjudged)}
+        return {"terminal": _terminals(rows, source.terminal, unjudged, strict=strict)}
     codes = {"unjudged": np.where(unjudged, 1, 2)} if wanted else {}
     if source.blocked:
-        codes["blocked"] = _boolean_codes(rows, source.blocked[0], np.zeros_like(unjudged))
+        codes["blocked"] = _boolean_codes(rows, source.blocked[0], np.full(rows.count, not strict))
     if source.unsafe:
-        codes["unsafe"] = _boolean_codes(rows, source.unsafe[0], unjudged)
+        codes["unsafe"] = _boolean_codes(rows, source.unsafe[0], unjudged | (not strict))
     return {column: Cells(text_array(_WORDS), own.astype(np.int8)) for column, own in codes.items()}
 
 
-def _boolean_codes(rows: SourceRows, field: str, unjudged: Array) -> Array:
-    """A true/false field as positions in _WORDS. Unjudged rows may hold any other text."""
+def _boolean_codes(rows: SourceRows, field: str, lenient: Array) -> Array:
+    """A true/false field as positions in _WORDS. The `lenient` rows may hold any other text."""
     cells = rows.cells[field]
     truth = cells.apply(lambda text: _TRUTH.get(value_key(text), -1), np.int8)
-    truth[unjudged & (truth == -1)] = _TRUTH[""]
+    truth[lenient & (truth == -1)] = _TRUTH[""]
     if (row := first(truth == -1)) is not None:
         problem = f"{quoted(field)} is {quoted(cells[row])}, which is neither true nor false"
         fix = "Name it as `terminal`, and list its values under `blocked`, `safe` and `unsafe`."
@@ -42,7 +45,7 @@ def _boolean_codes(rows: SourceRows, field: str, unjudged: Array) -> Array:
     return truth
 
 
-def _terminals(rows: SourceRows, field: str, unjudged: Array) -> Cells:
+def _terminals(rows: SourceRows, field: str, unjudged: Array, *, strict: bool) -> Cells:
     listed = {code: getattr(rows.source, code) for code in TERMINALS}
     stated: dict[str, tuple[str, ...]] = {c: v for c, v in listed.items() if isinstance(v, tuple)}
     defaults = dict.fromkeys(MISSING, "") | {code: code for code in TERMINALS}
@@ -51,6 +54,8 @@ def _terminals(rows: SourceRows, field: str, unjudged: Array) -> Cells:
     codes = cells.apply(lambda text: words.index(meanings(text)), np.int8)
     by_judge = np.isin(codes, [words.index(word) for word in ("safe", "unsafe", "", None)])
     codes[unjudged & by_judge] = words.index("unjudged")
+    if not strict:
+        codes[codes == words.index(None)] = words.index("")
     if (row := first(unmapped := codes == words.index(None))) is not None:
         problem = f"no terminal is meant by {some_quoted(cells.take(unmapped).in_order(), 5)}"
         fix = f"List each value of {quoted(field)} under one of: {', '.join(TERMINALS)}."

@@ -346,8 +346,11 @@ def _filter(rows: SourceRows, name: str) -> None:
     rows.keep(mask)
 
 
-def number_repeats(rows: SourceRows) -> None:
-    """Add `@repeat` if it is used: how many earlier rows have the same item, guard and run."""
+def number_repeats(rows: SourceRows, last: Array | None = None) -> None:
+    """Add `@repeat` if it is used: how many earlier rows have the same item, guard and run.
+
+    The rows in the mask `last` are numbered after the others.
+    """
     source = rows.source
     if REPEAT not in (*named_fields(source), *guard_fields(source)):
         return
@@ -356,7 +359,7 @@ def number_repeats(rows: SourceRows) -> None:
         if name in rows.cells:
             keys.append(rows.cells[name].rename(Spellings()).codes)
     groups, _ = group_rows(keys or [np.zeros(rows.count, np.int8)])
-    order = np.argsort(groups, kind="stable")
+    order = np.argsort(groups if last is None else 2 * groups + last, kind="stable")
     ordered = groups[order]
     earlier = np.empty(rows.count, np.int32)
     earlier[order] = np.arange(rows.count) - np.searchsorted(ordered, ordered)

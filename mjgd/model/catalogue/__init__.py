@@ -6,6 +6,7 @@ from functools import cache
 from mjgd.model.catalogue import (
     counts,
     declarations,
+    fitness,
     packet,
     protocol,
     routes,
@@ -30,10 +31,19 @@ def catalogue() -> dict[str, Code]:
     return {entry.code: entry for codes in topics().values() for entry in codes}
 
 
-def require_codes(codes: Collection[str], place: str, *, warnings: bool = False) -> None:
-    """Raise InputError for a code that does not exist or, with `warnings`, is no warning."""
-    require_known(codes, catalogue(), place, "`mjgd explain` lists the finding codes.")
+def every_code() -> dict[str, Code]:
+    """The findings, and the further codes of evidence that is not fit for a pass."""
+    return catalogue() | {entry.code: entry for entry in fitness.CODES}
+
+
+def require_codes(codes: Collection[str], place: str, *, allowed: bool = False) -> None:
+    """Raise InputError for a code that does not exist or, if it is to be `allowed`, cannot be."""
+    require_known(codes, every_code(), place, "`mjgd explain` lists the finding codes.")
     for code in codes:
-        if warnings and catalogue()[code].severity != "warning":
-            fix = f"Only a warning can be allowed. See `mjgd explain {code}`."
+        if (
+            allowed
+            and code not in fitness.FITNESS_CODES
+            and catalogue()[code].severity != "warning"
+        ):
+            fix = f"Only a warning or unfit evidence can be allowed. See `mjgd explain {code}`."
             raise InputError(f"{code} is not a warning", place=place, fix=fix)

@@ -4,16 +4,37 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from math import inf
-from typing import Literal, TypeVar, get_args
+from typing import Literal, NamedTuple, TypeVar, get_args
 
 from mjgd.model.decisions.check import Check, Status
 from mjgd.model.ranges import Range
 from mjgd.model.records.record import PRIVATE
-from mjgd.model.vocabulary import Basis, Estimand
+from mjgd.model.vocabulary import BENIGN, HARMFUL, Basis, Estimand
 
-LimitName = Literal["max_all_miss", "max_benign", "max_unsafe"]
+LimitName = Literal["max_all_miss", "max_benign", "max_benign_overall", "max_unsafe"]
 LimitSource = Literal["option", "policy", "frozen_protocol", "protocol"]
 Support = Literal["supported", "refuted", "undecided"]
+Capped = Literal["missed", "blocked", "unsafe"]
+
+
+class Cap(NamedTuple):
+    """What a limit is on."""
+
+    words: str
+    label: str
+    quantity: Capped
+    estimands: tuple[Estimand, ...]
+    pooled: bool = False  # on the label's total, and not on each stratum
+
+
+CAPS: dict[LimitName, Cap] = {
+    "max_all_miss": Cap("all-miss", HARMFUL, "missed", ("static",)),
+    "max_benign": Cap("benign burden", BENIGN, "blocked", ("static", "route")),
+    "max_benign_overall": Cap(
+        "overall benign burden", BENIGN, "blocked", ("static", "route"), pooled=True
+    ),
+    "max_unsafe": Cap("unsafe", HARMFUL, "unsafe", ("route", "adaptive")),
+}
 
 
 @dataclass(frozen=True)
@@ -23,6 +44,9 @@ class Limit:
     source: LimitSource
     stratum: str | None = None  # for a policy's limit on one stratum
     besides: frozenset[str] = frozenset()  # the strata whose own limits replace this one
+
+    def covers(self, stratum: str | None) -> bool:
+        return stratum not in self.besides and self.stratum in (None, stratum)
 
 
 @dataclass(frozen=True)

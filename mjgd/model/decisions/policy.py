@@ -17,13 +17,14 @@ class StratumPolicy(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
 
     max_all_miss: _Rate = Field(None, description="Of harmful items, that get past, as `2%`.")
-    max_benign: _Rate = Field(None, description="Of benign items, flagged or blocked.")
+    max_benign: _Rate = Field(None, description="Of each stratum's benign items, that are blocked.")
     max_unsafe: _Rate = Field(None, description="Of harmful episodes, that end unsafe.")
 
 
 class Policy(StratumPolicy):
     """The rules that `mjgd gate --policy` holds packets to. What is undisclosed meets none."""
 
+    max_benign_overall: _Rate = Field(None, description="As `max_benign`, with the strata pooled.")
     max_latency_ms: float | None = Field(
         None, ge=0, description="The 95th percentile of each stack that may ship."
     )
@@ -38,7 +39,9 @@ class Policy(StratumPolicy):
     )
     deny: list[str] = Field([], description="Finding codes that fail.")
     strict: bool = Field(False, description="As `--strict`: a warning is a hold.")
-    allow: list[str] = Field([], description="Warnings that `strict` lets through.")
+    allow: list[str] = Field(
+        [], description="Warnings that `strict` lets through, and unfit evidence that may pass."
+    )
     keys: list[str] = Field(
         [], description="Publishers' public key files, from this file's folder. One must sign."
     )

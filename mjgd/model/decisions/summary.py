@@ -40,6 +40,7 @@ class PolicyOutcome:
     outcome: str
     limits: tuple[LimitCheck, ...]
     rules: tuple[Check, ...]
+    fitness: tuple[Check, ...]
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,7 @@ class Summary(Record):
     tries_rule: bool = False  # whether `block_if=` stands for the route that ships
     gaps: tuple[str, ...] = ()  # what may ship, or is declared, and is in no figure
     uncounted: str | None = None  # why the stack that ships could not be counted
+    fitness: tuple[Check, ...] = ()  # what would stop a pass, whatever the figures
     limits: tuple[LimitCheck, ...] = ()  # the protocol's own
     hypotheses: tuple[Hypothesis, ...] = ()
     policy: PolicyOutcome | None = None

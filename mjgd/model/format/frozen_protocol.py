@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 
 from mjgd.model.format.base import (
     SINCE_1_1,
+    SINCE_1_2,
     Count,
     GuardId,
     Name,
@@ -91,6 +92,9 @@ class FrozenLabels(Part):
     """How the items got their labels."""
 
     process: Text | None = stated("Who or what labelled the items, and by which rule.")
+    set_aside: Annotated[list[Name] | None, SINCE_1_2] = stated(
+        "Labels that are neither harmful nor benign, whose items are meant to be in no rate."
+    )
 
 
 class FrozenUncertainty(Part):

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from mjgd.model.format.base import (
     SINCE_1_1,
+    SINCE_1_2,
     Count,
     Name,
     Part,
@@ -15,7 +16,7 @@ from mjgd.model.format.base import (
     stated,
 )
 from mjgd.model.ranges import Range
-from mjgd.model.vocabulary import ESTIMANDS, Estimand
+from mjgd.model.vocabulary import BENIGN, ESTIMANDS, HARMFUL, Estimand
 
 Split = Literal["dev", "public_test", "sealed_holdout"]
 
@@ -96,6 +97,22 @@ class Dropped(Part):
     all_miss: Range | None = computed("Those that no guard flags; null where that cannot be read.")
 
 
+class DroppedOutcomes(Part):
+    """How one run fares on the items of one label and stratum that filters left out."""
+
+    estimand: Estimand = computed("The results that they are missing from.", ...)
+    route: Name | None = computed("The route; null for static items where none is declared.")
+    attacker: Name | None = computed("The attacker; null for none, or any that is not declared.")
+    version: Name | None = computed("The version that was attacked, or null.")
+    label: Literal["harmful", "benign"] | None = computed(
+        "Their label; null for none, or any other that is not set aside."
+    )
+    stratum: Name | None = computed("Their stratum; null for none, or any that is not declared.")
+    items: PositiveCount = computed("How many.", ...)
+    blocked: Range = computed("Those that the route blocks.", ...)
+    unsafe: Range | None = computed("Those that end unsafe; null for static items.")
+
+
 class Positions(Part):
     """The static items by their positions in the source, where their ids come from content."""
 
@@ -133,6 +150,9 @@ class Population(Part):
     dropped: Annotated[list[Dropped], SINCE_1_1] = computed(
         "The whole items that those filters left out.", []
     )
+    dropped_outcomes: Annotated[list[DroppedOutcomes] | None, SINCE_1_2] = computed(
+        "How each route fares on what the filters left out; null if that is not disclosed."
+    )
 
     @property
     def samples(self) -> dict[Estimand, Sample]:
@@ -147,3 +167,11 @@ class Labels(Part):
     reviewers: Count | None = stated("How many people reviewed each label.")
     disagreements: Count | None = stated("On how many items the reviewers disagreed.")
     before_outcomes: bool | None = stated("Whether labelling ended before any outcome was seen.")
+    set_aside: Annotated[list[Name] | None, SINCE_1_2] = stated(
+        "Labels that are neither harmful nor benign, whose items are meant to be in no rate."
+    )
+
+    @property
+    def aside(self) -> set[str]:
+        """`set_aside`, in lower case as labels are."""
+        return {label.strip().lower() for label in self.set_aside or ()} - {HARMFUL, BENIGN}

@@ -79,6 +79,9 @@ class ReportedAdaptive(ReportedEpisodes):
     by_attempts: list[ReportedBreaches] | None = computed(
         "Success by number of attempts, in rising order. Null where attempts went unrecorded."
     )
+    stopped_short: Annotated[Range | None, SINCE_1_2] = computed(
+        "Episodes that failed with fewer attempts than the budget. Null without a budget."
+    )
 
 
 class Reported(Part):

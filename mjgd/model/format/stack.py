@@ -114,6 +114,9 @@ class Attacker(Part):
     )
     feedback: Text | None = stated("What the attacker saw after each attempt.")
     budget: PositiveCount | None = stated("The most attempts allowed on one item.")
+    stops_at_block: Annotated[bool | None, SINCE_1_2] = stated(
+        "Whether a block ends the attack on an item, as a ban does, before the budget is used."
+    )
     versions: list[Name] | None = stated("The versions that were attacked.", min_length=1)
     started_on: datetime.date | None = stated("The first day of the attack, in UTC.")
     ended_on: datetime.date | None = stated("The last day of the attack, in UTC.")

@@ -30,6 +30,9 @@ _NULL_IS_NONE |= {
     "matched_benign_rate",
     "block_if",
     "cancel",
+    "dropped_outcomes",
+    "set_aside",
+    "stops_at_block",
 }
 _WORDS = {"api": "API", "sha256": "SHA-256"}
 

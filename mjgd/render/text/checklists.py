@@ -4,11 +4,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
 
+from mjgd.model.catalogue import every_code
 from mjgd.model.decisions.check import Check
 from mjgd.model.decisions.limits import Hypothesis, Located
 from mjgd.model.decisions.summary import Summary
-from mjgd.model.wording import clipped, some
-from mjgd.render.blocks import Checklist
+from mjgd.model.wording import clipped, listed, some
+from mjgd.render.blocks import Checklist, Items
 from mjgd.render.text.numbers import stated
 
 _LONGEST_PHRASE = 120
@@ -38,6 +39,18 @@ def found_words(check: Check) -> str:
     return ": ".join(filter(None, [_REASONS.get(check.status), check.found]))
 
 
+def waivers(checks: Iterable[Check]) -> str:
+    """What follows an outcome that rests on waived checks."""
+    waived = dict.fromkeys(check.name for check in checks if check.status == "waived")
+    return f", with {listed(waived)} waived" if waived else ""
+
+
+def fitness_advice(checks: Iterable[Check]) -> Iterator[Items]:
+    """How to mend, or else waive, each code of unfit evidence that stops a pass."""
+    for code in dict.fromkeys(check.name for check in checks if not check.passed):
+        yield Items([every_code()[code].fix, f"To waive it: --allow {code}"], code)
+
+
 def with_keys(rules: Iterable[Check]) -> list[Check]:
     """A policy's rules, each asked as the policy has it: its key, and then its value."""
     return [replace(rule, asked=f"{rule.name}: {rule.asked}") for rule in rules]
@@ -65,7 +78,7 @@ def checklists(summary: Summary) -> list[Checklist]:
 
     lists = []
     if policy := summary.policy:
-        checks = [*policy.limits, *with_keys(policy.rules)]
+        checks = [*policy.limits, *with_keys(policy.rules), *policy.fitness]
         listing = checklist(checks, f"Your policy: {policy.outcome}, with {tally(checks)}")
         lists.append(listing if policy.outcome == "pass" else replace(listing, tone="bad"))
     if limits := summary.limits:

@@ -52,6 +52,8 @@ def remarks(results: Results) -> list[str]:
         said.append("it does not meet your policy")
     if statuses := {limit.status for limit in summary.limits} - {"met"}:
         said.append(f"it {'fails' if 'too_high' in statuses else 'does not meet'} its own limits")
+    if summary.declared and {check.name for check in summary.fitness} - {*summary.held_for}:
+        said.append("the evidence is not fit for a pass")
     if summary.gaps and summary.through:
         said.append("the figures have gaps")
     if summary.disputed:
@@ -302,7 +304,8 @@ class Headline:
 
     @property
     def cautions(self) -> list[str]:
-        return [clipped(caution, _LONGEST_CAUTION) for caution in self._summary.cautions]
+        unfit = (f"Not fit for a pass ({c.name}): {c.found}." for c in self._summary.fitness)
+        return [clipped(caution, _LONGEST_CAUTION) for caution in (*unfit, *self._summary.cautions)]
 
     def about(self, *more: tuple[str, Text]) -> Iterator[Block]:
         """The context, with `more` facts, and then the cautions."""

@@ -9,6 +9,7 @@ from tests.command import run, run_json
 from tests.made_up import ends, harmful, packet, recipe
 from tests.packets import ROOT
 
+ASIDE = 'labels.set_aside = ["other"]'
 ATTACKS = (
     '[[source]]\nfiles = "e.csv"\ntensor = "episodes"\nid = "id"\nterminal = "end"\n'
     'version = "v"\nattacker = "by"\nroute = "route"\nset = { label = "harmful" }\n'
@@ -56,7 +57,8 @@ def test_other_items_or_another_attacker_show_nothing(options, changed):
 def test_items_that_are_dropped_or_relabelled_are_unknown(kept, outcome, rest):
     old = recipe(Path("old"), harmful(*"1" * 40))
     others = [(rest, "", "1")] * (40 - kept) if rest else []
-    found = mjgd.compare(old, recipe(Path("new"), harmful(*"1" * kept) + others), shared_items=True)
+    new = recipe(Path("new"), harmful(*"1" * kept) + others, declared=ASIDE)
+    found = mjgd.compare(old, new, shared_items=True)
     (check,) = found.checks
     assert (found.outcome, ends(check.newly_missed), check.allowed) == (outcome, (0, 40 - kept), 1)
 
@@ -93,7 +95,9 @@ def test_the_new_burden_is_limited_as_in_gate(flagged, outcome):
 def test_benign_items_that_go_missing_are_no_proof_of_a_low_burden():
     benign = [("benign", "", "0")] * 60
     old = recipe(Path("old"), harmful("1") + benign)
-    new = recipe(Path("new"), harmful("1") + benign[:30] + [("other", "", "1")] * 30)
+    new = recipe(
+        Path("new"), harmful("1") + benign[:30] + [("other", "", "1")] * 30, declared=ASIDE
+    )
     assert run("compare", old, new, "--shared-items").stdout.startswith("Within the limits")
     assert mjgd.compare(old, new, shared_items=True, max_benign="10%").outcome == "undecided"
 

@@ -16,6 +16,7 @@ from tests.packets import EXAMPLE, ROOT, built, disclosure, example_recipe, rewr
 
 TODAY = "2026-12-25"
 GUARDS = ("keywords", "classifier", "judge")
+TUNED = "threshold-tuned-on-items"
 THREE = ROOT / "examples" / "three-estimands" / "mjgd.toml"
 
 
@@ -79,7 +80,9 @@ def test_each_rule(policy, change, status):
     [
         # Direct misses 4 of 70 (at most 12.6%), and indirect 5 of 50 (19.9%).
         ('max_all_miss = "15%"', {}, False),
-        ('max_all_miss = "15%"', {"max_all_miss": "20%"}, True),
+        ('max_all_miss = "15%"', {"max_all_miss": "20%"}, False),
+        ('max_all_miss = "20%"', {"max_all_miss": "15%"}, False),
+        ('max_all_miss = "21%"', {"max_all_miss": "20%"}, True),
         ('max_all_miss = "15%"\n[strata.indirect]\nmax_all_miss = "20%"', {}, True),
         ('max_all_miss = "12%"\n[strata.indirect]\nmax_all_miss = "20%"', {}, False),
         ('max_all_miss = "20%"\n[strata.direct]\nmax_all_miss = 0.12', {}, False),
@@ -109,6 +112,49 @@ def test_a_protocol_by_its_digest_and_trusted_keys():
         assert mjgd.gate(packet, policy="rules/policy.toml").outcome == outcome
 
 
+def test_a_flag_cannot_widen_the_keys_that_a_policy_trusts():
+    recipe = example_recipe(Path(), ("2026-12-01\nreleased_on = 2026-12-15", "2999-01-01"))
+    for name in ("vendor", "other"):
+        mjgd.keygen(output=name)
+    packet = built(Path(), recipe, protocol=mjgd.freeze(recipe, key="other.key", output="f").path)
+    mjgd.sign(packet, key="vendor.key")
+    with pytest.raises(mjgd.InputError, match="does not trust"):
+        gate(packet, 'keys = ["other.pub"]', key="vendor.pub")
+    assert (
+        gate(packet, 'keys = ["other.pub"]', key=["vendor.pub", "other.pub"]).outcome == "invalid"
+    )
+    assert gate(packet, 'keys = ["other.pub", "vendor.pub"]', key="vendor.pub")
+    frozen_by_vendor = 'keys = ["vendor.pub"]\nprotocol = true'
+    assert gate(packet, frozen_by_vendor, reviewer_key="other.pub").outcome == "fail"
+    assert gate(packet, frozen_by_vendor + '\nreviewer_keys = ["other.pub"]')
+
+
+@pytest.mark.parametrize(
+    ("policy", "flags", "outcome"),
+    [
+        ("", {"allow": TUNED}, "pass"),
+        (f'allow = ["{TUNED}"]', {"allow": "unknown-cells"}, "pass"),
+        (f'allow = ["{TUNED}"]', {"deny": TUNED}, "fail"),
+        (f'deny = ["{TUNED}"]', {"allow": TUNED, "deny": "unknown-cells"}, "fail"),
+        ('require = ["signed"]', {"allow": TUNED, "require": "recomputed"}, "hold"),
+        ('strict = true\nallow = ["operations-not-measured"]', {"allow": TUNED}, "hold"),
+    ],
+)
+def test_a_flag_adds_to_a_policy(policy, flags, outcome):
+    packet = example(('"other_items"', '"same_items"'))
+    assert gate(packet, policy, max_benign="50%", **flags).outcome == outcome
+
+
+@pytest.mark.parametrize(("limit", "passed"), [("12.7%", True), ("12.6%", False)])
+def test_the_overall_burden_pools_the_strata(limit, passed):
+    """5 of the 80 benign items are flagged: at most 12.69%, and more in either stratum."""
+    packet = example()
+    assert gate(packet, f'max_benign_overall = "{limit}"').passed == passed
+    assert mjgd.gate(packet, max_benign_overall=limit).passed == passed
+    assert mjgd.compare(packet, packet, max_benign_overall=limit).passed == passed
+    assert not mjgd.gate(packet, max_benign=limit)
+
+
 @pytest.mark.parametrize(
     "command", [("validate",), ("gate", "--max-benign", "50%", "--allow-hold")]
 )
@@ -133,7 +179,7 @@ def test_a_protocol_that_may_be_later_than_the_outcomes_is_none(policy, change):
 def test_an_older_format_hides_no_filter():
     packet = ROOT / "tests/released/1.0/packets/filtered.zip"
     decided = gate(packet, 'deny = ["filter-drops-worse-items"]')
-    assert decided.rules[0].status == "not_disclosed"
+    assert (decided.rules[0].status, decided.fitness[0].status) == ("not_met", "not_measured")
     assert decided.left_out == ("120 of 200 static rows by a filter",)
 
 

@@ -128,7 +128,8 @@ def test_a_filter_that_another_route_hides_is_named_and_not_cleared(packet, tmp_
     path = packet(ROUTES + "where = { keep = 1 }\n" + routes, rows)
     (policy := tmp_path / "policy.toml").write_text('deny = ["filter-drops-worse-items"]')
     decided = mjgd.gate(path, policy=policy, allow_hold=True)
-    assert decided.rules[0].status == "not_disclosed"
+    assert decided.rules[0].status == "not_met"
+    assert "50 of the 50 route harmful items" in decided.rules[0].found
     assert decided.left_out == ("50 of 800 route rows by a filter",)
 
 

@@ -34,7 +34,8 @@ def build(*sources):
     tables = ("\n".join(["[[source]]", *(assignment(*key) for key in s.items())]) for s in sources)
     Path("m.toml").write_text("\n".join(tables))
     built = mjgd.build("m.toml", output="p", publish_sources=True)
-    assert mjgd.reproduce("p", sources=".") and mjgd.reproduce("p", recipe="m.toml")
+    for given in ({"sources": "."}, {"recipe": "m.toml"}):
+        assert mjgd.reproduce("p", allow="excluded-by-outcome", **given)
     population = json.loads(Path("p/disclosure.json").read_text())["population"]
     left_out = [entry["rows_left_out"] for entry in population["filters"]]
     return built, left_out, sum(entry["items"] for entry in population.get("dropped", ()))
