@@ -1,4 +1,4 @@
-"""`mjgd bounds` on made-up tables, against the time that importing the solver takes."""
+"""`mjgd bounds` on made-up tables, against the time that importing SciPy's solvers takes."""
 
 import json
 import sys

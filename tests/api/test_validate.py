@@ -106,7 +106,7 @@ def test_validate_loads_no_library_that_it_does_not_need(tmp_path):
         "import json, sys, mjgd; mjgd.validate(sys.argv[1]); print(json.dumps(list(sys.modules)))"
     )
     output = subprocess.check_output([sys.executable, "-c", code, built(tmp_path)])
-    assert not {"pandas", "matplotlib", "scipy.stats", "scipy.optimize"} & set(json.loads(output))
+    assert not {"pandas", "matplotlib", "scipy.stats", "highspy"} & set(json.loads(output))
 
 
 def test_explain_and_schema_suggest_the_near_name():

@@ -35,7 +35,7 @@ server.sendmsg([b"."], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, streams)])
 server.sendall(call)
 sys.exit(int(server.recv(8)))
 """
-_IMPORTED_WHERE_USED = ("scipy.optimize", "scipy.special", "pyarrow.parquet", "pyarrow.compute")
+_IMPORTED_WHERE_USED = ("scipy.sparse", "scipy.special", "pyarrow.parquet", "pyarrow.compute")
 
 
 def import_everything():

@@ -113,6 +113,6 @@ def reduced_counts(
     assert outer is not None  # the claims were found possible
     if claims.items > MAX_SOLVER_ITEMS or budget.spent:
         return replace(outer, flagged=tuple(flagged)), False
-    from mjgd.derivation.solver.product import ReducedSearch
+    from mjgd.derivation.solver.kept_guards import tighten_kept
 
-    return ReducedSearch(claims.items, len(whole.flagged), facts, kept, budget).tighten(outer)
+    return tighten_kept(len(whole.flagged), facts, kept, outer, budget)

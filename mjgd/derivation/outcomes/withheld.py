@@ -81,7 +81,7 @@ class WithheldItems:
         outer = self.outer_count(diagram, self.guard_ids)
         if outer.exact or budget.spent:
             return outer, outer.exact
-        from mjgd.derivation.solver.product import accepted_items
+        from mjgd.derivation.solver.cell_flow import accepted_items
 
         facts = facts_of(self.claims)
         try:
@@ -95,7 +95,7 @@ class WithheldItems:
 
     def can_give(self, diagram: Diagram, count: Range, budget: Budget) -> bool:
         """Whether some table gives the claims and this count. Tests may be as the flags allow."""
-        from mjgd.derivation.solver.product import can_accept
+        from mjgd.derivation.solver.cell_flow import can_accept
 
         items, allowed = self.counts.items, [Range.of(count.low), Range.of(count.high)]
         if any(map(is_test, guards_of(diagram))):

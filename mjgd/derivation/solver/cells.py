@@ -8,7 +8,7 @@ from mjgd.derivation.solver.facts import Patterns, Quantity, members
 
 
 class PatternModel:
-    """Has the interface of a `Network` with no unknown cells. Variable `p` counts pattern `p`."""
+    """Has the interface of a `Network`. Variable `p` counts pattern `p`."""
 
     def __init__(self, guards: int) -> None:
         self._guards = guards
@@ -20,7 +20,7 @@ class PatternModel:
     def junctions(self) -> list[tuple[list[int], list[int]]]:
         return []
 
-    def counting(self, quantity: Quantity, *, high: bool = False) -> list[int]:
+    def counting(self, quantity: Quantity) -> list[int]:
         kind, of = quantity
         patterns = np.arange(self.size)
         if (union := members(quantity, self._guards)) is not None:

@@ -1,19 +1,20 @@
-"""Every table of decisions as a flow: items pass through the guards in order.
+"""Every table of flags and clears as a flow: items pass through the guards in order.
 
 An item's state says how many flags it has had and whether more will come, so each quantity is a
-sum of edges. With unknown cells the state is kept twice: for flags, and for marks (flagged or
-unknown). A subset of guards adds a bit of state from its first member to its last.
+sum of edges. A subset of guards adds a bit of state from its first member to its last, and a rule
+adds the state of its machine.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from mjgd.derivation.rules.diagram import IS_CLEAR, IS_FLAG, Automaton
 from mjgd.derivation.solver.facts import SUBSETS, Patterns, Quantity
 
 NEVER, NOT_YET, ONLY_ONE, ONE_SO_FAR, SEVERAL = range(5)
-_AFTER_A_HIT = {
+AFTER_A_HIT = {
     NEVER: (),
     NOT_YET: (ONLY_ONE, ONE_SO_FAR),
     ONLY_ONE: (),
@@ -26,39 +27,30 @@ _FINAL = (NEVER, ONLY_ONE, SEVERAL)
 
 class _State(NamedTuple):
     flags: int
-    marks: int
     settled: int  # bit s: subset s has had a flag (`any`), or a miss (`all`)
-
-
-class _Move(NamedTuple):
-    hit: bool
-    before: int
-    after: int
+    machine: Any
 
 
 class _Edge(NamedTuple):
     source: _State
     target: _State
-    flags: _Move
-    marks: _Move
+    hit: bool
     settled: int  # with the subsets that end at this guard
 
 
 class Network:
-    """One variable for each edge. Only the guards in `unknown` may have unknown cells."""
+    """One variable for each edge."""
 
     def __init__(
-        self, guards: int, unknown: Collection[int] = (), subsets: Sequence[Quantity] = ()
+        self, guards: int, subsets: Sequence[Quantity] = (), machine: Automaton | None = None
     ) -> None:
-        self._subsets = subsets
-        states = {_State(NEVER, NEVER, 0), _State(NOT_YET, NOT_YET, 0)}
-        if unknown:
-            states.add(_State(NEVER, NOT_YET, 0))
-        layers = []
+        self._subsets, self._machine = subsets, machine
+        (start,) = machine[0] if machine else [None]
+        states, layers = [_State(NEVER, 0, start), _State(NOT_YET, 0, start)], []
         for g in range(guards):
-            layers.append(list(self._edges(g, sorted(states), g in unknown, bool(unknown))))
-            states = {edge.target for edge in layers[-1]}
-        alive = {state for state in states if state.flags in _FINAL and state.marks in _FINAL}
+            layers.append(list(self._edges(g, states)))
+            states = list(dict.fromkeys(edge.target for edge in layers[-1]))
+        alive = {state for state in states if state.flags in _FINAL}
         for layer in reversed(layers):
             layer[:] = [edge for edge in layer if edge.target in alive]
             alive = {edge.source for edge in layer}
@@ -68,21 +60,17 @@ class Network:
             self.layers.append(list(enumerate(layer, self.size)))
             self.size += len(layer)
 
-    def _edges(
-        self, g: int, states: Sequence[_State], unknown: bool, track_marks: bool
-    ) -> Iterator[_Edge]:
+    def _edges(self, g: int, states: Sequence[_State]) -> Iterator[_Edge]:
         settles = {True: 0, False: 0}
         ending = 0
         for s, (kind, mask) in enumerate(self._subsets):
             settles[kind == "any"] |= (mask >> g & 1) << s
             ending |= (mask.bit_length() == g + 1) << s
-        cells = [(False, False), (True, True)] + ([(False, True)] if unknown else [])
-        for state, (flag, mark) in product(states, cells):
-            settled = state.settled | settles[flag]
-            for flags, marks in product(_moves(state.flags, flag), _moves(state.marks, mark)):
-                if track_marks or flags == marks:
-                    target = _State(flags.after, marks.after, settled & ~ending)
-                    yield _Edge(state, target, flags, marks, settled)
+        for state, hit in product(states, (False, True)):
+            settled, cell = state.settled | settles[hit], IS_FLAG if hit else IS_CLEAR
+            machine = self._machine and self._machine[g][state.machine][cell]
+            for flags in AFTER_A_HIT[state.flags] if hit else [state.flags]:
+                yield _Edge(state, _State(flags, settled & ~ending, machine), hit, settled)
 
     def starts(self) -> list[int]:
         """The first guard's edges, whose flows sum to the number of items."""
@@ -98,20 +86,20 @@ class Network:
                 meeting[edge.source][1].append(index)
             yield from meeting.values()
 
-    def counting(self, quantity: Quantity, *, high: bool = False) -> list[int]:
-        """The edges whose flows sum to one end of a quantity."""
+    def counting(self, quantity: Quantity) -> list[int]:
+        """The edges whose flows sum to a quantity."""
         kind, of = quantity
         if kind in SUBSETS:
             s, layer = self._subsets.index(quantity), self.layers[of.bit_length() - 1]
             return [index for index, edge in layer if edge.settled >> s & 1 == (kind == "any")]
-        return [
-            index
-            for index, (_, _, flags, marks, _) in self.layers[of]
-            if (_edge_counts(kind, marks, flags) if high else _edge_counts(kind, flags, marks))
-        ]
+        return [index for index, edge in self.layers[of] if _edge_counts(kind, edge)]
+
+    def accepting(self) -> list[int]:
+        """The edges whose flows sum to the items that the machine accepts."""
+        return [index for index, edge in self.layers[-1] if edge.target.machine]
 
     def patterns(self, flow: Sequence[int]) -> Patterns:
-        """A table with this flow, for a network without unknown cells."""
+        """A table with this flow."""
         groups: dict[_State, list[tuple[int, int]]] = defaultdict(list)
         for index, edge in self.layers[0]:
             groups[edge.source].append((0, flow[index]))
@@ -124,7 +112,7 @@ class Network:
                     if count > wanted:
                         groups[edge.source].append((mask, count - wanted))
                     taken = min(count, wanted)
-                    moved[edge.target].append((mask | edge.flags.hit << g, taken))
+                    moved[edge.target].append((mask | edge.hit << g, taken))
                     wanted -= taken
             groups = moved
         table: Counter[int] = Counter()
@@ -134,22 +122,18 @@ class Network:
         return dict(+table)
 
 
-def _moves(state: int, hit: bool) -> list[_Move]:
-    return [_Move(hit, state, after) for after in (_AFTER_A_HIT[state] if hit else (state,))]
-
-
-def _edge_counts(kind: str, own: _Move, rivals: _Move) -> bool:
-    """For a low end `own` follows the flags and `rivals` the marks; for a high end, the reverse."""
+def _edge_counts(kind: str, edge: _Edge) -> bool:
+    before, after = edge.source.flags, edge.target.flags
     match kind:
         case "union":
-            return own.before != NEVER
+            return before != NEVER
         case "flagged":
-            return own.hit
+            return edge.hit
         case "leave_one_out":
-            return own.before != NEVER and not (own.hit and own.after == ONLY_ONE)
+            return before != NEVER and not (edge.hit and after == ONLY_ONE)
         case "prefix_union":
-            return own.after not in _UNTOUCHED
+            return after not in _UNTOUCHED
         case "exclusive":
-            return own.hit and (rivals.before == NEVER or (rivals.hit and rivals.after == ONLY_ONE))
+            return edge.hit and after == ONLY_ONE
         case _:
-            return own.hit and rivals.before in _UNTOUCHED
+            return edge.hit and before == NOT_YET

@@ -1,7 +1,6 @@
 """Feasibility and tight ranges for counts known within ranges, as in a printed table."""
 
 from collections.abc import Iterable, Sequence
-from functools import partial
 from itertools import accumulate
 from typing import TYPE_CHECKING
 
@@ -73,12 +72,10 @@ class Tables:
 
     def accepted(self, machine: "Automaton") -> Range:
         """The tight range of the items that a rule's machine accepts."""
-        from mjgd.derivation.solver.product import accepted_items
+        from mjgd.derivation.solver.search import accepted
 
         _require_few_guards(self._stated)
-        facts = [Fact(quantity, ends.low, ends.high) for quantity, ends in self._stated.items()]
-        end = partial(accepted_items, self._items, facts, machine, self._budget, printed=True)
-        return Range(end(most=False), end(most=True))
+        return accepted(self._items, self._stated, machine, self._budget)
 
     def least_gain(self, counts: StaticCounts) -> int:
         """The fewest items that the stack can flag beyond its best guard, given `counts()`."""

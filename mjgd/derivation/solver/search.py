@@ -1,10 +1,10 @@
 """Search by integer program over the tables that agree with some facts."""
 
 from collections.abc import Sequence
-from itertools import product
 
 import numpy as np
 
+from mjgd.derivation.rules.diagram import Automaton
 from mjgd.derivation.solver.budget import Budget, OutOfTime, require_solvable
 from mjgd.derivation.solver.cells import PatternModel
 from mjgd.derivation.solver.facts import (
@@ -24,36 +24,15 @@ from mjgd.model.ranges import Range
 
 
 class Search:
-    """Tables in which each count lies within its range in `stated`.
+    """Tables of flags and clears in which each count lies within its range in `stated`."""
 
-    With `unknown_cells`, they are the tables whose unknown cells give exactly that range.
-    """
-
-    def __init__(
-        self, items: int, guards: int, stated: Ends, budget: Budget, *, unknown_cells: bool = False
-    ) -> None:
-        require_solvable(items)
+    def __init__(self, items: int, guards: int, stated: Ends, budget: Budget) -> None:
         self._items, self._guards = items, guards
-        complete = {q.of for q, ends in stated.items() if q.kind == "flagged" and ends.exact}
-        unknown = set(range(guards)) - complete if unknown_cells else set()
         subsets = [quantity for quantity in stated if quantity.kind in SUBSETS]
-        network: Network | PatternModel = Network(guards, unknown, subsets)
+        network: Network | PatternModel = Network(guards, subsets)
         if subsets and 1 << guards <= network.size:
             network = PatternModel(guards)
-        rows = [
-            Constraint(network.starts(), (), items, items),
-            *(Constraint(*j) for j in network.junctions()),
-        ]
-        for quantity, ends in stated.items():
-            if unknown_cells:
-                rows.append(Constraint(network.counting(quantity), (), ends.low, ends.low))
-                rows.append(
-                    Constraint(network.counting(quantity, high=True), (), ends.high, ends.high)
-                )
-            else:
-                rows.append(Constraint(network.counting(quantity), (), ends.low, ends.high))
-        self._network = network
-        self._program = Program(rows, network.size, items, budget)
+        self._network, self._program = network, _program(network, items, stated, budget)
 
     def feasible(self) -> bool:
         return self._program.any_solution() is not None
@@ -63,7 +42,7 @@ class Search:
         return None if flow is None else self._network.patterns(flow.tolist())
 
     def least(self, plus: Quantity | None, minus: Quantity | None = None) -> int:
-        """The least value of one count less another, for tables without unknown cells."""
+        """The least value of one count less another."""
         cost = np.zeros(self._network.size, dtype=np.int64)
         for quantity, sign in ((plus, 1), (minus, -1)):
             if quantity is not None:
@@ -75,14 +54,10 @@ class Search:
         quantities = static_quantities(self._guards)
         ranges = [range_of(outer, quantity) for quantity in quantities]
         # Every end as a minimum: each low, then its high negated. The union's come first.
-        sides = list(product(quantities, (False, True)))
-        edges = [self._network.counting(quantity, high=high) for quantity, high in sides]
-        ends = [
-            Constraint((), e) if high else Constraint(e)
-            for e, (_, high) in zip(edges, sides, strict=True)
-        ]
+        edges = map(self._network.counting, quantities)
+        ends = [end for own in edges for end in (Constraint(own), Constraint((), own))]
         floors = np.array([end for r in ranges for end in (r.low, -r.high)], dtype=np.int64)
-        kinds = [(quantity.kind, high) for quantity, high in sides]
+        kinds = [(quantity.kind, high) for quantity in quantities for high in (False, True)]
         try:
             self._raise_floors(ends, floors, kinds)
             finished = True
@@ -128,3 +103,21 @@ class Search:
                 floors[end] = reached[end]
         if np.any(reached < floors):
             raise SolverError("the solver found a table beyond a bound that it had proved")
+
+
+def accepted(items: int, stated: Ends, machine: Automaton, budget: Budget) -> Range:
+    """The range of the items that a rule's machine accepts, over the tables of a `Search`."""
+    network = Network(len(machine), [q for q in stated if q.kind in SUBSETS], machine)
+    program, cost = _program(network, items, stated, budget), np.zeros(network.size, np.int64)
+    cost[network.accepting()] = 1
+    return Range(*(int(cost @ program.minimise(sign * cost)) for sign in (1, -1)))
+
+
+def _program(network: Network | PatternModel, items: int, stated: Ends, budget: Budget) -> Program:
+    require_solvable(items)
+    rows = [
+        Constraint(network.starts(), (), items, items),
+        *(Constraint(*junction) for junction in network.junctions()),
+        *(Constraint(network.counting(q), (), ends.low, ends.high) for q, ends in stated.items()),
+    ]
+    return Program(rows, network.size, items, budget)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import TYPE_CHECKING
 
 from mjgd.derivation.solver.budget import Budget, OutOfTime, current_budget
 from mjgd.derivation.solver.facts import UNION, Fact, Quantity, enough_items
@@ -11,9 +10,6 @@ from mjgd.derivation.solver.minimal import minimal_clash
 from mjgd.derivation.solver.printed import Tables
 from mjgd.model.counts import StaticClaims, StaticCounts
 from mjgd.model.ranges import Range
-
-if TYPE_CHECKING:
-    from mjgd.derivation.solver.search import Search
 
 _CLAIMED = ("flagged", "leave_one_out", "prefix_union")
 # Small strata often repeat one another.
@@ -60,7 +56,9 @@ def tighten(claims: StaticClaims) -> StaticCounts:
     if _fillings_suffice(facts):
         counts, tight = filled.counts()
     else:
-        counts, tight = _search(claims.items, guards, facts, budget).tighten(filled.outer())
+        from mjgd.derivation.solver.kept_guards import tighten_kept
+
+        counts, tight = tighten_kept(guards, facts, range(guards), filled.outer(), budget)
     if not tight:
         raise OutOfTime(budget)
     return counts
@@ -95,11 +93,6 @@ def _possible(items: int, guards: int, facts: Sequence[Fact], budget: Budget) ->
     filled = Tables(items, guards, facts, budget)
     if filled.plainly_impossible or _fillings_suffice(facts):
         return filled.feasible()
-    return _search(min(items, enough_items(facts)), guards, facts, budget).feasible()
+    from mjgd.derivation.solver.cell_flow import is_feasible
 
-
-def _search(items: int, guards: int, facts: Sequence[Fact], budget: Budget) -> "Search":
-    from mjgd.derivation.solver.search import Search
-
-    stated = {fact.quantity: Range(fact.low, fact.high) for fact in facts}
-    return Search(items, guards, stated, budget, unknown_cells=True)
+    return is_feasible(min(items, enough_items(facts)), guards, facts, budget)

@@ -218,6 +218,6 @@ def test_the_common_cases_never_load_the_solver():
         "import sys; from mjgd.api.bounds import bounds\n"
         "bounds(items=939, flagged={'a': '42%', 'b': '8%'}, union='45%', witness=True)\n"
         "bounds(items=9, flagged=dict(a=4, b=4, c=4), union=9, without=dict(a=7, b=7, c=7))\n"
-        "sys.exit('scipy.optimize' in sys.modules)"
+        "sys.exit('highspy' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0

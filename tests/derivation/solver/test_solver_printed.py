@@ -3,6 +3,7 @@ import subprocess
 import sys
 from types import SimpleNamespace
 
+import highspy
 import numpy as np
 import pytest
 
@@ -17,6 +18,7 @@ from mjgd.model.errors import SolverError
 from mjgd.model.ranges import Range
 from tests.enumeration import all_ends, all_tables, ends_of, holds, hull, table_ends
 
+STATUS = highspy.HighsModelStatus
 SIZES = [(3, 1), (6, 2), (5, 3), (3, 4)]
 
 
@@ -163,24 +165,24 @@ def test_a_table_that_needs_half_an_item_is_impossible():
     assert not Tables(5, 3, facts, Budget()).feasible()
 
 
-@pytest.mark.parametrize("status", [0, 4])
+@pytest.mark.parametrize("status", [STATUS.kOptimal, STATUS.kSolveError])
 def test_a_solution_that_does_not_hold_is_a_fault_and_no_verdict(monkeypatch, status):
-    def wrong(cost, **_):
-        return SimpleNamespace(status=status, x=np.ones(len(cost)), fun=0.0, message="made up")
+    def wrong(program, cost, *_, **__):
+        return SimpleNamespace(status=status, x=np.ones(len(cost)), cost=0.0)
 
-    monkeypatch.setattr(highs, "milp", wrong)
+    monkeypatch.setattr(highs.Program, "_run", wrong)
     with pytest.raises(SolverError, match="holds in integers"):
         Search(9, 2, marginals([3, 4]), Budget()).feasible()
 
 
 def test_one_run_that_says_infeasible_is_not_believed(monkeypatch):
-    real, runs = highs.milp, []
+    real, runs = highs.Program._run, []
 
-    def first_wrong(cost, **options):
-        runs.append(cost)
-        return SimpleNamespace(status=2) if len(runs) == 1 else real(cost, **options)
+    def first_wrong(*given, **options):
+        runs.append(given)
+        return real(*given, **options) if runs[1:] else SimpleNamespace(status=STATUS.kInfeasible)
 
-    monkeypatch.setattr(highs, "milp", first_wrong)
+    monkeypatch.setattr(highs.Program, "_run", first_wrong)
     assert Search(9, 2, marginals([3, 4]), Budget()).feasible()
 
 

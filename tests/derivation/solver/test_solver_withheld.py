@@ -4,9 +4,8 @@ from collections import defaultdict
 import pytest
 
 from mjgd.derivation.solver.budget import Budget
-from mjgd.derivation.solver.facts import Quantity
-from mjgd.derivation.solver.search import Search
-from mjgd.derivation.solver.withheld import clash, tighten
+from mjgd.derivation.solver.kept_guards import tighten_kept
+from mjgd.derivation.solver.withheld import clash, facts_of, tighten
 from mjgd.model.counts import StaticCounts
 from mjgd.model.errors import LimitError
 from mjgd.model.ranges import Range
@@ -70,10 +69,16 @@ def test_the_closed_form_for_a_full_report_agrees_with_the_flow():
         weights = [rng.uniform(1, 5), rng.random(), rng.random()]
         rows = [tuple(rng.choices(WITH_UNKNOWN, weights, k=guards)) for _ in range(items)]
         stated = reported(table_ends(rows, guards))
-        said = {Quantity(*name): Range(*ends) for name, ends in stated.items()}
+        claims = claims_of(items, guards, stated)
         anything = StaticCounts(items, Range(0, items), *[(Range(0, items),) * guards] * 5)
-        solved = Search(items, guards, said, Budget(), unknown_cells=True).tighten(anything)
-        assert solved == (tighten(claims_of(items, guards, stated)), True)
+        facts = facts_of(claims)
+        solved = tighten_kept(guards, facts, range(guards), anything, Budget())
+        assert solved == (tighten(claims), True)
+        # The union is the last prefix too. Without it, the flow keeps the marks for every end.
+        kept = sorted(rng.sample(range(guards), guards - 2))
+        fewer = StaticCounts(items, Range(0, items), *[(Range(0, items),) * len(kept)] * 5)
+        full, implied = (tighten_kept(guards, f, kept, fewer, Budget()) for f in (facts, facts[1:]))
+        assert full == implied
 
 
 def test_each_end_is_possible_and_no_table_is():
