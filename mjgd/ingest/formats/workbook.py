@@ -3,7 +3,7 @@
 import io
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import islice
+from itertools import islice, repeat
 from typing import Any
 from zipfile import ZipFile
 
@@ -11,11 +11,10 @@ from python_calamine import CalamineError, CalamineWorkbook
 
 from mjgd.ingest.formats.content import Content
 from mjgd.ingest.formats.grid import SAMPLE_ROWS, Grid, Line, find_header
-from mjgd.ingest.formats.sheet_size import require_room
-from mjgd.ingest.nested import as_text
+from mjgd.ingest.formats.sheet_size import compacted
+from mjgd.ingest.nested import as_texts
 from mjgd.ingest.values import find_field, quoted, some_quoted
 from mjgd.model.errors import InputError
-from mjgd.model.limits import Limits
 from mjgd.model.names import did_you_mean
 from mjgd.model.source import Source
 
@@ -26,19 +25,18 @@ class Workbook(Grid):
     def __init__(
         self, content: Content, source: Source, wanted: Sequence[str], notes: list[str]
     ) -> None:
-        data = content.whole()
+        data, numbers = content.whole(), dict[int, int]()
         if data.startswith(b"PK"):
-            require_room(data, Limits.in_force(), content.name)
+            data, numbers = compacted(data, content.limits, content.name)
         sample = SAMPLE_ROWS + (source.header_row or 0)
         with _opened(data, content.name) as book:
             names = _chosen(book.sheet_names, source.sheet, content.name)
-        sheets = {
-            name: _lines(data, name, content.name, sample if names[1:] else None) for name in names
-        }
+        sheets = {n: _rows(data, n, content.name, sample if names[1:] else None) for n in names}
+        samples = {n: list(islice(_numbered(rows, numbers), sample)) for n, rows in sheets.items()}
         headers = {
             name: found
-            for name, lines in sheets.items()
-            if (found := find_header(lines[:sample], wanted, source.header_row))
+            for name, lines in samples.items()
+            if (found := find_header(lines, wanted, source.header_row))
         }
         if not headers:
             raise InputError("the sheet is empty", place=content.name, fix="Choose a `sheet`.")
@@ -53,12 +51,23 @@ class Workbook(Grid):
             raise InputError("several sheets could hold the results", place=content.name, fix=fix)
         if len(headers) > 1:
             notes.append(f"{content.name}: read only the sheet {quoted(best[0])} (see `sheet`).")
-        self._lines = _lines(data, best[0], content.name) if names[1:] else sheets[best[0]]
+        self._rows = _rows(data, best[0], content.name) if names[1:] else sheets[best[0]]
+        self._numbers = numbers
         super().__init__(f"{content.name}, sheet {quoted(best[0])}", headers[best[0]][1], notes)
-        self.note_titles(self._lines[:sample])
+        self.note_titles(samples[best[0]])
 
     def lines(self) -> Iterator[Line]:
-        return iter(self._lines[self.header_line :])
+        return islice(_numbered(self._rows, self._numbers), self.header_line, None)
+
+
+def _numbered(rows: list[list[str]], numbers: dict[int, int]) -> Iterator[Line]:
+    """Each row under its old number, with the empty ones that `compacted` took out."""
+    number = 0
+    for new, row in enumerate(rows, 1):
+        last, number = number, numbers.get(new, number + 1)
+        if number > last + 1:
+            yield from zip(range(last + 1, number), repeat([""] * len(row)))
+        yield number, row
 
 
 def _chosen(names: list[str], sheet: str | None, place: str) -> list[str]:
@@ -86,19 +95,20 @@ def _opened(data: bytes, place: str) -> Iterator[CalamineWorkbook]:
         raise InputError(problem, place=place, fix=fix) from None
 
 
-def _lines(data: bytes, sheet: str, place: str, most: int | None = None) -> list[Line]:
+def _rows(data: bytes, sheet: str, place: str, most: int | None = None) -> list[list[str]]:
     with _opened(data, place) as book:
+        cells = book.get_sheet_by_name(sheet, load_merged_cells=False)
         try:
-            rows = book.get_sheet_by_name(sheet).to_python(skip_empty_area=False, nrows=most)
+            rows = cells.to_python(skip_empty_area=False, nrows=most)
         except OverflowError:
             if not data.startswith(b"PK"):
                 raise
             # A duration is too long for Python. Without its format, that row's are plain numbers.
             with _opened(_without_styles(data), place) as bare:
-                formatted = book.get_sheet_by_name(sheet).iter_rows()
-                plain = islice(bare.get_sheet_by_name(sheet).iter_rows(), most)
-                rows = [_next_or(formatted, row) for row in plain]
-    return [(number, list(map(as_text, row))) for number, row in enumerate(rows, 1)]
+                plain = bare.get_sheet_by_name(sheet, load_merged_cells=False).iter_rows()
+                formatted = cells.iter_rows()
+                rows = [_next_or(formatted, row) for row in islice(plain, most)]
+    return [list(as_texts(row)) for row in rows]
 
 
 def _next_or(rows: Iterator[list[Any]], plain: list[Any]) -> list[Any]:

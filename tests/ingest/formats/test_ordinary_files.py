@@ -3,14 +3,16 @@
 import csv
 import gzip
 import io
+from pathlib import Path
 
 import openpyxl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mjgd.ingest.formats import content
+from mjgd.ingest.formats import content, sheet_size
 from mjgd.ingest.formats.detect import open_file
+from mjgd.model.limits import Limits
 from mjgd.model.source import Source
 
 CLEAN = "id,note,label,a,b\n007,café,harmful,1,0.75\n7,x,benign,0,0.25\n08,y,harmful,,0.5\n"
@@ -113,6 +115,25 @@ def test_workbooks(folder):
     assert folder.rows({**source, "sheet": 2}) == EXPECTED
     assert "Did you mean 'First run'" in folder.error({**source, "sheet": "Frist run"})
     assert "sheet 'First run', row 5" in folder.error({**source, "sheet": 2, "flag": True})
+
+
+@pytest.mark.parametrize("few", [0, 2**40])
+def test_a_sheet_reads_the_same_with_its_empty_rows_and_columns_closed_up(folder, monkeypatch, few):
+    monkeypatch.setattr(sheet_size, "_FEW_CELLS", few)
+    book = openpyxl.Workbook()
+    cells = {"C4": "id", "H4": "a", "AB4": "b", "C5": "x", "H5": 1, "AB5": 0, "AZ5": '<c r="A9">'}
+    for address, value in (cells | {"C40": "y", "H40": 0, "AB40": 7, "ZZ900": " "}).items():
+        book.active[address] = value
+    book.active["B20"].number_format = "0.00"
+    book.create_sheet("notes")["A30"] = "made up"
+    book.save("r.xlsx")
+    source = {"files": "r.xlsx", "id": "id", "guards": "a"}
+    tensors = folder.read(source | {"header_row": 4})
+    assert folder.of(tensors) == ["x unlabelled flag", "y unlabelled clear"]
+    assert "skipped 894 blank rows" in str(tensors.notes)
+    assert "row 40: the verdict '7'" in folder.error(source | {"guards": "b"})
+    data = Path("r.xlsx").read_bytes()
+    assert bool(sheet_size.compacted(data, Limits(), "")[1]) == (not few)
 
 
 CELL = st.text('01a",;\n\r é', max_size=4).map(lambda text: f"x{text}x")
