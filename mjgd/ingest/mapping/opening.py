@@ -16,6 +16,7 @@ from mjgd.ingest.fields import (
 )
 from mjgd.ingest.mapping.presets import open_logs, with_positional_ids, with_preset
 from mjgd.ingest.mapping.source_rows import Input, OpenedFile
+from mjgd.ingest.mapping.stored_recipes import with_bedrock_failures
 from mjgd.ingest.paths import FoundFile, locate
 from mjgd.ingest.stored_reading import items_before
 from mjgd.model.errors import InputError
@@ -43,7 +44,7 @@ def open_source(stated: Source, inputs: Sequence[Input], place: str) -> OpenSour
         source = with_positional_ids(stated, logs) if items_before("1.1") else stated
         source, inputs = with_preset(source, logs, notes), logs
     else:
-        require_consistent(source := stated, place)
+        require_consistent(source := with_bedrock_failures(stated), place)
     return OpenSource(stated, _with_defaults(source, inputs), inputs, notes)
 
 
