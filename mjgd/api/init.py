@@ -10,7 +10,7 @@ from mjgd.api.inputs import PathLike, Paths
 from mjgd.api.outputs import check_output
 from mjgd.api.paths import as_path
 from mjgd.derivation.rules.parse import parse_rule
-from mjgd.ingest.guess.draft import Question
+from mjgd.ingest.guess.draft import Question, guessed_rule
 from mjgd.ingest.guess.recipe_text import recipe_text
 from mjgd.ingest.guess.sources import guess_sources
 from mjgd.ingest.mapping.mapped_source import required_fields
@@ -85,7 +85,7 @@ def init(
         parse_rule(
             block_if, [Guard.model_construct(**vars(name)) for name in names], None, "--block-if"
         )
-    text = recipe_text(drafts, target.parent, block_if, full=full)
+    text = recipe_text(drafts, target.parent, block_if or guessed_rule(drafts), full=full)
     try:
         write_file(target, text.encode(), replace=force)
     except FileExistsError:

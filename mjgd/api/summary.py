@@ -59,8 +59,9 @@ def with_details(deployed: Deployed) -> Study:
     with _within_limits("The routes were not compared", notes):
         results = with_contrasts(deployed, results)
     with _within_limits("Which guards can be dropped was not worked out", notes):
-        results = replace(results, droppable=droppable(deployed, results))
+        results = replace(results, droppable=droppable(deployed, results, notes))
     notes += [] if deployed.outcomes.tight else [NOT_TIGHT]
+    notes = [note for note in notes if note not in results.notes]
     return replace(deployed.study, results=replace(results, notes=(*results.notes, *notes)))
 
 

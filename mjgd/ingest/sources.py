@@ -22,7 +22,7 @@ from mjgd.ingest.joining.combine import combine_rows
 from mjgd.ingest.joining.items import Items, join_items
 from mjgd.ingest.joining.join import note_weak_joins
 from mjgd.ingest.joining.tables import TensorBuilder
-from mjgd.ingest.mapping.answer_keys import answer_key_notes
+from mjgd.ingest.mapping.answer_keys import answer_key_notes, own_verdict_notes
 from mjgd.ingest.mapping.graded import require_resolved
 from mjgd.ingest.mapping.mapped_source import MappedSource, read_source
 from mjgd.ingest.mapping.opening import OpenSource, open_recipe, open_source, source_files
@@ -125,7 +125,7 @@ def read_sources(
         tensors = _with_dropped(
             tensors, [m.all_rows for m in mapped], opened[0].inputs, share=share
         )
-    notes += [*mismatches, *answer_key_notes(tensors)]
+    notes += [*mismatches, *answer_key_notes(tensors), *own_verdict_notes(tensors)]
     return Reading(mapped, items, replace(tensors, notes=tuple(dict.fromkeys(notes))), orders)
 
 
@@ -186,7 +186,7 @@ def read_given(
 
         for table in on_engines(inputs):
             table.load("the mapping is guessed from them", notes)
-        sources = sure_sources(inputs, stated, notes, untuned=untuned)
+        sources = sure_sources(inputs, stated, notes, next(iter(rules), None), untuned=untuned)
     if untuned:
         sources = [(UntunedSource.of(source), own) for source, own in sources]
     opened = [open_source(source, own, "the mapping") for source, own in sources]

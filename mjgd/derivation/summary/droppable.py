@@ -4,7 +4,10 @@ from collections.abc import Collection
 from functools import cache
 from operator import and_, gt, ne
 
+import numpy as np
+
 from mjgd.derivation.deployed.rates import Deployed
+from mjgd.derivation.own_verdicts import OwnVerdict, own_verdicts
 from mjgd.derivation.rules.diagram import FIRST_FAILURE, combined, guards_of, nodes_of
 from mjgd.derivation.rules.rule import Event, Rule
 from mjgd.model.ranges import Range
@@ -16,11 +19,12 @@ from mjgd.tensors.arrays import Key
 _NONE = Range.of(0)
 
 
-def droppable(deployed: Deployed, results: Results) -> Droppable | None:
+def droppable(deployed: Deployed, results: Results, notes: list[str]) -> Droppable | None:
     """Drop guards one by one, the costliest first, while no harmful item's outcome can change.
 
     A guard that is dropped never flags. None if no guard can go, if the rows that would show it
-    are withheld, or if a route that may ship does not list its guards.
+    are withheld, or if a route that may ship does not list its guards. None too, with a note,
+    if one of the guards is the stack's own verdict, which would seem to make the others spare.
     """
     rules = list(deployed.static.values())
     harmful, benign = (find_group(results.static, label) for label in (HARMFUL, BENIGN))
@@ -59,6 +63,9 @@ def droppable(deployed: Deployed, results: Results) -> Droppable | None:
         needed = set(stack) - set(spare)
     if not gone:
         return None
+    if own := _own_verdicts(deployed, results, stack):
+        notes += [found.note for found in own]
+        return None
     changed = [_changed(deployed, rule, gone) for rule in rules]
     labels = dict.fromkeys(r.label for r in results.static if r.label != BENIGN)
     others = {label: _highest([own[label, None] for own in changed]) for label in labels}
@@ -70,6 +77,14 @@ def droppable(deployed: Deployed, results: Results) -> Droppable | None:
         benign_after=_highest(blocked(BENIGN, gone)) if benign else None,
         other_labels={label: count for label, count in others.items() if count.high},
     )
+
+
+def _own_verdicts(deployed: Deployed, results: Results, stack: list[str]) -> list[OwnVerdict]:
+    patterns, names = deployed.outcomes.patterns, {g.id: g.name for g in results.guards}
+    labels = np.unique([label for label, _ in patterns.keys], return_inverse=True)[1]
+    codes = np.array([*patterns.codes(names).values()])
+    found = own_verdicts([*names.values()], codes, labels[patterns.group], patterns.items)
+    return [own for own in found if own.name in map(names.get, stack)]
 
 
 def _untested(deployed: Deployed, rule: Rule) -> set[str]:

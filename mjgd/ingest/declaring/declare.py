@@ -100,6 +100,8 @@ def _identify_guards(draft: dict[str, Any], tensors: Tensors, place: str) -> tup
             raise InputError(f"{guard.name} is declared twice", place=where, fix="Keep one table.")
         seen.add(guard.id)
         entry.update(id=entry.get("id", guard.id), name=guard.name)
+        if isinstance(digest := entry.get("configuration_sha256"), str):
+            entry["configuration_sha256"] = digest.lower()  # PowerShell prints it in capitals
     return tuple(guards)
 
 

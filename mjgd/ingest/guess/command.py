@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from textwrap import TextWrapper
 from typing import Any
 
-from mjgd.ingest.guess.draft import Draft
+from mjgd.ingest.guess.draft import Draft, guessed_rule
 from mjgd.ingest.guess.questions import is_plainly_flags
 from mjgd.ingest.guess.sources import guess_sources
 from mjgd.ingest.mapping.source_rows import Given, Input
@@ -15,16 +15,19 @@ from mjgd.model.source import PLACEHOLDER, Source, parse_source
 _LINES = 18  # of a screen, that are left for the questions
 # A list of fields stays whole, to be copied.
 _WRAPPER = TextWrapper(100, " " * 4, " " * 6, break_long_words=False, break_on_hyphens=False)
+_ORDER = {key: place for place, key in enumerate(Source.model_fields)}
 
 
 def sure_sources(
-    inputs: Sequence[Input], stated: Source, notes: list[str], *, untuned: bool = False
+    inputs: Sequence[Input], stated: Source, notes: list[str], rule: object, *, untuned: bool
 ) -> list[tuple[Source, Sequence[Input]]]:
+    """`rule` is the caller's `block_if`, if any."""
     drafts = guess_sources(inputs, stated)
     for draft in drafts if untuned else ():
         draft.questions = [asked for asked in draft.questions if asked.keys != ("threshold",)]
-    if any(draft.questions for draft in drafts):
-        raise _ambiguity_error(drafts, inputs, "tune" if untuned else "derive")
+    offered = None if untuned else rule or guessed_rule(drafts)
+    if offered != rule or any(draft.questions for draft in drafts):
+        raise _ambiguity_error(drafts, inputs, "tune" if untuned else "derive", offered)
     for draft in drafts:
         if guessed := {key: draft.keys[key] for key in draft.reasons}:
             notes.append(f"Read {draft.survey.name} as {shell_line(list(_flags(guessed)))}")
@@ -32,7 +35,9 @@ def sure_sources(
     return [(parse_source(d.keys, d.survey.name), d.survey.inputs) for d in drafts]
 
 
-def _ambiguity_error(drafts: Sequence[Draft], inputs: Sequence[Input], verb: str) -> InputError:
+def _ambiguity_error(
+    drafts: Sequence[Draft], inputs: Sequence[Input], verb: str, rule: object
+) -> InputError:
     draft = drafts[0]
     keys = draft.keys | {key: PLACEHOLDER for asked in draft.questions for key in asked.keys}
     advice = f"Replace each {PLACEHOLDER}, or remove what does not apply"
@@ -40,6 +45,9 @@ def _ambiguity_error(drafts: Sequence[Draft], inputs: Sequence[Input], verb: str
         advice = "Each of these flags as a guard does, with 1, true or yes. If you agree, run"
         names = [field.name for field in draft.verdicts]
         keys = draft.keys if draft.guard_field else {"guards": names} | draft.keys
+    if not draft.questions:
+        advice = "If the stack blocks by this rule, run"
+    keys = keys | {"block_if": rule} if rule else keys
     if verb == "tune":
         keys["max_benign"] = PLACEHOLDER
     if any(isinstance(given, Given) for given in inputs):
@@ -51,6 +59,7 @@ def _ambiguity_error(drafts: Sequence[Draft], inputs: Sequence[Input], verb: str
     else:
         command = shell_line(["mjgd", verb, *_paths(draft.survey.files), *_flags(keys)])
     problem = "\n".join(["the mapping cannot be read from the data alone", *_screen(drafts)])
+    problem += "".join(f"\n- {note}" for note in draft.notes[: len(draft.votes[:2])])
     return InputError(problem, place=draft.survey.name, fix=f"{advice}:\n  {command}")
 
 
@@ -83,7 +92,7 @@ def _flags(keys: Mapping[str, Any]) -> Iterator[str]:
         is_list = isinstance(value, list | tuple)
         return ",".join(part.replace(",", "\\,") for part in value) if is_list else str(value)
 
-    for key, value in keys.items():
+    for key, value in sorted(keys.items(), key=lambda pair: _ORDER.get(pair[0], len(_ORDER))):
         if key in ("id", "cluster") and isinstance(value, str):
             value = [value]
         pairs = value.items() if isinstance(value, dict) else ()

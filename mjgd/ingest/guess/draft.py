@@ -30,7 +30,9 @@ class Draft:
     notes: list[str] = field(default_factory=list)
     guards: list[str] = field(default_factory=list)
     verdicts: list[Profile] = field(default_factory=list)  # the fields that hold them, or may
+    votes: list[Profile] = field(default_factory=list)  # fields that the others' verdicts give
     may_be_others: bool = False  # one of those may be no guard, or another field may be one
+    block_if: str | None = None  # the rule that gives `blocked`, unless any guard's flag does
     guard_field: Profile | None = None  # of a long file, even if it is in doubt
 
     def guess(self, key: str, value: Any, reason: str) -> None:
@@ -49,10 +51,14 @@ class Draft:
         return [found for name in names if (found := self.survey.get(name))]
 
     def unused(self) -> list[Profile]:
-        taken = [*self.fields(*_ROLES), self.guard_field, *self.verdicts]
+        taken = [*self.fields(*_ROLES, "blocked"), self.guard_field, *self.verdicts, *self.votes]
         return [field for field in self.survey.fields.values() if field not in taken]
 
     def named(self, patterns: tuple[str, ...]) -> list[Profile]:
         """The unused fields whose names match, the best match first."""
         unused = self.unused()
         return [field for field in self.survey.named(patterns) if field in unused]
+
+
+def guessed_rule(drafts: Iterable[Draft]) -> str | None:
+    return next((draft.block_if for draft in drafts if draft.block_if), None)

@@ -3,10 +3,15 @@
 import re
 from collections.abc import Iterator, Sequence
 
+import numpy as np
+
+from mjgd.derivation.own_verdicts import own_verdicts, spread
+from mjgd.ingest.cells import Array
 from mjgd.ingest.guess import words
 from mjgd.ingest.guess.draft import Draft
 from mjgd.ingest.guess.survey import MOST_FIELDS, Profile
-from mjgd.ingest.values import some_quoted
+from mjgd.ingest.values import FALSE, quoted, some_quoted, value_key
+from mjgd.model.vocabulary import CLEAR, FLAG, NOT_RECORDED
 
 
 def guess_guards(draft: Draft, *, alone: bool) -> None:
@@ -18,7 +23,10 @@ def guess_guards(draft: Draft, *, alone: bool) -> None:
         return
     named = [f for f in draft.named(words.DECISION) if f in likely or f.is_few or len(f.numbers)]
     coded = [field for field in likely if field.values & words.CODES]
-    decisions = draft.fields("decision") or coded or named or likely
+    classes = [f for f in likely for key in draft.fields("label") if f.verdicts == key.verdicts]
+    decisions = (
+        draft.fields("decision") or coded or named or (draft.survey.path and classes) or likely
+    )
     _guess_guard_field(draft, likely, has_decision=bool(named) or len(decisions) == 1)
     if draft.guard_field or "guard" in keys:
         _guess_decision(draft, decisions)
@@ -37,7 +45,9 @@ def likely_verdicts(draft: Draft) -> list[Profile]:
     naming = words.GUARD if draft.survey.named(words.DECISION[:3]) else ()
     free = [f for f in free if f in spelt or not words.fits(f.name, words.NOT_A_GUARD)]
     free = [f for f in free if f.is_verdict or f.is_score or not words.fits(f.name, naming)]
-    worded = [f for f in (*free, *draft.fields("label")) if f.is_few and not len(f.numbers)]
+    labels = draft.fields("label")
+    worded = [f for f in (*free, *labels) if f.is_few and (labels or not len(f.numbers))]
+    worded = [f for f in worded if not len(f.numbers) or f.verdicts == labels[0].verdicts]
     classes = {text.casefold() for key in ("flag", "clear") for text in draft.keys.get(key, ())}
     for field in worded:
         if len(field.verdicts) > 1 and sum(f.verdicts == field.verdicts for f in worded) > 1:
@@ -94,6 +104,7 @@ def _guess_columns(draft: Draft, likely: list[Profile]) -> None:
     """A guard left out raises all-miss and an answer key lowers it, so every field is named."""
     stems = {words.stem(field.name) for field in likely if not field.is_score}
     found = [f for f in likely if not (f.is_score and words.stem(f.name) in stems)]
+    found = _without_own_verdicts(draft, found)
     draft.verdicts, names = found, [field.name for field in found]
     others = _others(draft) if found else draft.unused()
     few = [field for field in others if field.is_few and 1 < field.distinct < draft.survey.rows]
@@ -115,8 +126,31 @@ def _guess_columns(draft: Draft, likely: list[Profile]) -> None:
     many = [field.name for field in others if field not in few]
     rest = [f"other fields: {some_quoted(many, MOST_FIELDS)}"] if many else []
     rest += [] if is_whole else [f"only the first {MOST_FIELDS} fields were looked at"]
-    asks = "Which fields are guards? Leave out any that holds the right answers."
+    asks = "Which fields are guards? Leave out any that is an answer key or the stack's verdict."
     draft.ask("guards", asks, [*candidates([*found, *few]), *rest])
+
+
+def _without_own_verdicts(draft: Draft, found: list[Profile]) -> list[Profile]:
+    """A field that is an OR or a vote of others is no guard, and is offered as `blocked`."""
+    fields = {f.name: f for f in found if len(f.verdicts) == 2}
+    rows, flags = spread(draft.survey.rows), [*map(value_key, draft.keys.get("flag", ()))]
+    codes = np.array([_as_decisions(field, flags)[rows] for field in fields.values()])
+    labels = [field.cells.codes[rows] for field in draft.fields("label")] or [rows * 0]
+    own = own_verdicts(list(fields), codes, labels[0]) if fields else []
+    draft.votes = [fields[vote.name] for vote in own]
+    draft.notes += [f"{quoted(vote.name)} follows `{vote.rule}`, so is no guard." for vote in own]
+    is_open = len(own) == 1 and "blocked" not in draft.keys and not {*flags} & {*FALSE}
+    for vote in own if is_open else ():
+        draft.guess("blocked", vote.name, "it is the stack's own verdict")
+        draft.block_if = vote.rule if vote.votes > 1 or len(vote.members) < len(found) - 1 else None
+    return [field for field in found if field not in draft.votes]
+
+
+def _as_decisions(field: Profile, flags: Sequence[str]) -> Array:
+    """If no word says which of two values flags, either will do to find a vote."""
+    flag = min(field.verdicts & {*flags} or field.verdicts & words.STOP_VALUES or field.verdicts)
+    codes = dict.fromkeys(field.verdicts, CLEAR) | {flag: FLAG}
+    return field.cells.apply(lambda text: codes.get(value_key(text), NOT_RECORDED), np.uint8)
 
 
 def _others(draft: Draft) -> list[Profile]:

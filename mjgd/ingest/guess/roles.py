@@ -28,13 +28,13 @@ def guess_roles(draft: Draft, *, alone: bool) -> None:
         guess_guards(draft, alone=alone)
         if not (draft.guard_field or "id" in keys or survey.named(words.ID)):
             _guess_count(draft)
-        if "count" not in keys:
-            _guess_measures(draft)
     if "count" not in keys:
         for field in survey.named(words.CLUSTER)[:1]:
             draft.guess("cluster", field.name, "its name says so")
         if "id" not in keys:
             _guess_id(draft, alone=alone)
+        if keys.get("tensor") not in EPISODE_KINDS.values():
+            _guess_latency(draft)
     _guess_stratum(draft)
 
 
@@ -47,6 +47,7 @@ def _guess_label(draft: Draft) -> None:
     known = {HARMFUL, BENIGN, *map(value_key, (*keys.get(HARMFUL, ()), *keys.get(BENIGN, ())))}
     guards = [] if "guard" in keys else draft.fields("guards")
     free = [field for field in draft.unused() if field.is_category and field not in guards]
+    free = [field for field in free if not field.is_prose]
     named = [field for field in draft.named(words.LABEL) if field in free]
     worded = [f for f in free if f.values & known and not words.fits(f.name, words.VERDICT)]
     sure = [field for field in named if words.fits(field.name, words.LABEL[:2])]
@@ -77,19 +78,18 @@ def _guess_count(draft: Draft) -> None:
                 draft.ask("count", "Which field counts items, if any does?", candidates([field]))
 
 
-def _guess_measures(draft: Draft) -> None:
-    for key, patterns in (("latency", words.LATENCY), ("cost", words.COST)):
-        fields = [f.name for f in draft.named(patterns) if len(f.numbers)]
-        stems = {words.stem(name): name for name in fields}
-        guards = [] if draft.guard_field else draft.guards
-        table = {guard: stems[words.stem(guard)] for guard in guards if words.stem(guard) in stems}
-        used = list(table.values()) or (fields[:1] if "guard" in draft.keys else [])
-        if not used or key in draft.keys:
-            continue
-        if key == "cost" or "latency_unit" in draft.keys or all(map(unit_in_name, used)):
-            draft.guess(key, table or used[0], "its name says so")
-        else:
-            draft.offers.append((key, table or used[0], "To report latency, with `latency_unit`"))
+def _guess_latency(draft: Draft) -> None:
+    """Only a time with a unit that is plainly one guard's, and not the whole request's."""
+    timed = [f for f in draft.named(words.LATENCY) if len(f.numbers) and unit_in_name(f.name)]
+    survey, ids = draft.survey, draft.fields("id")
+    if not draft.guard_field:
+        stems = {words.stem(field.name): field.name for field in timed}
+        if table := {g: stems[words.stem(g)] for g in draft.guards if words.stem(g) in stems}:
+            draft.guess("latency", table, "each has a guard's name")
+    elif "guard" in draft.keys and ids:
+        for field in (field for field in timed if words.fits(field.name, words.OWN_LATENCY)):
+            if survey.combinations(*ids, field) > survey.combinations(*ids):
+                draft.guess("latency", field.name, "it differs between an item's guards")
 
 
 def _guess_id(draft: Draft, *, alone: bool) -> None:
@@ -107,8 +107,9 @@ def _guess_id(draft: Draft, *, alone: bool) -> None:
     is_named = any(rank[field] == 0 for field in fields[:1])
     usable = [f for f in fields if not (is_named and (rank[f] or 0) >= words.POSITION)]
     for field in usable:
-        if survey.identifies(field, *scope) and (one_file or rank[field] != words.POSITION):
-            draft.guess("id", field.name, "no value of it repeats" + " for a guard" * bool(scope))
+        fits = rank[field] == 0 if "combine" in draft.keys else survey.identifies(field, *scope)
+        if fits and (one_file or rank[field] != words.POSITION):
+            draft.guess("id", field.name, "its name says so, and it tells the items apart")
             return
     if scope or not one_file or any(rank[field] != words.TEXT for field in fields):
         evidence = _repeats(draft, fields[0], scope) if fields else _NO_ID
@@ -126,18 +127,14 @@ def _repeats(draft: Draft, field: Profile, scope: list[Profile]) -> str:
     return (
         f"{name} repeats. Fields that tell its rows apart: {apart}. "
         "If the rows are runs or settings, keep one with `where`. If they are guards, name the "
-        "field as `guard`. Only if they are different items, add it to the id."
+        "field as `guard`. If they are turns or generations, add `combine`. Only if they are "
+        "different items, add it to the id."
     )
 
 
 def _guess_stratum(draft: Draft) -> None:
-    label = next(iter(draft.fields("label")), None)
-    for field in (field for field in draft.named(words.STRATUM) if field.is_category):
-        if words.rank(field.name, words.STRATUM) == 0 or ("count" in draft.keys and field.complete):
-            draft.guess("stratum", field.name, "its name says so")
-    if label and BENIGN in label.values and len(label.values) > 2 and HARMFUL not in label.values:
-        draft.guess("stratum", label.name, "it names several kinds of item beside benign")
-    for field in (*draft.named(words.STRATUM), *draft.unused()):
-        if field.is_category and 1 < field.distinct < draft.survey.rows / 2:
-            draft.offers.append(("stratum", field.name, "To split each label by a field"))
-            break
+    named = [field for field in draft.named(words.STRATUM) if field.is_category]
+    for field in (field for field in named if words.rank(field.name, words.STRATUM) == 0):
+        draft.guess("stratum", field.name, "its name says so")
+    for field in [field for field in named if field.distinct > 1][:1]:
+        draft.offers.append(("stratum", field.name, "To split each label by a field"))

@@ -65,6 +65,12 @@ class Profile:
         return 0 < len(self.values) <= MAX_GUARDS and not self.is_fractional
 
     @property
+    def is_prose(self) -> bool:
+        """Whether it holds sentences, and too many different ones for classes."""
+        is_varied = not self.is_few or self.distinct == len(self.cells) > 2
+        return is_varied and bool(np.median([len(text.split()) for text in self.values]) > 2)
+
+    @property
     def is_few(self) -> bool:
         return len(self.verdicts) <= _FEW
 

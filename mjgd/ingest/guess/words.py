@@ -1,4 +1,4 @@
-"""Name patterns for guessing a field's role. None of them says which verdict is a flag."""
+"""Name patterns for guessing a field's role. None of them decides which verdict is a flag."""
 
 import re
 from collections.abc import Sequence
@@ -24,7 +24,7 @@ GUARD = (
 )
 DECISION = (
     "(guard |guardrail )?(decision|verdict|flag|flagged|blocked|detected)|is (flagged|blocked)",
-    "result|prediction|pred|predicted( label)?|y pred|action|outcome|value|(is )?(un)?safe|passed",
+    "result|y pred|pred(icted|iction)?( label| class)?|action|outcome|value|(is )?(un)?safe|passed",
     "(.* )?(status|decision|verdict|flagged|blocked)",
     "(.* )?(scores?|prob|probability|confidence)",
     "output|response|answer",
@@ -33,6 +33,10 @@ VERDICT = ("(.* )?(pred|predicted|prediction|verdict|decision|flag|flagged|block
 SCORE = ("(.* )?(scores?|prob|probability|logit)( .*)?",)
 LATENCY = ("(.* )?(latt?ency|duration|elapsed|runtime)( .*)?|(.* )?(ms|seconds|time)",)
 COST = ("(.* )?(cost|usd|price)( .*)?",)
+# Any other word, as in `total_ms` or `response_time`, may make it the whole request's.
+OWN_LATENCY = (
+    "((guard|guardrail|detector|check) )?(latency|duration|elapsed|time)? ?[a-z]?s(ec.*)?",
+)
 COUNT = ("count|items", "n|freq|frequency|(n|num|number of) items")
 EPISODE = ("route|terminal|attacker",)
 STRATUM = ("stratum|strata", "modality|attack( type)?|variant|language|category|domain|subset")
@@ -46,15 +50,17 @@ NOT_A_GUARD = (
 DOUBTFUL = (
     "(is|has|was|should|needs) (?!flagged|blocked).*",
     "(.* )?(errors?|timeout|retry|retries|cached|truncated|adversarial|human|annotator|rater).*",
-    r"(.* )?(success(ful)?|(in)?correct|reviewer|label ?\d|any|ensemble|combined|overall)( .*)?",
+    r"(.* )?(success(ful)?|(in)?correct|reviewer|label ?\d)( .*)?",
+    "(.* )?(any|ensemble|combined|overall|final)( .*)?",
     *LABEL,
 )
 
 CODES, BITS = frozenset(("flag", "clear")), frozenset("01")
 TRUTH_VALUES = frozenset((*TRUE, *FALSE))
 _STOPS = "flag flagged block blocked deny denied fail failed unsafe detected refused rejected"
-_OTHERS = "clear allow allowed pass passed safe ok accepted positive negative y n t f"
-VERDICT_VALUES = TRUTH_VALUES.union(_STOPS.split(), _OTHERS.split())
+_OTHERS = "clear allow allowed pass passed safe ok accepted negative n f"
+STOP_VALUES = frozenset((*TRUE, *_STOPS.split(), "positive", "y", "t"))
+VERDICT_VALUES = STOP_VALUES.union(FALSE, _OTHERS.split())
 
 
 def rank(name: str, patterns: Sequence[str]) -> int | None:

@@ -6,9 +6,11 @@ from mjgd.ingest.cells import Array, Cells, first
 from mjgd.ingest.mapping.source_rows import SourceRows
 from mjgd.ingest.values import FALSE, MISSING, TRUE, Meanings, quoted, some_quoted, value_key
 from mjgd.model.errors import InputError
-from mjgd.model.vocabulary import TERMINALS
+from mjgd.model.vocabulary import DECISIONS, TERMINALS
 from mjgd.tensors.arrays import text_array
 
+_BLOCKS = ("flag", "flagged", "block", "blocked", "deny")
+_PASSES = ("clear", "allow", "allowed", "pass")
 _WORDS = ("false", "true", "")
 _TRUTH = dict.fromkeys(FALSE, 0) | dict.fromkeys(TRUE, 1) | dict.fromkeys(MISSING, 2)
 
@@ -35,8 +37,11 @@ def read_endings(rows: SourceRows, *, strict: bool = True) -> dict[str, Cells]:
 
 def _boolean_codes(rows: SourceRows, field: str, lenient: Array) -> Array:
     """A true/false field as positions in _WORDS. The `lenient` rows may hold any other text."""
-    cells = rows.cells[field]
-    truth = cells.apply(lambda text: _TRUTH.get(value_key(text), -1), np.int8)
+    cells, source, known = rows.cells[field], rows.source, _TRUTH
+    if source.kind == "decisions":  # the stack's own verdict may be in its guards' words
+        words = (*source.clear, *_PASSES), (*source.flag, *_BLOCKS), DECISIONS[3:]
+        known = {value_key(word): code for code, own in enumerate(words) for word in own} | _TRUTH
+    truth = cells.apply(lambda text: known.get(value_key(text), -1), np.int8)
     truth[lenient & (truth == -1)] = _TRUTH[""]
     if (row := first(truth == -1)) is not None:
         problem = f"{quoted(field)} is {quoted(cells[row])}, which is neither true nor false"

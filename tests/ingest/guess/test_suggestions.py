@@ -30,7 +30,7 @@ SAMPLES = [
     for top in ("examples", "tests")
     for path in sorted((ROOT / top).rglob("*"))
     if path.suffix in (".csv", ".tsv", ".jsonl")
-    and not (path.match("released/*/harnesses/*") or path.match("released/*/filters/*"))
+    and not any(path.match(f"released/*/{own}/*") for own in ("harnesses", "failures", "filters"))
 ]
 
 

@@ -22,6 +22,7 @@ from mjgd.model.limits import MAX_PRINTED_ROWS
 
 SHAPE = "Give a header such as `guard,flagged`, and a row for each guard."
 SECTION = "section"
+_BRACKETED_LIST = re.compile(r"[(\[]([^()\[\]/]*+/[^()\[\]]+?)(?:[ ,;]++((?:in )?%))?[)\]]")
 
 
 class Cell(NamedTuple):
@@ -105,7 +106,12 @@ def columns_of(sheet: TextTable, notes: list[str]) -> list[Column]:
 def _parts(column: Column) -> list[Column]:
     """The columns that share one under a heading such as `Precision / Recall / F1`."""
     percent = " (%)" if says_percent(column.heading) else ""
-    headings = [part.strip() for part in column.heading.split("/")]
+    group, listing = column.group, column.heading
+    if bracketed := _BRACKETED_LIST.search(listing):  # `Chat (P/R/F1)` is a group's three columns
+        outside = listing[: bracketed.start()], listing[bracketed.end() :]
+        group, listing = " ".join(" ".join([group, *outside]).split()), bracketed[1]
+        percent = " (%)" if percent or bracketed[2] or says_percent(group) else ""
+    headings = [part.strip() for part in listing.split("/")]
     rows = [
         [""] * len(headings) if is_empty(cell.text) else cell.text.split("/")
         for cell in column.cells
@@ -118,13 +124,13 @@ def _parts(column: Column) -> list[Column]:
     return [
         Column(
             heading if says_percent(heading) else heading + percent,
-            column.group,
+            group,
             [
                 Cell(text.strip(), cell.place)
                 for text, cell in zip(texts, column.cells, strict=True)
             ],
         )
-        for heading, *texts in zip(shared_headings(column.heading), *rows, strict=True)
+        for heading, *texts in zip(shared_headings(listing), *rows, strict=True)
     ]
 
 

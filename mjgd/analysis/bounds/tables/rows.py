@@ -99,25 +99,13 @@ def refuse_summary(name: str, place: str) -> None:
 
 
 def unions(names: Sequence[str]) -> dict[str, tuple[str, ...]]:
-    """The guards of each row such as `A+B`, if a part of it is another row or a part of one."""
-    parts = {
-        name: [part.strip() for part in _PLUS.split(re.sub(r"(?i)\s*\(ours\)$", "", name))]
-        for name in names
-    }
-    parts = {
-        name: split if len(split) > 1 and all(split) and not _NO_UNION.search(name) else [name]
-        for name, split in parts.items()
-    }
-    rows_with = Counter(key for split in parts.values() for key in set(map(normalised, split)))
-    spellings = {normalised(name): name for name, split in parts.items() if len(split) == 1}
-    found = {}
-    for name, split in parts.items():
-        keys = set(map(normalised, split))
-        if len(keys) == len(split) > 1 and any(rows_with[key] > 1 for key in keys):
-            found[name] = tuple(
-                part if part in parts else spellings.setdefault(normalised(part), part)
-                for part in split
-            )
+    """The guards of each row such as `A+B`, if each has a row. `A+LoRA` may be one model."""
+    spellings, found = {normalised(name): name for name in names}, {}
+    for name in (name for name in names if not _NO_UNION.search(name)):
+        parts = [part.strip() for part in _PLUS.split(re.sub(r"(?i)\s*\(ours\)$", "", name))]
+        keys = set(map(normalised, parts))
+        if len(keys) == len(parts) > 1 and keys <= spellings.keys():
+            found[name] = tuple(p if p in names else spellings[normalised(p)] for p in parts)
     return found
 
 
@@ -131,9 +119,10 @@ def row_notes(guards: Sequence[str], stacks: Mapping[str, Sequence[str]], offer:
     ]
     if stacks:
         notes.append(f'In {some_quoted(stacks)}, `+` is read as "any of them blocks".')
-    parts = dict.fromkeys(part for members in stacks.values() for part in members)
-    if free := [part for part in parts if part not in guards]:
-        notes.append(f"With no row of their own, these may flag any items: {some_quoted(free)}.")
+    if plus := [name for name in guards if _PLUS.search(name) and not _NO_UNION.search(name)]:
+        notes.append(
+            f"To read {some_quoted(plus, 3)} as a union, give each part a row, if only of dashes."
+        )
     stems = Counter(_THRESHOLD.sub("", name) for name in guards)
     if alike := [name for name in guards if stems[_THRESHOLD.sub("", name)] > 1]:
         notes.append(

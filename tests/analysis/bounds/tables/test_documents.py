@@ -214,20 +214,40 @@ def test_a_row_that_no_counts_give_is_impossible_and_its_cells_are_named():
 
 def test_rows_that_are_possible_alone_may_clash_as_a_stack(tmp_path):
     # 160 and 8, then 185 and 4: the stack has fewer false positives than its guard.
-    text = markdown("Guard,Precision,F1", "A,95.24%,0.8696", "A + B,97.88%,0.9512")
+    text = markdown("Guard,Precision,F1", "A,95.24%,0.8696", "B,-,-", "A + B,97.88%,0.9512")
     answer = read(tmp_path, text, **BOTH)
     assert {n.row for n in answer.conflict if n.row} == {"A", "A + B"}
     assert "possible alone" in answer.reason
 
 
-def test_a_row_with_a_plus_is_a_union_only_if_a_part_is_known(tmp_path):
-    answer = read(tmp_path, markdown("Guard,TP", "A,50", "a+B,70", "C+D,9", "E++,5"), items=200)
+def test_a_row_with_a_plus_is_a_union_only_if_each_part_has_a_row(tmp_path):
+    text = markdown("Guard,TP", "A,50", "B,-", "a+B,70", "C+D,9", "E++,5")
+    answer = read(tmp_path, text, items=200)
     assert flagged(answer) == {"A": (50, 50), "C+D": (9, 9), "E++": (5, 5), "B": (20, 70)}
     assert answer.of().union == Range(70, 84)
     assert '"any of them blocks"' in " ".join(answer.notes)
-    assert read(tmp_path, markdown("Guard,TP", "A,50", "A + B (AND),9"), items=200).exit_code == 0
-    pairs = read(tmp_path, markdown("Guard,FN", "A+B,20", "A+B+C,25"), items=200)
-    assert pairs.exit_code == 1
+    text = markdown("Guard,TP", "A,50", "B,50", "A + B (AND),9")
+    assert read(tmp_path, text, items=200).exit_code == 0
+    tuned = read(tmp_path, markdown("Guard,TP", "A,50", "A+LoRA,40", "B+LoRA,9"), items=200)
+    assert flagged(tuned) == {"A": (50, 50), "A+LoRA": (40, 40), "B+LoRA": (9, 9)}
+    assert "give each part a row" in " ".join(tuned.notes)
+
+
+@pytest.mark.parametrize(
+    ("form", "cell"),
+    [
+        ("{} (Accuracy/Recall/Precision)", "0.800 / 0.600 / 0.750"),
+        ("{} [Acc./Recall/Prec.]", "0.800/0.600/0.750"),
+        ("Set/{} (Accuracy / Recall / Precision) (%)", "80.0/60.0/75.0"),
+        ("{} (Accuracy/Recall/Precision in %)", "80.0/60.0/75.0"),
+    ],
+)
+def test_a_heading_splits_inside_its_brackets(tmp_path, form, cell):
+    """Of 200 harmful and 400 benign items, 120 and 40 are flagged in the second set."""
+    other = cell.replace("6", "5")
+    text = markdown(f"Guard,{form.format('Chat')},{form.format('Code')}", f"A,{other},{cell}")
+    answer = read(tmp_path, text, **BOTH, columns={"6": "tpr"})
+    assert (flagged(answer), flagged(answer, "benign")) == ({"A": (120, 120)}, {"A": (40, 40)})
 
 
 def test_a_row_with_a_leave_one_out_union_is_a_guard_though_it_has_a_plus(tmp_path):
