@@ -26,7 +26,6 @@ class Draft:
     shared: frozenset[str] = frozenset()  # the fields that every source has, if there are several
     reasons: dict[str, str] = field(default_factory=dict)  # for each key that was guessed
     questions: list[Question] = field(default_factory=list)
-    offers: list[tuple[str, Any, str]] = field(default_factory=list)  # key, value, when to use it
     notes: list[str] = field(default_factory=list)
     guards: list[str] = field(default_factory=list)
     verdicts: list[Profile] = field(default_factory=list)  # the fields that hold them, or may

@@ -97,7 +97,6 @@ def _guess_decision(draft: Draft, found: list[Profile]) -> None:
     if draft.guard_field and "guard" in draft.keys:
         names = dict.fromkeys(name.strip() for name in draft.guard_field.cells.in_order())
         draft.guards = list(draft.keys.get("guards") or filter(None, names))
-        draft.offers.append(("guards", draft.guards, "To keep only some, or to change their order"))
 
 
 def _guess_columns(draft: Draft, likely: list[Profile]) -> None:

@@ -82,9 +82,6 @@ def _source(draft: Draft, folder: Path) -> Iterator[str]:
         yield from (line for text in asked.evidence for line in prose(text, "  "))
         yield from (assignment(key, PLACEHOLDER) for key in asked.keys)
     yield from (line for note in draft.notes for line in prose(note))
-    for key, value, when in draft.offers:
-        if key not in draft.keys:
-            yield from (*prose(f"{when}:"), f"# {assignment(key, value)}")
 
 
 def _relative(file: str, folder: Path) -> str:

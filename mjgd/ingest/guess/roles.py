@@ -35,7 +35,8 @@ def guess_roles(draft: Draft, *, alone: bool) -> None:
             _guess_id(draft, alone=alone)
         if keys.get("tensor") not in EPISODE_KINDS.values():
             _guess_latency(draft)
-    _guess_stratum(draft)
+    for field in (field for field in draft.named(words.STRATUM[:1]) if field.is_category):
+        draft.guess("stratum", field.name, "its name says so")
 
 
 def key_prefix(key: str) -> str:
@@ -130,11 +131,3 @@ def _repeats(draft: Draft, field: Profile, scope: list[Profile]) -> str:
         "field as `guard`. If they are turns or generations, add `combine`. Only if they are "
         "different items, add it to the id."
     )
-
-
-def _guess_stratum(draft: Draft) -> None:
-    named = [field for field in draft.named(words.STRATUM) if field.is_category]
-    for field in (field for field in named if words.rank(field.name, words.STRATUM) == 0):
-        draft.guess("stratum", field.name, "its name says so")
-    for field in [field for field in named if field.distinct > 1][:1]:
-        draft.offers.append(("stratum", field.name, "To split each label by a field"))

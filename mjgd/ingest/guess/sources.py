@@ -12,7 +12,6 @@ from mjgd.ingest.guess.survey import Profile, Survey, survey
 from mjgd.ingest.mapping.presets import label_field, open_logs, stated_keys, with_preset
 from mjgd.ingest.mapping.source_rows import Input, OpenedFile
 from mjgd.model.source import VERDICT_KEYS, Source
-from mjgd.model.vocabulary import HARMFUL
 
 
 def guess_sources(
@@ -44,7 +43,7 @@ def guess_sources(
         if len(drafts) > 1 and not (draft.verdicts or stated.guards or stated.guard):
             draft.keys = {k: v for k, v in draft.keys.items() if k not in VERDICT_KEYS}
     if not any("label" in {*d.keys, *d.keys.get("set", ())} for d in drafts):
-        drafts[0].offers.insert(0, ("set", {"label": HARMFUL}, "With no label, if all are harmful"))
+        drafts[0].notes.append("No field is a label. If all are harmful, add --set label=harmful.")
     return drafts
 
 

@@ -126,3 +126,9 @@ def test_a_recipe_takes_a_digest_in_capitals(folder):
     assert tomllib.loads(text)["guards"][0]["configuration_sha256"].isupper()
     mjgd.build(folder.write("r.toml", text), output="packet")
     assert "ab" * 32 in Path("packet/disclosure.json").read_text(encoding="utf-8")
+
+
+def test_a_list_of_guards_inside_each_item_is_read_whole(folder):
+    checks = [{"guard": "a", "verdict": "clear"}, {"guard": "b", "verdict": "flag"}]
+    folder.write("r.jsonl", table(id=[*"xy"], label=["harmful"] * 2, checks=[checks, checks[::-1]]))
+    assert pasted("derive", "r.jsonl") == [{"harmful": {"items": 2, "low": 0, "high": 0}}]
