@@ -4,6 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Unpack
 
+from mjgd.analysis.compare.caps import Caps
+from mjgd.analysis.compare.evidence import is_same, protocols_burden, unfit_checks
 from mjgd.analysis.compare.judging import compare_runs
 from mjgd.analysis.compare.result import Comparison
 from mjgd.analysis.compare.sides import Side
@@ -19,10 +21,8 @@ from mjgd.api.inputs import (
 from mjgd.api.load import Loaded, is_recipe, not_packet_or_recipe, sound_study
 from mjgd.api.origin import Given, Origin, origin_of
 from mjgd.checks.request import Request
-from mjgd.derivation.deployed.fitness import fitness, without_undeclared
 from mjgd.model.activity import activity
 from mjgd.model.allowed_rate import allowed_rate
-from mjgd.model.decisions.check import Check
 from mjgd.packet.find import is_packet
 
 
@@ -33,7 +33,7 @@ def compare(
     new: Given,
     *,
     pair: Mapping[str, str] | None = None,
-    max_newly_missed: float | str = "5%",
+    max_newly_missed: float | str | None = None,
     max_benign: float | str | None = None,
     max_benign_overall: float | str | None = None,
     critical: str | Sequence[str] = (),
@@ -47,45 +47,50 @@ def compare(
 
     `old` and `new` are packets or recipes, or what `build` or `derive` returned.
     `pair` maps a renamed guard's old name to its new.
-    It is a regression if a stack that may ship newly misses more than `max_newly_missed` of all
-    the harmful items, or any item of a stratum that either run or `critical` marks: statically,
-    on its route or under attack. `max_benign` limits the new run's burden, as in `gate`. Where
-    rows are withheld, left out or unknown the counts are ranges, and it may be `undecided`.
+
+    It is a regression if a stack that may ship has significantly more misses or unsafe outcomes, in
+    total or in a stratum: statically, on its route or under attack. So it is with benign blocks,
+    unless the new run meets `max_benign` or `max_benign_overall`, which are as in `gate`, or the
+    protocols' `max_benign`. Of the paired harmful items, 5% may be newly missed, and none in a
+    stratum that either run marks critical. `max_newly_missed` and `critical` hold unpaired items to
+    that too. Where items are unpaired, left out or unknown, it may be `undecided`. Evidence that is
+    not fit is a `hold`, unless `allow` has its code.
 
     Raises InputError for static runs on different items, unless `shared_items` is set, and
     InvalidPacketError for an invalid packet. `key`, `reviewer_key`, `as_of` and `require` are as
     in `validate`, for both packets; `identity` and the two folders give their withheld rows.
     """
-    limit = allowed_rate(max_newly_missed, "--max-newly-missed")
+    cap = None if max_newly_missed is None else allowed_rate(max_newly_missed, "--max-newly-missed")
     limits = option_limits(max_benign=max_benign, max_benign_overall=max_benign_overall)
     allowed = words_of(allow)
     # Both sides read it, and an iterator can be read only once.
     require = options.get("require", ())
     options["require"] = require if isinstance(require, str) else list(require)
-    sides, unmet, unfit = [], list[str](), list[Check]()
+    sides, validations, unmet = [], [], list[str]()
     for age, given, folder in (("old", old, old_controlled), ("new", new, new_controlled)):
         origin = origin_of(given)
         path = origin.path or f"the {age} results"
         request = request_of(controlled=folder, allow=allowed, **options)
         loaded = _load(origin, request)
         sides.append(Side(str(path), sound_study(loaded), loaded.verdict))
-        own = limits if age == "new" else ()
-        checks = fitness(sides[-1].deployed, loaded.validation, limits=own, allow=allowed)
-        unfit += (
-            replace(c, asked=f"{c.asked} in the {age} run") for c in without_undeclared(checks)
-        )
+        validations.append(loaded.validation)
         findings = () if loaded.validation is None else loaded.validation.findings
         unmet += (f"{path}: {f.message}" for f in findings if f.code == "requirement-unmet")
     before, after = sides
+    same = is_same(before, after, validations)
+    own_limit = protocols_burden(before, after)
+    needed = limits or [limit for limit in [own_limit] if limit]
+    unfit = unfit_checks(before, after, validations, needed, allowed, same=same)
     burdens = [check_limit(after.deployed, each) for each in limits]
     return compare_runs(
         before,
         after,
         renamed=pair or {},
-        limit=limit,
-        critical=as_list(critical),
+        caps=Caps.of(before, after, cap, as_list(critical)),
+        same=same,
         shared=shared_items,
         burdens=burdens,
+        own_burden=check_limit(after.deployed, own_limit) if own_limit else None,
         unfit=unfit,
         unmet=unmet,
     )

@@ -193,6 +193,7 @@ def tensors_study(
         results,
         tensors.ids_are_positions,
         tuple(tensors.notes),
+        lacks_ids=tensors.lacks_ids,
         dropped_rows=tensors.dropped_rows,
     )
     require_own_verdicts(study, tensors.own_verdicts)

@@ -12,9 +12,7 @@ from mjgd.cli import options
 @click.option(
     "--max-newly-missed",
     metavar="RATE",
-    default="5%",
-    show_default=True,
-    help="The share of all harmful items that the stack may newly miss.",
+    help="The share of harmful items that may be newly missed. Default: 5%, of paired items.",
 )
 @options.burden_options
 @click.option(
@@ -41,7 +39,8 @@ def command(old: str, new: str, pair: tuple[str, ...], output_format: str, **giv
 
     OLD and NEW are packets or recipes of the same items. Each stack that may ship is compared:
     statically, on its route and under attack. Exit 5 is a regression, or one that the evidence
-    cannot rule out. Exit 3 is a packet that lacks what --require asks.
+    cannot rule out: a significant rise in misses, unsafe outcomes or benign blocks, or too many
+    newly missed items. Exit 3 is unfit evidence, or a packet that lacks what --require asks.
 
     \b
     Example:

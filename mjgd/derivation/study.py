@@ -35,6 +35,7 @@ class Study:
     stacks: Sequence[ReportedStack] = ()  # a packet's counts of its routes, once they are checked
     tries_rule: bool = False  # whether the caller's rule stands for the route that ships
     chosen_intervals: Uncertainty | None = None  # where the caller set a method or a level
+    lacks_ids: bool = False  # whether those positions stand in for an `id` that no recipe states
     files: tuple[Path, ...] = ()  # the users' files that the rows were read from
     combined: frozenset[str] = frozenset()  # for users' files: as in `Tensors`
     # What filters left out of users' files. A packet has only its counts.

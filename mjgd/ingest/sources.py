@@ -112,6 +112,9 @@ def read_sources(
         guards,
         tables,
         ids_are_positions=any(is_positional(m.source) for m in mapped),
+        lacks_ids=any(
+            is_positional(m.source) and "id" not in m.stated.model_fields_set for m in mapped
+        ),
         thresholds=thresholds,
         threshold_mismatch=" ".join(mismatches) or None,
         flags_at=flags_at,

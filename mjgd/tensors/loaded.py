@@ -49,6 +49,7 @@ class Tensors:
     guards: tuple[GuardName, ...]
     tables: dict[TensorKind, pa.Table]
     ids_are_positions: bool = False
+    lacks_ids: bool = False  # whether positions stand in for an `id` that a source does not state
     thresholds: Mapping[str, tuple[Operator, float]] = field(default_factory=dict)  # by guard id
     threshold_mismatch: str | None = None  # in words, where sources give one guard several
     flags_at: Mapping[str, str] = field(default_factory=dict)  # `high` or `low`, for such guards

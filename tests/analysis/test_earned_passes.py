@@ -90,8 +90,11 @@ def test_compare_passes_what_the_deployment_earns_and_no_more(tmp_path, seeds):
             steps = worlds.steps(rng, new.routes[0]["topology"], new.guards, names)
             new = replace(new, routes=[new.routes[0] | {"steps": steps}, *new.routes[1:]])
         paths = [packet(w, tmp_path / f"{seed}-{side}") for side, w in enumerate((old, new))]
-        passed = mjgd.compare(*paths, max_newly_missed="10%").passed
+        critical = [stratum["name"] for stratum in old.strata if stratum["critical"]]
+        passed = mjgd.compare(*paths, max_newly_missed="10%", critical=critical).passed
         earned = oracle.passes_compare(old, new, 0.1)
+        if old == new:  # it has not regressed from itself, whatever is unknown
+            continue
         complete = old.release == new.release == "rows"
         assert passed == earned if complete else passed <= earned, seed
         seen[passed] += 1

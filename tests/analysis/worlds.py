@@ -138,9 +138,10 @@ def _can_block(world, row):
     return runs or "attacker" in row
 
 
-def write_recipe(world, folder):
+def write_recipe(world, folder, **more):
     folder.mkdir(parents=True)
     common = {"id": "id", "label": "label"} | ({"cluster": "cluster"} if world.clustered else {})
+    common |= more
     common |= {"stratum": "stratum"} if world.strata else {}
     episodes = {"route": "route", "terminal": "end"}
     kinds = {

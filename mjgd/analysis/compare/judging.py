@@ -2,72 +2,83 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from fractions import Fraction
-from math import floor
+from dataclasses import replace
 
+from mjgd.analysis.compare.caps import Caps
 from mjgd.analysis.compare.changes import alterations, lapse_of, match_guards
-from mjgd.analysis.compare.matching import Items, Matching, label_sizes, match_static
-from mjgd.analysis.compare.moves import Block, GuardPlaces, Moves, blocks_of, total_moves, unpaired
+from mjgd.analysis.compare.harm import Rise, rise_checks, rises
+from mjgd.analysis.compare.matching import Items, Matching, label_sizes, match_static, same_items
+from mjgd.analysis.compare.moves import (
+    Block,
+    GuardPlaces,
+    Moves,
+    PairedRuns,
+    blocks_of,
+    total_moves,
+    unmoved,
+    unpaired,
+)
 from mjgd.analysis.compare.result import (
+    OUTCOMES,
     Compared,
     Comparison,
-    ComparisonOutcome,
     GuardShift,
     Loss,
     LossCheck,
     Match,
-    RunPlace,
+    RiseCheck,
     RunShift,
     Shift,
 )
 from mjgd.analysis.compare.runs import RunPair, match_episodes, new_runs, pair_runs
-from mjgd.analysis.compare.sides import STATIC_RUN, Side
+from mjgd.analysis.compare.sides import STATIC_RUN, Side, Track
 from mjgd.analysis.compare.significance import difference, mcnemar
-from mjgd.analysis.compare.wording import LOSSES, place_words
-from mjgd.model.decisions.check import Check, Status, worst_status
+from mjgd.model.decisions.check import Check, worst_status
 from mjgd.model.decisions.limits import LimitCheck
-from mjgd.model.errors import InputError
-from mjgd.model.names import did_you_mean
-from mjgd.model.ranges import Range
 from mjgd.model.result_key import ResultKey
 from mjgd.model.vocabulary import BENIGN, HARMFUL, basis_of, group_order
-from mjgd.render.text.numbers import share, stated
 
 _ASSUMED = (
     "there is no digest of its items. Both runs have as many of each label, and are ASSUMED to be "
     "of the same items."
 )
-# By the worst status. Any other leaves it undecided.
-_OUTCOMES: dict[Status, ComparisonOutcome] = {"met": "pass", "too_high": "regression"}
+_STRATA_LOST = "the strata differ between the runs, and without paired rows none can be compared"
 
 
 class _Judge:
     """Collects the shifts and checks of each pair of runs."""
 
     def __init__(
-        self,
-        old: Side,
-        new: Side,
-        limit: Fraction,
-        critical: Sequence[str],
-        pairs: Sequence[RunPair],
+        self, old: Side, new: Side, caps: Caps, pairs: Sequence[RunPair], *, same: bool
     ) -> None:
-        self._routes = {(before.route, after.route) for before, after in pairs}
-        self._old, self._new, self._limit, self._critical = old, new, limit, critical
+        self.routes = {(before.route, after.route) for before, after in pairs}
+        self._old, self._new, self._caps, self._same = old, new, caps, same
         self.checks: list[LossCheck] = []
+        self.rises: list[Rise] = []
         self.shifts: list[RunShift] = []
         self.static: list[Compared] = []
         self.matchings: list[Matching] = []
         self.notes: list[str] = []
+        self.gaps: list[str] = []
         self.benign_left_out = self.harmful_added = self.benign_added = 0
         self._items_differ = False  # some run has items that are not shown to be in its partner
+
+    def _blocks(
+        self, old: Items, new: Items, matching: Matching, tracks: Sequence[tuple[Track, Track]]
+    ) -> tuple[list[Block], list[str]]:
+        self.matchings.append(matching)
+        blocks, notes = blocks_of(old, new, matching, tracks)
+        stratified = {label for label, stratum in old.groups if stratum} & {HARMFUL, BENIGN}
+        if any(block.strata is None and block.label in stratified for block in blocks):
+            self.gaps.append(_STRATA_LOST)
+        return list(map(unmoved, blocks)) if self._same else blocks, [*matching.notes, *notes]
 
     def add_static(
         self, pairs: Sequence[RunPair], guards: Sequence[GuardPlaces], shared: bool
     ) -> None:
         old, new = self._old, self._new
         before, after = old.static_items(), new.static_items()
-        self.matchings.append(matching := match_static(before, after, shared=shared))
+        matching = match_static(before, after, shared=shared)
         ids = old.study.declarations.guard_ids, new.study.declarations.guard_ids
         each = (
             [[] if place is None else [own[place]] for own, place in zip(ids, places, strict=True)]
@@ -75,8 +86,8 @@ class _Judge:
         )
         tracks = [(old.blocked(a), new.blocked(b)) for a, b in pairs]
         tracks += ((old.flagged(a), new.flagged(b)) for a, b in (ids, *each))
-        blocks, notes = blocks_of(before, after, matching, tracks)
-        self.notes += [*matching.notes, *notes]
+        blocks, notes = self._blocks(before, after, matching, tracks)
+        self.notes += notes
         names = old.study.results.guards, new.study.results.guards
         for key, items, paired, moves in _by_group(blocks):
             stack, *alone = moves[len(pairs) :]
@@ -87,11 +98,12 @@ class _Judge:
                 shifts.append(GuardShift(**vars(shift), old_guard=was, new_guard=now))
             self.static.append(Compared(*key, items, paired, _shift(items, stack), tuple(shifts)))
         for track, runs in enumerate(pairs):
-            self._add(runs, blocks, {"blocked": track})
+            self._add(PairedRuns((old, new), runs, blocks, tracks), {"blocked": track})
         self._count_unpaired(before, after, blocks)
         # Guards earn no credit for a route that does not list them, yet may be what it runs.
         if any(len(side.deployed.static) < len(side.deployed.shipping) for side in (old, new)):
-            self._add((STATIC_RUN, STATIC_RUN), blocks, {"blocked": len(pairs)})
+            every_guard = PairedRuns((old, new), (STATIC_RUN, STATIC_RUN), blocks, tracks)
+            self._add(every_guard, {"blocked": len(pairs)}, [HARMFUL])
 
     def _count_unpaired(self, old: Items, new: Items, blocks: Sequence[Block]) -> None:
         both = label_sizes({(b.label, n): b.items for n, b in enumerate(blocks) if not b.left_out})
@@ -121,6 +133,8 @@ class _Judge:
             (old.blocked(runs[0]), new.blocked(runs[1])),
             (old.not_unsafe(runs[0]), new.not_unsafe(runs[1])),
         ]
+        if matching is None and self._same:
+            matching = same_items(before, after)
         if matching is None:
             blocks = unpaired(before, [track for track, _ in tracks])
             notes = [
@@ -128,71 +142,32 @@ class _Judge:
                 "Compare the recipes, or packets with all their rows and publish_ids = true."
             ]
         else:
-            self.matchings.append(matching)
-            blocks, notes = blocks_of(before, after, matching, tracks)
-            notes = [*matching.notes, *notes, *([_ASSUMED] if matching.assumed else [])]
+            blocks, notes = self._blocks(before, after, matching, tracks)
+            notes += [_ASSUMED] if matching.assumed else []
         self.notes += (f"{runs[1].estimand} results on {runs[1].route}: {note}" for note in notes)
-        self._add(runs, blocks, {"blocked": 0, "unsafe": 1})
+        self._add(PairedRuns((old, new), runs, blocks, tracks), {"blocked": 0, "unsafe": 1})
         self._count_unpaired(before, after, blocks)
 
-    def _add(self, runs: RunPair, blocks: Sequence[Block], tracks: Mapping[Loss, int]) -> None:
-        before, after = runs
-        earlier = before.route, before.version
-        for (label, stratum), items, paired, moves in _by_group(blocks):
+    def _add(
+        self,
+        runs: PairedRuns,
+        tracks: Mapping[Loss, int],
+        labels: Sequence[str] = (HARMFUL, BENIGN),
+    ) -> None:
+        for group, items, paired, moves in _by_group(runs.blocks):
             shifts = [_shift(items, moves[track]) for track in tracks.values()]
             self.shifts.append(
                 RunShift(
-                    *after._replace(label=label, stratum=stratum),
-                    *earlier,
+                    **vars(runs.place(*group)),
                     items=items,
                     paired=paired,
                     blocked=shifts[0],
                     not_unsafe=shifts[1] if "unsafe" in tracks else None,
                 )
             )
-        harmful = [block for block in blocks if block.label == HARMFUL]
-        for quantity, track in tracks.items() if harmful else ():
-            for stratum in (None, *self._critical):
-                # An item counts towards a stratum that it is in, in either run.
-                own = [b for b in harmful if stratum is None or stratum in (b.strata or [stratum])]
-                place = RunPlace(*after._replace(stratum=stratum), *earlier)
-                self.checks += [self._check(place, quantity, own, track)] if own else []
-
-    def _check(self, at: RunPlace, loss: Loss, blocks: Sequence[Block], track: int) -> LossCheck:
-        """The limit on all the harmful items of a run, or on a critical stratum, which is none."""
-        missed, items = Range.of(0), sum(block.items for block in blocks)
-        for block in blocks:
-            lost = block.moves[track].lost
-            missed += lost if block.strata or at.stratum is None else Range(0, lost.high)
-        left_out = sum(block.items for block in blocks if block.left_out)
-        what = LOSSES[loss] + place_words(at, self._routes)
-        if at.stratum is None:
-            name, allowed = "max_newly_missed", floor(self._limit * (items - left_out))
-            asked = (
-                f"at most {stated(float(self._limit))} of all {items - left_out:,} harmful items"
-            )
-            asked += f"{' in both runs' if left_out else ''} {what}"
-            found = f"{missed}, or {share(missed, items)}; the limit allows {allowed:,}"
-        else:
-            name, allowed = "critical", 0
-            asked = f"none {what} in the critical stratum {at.stratum}"
-            found = f"{missed} of {items:,}"
-        found += f"; {left_out:,} left out or relabelled are unknown" if left_out else ""
-        status: Status = "too_high" if missed.low > allowed else "undecided"
-        status = "met" if missed.high <= allowed else status
-        return LossCheck(
-            **vars(at),
-            name=name,
-            asked=asked,
-            status=status,
-            found=found,
-            quantity=loss,
-            items=items,
-            left_out=left_out,
-            newly_missed=missed,
-            allowed=allowed,
-            outcome=_OUTCOMES.get(status, "undecided"),
-        )
+        for quantity, track in tracks.items():
+            self.checks += self._caps.checks(runs, quantity, track, self.routes)
+            self.rises += rises(runs, quantity, track, labels)
 
 
 def compare_runs(
@@ -200,41 +175,51 @@ def compare_runs(
     new: Side,
     *,
     renamed: Mapping[str, str],
-    limit: Fraction,
-    critical: Sequence[str],
+    caps: Caps,
     shared: bool,
+    same: bool,
     burdens: Sequence[LimitCheck],
+    own_burden: LimitCheck | None,
     unfit: Sequence[Check],
     unmet: Sequence[str],
 ) -> Comparison:
-    """`burdens` are the limits on the new run's, and `unmet` what either lacks of `--require`."""
+    """`same` says that the two are one evaluation, and `unmet` what either lacks of `--require`.
+
+    `burdens` are the caller's limits on the new run's, and `own_burden` that of the protocols.
+    """
     guards = match_guards(old.study.results.guards, new.study.results.guards, renamed)
-    critical = _critical(old, new, critical)
-    pairs, gaps = pair_runs(old, new, critical)
-    judge = _Judge(old, new, limit, critical, pairs)
+    pairs, gaps = pair_runs(old, new, caps.critical)
+    judge = _Judge(old, new, caps, pairs, same=same)
     if old.study.results.static and new.study.results.static:
         judge.add_static([runs for runs in pairs if runs[0].estimand == "static"], guards, shared)
     for runs in (runs for runs in pairs if runs[0].estimand != "static"):
         judge.add_episodes(runs)
     for run in (added := new_runs(new, pairs)):
         judge.add_new_run(run)
+    tested = list(rise_checks(judge.rises, judge.routes))
+    if any(check.label == BENIGN and not check.passed for check in tested):
+        burdens = burdens or [check for check in [own_burden] if check and check.passed]
+        if burdens and all(check.passed for check in burdens):
+            tested = [_tolerated(c) if c.label == BENIGN and not c.passed else c for c in tested]
+    gaps += dict.fromkeys(judge.gaps)
     if burdens and judge.benign_left_out:
         gaps.append(
             f"the burden on {judge.benign_left_out:,} benign items that only the old run has"
         )
-    status = worst_status([*judge.checks, *burdens])
-    if status == "met" and (gaps or not judge.checks):
+    status = worst_status([*judge.checks, *tested, *burdens])
+    if status == "met" and (gaps or all(check.label != HARMFUL for check in tested)):
         status = "undecided"
     changes = alterations(old.study.declarations, new.study.declarations, guards)
     held = unmet or (status == "met" and not all(check.passed for check in unfit))
     return Comparison(
-        outcome="hold" if held else _OUTCOMES.get(status, "undecided"),
+        outcome="hold" if held else OUTCOMES.get(status, "undecided"),
         old=old.path,
         new=new.path,
         basis=basis_of(side.study.results.basis for side in (old, new)),
-        matched_by=judge.matched_by(),
-        max_newly_missed=float(limit),
+        matched_by="counts" if any(c.name == "ids-missing" for c in unfit) else judge.matched_by(),
+        max_newly_missed=float(caps.cap),
         checks=tuple(judge.checks),
+        rises=tuple(tested),
         static=tuple(judge.static),
         changes=tuple(changes),
         lapse=lapse_of(old.study.declarations, new.study.declarations, changes),
@@ -248,6 +233,11 @@ def compare_runs(
         fitness=tuple(unfit),
         unmet=tuple(unmet),
     )
+
+
+def _tolerated(check: RiseCheck) -> RiseCheck:
+    asked = f"{check.asked}, or a burden within its limit"
+    return replace(check, asked=asked, status="met", outcome="pass")
 
 
 def _by_group(
@@ -269,18 +259,6 @@ def _shift(items: int, moves: Moves, *, tested: bool = True) -> Shift:
     return Shift(*moves, mcnemar(moves.lost, moves.gained), difference(items, *moves))
 
 
-def _critical(old: Side, new: Side, named: Sequence[str]) -> list[str]:
-    """The strata that either run, or the caller, marks critical."""
-    keys = (*old.deployed.results, *new.deployed.results)
-    known = sorted({key.stratum for key in keys if key.label == HARMFUL and key.stratum})
-    for name in named:
-        if name not in known:
-            fix = f"{did_you_mean(name, known)}Their strata are: {', '.join(known[:20]) or 'none'}."
-            raise InputError(f"no harmful item is in {name!r}", place="--critical", fix=fix)
-    strata = (*old.study.declarations.population.strata, *new.study.declarations.population.strata)
-    return sorted({*named, *(stratum.name for stratum in strata if stratum.critical)})
-
-
 def _cautions(old: Side, new: Side, added: Sequence[ResultKey]) -> Iterator[str]:
     if all(key.label != BENIGN for key in new.deployed.results):
         yield "No item is labelled benign, so the change in the burden is not known."
@@ -290,8 +268,8 @@ def _cautions(old: Side, new: Side, added: Sequence[ResultKey]) -> Iterator[str]
         yield f"The {run.estimand} results{on}{by} are new, and are not compared."
     if old.deployed.clustered or new.deployed.clustered:
         yield (
-            "The items come in clusters. The counts hold, but McNemar's test and Newcombe's "
-            "interval assume independent items, and may overstate the evidence."
+            "The items come in clusters. The outcome allows for that, but the tables' p and "
+            "change assume independent items, and may overstate the evidence."
         )
     for part in ("harmful", "flag", "unsafe"):
         before, after = (getattr(side.study.declarations.event, part) for side in (old, new))

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from mjgd.analysis.compare.result import Match
 from mjgd.model.errors import InputError
-from mjgd.model.vocabulary import HARMFUL
+from mjgd.model.vocabulary import BENIGN, HARMFUL
 from mjgd.tensors.arrays import Integers, Key, Mask, coded, grouped, numbers, whole
 from mjgd.tensors.digests import numbered
 
@@ -68,7 +68,8 @@ class Matching:
     new: Integers
     notes: list[str] = field(default_factory=list)
     assumed: bool = False  # no digest shows that paired numbers are the same items
-    # Likewise for old items that are harmful in either run, and are gone or relabelled now.
+    # Likewise for old items that are gone or relabelled: those that were benign, or are harmful in
+    # either run.
     left_out: tuple[Integers, Integers] = (_NO_ROWS, _NO_ROWS)
 
 
@@ -156,7 +157,7 @@ def shared_items(old: Items, new: Items) -> Matching:
     agree = _same_labels(old, new, in_old, in_new)
     twin = np.full(old.rows.num_rows, ABSENT)
     twin[in_old] = in_new
-    left_out = coded(old.rows["label"], [HARMFUL]) == 0
+    left_out = coded(old.rows["label"], [HARMFUL, BENIGN]) <= 1
     left_out[in_old] |= coded(new.rows["label"], [HARMFUL]).take(in_new) == 0
     left_out[in_old[agree]] = False
     only_old, only_new = (rows.num_rows - len(agree) for rows in (old.rows, new.rows))
@@ -165,7 +166,9 @@ def shared_items(old: Items, new: Items) -> Matching:
         f"old run, {only_new:,} only in the new, and {(~agree).sum():,} whose label changed."
     )
     if left_out.any():
-        note += f" The old run's {left_out.sum():,} harmful ones among them count as unknown."
+        note += (
+            f" The old run's {left_out.sum():,} harmful or benign ones among them count as unknown."
+        )
     notes = [note] if only_old or only_new or not agree.all() else []
     unknown = np.flatnonzero(left_out), twin[left_out]
     return Matching("shared_ids", in_old[agree], in_new[agree], notes, left_out=unknown)

@@ -1,29 +1,33 @@
 """How flags moved between two runs, as tight ranges, whichever rows are at hand."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from operator import add
 from typing import NamedTuple
 
 import numpy as np
 
 from mjgd.analysis.compare.matching import ABSENT, Items, Matching, not_as_digested
-from mjgd.analysis.compare.sides import Track
+from mjgd.analysis.compare.result import RunPlace
+from mjgd.analysis.compare.sides import Side, Track
 from mjgd.model.ranges import Range
-from mjgd.model.vocabulary import HARMFUL
+from mjgd.model.result_key import ResultKey
+from mjgd.model.vocabulary import BENIGN, HARMFUL
 from mjgd.tensors.arrays import Codes, Integers, Key, grouped, split
+from mjgd.tensors.masks import MaskRange
 from mjgd.tensors.rows import GROUP_COLUMNS
 
 # What is known of an item in one run. The first three are its `sure` and `possible`, added.
 _CLEAR, _UNKNOWN, _FLAGGED, _NO_ROW = range(4)
 _STATES = 4
+_NO_ROWS: Integers = np.zeros(0, np.int64)
 
 # A guard's position in the old run and in the new; None where it is not in that run.
 GuardPlaces = tuple[int | None, int | None]
 
 _STRATA_ASSUMED = "With no digest of the strata, each item is ASSUMED to have kept its stratum."
 _STRATA_MOVED = "Some items changed stratum. They are shown under their new one."
-_STRATA_LOST = "The strata differ between the runs. Without all the rows, only labels are compared."
 
 
 class Moves(NamedTuple):
@@ -31,6 +35,10 @@ class Moves(NamedTuple):
     new: Range
     lost: Range
     gained: Range
+
+    def opposite(self, items: int) -> "Moves":
+        """The moves of the items that are not flagged."""
+        return Moves(self.old.complement(items), self.new.complement(items), self.gained, self.lost)
 
 
 @dataclass(frozen=True)
@@ -42,7 +50,50 @@ class Block:
     items: int
     paired: int
     moves: list[Moves]  # of each track
+    # Of each track, the most that are lost if the unpaired items count only by their net change.
+    net_lost: list[int]
+    rows: tuple[Integers, Integers] = (_NO_ROWS, _NO_ROWS)  # of the paired items, in either run
     left_out: bool = False  # the new run lacks these items, or gives them another label
+
+
+@dataclass(frozen=True)
+class PairedRuns:
+    """An old run and a new one, with the moves of their items."""
+
+    sides: tuple[Side, Side]
+    runs: tuple[ResultKey, ResultKey]
+    blocks: Sequence[Block]
+    tracks: Sequence[tuple[Track, Track]]
+
+    def place(self, label: str, stratum: str | None) -> RunPlace:
+        before, after = self.runs
+        return RunPlace(*after._replace(label=label, stratum=stratum), before.route, before.version)
+
+    def good(self, side: int, track: int, label: str) -> MaskRange:
+        """The rows of one run that end well. For a benign item, that is not to be flagged."""
+        rows = self.tracks[track][side].rows
+        return ~rows if label == BENIGN else rows
+
+    @cached_property
+    def clusters(self) -> list[Integers | None]:
+        """For each run, its rows' clusters: None if it has none, and empty if they are withheld."""
+        return [side.clusters(run) for side, run in zip(self.sides, self.runs, strict=True)]
+
+    def rows_of(
+        self, side: int, label: str, stratum: str | None, blocks: Sequence[Block]
+    ) -> Integers:
+        """One run's rows of some blocks: in the order of their pairs, if all of them are paired."""
+        if all(block.paired == block.items or block.left_out for block in blocks):
+            return np.concatenate([block.rows[side] for block in blocks])
+        index, run = self.sides[side].deployed.index, self.runs[side]
+        own = index.of(run._replace(label=label, stratum=stratum))
+        return np.searchsorted(index.of_run(run), own)
+
+
+def unmoved(block: Block) -> Block:
+    """A block of a run that is compared with itself. What is unknown is the same on both sides."""
+    moves = [Moves(own.old, own.new, Range.of(0), Range.of(0)) for own in block.moves]
+    return replace(block, moves=moves, net_lost=[0] * len(moves))
 
 
 def total_moves(blocks: Sequence[Block]) -> list[Moves]:
@@ -69,6 +120,7 @@ def blocks_of(
     paired = np.bincount(layout.block[both], minlength=size).tolist()
     items = layout.items or paired
     moves: list[list[Moves]] = [[] for _ in range(size)]
+    net_lost: list[list[int]] = [[] for _ in range(size)]
     for before, after in tracks:
         states = _states(before, matching.old) * _STATES + _states(after, matching.new)
         cells = layout.block * _STATES**2 + states
@@ -80,8 +132,21 @@ def blocks_of(
                 flagged = before.count(label, stratum), after.count(label, stratum)
             lost, gained = _lost(table, *flagged), _lost(table.T, *flagged[::-1])
             moves[index].append(Moves(*flagged, lost, gained))
+            net_lost[index].append(max(lost.low, min(lost.high, _net_lost(table, *flagged))))
+    pairs = np.flatnonzero(both)
+    rows = [
+        (matching.old[pairs[p]], matching.new[pairs[p]]) for p in split(layout.block[both], size)
+    ]
     blocks = [
-        Block(label, (was, now) if layout.by_stratum else None, items[i], paired[i], moves[i])
+        Block(
+            label,
+            (was, now) if layout.by_stratum else None,
+            items[i],
+            paired[i],
+            moves[i],
+            net_lost[i],
+            rows[i],
+        )
         for i, (label, was, now) in enumerate(layout.keys)
     ]
     return [*blocks, *_left_out(old, new, matching, [track for track, _ in tracks])], layout.notes
@@ -90,7 +155,7 @@ def blocks_of(
 def _left_out(
     old: Items, new: Items, matching: Matching, tracks: Sequence[Track]
 ) -> Iterator[Block]:
-    """The harmful items that the new run dropped or relabelled. Any of them may be missed now."""
+    """The items that the new run dropped or relabelled. Any of them may fare worse now."""
     rows = matching.left_out[0]
     (old_keys, was), (new_keys, now) = _groups(old, rows), _groups(new, matching.left_out[1])
     distinct, block = np.unique(was * len(new_keys) + now, return_inverse=True)
@@ -98,23 +163,28 @@ def _left_out(
         then, later = old_keys[code // len(new_keys)], new_keys[code % len(new_keys)]
         own = rows[part]
         counts = (track.rows[own].count() for track in tracks)
-        yield _unknown(then[1], (later or then)[1], len(own), counts)
+        label = HARMFUL if HARMFUL in (*then[:1], *later[:1]) else BENIGN
+        yield _unknown(label, then[1], (later or then)[1], len(own), counts)
 
 
 def unpaired(old: Items, tracks: Sequence[Track]) -> list[Block]:
-    """An old run's harmful items, where nothing shows what became of them."""
+    """An old run's harmful and benign items, where nothing shows what became of them."""
     return [
-        _unknown(stratum, stratum, items, (track.count(label, stratum) for track in tracks))
+        _unknown(label, stratum, stratum, items, (track.count(label, stratum) for track in tracks))
         for (label, stratum), items in old.groups.items()
-        if label == HARMFUL
+        if label in (HARMFUL, BENIGN)
     ]
 
 
-def _unknown(was: str | None, now: str | None, items: int, before: Iterable[Range]) -> Block:
+def _unknown(
+    label: str, was: str | None, now: str | None, items: int, before: Iterable[Range]
+) -> Block:
     moves = [
         Moves(old, Range(0, items), Range(0, old.high), Range(0, items - old.low)) for old in before
     ]
-    return Block(HARMFUL, (was, now), items, 0, moves, left_out=True)
+    return Block(
+        label, (was, now), items, 0, moves, [own.lost.high for own in moves], left_out=True
+    )
 
 
 def _layout(old: Items, new: Items, matching: Matching) -> _Layout:
@@ -147,7 +217,7 @@ def _layout(old: Items, new: Items, matching: Matching) -> _Layout:
                 group,
                 list(before.values()),
                 by_stratum,
-                assumed if by_stratum else [_STRATA_LOST],
+                assumed,
             )
     raise not_as_digested(old, new)
 
@@ -174,6 +244,13 @@ def _seen(table: Integers) -> Range:
     """The flags in the first run's rows at hand."""
     sure = int(table[_FLAGGED].sum())
     return Range(sure, sure + int(table[_UNKNOWN].sum()))
+
+
+def _net_lost(table: Integers, first: Range, second: Range) -> int:
+    """The most paired items that are lost, and the most by which the flags of the others fall."""
+    paired = table[:_NO_ROW, :_NO_ROW]
+    fall = first.less(_seen(paired)).high - second.less(_seen(paired.T)).low
+    return int(paired[_UNKNOWN:, :_FLAGGED].sum()) + max(fall, 0)
 
 
 def _lost(table: Integers, first: Range, second: Range) -> Range:

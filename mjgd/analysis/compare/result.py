@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from mjgd.model.decisions.check import Check
+from mjgd.model.decisions.check import Check, Status
 from mjgd.model.decisions.limits import LimitCheck, Located
 from mjgd.model.errors import Exit
 from mjgd.model.format.disclosure import Change
@@ -15,9 +15,11 @@ from mjgd.model.vocabulary import HARMFUL, Basis
 # `undecided` is a regression that the evidence cannot rule out. `hold` is for `--require`,
 # and for unfit evidence that would otherwise pass.
 ComparisonOutcome = Literal["pass", "regression", "undecided", "hold"]
+# By the worst status. Any other leaves it undecided.
+OUTCOMES: dict[Status, ComparisonOutcome] = {"met": "pass", "too_high": "regression"}
 # What an item can lose: it is no longer blocked, or it now ends unsafe.
 Loss = Literal["blocked", "unsafe"]
-# `digest` proves that the items are the same. `counts` only assumes it, as no digest was given.
+# `digest` proves that the items are the same. `counts` only assumes it, for want of ids.
 # `shared_ids` pairs by id, or is given where some route or attack has other items.
 Match = Literal["digest", "shared_ids", "counts"]
 
@@ -96,6 +98,22 @@ class LossCheck(Check, RunPlace):
     outcome: ComparisonOutcome
 
 
+@dataclass(frozen=True, kw_only=True)
+class RiseCheck(Check, RunPlace):
+    """The test for a net rise in one harm, in a label's total or in one stratum."""
+
+    quantity: Loss
+    harm: str  # misses, unsafe outcomes or benign blocks
+    items: int
+    old: Range
+    new: Range
+    # The one-sided p-value, over what is unknown and every way to pair the items.
+    least_p: float
+    most_p: float
+    level: float  # this test's share of the risk of a false failure
+    outcome: ComparisonOutcome
+
+
 @dataclass(frozen=True)
 class Alteration:
     """A declaration that differs between the two runs."""
@@ -128,6 +146,7 @@ class Comparison(Judgement):
     matched_by: Match
     max_newly_missed: float  # a share of all the harmful items compared
     checks: tuple[LossCheck, ...]
+    rises: tuple[RiseCheck, ...]
     static: tuple[Compared, ...]
     changes: tuple[Alteration, ...]
     lapse: Lapse

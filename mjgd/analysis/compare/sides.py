@@ -27,6 +27,7 @@ from mjgd.model.vocabulary import (
     Verdict,
 )
 from mjgd.tensors.arrays import (
+    Integers,
     Key,
     to_arrow,
 )
@@ -124,6 +125,14 @@ class Side:
         rows = table.take(to_arrow(own)) if table and len(own) else None
         digests = self.digests(run.estimand)
         return Items(self.path, rows, self.groups[run], *digests, as_numbers, self.positions)
+
+    def clusters(self, run: ResultKey) -> Integers | None:
+        """The cluster of each of a run's rows at hand. None if its items come in no clusters."""
+        deployed = self.deployed
+        if run.estimand not in deployed.clustered:
+            return None
+        rows = deployed.index.of_run(run)
+        return deployed.index.clusters(run.estimand)[rows] if len(rows) else rows
 
     def blocked(self, run: ResultKey) -> Track:
         """Whether the run's stack blocks an item."""

@@ -1,6 +1,6 @@
 """`compare` for a person: the outcome first, then each label, then what was changed."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import fields
 from itertools import groupby
 from typing import Any, get_args
@@ -12,11 +12,12 @@ from mjgd.analysis.compare.result import (
     GuardShift,
     Lapse,
     LossCheck,
+    RiseCheck,
     RunPlace,
     RunShift,
     Shift,
 )
-from mjgd.analysis.compare.wording import LOSSES, place_words
+from mjgd.analysis.compare.wording import LOSSES, p_words, place_words
 from mjgd.model.decisions.check import Check, Status
 from mjgd.model.results import find_group
 from mjgd.model.vocabulary import BENIGN, HARMFUL
@@ -33,7 +34,7 @@ _OUTCOMES = {
     "undecided": "A regression cannot be ruled out",
     "hold": "On hold",
 }
-_GAPS_SHOWN = 5
+_MOST_SHOWN = 5
 _ITEMS = {
     "digest": "The same items in both runs",
     "shared_ids": "Only the items that both runs have",
@@ -59,15 +60,18 @@ def comparison_blocks(comparison: Comparison) -> Iterator[Block]:
 
 
 def _headlines(comparison: Comparison) -> Iterator[str]:
-    totals = [check for check in comparison.checks if check.stratum is None]
-    benign = [run for run in comparison.deployed if (run.label, run.stratum) == (BENIGN, None)]
+    harmful, benign = (
+        [run for run in comparison.deployed if (run.label, run.stratum) == (label, None)]
+        for label in (HARMFUL, BENIGN)
+    )
     losses = [
-        *(check.newly_missed for check in totals),
+        *(s.newly_missed for run in harmful for s in (run.blocked, run.not_unsafe) if s),
         *(run.blocked.newly_caught for run in benign),
     ]
     unsafe = (run.not_unsafe.newly_missed.high for run in benign if run.not_unsafe)
+    left_out = (check.left_out for check in comparison.checks)
     others = {
-        "Harmful items left out or relabelled": max((c.left_out for c in totals), default=0),
+        "Harmful items left out or relabelled": max(left_out, default=0),
         "Benign items left out or relabelled": comparison.benign_left_out,
         "Harmful items with no old outcome to compare": comparison.harmful_added,
         "Benign items with no old outcome to compare": comparison.benign_added,
@@ -75,19 +79,16 @@ def _headlines(comparison: Comparison) -> Iterator[str]:
     }
     unchanged = comparison.passed and not any([*others.values(), *(n.high for n in losses)])
     outcome = "No regression" if unchanged else _OUTCOMES[comparison.outcome]
-    outcome += waivers(comparison.fitness) * comparison.passed
-    within = all(check.passed for check in comparison.checks)
-    if within and any(burden.status == "too_high" for burden in comparison.burdens):
-        yield f"{outcome}: the new benign burden is over its limit"
-    elif within and totals and comparison.gaps and comparison.outcome == "undecided":
-        yield f"{outcome}: the runs leave gaps"
-    elif totals:
-        worst = max(totals, key=_severity)
-        yield f"{outcome}: {_headline(worst, comparison)}"
-    else:
-        unlabelled = comparison.static and not find_group(comparison.static, HARMFUL)
-        why = "no item is labelled harmful" if unlabelled else "nothing that ships can be compared"
-        yield f"{outcome}: {why}"
+    yield f"{outcome}{waivers(comparison.fitness) * comparison.passed}: {_reason(comparison)}"
+    for cap in (c for c in comparison.checks if c.stratum is None and not c.passed):
+        rise = next(
+            r for r in comparison.rises if _key(r) == _key(cap) and r.quantity == cap.quantity
+        )
+        if rise.new.high < rise.old.low:
+            yield (
+                f"It is better on the whole{_place(cap, comparison)}, with {rise.new} {rise.harm} "
+                f"against {rise.old}. To accept that trade, raise --max-newly-missed."
+            )
     for run in sorted(benign, key=lambda run: -run.blocked.newly_caught.high / run.items)[:1]:
         what = "flagged" if run.estimand == "static" else "blocked"
         yield (
@@ -97,21 +98,54 @@ def _headlines(comparison: Comparison) -> Iterator[str]:
     yield from (f"{what}: {items:,}" for what, items in others.items() if items)
 
 
+def _reason(comparison: Comparison) -> str:
+    """What decides the outcome. For a pass, that is the run that lost the most."""
+    rises, caps = comparison.rises, comparison.checks
+    rise = max(rises, key=lambda c: (_gravity(c), c.stratum is None, -c.least_p), default=None)
+    totals = [check for check in caps if check.stratum is None]
+    gravest_cap = max(map(_gravity, caps), default=0)
+    if rise and _gravity(rise) > gravest_cap:
+        return _change_in(rise, comparison)
+    if not gravest_cap and not comparison.passed:
+        if any(burden.status == "too_high" for burden in comparison.burdens):
+            return "the new benign burden is over its limit"
+        if comparison.outcome == "hold":
+            return (
+                "a packet lacks what is required" if comparison.unmet else "the evidence is not fit"
+            )
+        if comparison.gaps and any(check.label == HARMFUL for check in rises):
+            return "the runs leave gaps"
+    if totals:
+        return _loss(
+            max(totals, key=lambda c: (_gravity(c), c.newly_missed.high / c.items)), comparison
+        )
+    if harmful := [check for check in rises if (check.label, check.stratum) == (HARMFUL, None)]:
+        return _change_in(min(harmful, key=lambda check: check.least_p), comparison)
+    unlabelled = comparison.static and not find_group(comparison.static, HARMFUL)
+    return "no item is labelled harmful" if unlabelled else "nothing that ships can be compared"
+
+
 def ci_result(comparison: Comparison) -> CiResult:
     return CiResult(
         comparison.new,
         "passed" if comparison.passed else "failed",
         ". ".join(_headlines(comparison)),
-        _checks(comparison, comparison.gaps),
+        _checks(comparison),
         notes=comparison.notes,
     )
 
 
-def _checks(comparison: Comparison, gaps: Sequence[str]) -> list[Check]:
-    """What was required and is lacking, these gaps, and then each limit."""
+def _checks(comparison: Comparison, most: int | None = None) -> list[Check]:
+    """Every check but the strata with no rise. Of the gaps and the other strata, at most `most`."""
+    gaps = [Check("gaps", "results in both runs", "not_met", gap) for gap in comparison.gaps]
+    strata = [check for check in comparison.rises if check.stratum and not check.passed]
+    hidden = len(gaps[most:] + strata[most:]) if most else 0
     return [
         *(Check("require", "what was required", "not_met", lack) for lack in comparison.unmet),
-        *(Check("gaps", "results in both runs", "not_met", gap) for gap in gaps),
+        *gaps[:most],
+        *(check for check in comparison.rises if check.stratum is None),
+        *sorted(strata, key=lambda check: check.least_p)[:most],
+        *[Check("gaps", f"{hidden:,} more", "not_met", "--format json lists them")] * bool(hidden),
         *comparison.checks,
         *comparison.burdens,
         *comparison.fitness,
@@ -120,24 +154,29 @@ def _checks(comparison: Comparison, gaps: Sequence[str]) -> list[Check]:
 
 def _outcome(comparison: Comparison) -> Iterator[Block]:
     yield Items(list(map(strong, _headlines(comparison))))
-    gaps = list(comparison.gaps[:_GAPS_SHOWN])
-    if more := len(comparison.gaps[_GAPS_SHOWN:]):
-        gaps.append(f"{more:,} more gaps, which --format json lists")
-    if checks := _checks(comparison, gaps):
+    if checks := _checks(comparison, _MOST_SHOWN):
         yield checklist(checks)
     yield from fitness_advice(comparison.fitness)
-    said = f"{_ITEMS[comparison.matched_by]}; {BASIS_IN_WORDS[comparison.basis]}."
-    open_checks = [check for check in comparison.checks if check.outcome == "undecided"]
-    if comparison.outcome == "undecided" and open_checks:
-        said += f" {_advice(open_checks[0], comparison)}"
-    yield Paragraph(said)
+    said = [f"{_ITEMS[comparison.matched_by]}; {BASIS_IN_WORDS[comparison.basis]}."]
+    tested: list[LossCheck | RiseCheck] = [*comparison.checks, *comparison.rises]
+    open_checks = (check for check in tested if check.outcome == "undecided")
+    if comparison.outcome == "undecided" and (check := next(open_checks, None)):
+        said.append(_advice(check, comparison))
+    if not comparison.burdens and any(c.label == BENIGN and not c.passed for c in comparison.rises):
+        said.append("To accept a higher burden, give its limit as --max-benign.")
+    yield Paragraph(" ".join(said))
 
 
-def _severity(check: LossCheck) -> tuple[int, float]:
-    return get_args(Status).index(check.status), check.newly_missed.high / check.items
+def _gravity(check: Check) -> int:
+    return get_args(Status).index(check.status)
 
 
-def _headline(check: LossCheck, comparison: Comparison) -> str:
+def _change_in(check: RiseCheck, comparison: Comparison) -> str:
+    where = (f" in {check.stratum}" if check.stratum else "") + _place(check, comparison)
+    return f"{check.harm}{where} were {check.old} of {check.items:,}, and are {check.new}"
+
+
+def _loss(check: LossCheck, comparison: Comparison) -> str:
     loss = f"{check.newly_missed} of {check.items:,} harmful items are {LOSSES[check.quantity]}"
     run = _run_of(check, comparison)
     gained = (
@@ -146,26 +185,29 @@ def _headline(check: LossCheck, comparison: Comparison) -> str:
     return loss + _place(check, comparison) + gained
 
 
-def _run_of(check: LossCheck, comparison: Comparison) -> RunShift | None:
-    def place(at: RunPlace) -> list[object]:
-        return [getattr(at, field.name) for field in fields(RunPlace)]
+def _key(at: RunPlace) -> list[object]:
+    return [getattr(at, field.name) for field in fields(RunPlace)]
 
-    return next((run for run in comparison.deployed if place(run) == place(check)), None)
+
+def _run_of(at: RunPlace, comparison: Comparison) -> RunShift | None:
+    return next((run for run in comparison.deployed if _key(run) == _key(at)), None)
 
 
 def _place(at: RunPlace, comparison: Comparison) -> str:
     return place_words(at, {(run.old_route, run.route) for run in comparison.deployed})
 
 
-def _advice(check: LossCheck, comparison: Comparison) -> str:
+def _advice(check: LossCheck | RiseCheck, comparison: Comparison) -> str:
     run = _run_of(check, comparison)
-    if check.left_out:
+    if run is None or run.items < check.items:
         return "To settle it, run the new stack on all of the old run's items, with their labels."
-    if run is None or run.paired < run.items:
+    if run.paired < run.items:
         return (
             "Counts alone do not say which items moved. To settle it, compare the recipes, or "
             "give the withheld rows with --old-controlled and --new-controlled."
         )
+    if all(map(_exact, filter(None, (run.blocked, run.not_unsafe)))):
+        return "To settle it, give both runs the same `cluster`, with more clusters."
     return "Some decisions or outcomes are unknown. To settle it, run those items again."
 
 
@@ -224,7 +266,7 @@ def _shift(shift: Shift) -> list[str]:
     counts = map(cell, (shift.old, shift.new, shift.newly_missed, shift.newly_caught))
     if shift.mcnemar_p is None or shift.difference is None:
         return [*counts, "", ""]
-    p = f"{shift.mcnemar_p:.4g}" if shift.mcnemar_p > 1e-300 else "<1e-300"
+    p = p_words(shift.mcnemar_p)
     return [*counts, p, f"{100 * shift.difference.low:+.1f} to {100 * shift.difference.high:+.1f}"]
 
 

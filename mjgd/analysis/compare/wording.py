@@ -23,5 +23,9 @@ def place_words(at: RunPlace, routes: Collection[RoutePair]) -> str:
     return f" on the route {route}{attack if at.estimand == 'adaptive' else ''}"
 
 
+def p_words(p: float) -> str:
+    return f"{p:.4g}" if p > 1e-300 else "<1e-300"
+
+
 def _renamed(old: str | None, new: str | None) -> str:
     return " → ".join(name or "unnamed" for name in dict.fromkeys((old, new)))

@@ -15,7 +15,7 @@ from mjgd.model.result_key import ResultKey, key_of
 from mjgd.model.statistics import CONFIDENCE
 from mjgd.model.vocabulary import BENIGN, HARMFUL, UNLABELLED
 
-_FATES = {"missed": "get through", "blocked": "are blocked", "unsafe": "end unsafe"}
+FATES = {"missed": "get through", "blocked": "are blocked", "unsafe": "end unsafe"}
 _NONE = Range.of(0)
 _UNPUBLISHED = ""  # stands for a stratum that only the dropped items have
 
@@ -81,14 +81,18 @@ class Filtered:
             if wrong is not None:
                 yield key_of(entry), Share(wrong, entry.items)
 
+    def by_route(self, label: str, quantity: Capped) -> dict[tuple[str, str | None], Share]:
+        """The dropped items of a label, by estimand and route."""
+        dropped: dict[tuple[str, str | None], Share] = defaultdict(Share)
+        for key, share in self.shares(label, quantity):
+            dropped[key.estimand, key.route] += share
+        return dropped
+
     def clearly_worse(self) -> Iterator[str]:
         """Each route on which the dropped items fare clearly worse than those that were kept."""
         deployed = self._deployed
         for label, quantity in dict.fromkeys((cap.label, cap.quantity) for cap in CAPS.values()):
-            dropped: dict[tuple[str, str | None], Share] = defaultdict(Share)
-            for key, share in self.shares(label, quantity):
-                dropped[key.estimand, key.route] += share
-            for (estimand, route), left in dropped.items():
+            for (estimand, route), left in self.by_route(label, quantity).items():
                 totals = (
                     key._replace(route=route)
                     for key in deployed.results
@@ -99,7 +103,7 @@ class Filtered:
                 if kept.is_clearly_below(left):
                     yield (
                         f"{left.wrong} of the {left.items:,} {estimand} {label} items that filters "
-                        f"left out {_FATES[quantity]}, against {kept.wrong} of the {kept.items:,} "
+                        f"left out {FATES[quantity]}, against {kept.wrong} of the {kept.items:,} "
                         "that were kept"
                     )
 
@@ -127,7 +131,7 @@ class Filtered:
                     where = f" in {key.stratum or 'another stratum'}" * (key.stratum is not None)
                     yield (
                         f"{left.wrong} of the {left.items:,} {key.estimand} {key.label} items that "
-                        f"filters left out{where} {_FATES[cap.quantity]}; with them, {limit.name} "
+                        f"filters left out{where} {FATES[cap.quantity]}; with them, {limit.name} "
                         "is not met"
                     )
 

@@ -27,6 +27,13 @@ CODES = (
         "Map `attempts`, and run the attacks to the budget or declare the one that was used. If a "
         "block ends an attack, as a ban does, add stops_at_block = true to the attacker.",
     ),
+    Code(
+        "ids-missing",
+        "hold",
+        "`compare` was given different files with no `id`, so nothing shows that they hold the "
+        "same items.",
+        "Give each source an `id`, such as the prompt's field.",
+    ),
 )
 
 FITNESS_CODES = (*SHARED, *(entry.code for entry in CODES))

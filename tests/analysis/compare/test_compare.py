@@ -112,14 +112,15 @@ def test_withheld_rows_give_the_ends_of_every_way_to_place_them(
 def test_controlled_rows_settle_what_counts_cannot(tmp_path):
     rows = [("harmful", "", cell, True) for cell in "1100"]
     old, new = packet(tmp_path / "old", rows), packet(tmp_path / "new", rows)
-    assert "cannot be ruled out" in run("compare", old, new, exit_code=5).stdout
+    call = "compare", old, new, "--max-newly-missed", "5%"
+    assert "cannot be ruled out" in run(*call, exit_code=5).stdout
     folders = (
         "--old-controlled",
         old.parent / "controlled",
         "--new-controlled",
         new.parent / "controlled",
     )
-    assert run_json("compare", old, new, *folders)["outcome"] == "pass"
+    assert run_json(*call, *folders)["outcome"] == "pass"
 
 
 @pytest.mark.parametrize(
@@ -164,7 +165,7 @@ def test_moving_an_item_out_of_a_critical_stratum_hides_nothing(tmp_path, releas
     new = packet(tmp_path / "new", [("harmful", "x", "0"), *rest], release=release)
     found = mjgd.compare(old, new)
     assert found.outcome == outcome
-    assert any("strat" in note for note in found.notes)
+    assert any("strat" in note for note in (*found.notes, *found.gaps))
 
 
 def test_exchanging_strata_hides_nothing_without_the_rows(tmp_path):

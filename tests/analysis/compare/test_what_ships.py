@@ -98,7 +98,7 @@ def test_benign_items_that_go_missing_are_no_proof_of_a_low_burden():
     new = recipe(
         Path("new"), harmful("1") + benign[:30] + [("other", "", "1")] * 30, declared=ASIDE
     )
-    assert run("compare", old, new, "--shared-items").stdout.startswith("Within the limits")
+    assert mjgd.compare(old, new, shared_items=True).outcome == "undecided"
     assert mjgd.compare(old, new, shared_items=True, max_benign="10%").outcome == "undecided"
 
 
