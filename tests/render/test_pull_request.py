@@ -83,11 +83,11 @@ def test_an_unmet_limit_is_an_annotation_on_the_new_packet(words):
     [
         (FAILING[0], 5, 3, 2),
         (FAILING[1], 5, 6, 2),
-        (FAILING[2], 5, 3, 3),
+        (FAILING[2], 5, 5, 4),
         (["gate", "old/packet", "--policy", "policy.toml"], 0, 3, 0),
         (["gate", "old/packet", "--max-benign", "5%", "--require", "signed"], 3, 3, 2),
         (["gate", FIXTURES / "parallel" / "wrong-union", "--max-benign", "5%"], 1, 2, 2),
-        (["compare", "old/packet", "old/packet"], 0, 2, 0),
+        (["compare", "old/packet", "old/packet"], 0, 4, 0),
     ],
 )
 def test_junit_fails_exactly_when_the_command_does(words, exit_code, tests, failures):
