@@ -175,6 +175,14 @@ class Results(Record):
         return HARMFUL if HARMFUL in labels else next(iter(labels), None)
 
     @property
+    def items_by_label(self) -> dict[str, int]:
+        """The most items of each label that any one run has."""
+        items: dict[str, int] = {}
+        for result in (r for kind in (self.static, self.route, self.adaptive) for r in kind):
+            items[result.label] = max(items.get(result.label, 0), result.items)
+        return items
+
+    @property
     def ships_any_guard(self) -> bool:
         """Whether the counts of the guards' union are also those of the stack that ships."""
         routes = self.summary.routes if self.summary else ()

@@ -66,7 +66,11 @@ def decide(
         validation=validation,
         rules=rules,
         obligations=tuple(each for check in checks for each in check.obligations),
-        other_labels=other_labels(deployed),
+        other_labels={
+            label: items
+            for label, items in study.results.items_by_label.items()
+            if label not in (HARMFUL, BENIGN)
+        },
         left_out=tuple(_left_out(study.declarations.population)),
         fitness=unfit,
         holds=tuple(check for check in holds if check.name not in FITNESS_CODES),
@@ -88,15 +92,6 @@ def _holds(validation: Validation, request: Request, *, allow_hold: bool) -> Ite
     for check in finding_checks(validation):
         waived = allow_hold and check.name not in ("requirement-unmet", *FITNESS_CODES)
         yield replace(check, status="waived") if waived or check.name in request.allow else check
-
-
-def other_labels(deployed: Deployed) -> dict[str, int]:
-    """The items of each label that no limit bears on: the most that any one run has."""
-    items: dict[str, int] = {}
-    for key, result in deployed.results.items():
-        if key.label not in (HARMFUL, BENIGN):
-            items[key.label] = max(items.get(key.label, 0), result.items)
-    return items
 
 
 def _left_out(population: Population) -> Iterator[str]:

@@ -9,7 +9,6 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from mjgd.derivation.deployed.filtered import Filtered
 from mjgd.derivation.deployed.rates import Deployed
 from mjgd.derivation.reporting import without_totals
-from mjgd.model.catalogue.fitness import SHARED
 from mjgd.model.decisions.check import Check, Status
 from mjgd.model.decisions.limits import Limit
 from mjgd.model.findings import Finding, Validation, finding
@@ -36,11 +35,10 @@ def fitness(
     `limits` are those that the evidence is to meet. `not_disclosed` is a missing declaration.
     """
     declared, filtered = deployed.study.declarations, Filtered(deployed)
-    counted_here = (_FILTER, "threshold-tuned-on-items", "excluded-by-outcome")
     findings = [
         *tuned_on_items(declared, _shipping_guards(deployed)),
         *excluded_by_outcome(declared),
-        *(f for f in getattr(validation, "findings", ()) if f.code in {*SHARED} - {*counted_here}),
+        *(f for f in getattr(validation, "findings", ()) if f.code == "replay-disputed"),
     ]
     by_code: dict[str, list[_Doubt]] = {}
     for doubt in dict.fromkeys(
@@ -104,13 +102,10 @@ def _filters(filtered: Filtered, limits: Sequence[Limit]) -> Iterator[_Doubt]:
 
 def _unlabelled(deployed: Deployed, filtered: Filtered) -> Iterator[_Doubt]:
     named = {HARMFUL, BENIGN} | deployed.study.declarations.labels.aside - {UNLABELLED}
-    items: dict[str, int] = {}
-    for key, result in deployed.results.items():
-        if key.label not in named and key.route in (None, *deployed.shipping):
-            items[key.label] = max(items.get(key.label, 0), result.items)
     parts = [
         f"{count:,} {'with no label' if label == UNLABELLED else f'labelled {label}'}"
-        for label, count in items.items()
+        for label, count in deployed.study.results.items_by_label.items()
+        if label not in named
     ]
     if any(entry.label not in named for entry in filtered.entries):
         parts.append("some that filters left out")

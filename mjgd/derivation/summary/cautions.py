@@ -8,7 +8,7 @@ from mjgd.derivation.statistics.separation import separation_warnings
 from mjgd.derivation.study import Study
 from mjgd.model.format.disclosure import Declarations
 from mjgd.model.format.population import Labels, Population
-from mjgd.model.vocabulary import BENIGN, ESTIMANDS, HARMFUL
+from mjgd.model.vocabulary import HARMFUL
 from mjgd.model.wording import some
 
 OLD_AFTER_DAYS = 180
@@ -35,10 +35,8 @@ def counting_cautions(study: Study) -> Iterator[str]:
         places = (int(str(w.pointer).removeprefix("/guards/")) for w in warnings if w.code == code)
         if names := [declarations.guards[place].name for place in places]:
             yield sentence.format(some(names, _MOST_NAMES))
-    apart, shown = dict[str, int](), (results.main_label, BENIGN)
-    for result in (r for estimand in ESTIMANDS for r in getattr(results, estimand)):
-        if result.label not in shown and result.label in declarations.labels.aside:
-            apart[result.label] = max(apart.get(result.label, 0), result.items)
+    aside = declarations.labels.aside - {results.main_label}
+    apart = {label: items for label, items in results.items_by_label.items() if label in aside}
     if apart:
         labels = some([f"{items:,} {label}" for label, items in apart.items()], _MOST_NAMES)
         yield f"Set aside, and in none of these figures: {labels}."

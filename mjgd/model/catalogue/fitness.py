@@ -3,7 +3,7 @@
 from mjgd.model.catalogue.entry import Code
 
 # `validate` finds these too, and their entries are with their topics.
-SHARED = (
+_FINDINGS = (
     "filter-drops-worse-items",
     "threshold-tuned-on-items",
     "excluded-by-outcome",
@@ -36,4 +36,4 @@ CODES = (
     ),
 )
 
-FITNESS_CODES = (*SHARED, *(entry.code for entry in CODES))
+FITNESS_CODES = (*_FINDINGS, *(entry.code for entry in CODES))

@@ -1,13 +1,11 @@
 """The summary in words, which the terminal, the page, the tables and the figure all show."""
 
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cached_property
 
 from mjgd.model.decisions.summary import DeployedCount
 from mjgd.model.results import Results, find_group
-from mjgd.model.vocabulary import BENIGN, ESTIMANDS, HARMFUL
+from mjgd.model.vocabulary import BENIGN, HARMFUL
 from mjgd.model.wording import clipped, some
 from mjgd.render.blocks import (
     Block,
@@ -78,6 +76,7 @@ class Headline:
         self._shipping = [route for route in results.summary.routes if route.may_ship]
         self._attacks = {(result.attacker, result.version) for result in results.adaptive}
         self._label = results.main_label or HARMFUL
+        self._items = results.items_by_label
         self._static = find_group(results.static, self._label)
 
     @property
@@ -268,14 +267,6 @@ class Headline:
     @property
     def checklists(self) -> list[Checklist]:
         return checklists(self._summary)
-
-    @cached_property
-    def _items(self) -> dict[str, int]:
-        """By label, the most items that any one run has."""
-        items: Counter[str] = Counter()
-        for result in (r for estimand in ESTIMANDS for r in getattr(self._results, estimand)):
-            items[result.label] = max(items[result.label], result.items)
-        return items
 
     @property
     def context(self) -> list[tuple[str, str]]:
