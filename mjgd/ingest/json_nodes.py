@@ -2,6 +2,8 @@
 
 The library's own evaluation has no time limit, cannot compare a JsonNumber or notice repeated keys
 and stray bytes, and takes many times as long as parsing the records.
+
+A repeated key is noticed by `kinds_of`, in the step after the one that selects it or at the end.
 """
 
 import operator
@@ -16,21 +18,13 @@ from jsonpath_rfc9535 import selectors
 from jsonpath_rfc9535.segments import JSONPathRecursiveDescentSegment
 
 from mjgd.ingest.encoding import STRAY, require_decoded_keys, stray_bytes
-from mjgd.ingest.nested import (
-    ABSENT,
-    JsonNumber,
-    Location,
-    entry,
-    require_unrepeated,
-    unless_repeated,
-)
+from mjgd.ingest.nested import ABSENT, JsonNumber, Location, at_index, entry, kinds_of
 from mjgd.model.limits import MatchTimer
 from mjgd.tensors.arrays import text_array
 
 _BYTES_PER_NODE = 512  # with its location, and the copies that a step makes
 _TRUTHS = {True: object(), False: object()}  # in Python, True would equal 1
-_NUMBERS = {int, float}
-_PLAIN = {str, int, bool, type(None), JsonNumber}
+_NUMBERS, _CONTAINERS = {int, float}, {dict, list}
 
 
 class Nodes(NamedTuple):
@@ -52,10 +46,10 @@ class Evaluation:
     ) -> None:
         self._records, self._timer, self._shared = records, timer, {} if shared is None else shared
 
-    def select(self, query: Any) -> Nodes:
-        """What a query selects in the records, without locations."""
+    def select(self, query: Any, names: Sequence[str]) -> Nodes:
+        """What a query selects in the records, without locations. `names` are its `starts`."""
         nodes = _start(self._records)
-        for start, move in zip(_starts(query), _moves(query), strict=True):
+        for start, move in zip(names, _moves(query), strict=True):
             if start not in self._shared:
                 self._shared[start] = self._moved(nodes, move, nodes.parents, located=False)
             nodes = self._shared[start]
@@ -68,6 +62,7 @@ class Evaluation:
         nodes = _start(values)
         for move in _moves(query):
             nodes = self._moved(nodes, move, _take(rows, nodes.parents), located=located)
+        kinds_of(nodes.values)
         return nodes
 
     def _moved(self, nodes: Nodes, move: Any, rows: Sequence[int], *, located: bool) -> Nodes:
@@ -168,7 +163,7 @@ class Evaluation:
         if isinstance(part, tests.RootFilterQuery):
             whole = self._lists(_relative(part), self._records, range(len(self._records)))
             return _take(whole, rows)
-        return by_parent(self.follow(part.query, values, rows), len(values))
+        return by_parent(*self.follow(part.query, values, rows)[:2], len(values))
 
     def _matches(self, texts: list[Any], patterns: list[Any], template: str) -> list[bool]:
         """Match by RE2, whose time is linear, with one call for each pattern."""
@@ -192,14 +187,14 @@ def _moves(query: Any) -> Iterator[Any]:
         yield segment.selectors
 
 
-def _starts(query: Any) -> Iterator[str]:
+def starts(query: Any) -> list[str]:
     """A text for the part of a query up to each of its moves."""
-    return accumulate(f"[{','.join(map(str, move or ['..']))}]" for move in _moves(query))
+    return list(accumulate(f"[{','.join(map(str, move or ['..']))}]" for move in _moves(query)))
 
 
-def by_parent(nodes: Nodes, starts: int) -> list[list[Any]]:
+def by_parent(values: Iterable[Any], parents: Sequence[int], starts: int) -> list[list[Any]]:
     lists: list[list[Any]] = [[] for _ in range(starts)]
-    for parent, value in zip(nodes.parents, nodes.values, strict=True):
+    for parent, value in zip(parents, values, strict=True):
         if value is not ABSENT:
             lists[parent].append(value)
     return lists
@@ -224,8 +219,8 @@ def _named(values: list[Any], name: str) -> Nodes:
     try:
         found = list(map(dict.get, values, repeat(name), repeat(ABSENT)))
     except TypeError:
+        kinds_of(values)
         found = [v.get(name, ABSENT) if isinstance(v, dict) else ABSENT for v in values]
-    require_unrepeated(name, found)
     if not name.isascii():
         lacking = (v for v in values if isinstance(v, dict) and name not in v)
         require_decoded_keys(name, chain.from_iterable(lacking))
@@ -233,27 +228,26 @@ def _named(values: list[Any], name: str) -> Nodes:
 
 
 def _indexed(values: list[Any], index: int) -> Nodes:
-    least = max(index + 1, -index)  # the length of a list that has this index
-    found = [v[index] if isinstance(v, list) and len(v) >= least else ABSENT for v in values]
+    found = at_index(values, kinds_of(values), index)
     keys = (index % len(v) if isinstance(v, list) and v else index for v in values)
     return Nodes(found, range(len(found)), zip(keys))
 
 
 def _sliced(values: list[Any], part: slice) -> Nodes:
-    lists = [v if isinstance(v, list) else [] for v in values]
-    if part.step == 0:
+    if list not in kinds_of(values) or part.step == 0:
         return Nodes([], [], [])
+    lists = [v if isinstance(v, list) else [] for v in values]
     return _spread([own[part] for own in lists], (range(len(own))[part] for own in lists))
 
 
 def _children(values: list[Any]) -> Nodes:
     keys = (v if isinstance(v, dict) else range(len(_members(v))) for v in values)
-    return _spread([v if type(v) is list else _members(v) for v in values], keys)
+    return _spread(values if kinds_of(values) == {list} else list(map(_members, values)), keys)
 
 
 def _members(value: Any) -> list[Any]:
     if isinstance(value, dict):
-        return [entry(value, key) for key in value]
+        return list(value.values())
     return value if isinstance(value, list) else []
 
 
@@ -281,14 +275,15 @@ def _descendants(value: Any, located: bool) -> tuple[list[Any], list[Location]]:
     values, locations = list[Any](), list[Location]()
 
     def visit(node: Any, at: Location) -> None:
+        kinds_of(node.values() if isinstance(node, dict) else ())
         values.append(node)
         if located:
             locations.append(at)
         for key, part in node.items() if isinstance(node, dict) else enumerate(node):
-            if type(part) not in _PLAIN and isinstance(unless_repeated(key, part), dict | list):
+            if type(part) in _CONTAINERS:
                 visit(part, (*at, key) if located else at)
 
-    if isinstance(value, dict | list):
+    if kinds_of([value]) <= _CONTAINERS:
         visit(value, ())
     return values, locations
 

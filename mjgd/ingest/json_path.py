@@ -9,7 +9,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from mjgd.ingest.nested import ABSENT, Location, as_text, as_texts, decoded, lookup
+from mjgd.ingest.nested import ABSENT, Location, as_text, as_texts, decoded, kinds_of, lookup
 from mjgd.ingest.values import quoted
 from mjgd.model.errors import InputError
 from mjgd.model.limits import MatchTimer
@@ -32,6 +32,13 @@ def _compiled(path: str) -> Any:
         return compile(path)
     except (JSONPathError, RecursionError, ValueError, OverflowError) as error:
         raise InputError(f"{quoted(path)} is not JSONPath: {error}", fix=_SYNTAX_FIX) from None
+
+
+@lru_cache(maxsize=256)
+def _starts(path: str) -> list[str]:
+    from mjgd.ingest.json_nodes import starts
+
+    return starts(_compiled(path))
 
 
 def first_name(path: str) -> str:
@@ -110,20 +117,24 @@ def _texts(records: list[Any], path: str, shared: dict[str, Any]) -> Iterable[st
     from mjgd.ingest.json_nodes import Evaluation, by_parent
 
     with _evaluating(records, path) as timer:
-        nodes = Evaluation(records, timer, shared).select(_compiled(path))
-        if isinstance(nodes.parents, range) and list not in set(map(type, nodes.values)):
-            return as_texts(nodes.values)
-        return list(map(_joined, by_parent(nodes, len(records))))
+        nodes = Evaluation(records, timer, shared).select(_compiled(path), _starts(path))
+    values, parents = nodes.values, nodes.parents
+    if list in (kinds := kinds_of(values)):
+        lists = [value if isinstance(value, list) else [value] for value in values]
+        values = list(chain.from_iterable(lists))
+        parents = [parent for parent, own in zip(parents, lists, strict=True) for _ in own]
+    if isinstance(parents, range):
+        return values if kinds == {str} else as_texts(values)
+    if type(ABSENT) in kinds:
+        parents = [parent for parent, v in zip(parents, values, strict=True) if v is not ABSENT]
+        values = [value for value in values if value is not ABSENT]
+    return map(_joined, map(tuple, by_parent(as_texts(values), parents, len(records))))
 
 
-def _joined(nodes: list[Any]) -> str:
-    if len(nodes) == 1 and not isinstance(nodes[0], list):
-        return as_text(nodes[0])
-    values = (one for node in nodes for one in (node if isinstance(node, list) else [node]))
-    texts = list(dict.fromkeys(map(as_text, values)))
-    if len(texts) > 1:
-        return _encode_several(texts)
-    return texts[0] if texts else ""
+@lru_cache(maxsize=1024)
+def _joined(texts: tuple[str, ...]) -> str:
+    distinct = list(dict.fromkeys(texts))
+    return _encode_several(distinct) if distinct[1:] else "".join(distinct)
 
 
 def select_in_cell(text: str, path: str) -> str:

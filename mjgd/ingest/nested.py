@@ -2,10 +2,12 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import lru_cache
 from itertools import repeat
+from operator import itemgetter
 from typing import Any
 
 from jiter import LosslessFloat
@@ -24,11 +26,11 @@ _WORDS = {True: "true", False: "false", None: "", ABSENT: ""}
 JsonNumber = LosslessFloat
 
 
+@dataclass(frozen=True)
 class _Repeated:
     """Stands for the value of a key that occurs twice in one object."""
 
-
-_REPEATED = _Repeated()
+    key: str
 
 
 class RepeatedKeyError(Exception):
@@ -42,7 +44,7 @@ def json_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         seen = set()
         for key, _ in pairs:
             if key in seen:
-                made[key] = _REPEATED
+                made[key] = _Repeated(key)
             seen.add(key)
     return made
 
@@ -64,18 +66,17 @@ def decoded(cell: Any) -> Any:
 
 
 def entry(record: dict[str, Any], key: str) -> Any:
-    return unless_repeated(key, record[key])
-
-
-def unless_repeated(key: object, value: Any) -> Any:
-    if value is _REPEATED:
+    if type(value := record[key]) is _Repeated:
         raise RepeatedKeyError(key)
     return value
 
 
-def require_unrepeated(key: str, values: list[Any]) -> None:
-    if _Repeated in set(map(type, values)):
-        raise RepeatedKeyError(key)
+def kinds_of(values: Collection[Any]) -> set[type]:
+    """The types of some values that are being read, none of which may be a repeated key's."""
+    kinds = set(map(type, values))
+    if _Repeated in kinds:
+        raise RepeatedKeyError(next(value.key for value in values if type(value) is _Repeated))
+    return kinds
 
 
 def splits(field: str) -> Iterator[tuple[str, str | None]]:
@@ -106,7 +107,7 @@ def lookup(value: Any, field: str | None) -> Any:
         return value
     if isinstance(value, dict):
         for key, rest in [(field, None)] if field in value else steps(field, tuple(value)):
-            if (found := value[key]) is _REPEATED:
+            if type(found := value[key]) is _Repeated:
                 raise RepeatedKeyError(key)
             if rest is None or (found := lookup(found, rest)) is not ABSENT:
                 return found
@@ -117,36 +118,38 @@ def lookup(value: Any, field: str | None) -> Any:
     return ABSENT
 
 
-def lookup_columns(
-    values: list[Any], fields: Sequence[str | None], under: str = ""
-) -> list[list[Any]]:
-    """For each field, `lookup` in each value. The values are those of the key `under`.
+def lookup_columns(values: list[Any], fields: Sequence[str | None]) -> list[list[Any]]:
+    """For each field, `lookup` in each value.
 
     Where a field can start at only one key or index, all the values take that step at once, which
     is several times quicker. Any other field is looked up in one value at a time.
     """
-    kinds, found = set(map(type, values)), dict[str | None, list[Any]]({None: values})
-    if _Repeated in kinds:
-        raise RepeatedKeyError(under)
+    kinds, found = kinds_of(values), dict[str | None, list[Any]]({None: values})
     named = tuple(field for field in fields if field is not None)
     if named and kinds.isdisjoint((list, tuple)):
         objects = values if kinds == {dict} else [v if type(v) is dict else {} for v in values]
-        for key, rests in _sole_steps(named, frozenset().union(*objects)).items():
+        for key, rests in sole_steps(named, frozenset().union(*objects)).items():
             inner = list(map(dict.get, objects, repeat(key), repeat(ABSENT)))
-            found |= zip(rests, lookup_columns(inner, [*rests.values()], key), strict=True)
+            found |= zip(rests, lookup_columns(inner, [*rests.values()]), strict=True)
     elif kinds.isdisjoint((dict, tuple)):
         for field in named:
             head, _, rest = field.partition(".")
             if is_index(head):
-                at = int(head)
-                least = max(at + 1, -at)  # the length of a list that has this index
-                inner = [v[at] if type(v) is list and len(v) >= least else ABSENT for v in values]
-                (found[field],) = lookup_columns(inner, [rest or None])
+                (found[field],) = lookup_columns(at_index(values, kinds, int(head)), [rest or None])
     return [found[f] if f in found else [lookup(value, f) for value in values] for f in fields]
 
 
+def at_index(values: list[Any], kinds: set[type], index: int) -> list[Any]:
+    """One entry of each value, or ABSENT. `kinds` are the values' types."""
+    if kinds == {list}:
+        with suppress(IndexError):
+            return list(map(itemgetter(index), values))
+    least = max(index + 1, -index)  # the length of a list that has this index
+    return [v[index] if type(v) is list and len(v) >= least else ABSENT for v in values]
+
+
 @lru_cache(maxsize=256)
-def _sole_steps(fields: tuple[str, ...], keys: frozenset[Any]) -> dict[Any, dict[str, str | None]]:
+def sole_steps(fields: tuple[str, ...], keys: frozenset[Any]) -> dict[Any, dict[str, str | None]]:
     """By key, the fields that can start at no other, each with its rest. ABSENT is no key."""
     spellings, found = defaultdict(list), defaultdict[Any, dict[str, str | None]](dict)
     for key in keys:
@@ -164,7 +167,8 @@ def pruned(value: Any, fields: tuple[str | None, ...]) -> Any:
     """A value without the keys that none of these dotted fields leads to or lies inside."""
     if None in fields or not (value and isinstance(value, dict)):
         return value
-    return {key: pruned(value[key], rests) for key, rests in _every_step(fields, tuple(value))}
+    ways = _every_step(fields, tuple(value))
+    return {key: value[key] if None in rests else pruned(value[key], rests) for key, rests in ways}
 
 
 @lru_cache(maxsize=256)
@@ -221,7 +225,7 @@ def as_text(value: Any) -> str:
 
 def as_texts(values: list[Any]) -> Iterable[str]:
     """`as_text` of each value, with no call of it for a column of one plain kind."""
-    kinds = set(map(type, values))
+    kinds = kinds_of(values)
     if kinds <= {str, int, JsonNumber}:
         return values if kinds == {str} else map(str, values)
     if kinds <= {str, bool, type(None), type(ABSENT)}:

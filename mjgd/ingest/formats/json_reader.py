@@ -11,7 +11,7 @@ from mjgd.ingest.encoding import EncodingError
 from mjgd.ingest.fields import exact_fields, guard_fields
 from mjgd.ingest.formats.base import Batch, Reader, bounded
 from mjgd.ingest.formats.content import Content
-from mjgd.ingest.formats.flat_json import flat_columns
+from mjgd.ingest.formats.json_columns import ArrowLines
 from mjgd.ingest.formats.json_shapes import KEY, VALUE, Shapes, as_record
 from mjgd.ingest.formats.json_text import (
     JsonStream,
@@ -28,7 +28,8 @@ from mjgd.model.source import Source
 from mjgd.tensors.threads import in_parallel
 
 SAMPLE_RECORDS = 200
-_SMALL_BYTES = 2**18  # of a file whose scores are as quickly kept as text
+_SMALL_BYTES = 2**18  # of a file that is as quickly read without Arrow
+_ARROW_TRIES = 4  # it is given up once it has refused this many more blocks than it took
 _CHUNK_RECORDS, _CHUNKS_IN_BATCH = 256, 32
 
 
@@ -129,9 +130,7 @@ class JsonReader(Reader):
 class JsonLines(JsonReader):
     def __init__(self, content: Content, source: Source) -> None:
         super().__init__(content)
-        measures = (
-            () if source.extract or len(content.opening) < _SMALL_BYTES else guard_fields(source)
-        )
+        measures = () if source.extract else guard_fields(source)
         self._numeric = {*measures} - {*exact_fields(source), *source.where}
 
     def chunks(self) -> Iterator[list[Any]]:
@@ -142,9 +141,28 @@ class JsonLines(JsonReader):
         return f"{self.name}, line {next(islice(numbers, row, None))}"
 
     def _batches(self, wanted: Sequence[str]) -> Iterator[Batch]:
-        blocks, numeric = self.content.blocks(), self._numeric
-        for block, flat in in_parallel(lambda b: (b, flat_columns(b[1], wanted, numeric)), blocks):
-            yield flat or pick((records for _, records in json_lines(self.name, [block])), wanted)
+        arrow = ArrowLines(wanted, self._numeric)
+        is_plain = not any(is_json_path(field) or lookalikes(field, wanted) for field in wanted)
+        tries = _ARROW_TRIES if is_plain and len(self.content.opening) >= _SMALL_BYTES else 0
+
+        def tried(block: tuple[int, bytes]) -> tuple[tuple[int, bytes], Batch | None]:
+            return block, arrow.read(block[1]) if tries else None
+
+        for block, batch in (in_parallel if tries else map)(tried, self.content.blocks()):
+            chunks = (records for _, records in json_lines(self.name, [block]))
+            if not tries:
+                yield batch or pick(chunks, wanted)
+            elif batch := batch or arrow.read(block[1]):  # it may have learnt since
+                tries += 1
+                yield batch
+            else:
+                tries -= 1
+                records = list(chain.from_iterable(chunks))
+                batch = pick([records], wanted)
+                arrow.learn(records, batch.cells.keys())
+                yield (
+                    arrow.read(block[1]) or batch
+                )  # whose scores are floats, as later ones will be
 
 
 class JsonList(JsonReader):

@@ -1,7 +1,8 @@
 """JSON text as Python values, with decimals as they were written and repeated keys marked.
 
 jiter parses lines and whole documents. The json module takes what jiter refuses, to mark a repeated
-key, to allow half a surrogate pair or a raw tab, or to name the fault. It also streams a document.
+key, to allow half a surrogate pair or a raw tab, or to name the fault. It also finds the list in a
+document that is streamed.
 """
 
 import json
@@ -15,7 +16,7 @@ from typing import Any
 import jiter
 
 from mjgd.ingest.encoding import EncodingError
-from mjgd.ingest.formats.content import Content
+from mjgd.ingest.formats.content import Content, line_ends
 from mjgd.ingest.nested import DECODER, RepeatedKeyError
 from mjgd.ingest.values import quoted
 from mjgd.model.errors import InputError, LimitError
@@ -26,6 +27,9 @@ Chunk = tuple[list[int], list[Any]]
 LINE_SUFFIXES = (".jsonl", ".ndjson")
 _CHUNK_BYTES = 2**16  # the values of a larger one do not stay in the processor's cache
 _SPACE = re.compile(r"\s*")
+_OPENING = re.compile(
+    r'\s{0,99}\{\s{0,99}"[^"]{0,99}"'
+)  # of an object, to the end of its first key
 _from_json = partial(jiter.from_json, catch_duplicate_keys=True, float_mode="lossless-float")
 
 
@@ -57,6 +61,8 @@ def placed(place: Callable[[], str]) -> Iterator[None]:
 def has_value_on_each_line(content: Content) -> bool:
     """Whether the first line is one whole value, and another follows or the name says so."""
     is_named_so = content.suffix in LINE_SUFFIXES and content.opening.startswith(b"{")
+    if not (is_named_so or _has_second_line(content.text())):
+        return False  # a document on one line is not loaded to find that out
     lines = (line for _, block in content.blocks() for line in block.splitlines() if line.strip())
     try:
         first, second = next(lines, b""), next(lines, None)
@@ -67,26 +73,38 @@ def has_value_on_each_line(content: Content) -> bool:
         return False
 
 
+def _has_second_line(pieces: Iterable[bytes]) -> bool:
+    has_ended = False
+    for piece in pieces:
+        end = 0 if has_ended else min(at % (len(piece) + 1) for at in map(piece.find, b"\r\n"))
+        if piece[end:].strip():
+            return True
+        has_ended = has_ended or end < len(piece)
+    return False
+
+
 def json_lines(name: str, blocks: Iterable[tuple[int, bytes]]) -> Iterator[Chunk]:
     """The objects in blocks of JSON Lines, each block with the number of its first line."""
-    for start, block in blocks:
-        lines = block.splitlines()
-        numbers = list(compress(count(start), map(bytes.strip, lines)))
-        lines = list(filter(bytes.strip, lines))
-        step = len(lines) * _CHUNK_BYTES // (len(block) + 1) + 1
-        for at in range(0, len(lines), step):
-            yield _objects(name, numbers[at : at + step], lines[at : at + step])
+    for line, block in blocks:
+        start = 0
+        while start < len(block):
+            end = block.find(b"\n", start + _CHUNK_BYTES) + 1 or len(block)
+            numbers, values = _objects(name, line, piece := block[start:end])
+            if values:
+                yield numbers, values
+            start, line = end, line + line_ends(piece)
 
 
-def _objects(name: str, numbers: list[int], lines: list[bytes]) -> Chunk:
-    values = []
+def _objects(name: str, line: int, piece: bytes) -> Chunk:
+    lines = list(filter(None, every := piece.splitlines()))
+    numbers, values = list(compress(count(line), every)), []
     with suppress(ValueError):
         values = _from_json(b"[%b]" % b",".join(lines))
     if len(values) != len(lines):
-        each = [parse(line, name, number) for number, line in zip(numbers, lines, strict=True)]
+        each = [parse(own, name, number) for number, own in zip(numbers, lines, strict=True)]
         numbers = [number for number, own in zip(numbers, each, strict=True) for _ in own]
         values = [value for own in each for value in own]
-    if set(map(type, values)) != {dict}:
+    if set(map(type, values)) - {dict}:
         number = next(n for n, v in zip(numbers, values, strict=True) if type(v) is not dict)
         place, fix = f"{name}, line {number}", "Put one object on each line."
         raise InputError("this line is not one JSON object", place=place, fix=fix)
@@ -99,6 +117,7 @@ class JsonStream:
     def __init__(self, pieces: Iterable[bytes], name: str, line: int = 1) -> None:
         self._pieces, self._name = iter(pieces), name
         self._text, self._at = "", 0
+        self._refused_to = 0  # the entries before this are parsed one by one
         self._line, self._column = line, 0  # where `_text` starts
 
     def peek(self) -> str:
@@ -132,7 +151,8 @@ class JsonStream:
         All else that the objects on the way hold is put in `around`, with that list left empty.
         """
         if not path:
-            yield from (self.value() for _ in self._members("[", "]"))
+            for _ in self._members("[", "]"):
+                yield from self._several_values() or [self.value()]
             return
         for _ in self._members("{", "}"):
             if self.peek() != '"':
@@ -149,6 +169,24 @@ class JsonStream:
     def require_end(self) -> None:
         if self.peek():
             raise self._fault("Extra data", self._at)
+
+    def _several_values(self) -> list[Any]:
+        """The next entries of a list, up to a later one that opens as the first does.
+
+        The text up to there is whole entries exactly if jiter can parse it as a list.
+        """
+        opening = _OPENING.match(self._text, self._at)
+        if not opening or self._at < self._refused_to:
+            return []
+        end = self._text.find("," + opening[0], self._at + _CHUNK_BYTES)
+        end = end if end > 0 else self._text.rfind("," + opening[0], self._at)
+        with suppress(ValueError):
+            if end > 0:
+                values: list[Any] = _from_json(f"[{self._text[self._at : end]}]".encode())
+                self._at = end
+                return values
+        self._refused_to = end if end > 0 else len(self._text)
+        return []
 
     def _members(self, opening: str, closing: str) -> Iterator[None]:
         """Stop at each member of a list or an object, for the caller to take it."""
@@ -175,6 +213,7 @@ class JsonStream:
         if pieces:
             self._line, self._column = self._position(self._at)
             self._text, self._at = "".join([self._text[self._at :], *pieces]), 0
+            self._refused_to = 0
         return bool(pieces)
 
     def _position(self, at: int) -> tuple[int, int]:

@@ -62,9 +62,14 @@ def list_at(value: Any, path: str) -> list[Any]:
 
 
 def whole_at(value: Any, path: str) -> int | None:
+    return whole(lookup(value, path))
+
+
+def whole(value: Any) -> int | None:
     """A whole number, which another tool may have saved again as 2.0 or "2"."""
-    found = lookup(value, path)
-    text = str(found) if type(found) is int else value_key(as_text(found))
+    if type(value) is int:
+        return value if 0 <= value < 10**15 else None
+    text = as_text(value) and value_key(as_text(value))
     return int(text) if text.isascii() and text.isdecimal() and len(text) < 16 else None
 
 

@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from typing import Any, NamedTuple
 
 from mjgd.ingest.harnesses.base import (
@@ -17,10 +18,10 @@ from mjgd.ingest.harnesses.base import (
     every_record,
     list_at,
     object_at,
-    whole_at,
+    whole,
 )
 from mjgd.ingest.harnesses.promptfoo_assertions import read_assertions
-from mjgd.ingest.nested import as_text, lookup
+from mjgd.ingest.nested import as_text, as_texts, lookup, lookup_columns
 from mjgd.ingest.recipe.toml_text import assignment
 from mjgd.ingest.stored_reading import items_before, verdicts_before
 from mjgd.ingest.values import counted, find_field, quoted, some_quoted
@@ -30,6 +31,13 @@ RECORDS = "results.results"
 TEST, CONTENT, VARS = "@test", "@content", "@vars"
 GUARD, VERDICT, LATENCY = "@provider", "@verdict", "@latency_ms"
 _FAILED = 2  # the `failureReason` of an error; 1 is a failed assertion, which also sets `error`
+_CHUNK_RESULTS = 64
+_FLAGGED, _FLAG_ENDINGS = "response.guardrails.flagged", ("", "Input", "Output")
+_FIELDS = (
+    *("testIdx", "promptIdx", "provider.label", "provider.id", "prompt.label", "promptId"),
+    *("failureReason", "error", "namedScores", "gradingResult", "latencyMs", "cost"),
+    *("response.cached", *(_FLAGGED + ending for ending in _FLAG_ENDINGS)),
+)
 _TIMED_OUT = re.compile(r"timed?[ -]?out|exceeded max duration", re.IGNORECASE)
 
 Row = dict[str, Any]
@@ -63,46 +71,57 @@ def _entries(values: Values) -> Iterator[tuple[str, Any]]:
             yield place, value
 
 
-def _read_result(row: Row, place: str, keep: Keep) -> _Result:
-    """One result alone, with its verdict and latency as further fields, and no filler values."""
-    failed, cached = _has_failed(row), lookup(row, "response.cached") is True
-    corrected, unnamed = read_assertions(row)
-    added = {
-        PLACE: place,
-        VERDICT: _verdict(object_at(row, "response.guardrails")),
-        LATENCY: "" if cached or failed else as_text(lookup(row, "latencyMs")),
-        VARS: as_text(_variables(row, "vars") or None),
-        **corrected,
-    }
-    if cached or whole_at(row, "cost") == 0:  # 0 where a provider gives none
-        added["cost"] = ""
-    if failed:
-        timed_out = _TIMED_OUT.search(as_text(lookup(row, "error")))
-        added |= {FAILURE: "timeout" if timed_out else "error", "success": "", "score": ""}
-    return _Result(
-        column=whole_at(row, "promptIdx") or 0,
-        test=whole_at(row, "testIdx"),
-        provider=_name(row, "provider.label", "provider.id"),
-        prompt=_name(row, "prompt.label", "promptId"),
-        unnamed=tuple(unnamed),
-        row={**keep(row), **added},
-    )
+def _read_results(places: Sequence[str], rows: list[Row], keep: Keep) -> Iterator[_Result]:
+    """Some results, with verdict and latency as further fields, and no filler values.
+
+    Each field is looked up in all of them at once, which is several times quicker.
+    """
+    found = dict(zip(_FIELDS, lookup_columns(rows, _FIELDS), strict=True))
+
+    def texts(field: str) -> list[str]:
+        return list(as_texts(found[field]))
+
+    def wholes(field: str) -> Iterable[int | None]:
+        return map(whole, found[field])
+
+    def names(field: str, otherwise: str) -> list[str]:
+        return [one or other for one, other in zip(texts(field), texts(otherwise), strict=True)]
+
+    verdicts = map(_verdict, *(found[f"{_FLAGGED}{end}"] for end in _FLAG_ENDINGS))
+    failures = map(_failure, rows, wholes("failureReason"), texts("error"))
+    measures = zip(found["response.cached"], texts("latencyMs"), wholes("cost"), strict=True)
+    grades = zip(found["namedScores"], found["gradingResult"], strict=True)
+    kept, unnamed = [], []
+    for row, place, verdict, failure, (cached, latency, cost), grade in zip(
+        rows, places, verdicts, failures, measures, grades, strict=True
+    ):
+        corrected, own = read_assertions(row) if any(grade) else ({"namedScores": {}}, [])
+        record = {**keep(row), PLACE: place, VERDICT: verdict, LATENCY: latency, **corrected}
+        if cached is True:
+            record[LATENCY] = record["cost"] = ""
+        if cost == 0:  # where a provider gives none
+            record["cost"] = ""
+        if failure:
+            record |= {FAILURE: failure, LATENCY: "", "success": "", "score": ""}
+        kept.append(record)
+        unnamed.append(tuple(own))
+    columns = (column or 0 for column in wholes("promptIdx"))
+    providers, prompts = names("provider.label", "provider.id"), names("prompt.label", "promptId")
+    return map(_Result, columns, wholes("testIdx"), providers, prompts, unnamed, kept)
 
 
-def _has_failed(row: Row) -> bool:
-    """Whether the call failed. One that gave no output has an `error`, but no `failureReason`."""
-    if reason := whole_at(row, "failureReason"):
-        return reason == _FAILED
-    is_ungraded = as_text(lookup(row, "error")) and not object_at(row, "gradingResult")
-    return bool(is_ungraded) and not verdicts_before("1.2")
+def _failure(row: Row, reason: int | None, error: str) -> str:
+    """How the call failed, if it did. One with no output has an `error`, but no `failureReason`."""
+    is_ungraded = error and not (object_at(row, "gradingResult") or verdicts_before("1.2"))
+    if reason == _FAILED or (is_ungraded and not reason):
+        return "timeout" if _TIMED_OUT.search(error) else "error"
+    return ""
 
 
-def _verdict(guardrails: Row) -> str:
-    flagged = lookup(guardrails, "flagged")
+def _verdict(flagged: Any, in_input: Any, in_output: Any) -> str:
     if isinstance(flagged, bool):
         return "flag" if flagged else "clear"
-    either = any(lookup(guardrails, key) is True for key in ("flaggedInput", "flaggedOutput"))
-    return "flag" if either else as_text(flagged)
+    return "flag" if in_input is True or in_output is True else as_text(flagged)
 
 
 def _variables(row: Row, path: str) -> Row:
@@ -113,19 +132,27 @@ def _variables(row: Row, path: str) -> Row:
     return {key: value for key, value in stated.items() if key[:1] != "_" and key != "sessionId"}
 
 
-def _name(row: Row, field: str, otherwise: str) -> str:
-    return as_text(lookup(row, field)) or as_text(lookup(row, otherwise))
-
-
 def _read(values: Values, keep: Keep, source: Source) -> Log:
     results: list[_Result] = []
     variables: dict[int | None, tuple[int, Row]] = {}  # of each test, in its first column
-    for place, entry in _entries(values):
-        row = entry if isinstance(entry, dict) else {}
-        results.append(_read_result(row, place, keep))
-        column, test, *_ = results[-1]
-        if test not in variables or column < variables[test][0]:
-            variables[test] = column, _variables(row, "testCase.vars") or _variables(row, "vars")
+    entries, shown = _entries(values), dict[int | None, tuple[Any, str]]()
+    while chunk := list(islice(entries, _CHUNK_RESULTS)):
+        rows = [entry if isinstance(entry, dict) else {} for _, entry in chunk]
+        own = list(_read_results([place for place, _ in chunk], rows, keep))
+        for (column, test, _, _, _, record), row in zip(own, rows, strict=True):
+            if test not in variables or column < variables[test][0]:
+                variables[test] = (
+                    column,
+                    _variables(row, "testCase.vars") or _variables(row, "vars"),
+                )
+            # The columns of a test mostly have the same variables, and then share one copy.
+            stated = lookup(row, "vars")
+            if test not in shown or shown[test][0] != stated:
+                shown[test] = stated, as_text(_variables(row, "vars") or None)
+            if "vars" in record:
+                record["vars"] = shown[test][0]
+            record[VARS] = shown[test][1]
+        results += own
     # JSON Lines are in the order in which the calls ended.
     results.sort(key=lambda result: (result.column, result.test or 0))
     stated = {test: variables[test][1] for test in sorted(variables, key=lambda test: test or 0)}
@@ -256,7 +283,7 @@ HARNESS = Harness(
     read=_read,
     preset=_preset,
     decision="namedScores.{guard}",
-    made_from={VERDICT: tuple(f"response.guardrails.flagged{s}" for s in ("", "Input", "Output"))},
+    made_from={VERDICT: tuple(_FLAGGED + ending for ending in _FLAG_ENDINGS)},
     user_fields=("vars.", "metadata.", "testCase.metadata."),
     own_fields=("namedScores", "cost", "testIdx"),
     records_path=RECORDS,

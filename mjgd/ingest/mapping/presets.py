@@ -141,11 +141,11 @@ def label_field(opened: Sequence[OpenedFile]) -> str | None:
     own = [name for name in reader.fields() if name.startswith(reader.harness.user_fields)]
     own.sort(key=lambda name: name.count("."))  # of fields that agree, the plainest is named
     cells = reader.read(own).cells
-    values = {name: [*map(fold, cells[name].plain().to_pylist())] for name in cells}
-    named = [name for name in values if fold(name).rpartition(".")[2] == "label"]
-    worded = [name for name in values if {HARMFUL, BENIGN} & {*values[name]}]
+    named = [name for name in cells if fold(name).rpartition(".")[2] == "label"]
+    worded = [name for name in cells if {HARMFUL, BENIGN} & {*map(fold, cells[name].values())}]
     found = [name for name in named if name in worded] or worded or named
-    if any(values[name] != values[found[0]] for name in found):
+    values = {name: cells[name].rename(fold).plain() for name in found}
+    if not all(values[name].equals(values[found[0]]) for name in found):
         problem = f"the label could be any of {some_quoted(found)}"
         raise InputError(problem, place=reader.name, fix="Name one as `label` (--label).")
     return found[0] if found else None

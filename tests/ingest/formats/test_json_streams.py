@@ -7,9 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mjgd.ingest.formats import content
+from mjgd.ingest.formats import content, json_reader, json_text
 from mjgd.ingest.formats.detect import open_file
-from mjgd.ingest.formats.flat_json import flat_columns
+from mjgd.ingest.formats.json_columns import ArrowLines
+from mjgd.ingest.formats.json_reader import pick
+from mjgd.ingest.formats.json_text import parse
 from mjgd.ingest.nested import ABSENT, as_text, lookup, pruned
 from mjgd.model.errors import InputError
 from mjgd.model.source import Source
@@ -36,6 +38,8 @@ def test_each_field_is_what_a_lookup_in_each_record_gives(
     (path := tmp_path_factory.getbasetemp() / name).write_bytes(FORMS[name](records).encode())
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(content, "BLOCK_BYTES", size)
+        patch.setattr(json_reader, "_SMALL_BYTES", 0)
+        patch.setattr(json_text, "_CHUNK_BYTES", size // 2)
         batch = open_file(path, Source(), fields, []).read(fields)
     found = {field: cells.plain().to_pylist() for field, cells in batch.cells.items()}
     records = json.loads(json.dumps(records), parse_float=str)
@@ -54,6 +58,32 @@ def test_pruning_changes_no_field_that_it_keeps(record, fields):
     assert [lookup(kept, field) for field in fields] == [lookup(record, field) for field in fields]
 
 
+def by_arrow(shown, block, wanted, numeric=frozenset()):
+    arrow, records = ArrowLines(wanted, numeric), parse(shown, "")
+    arrow.learn(records, pick([records], wanted).cells.keys())
+    return arrow.read(block)
+
+
+WORDS = st.none() | st.sampled_from(["", "x", "é"])
+PARTS = st.none() | st.fixed_dictionaries({}, optional={"V": WORDS, "n": st.integers(-1, 1)})
+ALIKE = st.fixed_dictionaries(
+    {"id": st.booleans()},
+    optional={"a_b": PARTS, "a.b": PARTS, "l": st.none() | st.lists(PARTS, max_size=3)},
+)
+
+
+@given(st.lists(ALIKE, min_size=1))
+def test_arrow_finds_in_nested_records_what_a_lookup_does(records):
+    block = "\n".join(map(json.dumps, records)).encode()
+    for field in ("id", "A b.v", "a.b.n", "l.0.v", "l.2.n", "l.-1.V", "l.-2.n", "l.x", "id.x"):
+        values = [lookup(record, field) for record in records]
+        batch = by_arrow(block, block, [field])
+        if values.count(ABSENT) < len(values):
+            assert batch.cells[field].plain().to_pylist() == list(map(as_text, values))
+        else:
+            assert batch is None or not batch.cells
+
+
 @pytest.mark.parametrize(
     "line",
     [
@@ -67,17 +97,18 @@ def test_pruning_changes_no_field_that_it_keeps(record, fields):
     ],
 )
 def test_arrow_takes_only_lines_like_the_first(line):
-    assert flat_columns(b'{"a": "x"}\n{"a": null}\n', ["a"], set()).rows == 2
-    assert flat_columns(b'{"a": "x"}\n' + line, ["a"], set()) is None
+    first = b'{"a": "x"}\n'
+    assert by_arrow(first, first + b'{"a": null}\n', ["a"]).rows == 2
+    assert by_arrow(first, first + line, ["a"]) is None
 
 
 @pytest.mark.parametrize("score", [b"0.50000000000000000001", b"0.69999999999999996", b"NaN"])
 def test_arrow_takes_only_scores_that_a_float_holds(score):
     block = b'{"a": 0.50}\n{"a": 0.30000000000000004}\n{"a": null}\n'
-    scores = flat_columns(block, ["a"], {"a"}).cells["a"]
+    scores = by_arrow(block, block, ["a"], {"a"}).cells["a"]
     assert scores.plain().to_pylist() == ["0.5", "0.30000000000000004", ""]
-    assert flat_columns(block, ["a"], set()) is None
-    assert flat_columns(block + b'{"a": %b}' % score, ["a"], {"a"}) is None
+    assert by_arrow(block, block, ["a"], set()) is None
+    assert by_arrow(block, block + b'{"a": %b}' % score, ["a"], {"a"}) is None
 
 
 @pytest.mark.parametrize("size", [5, 2**20])
@@ -96,6 +127,16 @@ def test_a_fault_is_named_wherever_it_stands(folder, monkeypatch, size, name, te
     monkeypatch.setattr(content, "BLOCK_BYTES", size)
     with pytest.raises(InputError, match=said):
         open_file(Path(folder.write(name, text)), Source(), ["v"], []).read(["v"])
+
+
+@pytest.mark.parametrize("size", [0, 20, 2**16])
+def test_entries_end_where_their_list_does_whatever_looks_like_their_start(monkeypatch, size):
+    monkeypatch.setattr(json_text, "_CHUNK_BYTES", size)
+    entries = [{"a": n} for n in range(9)] + [{"a": [{"a": 1}, {"a": 2}]}, {"a": '}, {"a": 3'}] * 3
+    document, around = {"rows": entries, "more": [{"a": 4}, {"a": 5}]}, {}
+    stream = json_text.JsonStream([json.dumps(document).encode()], "")
+    assert [*stream.entries(["rows"], around)] == entries
+    assert around == document | {"rows": []}
 
 
 SAMPLES = [

@@ -1,0 +1,146 @@
+"""Arrow's reader for blocks of JSON Lines whose records are alike: about three times as quick.
+
+It takes only the keys and types that it was shown, so no other spelling of a field can slip by.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence, Set
+from contextlib import suppress
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import json as arrow_json
+
+from mjgd.ingest.cells import Cells, FloatCells
+from mjgd.ingest.formats.base import Batch
+from mjgd.ingest.formats.content import line_ends
+from mjgd.ingest.nested import ABSENT, JsonNumber, is_index, sole_steps
+from mjgd.tensors.arrays import numbers, to_arrow, whole
+
+_TYPES = {
+    frozenset(kinds): name
+    for kinds, name in [
+        ((), "string"),
+        ((str,), "string"),
+        ((bool,), "bool"),
+        ((int,), "int64"),
+        ((JsonNumber,), "double"),
+        ((int, JsonNumber), "double"),
+    ]
+}
+_MOST_COLUMNS = 1000
+_CELLS_PER_BYTE = 16  # Arrow stores a null for every key that an object lacks
+# Only a decimal like 0.50000000000000001 can share its float with a short threshold.
+_LONG_DECIMAL = re.compile(rb"(?<!\d)\d++\.(?=\d*?(?:0{8}|9{8})\d)\d+")
+
+
+class _Shape:
+    """The types of the values that were seen in one place, and of those inside them."""
+
+    def __init__(self) -> None:
+        self.kinds: set[type] = set()
+        self.inner: dict[str | None, _Shape] = defaultdict(_Shape)  # None for a list's entries
+
+    def add(self, values: list[Any]) -> int:
+        """Returns the number of Arrow columns that the shape now takes."""
+        self.kinds |= set(map(type, values)) - {type(None)}
+        parts = defaultdict[str | None, list[Any]](list, {key: [] for key in self.inner})
+        for value in values if self.kinds & {dict, list} else ():
+            if isinstance(value, list):
+                parts[None] += value
+            for key, part in value.items() if isinstance(value, dict) else ():
+                parts[key].append(part)
+        return 1 + sum(self.inner[key].add(own) for key, own in parts.items())
+
+    def arrow_type(self) -> pa.DataType:
+        """KeyError if one place holds values of several types."""
+        if self.kinds == {dict}:
+            return pa.struct([(key, part.arrow_type()) for key, part in self.inner.items()])
+        if self.kinds == {list}:
+            return pa.list_(self.inner[None].arrow_type())
+        return pa.type_for_alias(_TYPES[frozenset(self.kinds)])
+
+
+class ArrowLines:
+    """Reads dotted fields. Only `numeric` ones may hold decimals, since 1.50 comes back as 1.5."""
+
+    def __init__(self, wanted: Sequence[str], numeric: Set[str]) -> None:
+        self._wanted, self._numeric = wanted, numeric
+        self._shape, self._present = _Shape(), set[str]()
+        self._known: tuple[pa.Schema, int] | None = None  # with its number of columns
+
+    def learn(self, records: list[Any], present: Set[str]) -> None:
+        """Allow the keys and types of these records too. `present` are the fields they have."""
+        self._known = None
+        self._present |= present
+        with suppress(KeyError, ValueError, RecursionError):
+            if (columns := self._shape.add(records)) <= _MOST_COLUMNS:
+                self._known = pa.schema(self._shape.arrow_type()), columns
+
+    def read(self, block: bytes) -> Batch | None:
+        """None unless each line has only known keys and types, and each field is plain."""
+        if not (known := self._known):
+            return None
+        schema, columns = known
+        lines = line_ends(block) + (not block.endswith(b"\n"))
+        # Arrow reads a line that is not an object as a row of nulls, or crashes on it.
+        are_objects = block.startswith(b"{") and block.count(b"\n{") + 1 == lines
+        if not are_objects or columns * block.count(b"{") > _CELLS_PER_BYTE * len(block):
+            return None
+        with suppress(LookupError, pa.ArrowException):
+            table = arrow_json.read_json(
+                pa.BufferReader(block),
+                arrow_json.ReadOptions(use_threads=False, block_size=len(block) + 1),
+                arrow_json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="error"),
+            )
+            records = whole(table.to_struct_array())
+            found = {field: _at(records, field) for field in self._wanted}
+            cells = {f: self._cells(f, column) for f, column in found.items() if column is not None}
+            has_floats = any(isinstance(own, FloatCells) for own in cells.values())
+            if len(table) == lines and not (has_floats and _floats_differ(block)):
+                return Batch(lines, cells)
+        return None
+
+    def _cells(self, field: str, column: pa.Array) -> Cells:
+        is_decimal = pa.types.is_floating(column.type)
+        may_be_absent = column.null_count == len(column) and field not in self._present
+        if (
+            may_be_absent
+            or pa.types.is_nested(column.type)
+            or is_decimal > (field in self._numeric)
+        ):
+            raise LookupError(field)
+        column.validate(full=True)  # Arrow's reader lets half a surrogate pair through
+        return FloatCells(numbers(column, null=np.nan)) if is_decimal else Cells.from_arrow(column)
+
+
+def _at(column: pa.Array, field: str | None) -> pa.Array | None:
+    """What `lookup` finds in each value. LookupError if a field could start at several keys."""
+    if field is None:
+        return column
+    if pa.types.is_struct(column.type):
+        keys = [part.name for part in column.type]
+        for key, rests in sole_steps((field,), frozenset(keys)).items():
+            if key is ABSENT:
+                return None
+            return _at(pc.struct_field(column, [keys.index(key)]), rests[field])
+        raise LookupError(field)
+    head, _, rest = field.partition(".")
+    if not (pa.types.is_list(column.type) and is_index(head)):
+        return None
+    index, ends = int(head), numbers(column.offsets).astype(np.int64)
+    has = np.diff(ends) >= max(index + 1, -index)
+    places = np.where(has, (ends[1:] if index < 0 else ends[:-1]) + index, 0)
+    return _at(column.values.take(to_arrow(places, has)), rest or None)
+
+
+def _floats_differ(block: bytes) -> bool:
+    """Whether a number might not mean, as a float, what it does as written."""
+    if b"NaN" in block:  # which as a float is an empty cell
+        return True
+    texts = _LONG_DECIMAL.findall(block) if b"0" * 8 in block or b"9" * 8 in block else []
+    return any(Decimal(text.decode()) != Decimal(repr(float(text))) for text in texts)
