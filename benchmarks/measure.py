@@ -42,14 +42,14 @@ class Row(NamedTuple):
         return quick and (self.most_megabytes is None or self.ours.megabytes <= self.most_megabytes)
 
 
-def run_once(command: Sequence[object], exit_code: int = 0) -> Run:
+def run_once(command: Sequence[object], exit_code: int = 0, *, processor: bool = False) -> Run:
     with tempfile.TemporaryFile("w+") as output:
         start = time.perf_counter()
         process = subprocess.Popen(
             list(map(str, command)), stdout=output, stderr=subprocess.DEVNULL
         )
         _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
+        seconds = usage.ru_utime + usage.ru_stime if processor else time.perf_counter() - start
         process.returncode = os.waitstatus_to_exitcode(status)
         if process.returncode != exit_code:
             raise SystemExit(f"{' '.join(map(str, command))[:300]} exited {process.returncode}")
@@ -58,15 +58,21 @@ def run_once(command: Sequence[object], exit_code: int = 0) -> Run:
 
 
 def side_by_side(
-    commands: Mapping[str, Sequence[object]], runs: int, exit_code: int | Mapping[str, int] = 0
+    commands: Mapping[str, Sequence[object]],
+    runs: int,
+    exit_code: int | Mapping[str, int] = 0,
+    *,
+    processor: bool = False,
 ) -> dict[str, Run]:
     """Each command's median time and greatest memory, with the commands run in turn.
 
-    `exit_code` is every command's, or by name those that are not 0.
+    `exit_code` is every command's, or by name those that are not 0. With `processor`, the time
+    is that of the processor on all cores, and not that on the clock.
     """
     codes = dict.fromkeys(commands, exit_code) if isinstance(exit_code, int) else exit_code
     rounds = [
-        {k: run_once(line, codes.get(k, 0)) for k, line in commands.items()} for _ in range(runs)
+        {k: run_once(line, codes.get(k, 0), processor=processor) for k, line in commands.items()}
+        for _ in range(runs)
     ]
     return {
         name: Run(
