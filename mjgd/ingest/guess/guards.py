@@ -125,7 +125,7 @@ def _guess_columns(draft: Draft, likely: list[Profile]) -> None:
     many = [field.name for field in others if field not in few]
     rest = [f"other fields: {some_quoted(many, MOST_FIELDS)}"] if many else []
     rest += [] if is_whole else [f"only the first {MOST_FIELDS} fields were looked at"]
-    asks = "Which fields are guards? Leave out any that is an answer key or the stack's verdict."
+    asks = "Which fields are guards? Leave out the right answers, and the stack's own verdict."
     draft.ask("guards", asks, [*candidates([*found, *few]), *rest])
 
 
