@@ -1,16 +1,28 @@
 """Small made-up evaluations as recipes and packets. A row of decisions is a word such as `10?`."""
 
 import json
+from unittest.mock import patch
 
 import mjgd
 
 GUARDS = "abcdefghijklmnopqrstuvwxyz"
+SECRET, KEYED = "a made-up secret", 'number_with = "secret"'
 _VERDICTS = {"1": "flag", "0": "clear", "?": "timeout"}
 
 
-def recipe(folder, rows, *, guards=None, declared="", source='id = "id"', ids=None):
-    """`rows` are (label, stratum, decisions), with a fourth entry that is true to withhold it."""
+def giving_away():
+    """Let `build` withhold too few items to hide them, as another writer may."""
+    return patch("mjgd.api.build.refuse_giveaways")
+
+
+def recipe(folder, rows, *, guards=None, declared="", source='id = "id"', ids=None, keyed=True):
+    """`rows` are (label, stratum, decisions), with a fourth entry that is true to withhold it.
+
+    Unless its ids are published or `keyed` is false, its packets pair with all others made here.
+    """
     folder.mkdir(parents=True)
+    (folder / "secret").write_text(SECRET)
+    declared = f"{KEYED}\n{declared}" if keyed and "publish_ids" not in declared else declared
     guards = list(guards or GUARDS[: len(rows[0][2])])
     lines = [",".join(["id", "label", "stratum", "hidden", *guards])]
     for item, (label, stratum, cells, *hidden) in zip(ids or range(len(rows)), rows, strict=True):
@@ -28,7 +40,8 @@ def packet(folder, rows, *, release="rows", **options):
     kept = {}
     if any(any(row[3:]) for row in rows):
         kept = {"withhold": {"hidden": "True"}, "controlled_out": folder / "controlled"}
-    mjgd.build(path, output=folder / "packet", release=release, **kept)
+    with giving_away():
+        mjgd.build(path, output=folder / "packet", release=release, **kept)
     return folder / "packet"
 
 

@@ -12,7 +12,7 @@ import pyarrow as pa
 from mjgd.api.disclose import Counted, count_recipe
 from mjgd.api.freeze import ProtocolFile, read_frozen
 from mjgd.api.inputs import PathLike, Paths, as_list
-from mjgd.api.keys import read_recipients
+from mjgd.api.keys import read_number_key, read_recipients
 from mjgd.api.outputs import refuse_replacing_inputs
 from mjgd.api.paths import as_path
 from mjgd.api.replay import Replay
@@ -20,7 +20,7 @@ from mjgd.api.summary import summarised
 from mjgd.checks.examine import examine
 from mjgd.checks.request import Request
 from mjgd.checks.rules.scores import findings_on_all_scores
-from mjgd.derivation.leak_notes import exposure_notes
+from mjgd.derivation.leaks import exposure_notes, refuse_giveaways
 from mjgd.derivation.study import Study
 from mjgd.ingest.declaring.route_rules import rows_needed_by, stated_rules
 from mjgd.ingest.engines.counting import as_input
@@ -44,6 +44,7 @@ from mjgd.packet.files import MANIFEST_FILE, PacketFiles
 from mjgd.packet.inline import take_patterns
 from mjgd.packet.strict_json import dump_json
 from mjgd.packet.write import check_target, write_with_controlled
+from mjgd.tensors.numbering import NumberKey
 
 _DECISIVE = ("error", "refusal")
 
@@ -72,6 +73,7 @@ def build(
     force: bool = False,
     read_limits: Mapping[str, int] | None = None,
     inline: bool = False,
+    publish_scores: bool = False,
     publish_sources: bool = False,
     data: Any = None,
 ) -> Built:
@@ -83,8 +85,9 @@ def build(
     or files of them, they travel in the packet, encrypted. `protocol` binds the file that
     `freeze` wrote. `force` replaces an existing packet.
 
-    `inline` writes the pattern table in disclosure.json, in place of Parquet. `publish_sources`
-    adds the mapping and each source file's digest, for `reproduce`.
+    `inline` writes the pattern table in disclosure.json, in place of Parquet. `publish_scores`
+    keeps the scores in public rows, which identifies them to anyone who can run a guard.
+    `publish_sources` adds the mapping and each source file's digest, for `reproduce`.
 
     `data` is a table to read in place of the source's `files`: Arrow, pandas, Polars, DuckDB or
     Spark. A lazy one is counted on its engine, unless rows are released or kept back.
@@ -99,20 +102,24 @@ def build(
         read.settings.seal_to, read.path.parent, notes
     )
     settings = _settings(read, target, release, withhold or {}, controlled_out, bool(readers))
-    switched_on = {"inline": inline, "publish_sources": publish_sources}
+    switched_on = {
+        "inline": inline,
+        "publish_scores": publish_scores,
+        "publish_sources": publish_sources,
+    }
     settings = settings.model_copy(update={key: True for key, on in switched_on.items() if on})
     frozen = None if bound is None else read_frozen(bound)
-    limits = Limits.of(read_limits)
+    limits, key = Limits.of(read_limits), read_number_key(read)
     keep = bool(settings.controlled_out or readers)
     table = None if data is None else _table(data, read, settings, keep=keep, bound=bool(frozen))
     counted = count_recipe(
         replace(read, settings=settings), _inputs(read, table), limits, frozen and frozen.protocol
     )
-    guard_ids = counted.without_digests.guard_ids
+    guard_ids, tables = counted.without_digests.guard_ids, counted.tables
+    refuse_giveaways(counted.study.declarations, tables, settings.release)
     with ThreadPoolExecutor(1) as pool:  # the items are digested while the tensors are written
         digested = pool.submit(lambda: counted.disclosure)
-        tables = counted.tables(source_ids=settings.publish_ids)
-        assembly = assemble(tables, counted.without_digests.cell_ids, settings.release, keep=keep)
+        assembly = assemble(tables, counted.without_digests.cell_ids, settings, keep=keep, key=key)
         digested.result()
     if keep and not assembly.controlled:
         fix = "Use --release counts, or leave out --controlled-out and --seal-to."
@@ -121,10 +128,10 @@ def build(
         from mjgd.trust.sealing import seal
 
         assembly.seal(lambda plain: seal(plain, readers))
-    if assembly.withheld:
+    if assembly.withheld or any(tensor.columns_withheld for tensor in assembly.listed):
         notes += _check_unreleased_scores(counted, tables)
     released = assembly.released()
-    disclosure = _disclosure(counted, assembly, frozen)
+    disclosure = _disclosure(counted, assembly, frozen, key)
     contents = {DISCLOSURE_FILE: dump_json(disclosure.to_document()), **assembly.public}
     validation = _check(counted, target, contents, assembly, limits)
     kept = {
@@ -194,6 +201,9 @@ def _settings(
     folder = controlled_out or (
         stated.controlled_out and recipe.path.parent / stated.controlled_out
     )
+    if stated.publish_ids and stated.number_with is not None:
+        problem = "`publish_ids` publishes the ids, and `number_with` hides them"
+        raise InputError(problem, place=str(recipe.path), fix="Keep one.")
     # A flag never releases what the recipe withholds.
     matches = {
         key: (*stated.withhold.get(key, ()), *asked.withhold.get(key, ()))
@@ -220,10 +230,14 @@ def _settings(
     return stated.model_copy(update=chosen)
 
 
-def _disclosure(counted: Counted, assembly: Assembly, frozen: ProtocolFile | None) -> Disclosure:
+def _disclosure(
+    counted: Counted, assembly: Assembly, frozen: ProtocolFile | None, key: NumberKey | None
+) -> Disclosure:
     recipe, settings = counted.recipe, counted.recipe.settings
     analysis = Analysis(tool="mjgd", version=TOOL_VERSION, recipe_sha256=recipe.sha256)
     parts: dict[str, Any] = {"analysis": analysis}
+    if key and (population := counted.disclosure.population).item_ids:
+        parts["population"] = population.model_copy(update={"number_key": key.id})
     if settings.inline:
         parts["patterns"] = take_patterns(assembly)
     if frozen:

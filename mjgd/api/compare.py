@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Unpack
 
 from mjgd.analysis.compare.caps import Caps
@@ -18,6 +19,7 @@ from mjgd.api.inputs import (
     with_named_options,
     words_of,
 )
+from mjgd.api.keys import number_key_at_hand
 from mjgd.api.load import Loaded, is_recipe, not_packet_or_recipe, sound_study
 from mjgd.api.origin import Given, Origin, origin_of
 from mjgd.checks.request import Request
@@ -78,6 +80,8 @@ def compare(
         unmet += (f"{path}: {f.message}" for f in findings if f.code == "requirement-unmet")
     before, after = sides
     same = is_same(before, after, validations)
+    if not same:
+        _keep_shared_ids(before, after)
     own_limit = protocols_burden(before, after)
     needed = limits or [limit for limit in [own_limit] if limit]
     unfit = unfit_checks(before, after, validations, needed, allowed, same=same)
@@ -94,6 +98,18 @@ def compare(
         unfit=unfit,
         unmet=unmet,
     )
+
+
+def _keep_shared_ids(old: Side, new: Side) -> None:
+    """Leave the two sides only such ids as name one item in both."""
+    for side, other in ((old, new), (new, old)):
+        if other.number_key and is_recipe(path := Path(side.path)):
+            from mjgd.ingest.recipe.parse import read_recipe
+
+            if key := number_key_at_hand(read_recipe(path), other.number_key):
+                side.number_with(key)
+    old.keep_ids_shared_with(new)
+    new.keep_ids_shared_with(old)
 
 
 def _load(origin: Origin, request: Request) -> Loaded:

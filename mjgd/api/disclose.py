@@ -12,7 +12,7 @@ from mjgd.derivation.deployed.dropped import dropped_outcomes
 from mjgd.derivation.deployed.rates import Deployed
 from mjgd.derivation.deployed.stack_results import with_reported_stacks
 from mjgd.derivation.full_digests import episode_days, with_full_digests
-from mjgd.derivation.leak_notes import TINY_GROUP
+from mjgd.derivation.leaks import TINY_GROUP, without_telling_digests
 from mjgd.derivation.reporting import reported_parts
 from mjgd.derivation.study import Study
 from mjgd.ingest.declaring.mapping import mapping_digests
@@ -26,7 +26,7 @@ from mjgd.model.format.version import FORMAT_VERSION, FormatVersion
 from mjgd.model.limits import Limits
 from mjgd.model.recipe import Recipe
 from mjgd.model.vocabulary import TensorKind
-from mjgd.tensors.digests import numbered, population_digests, sample_digests
+from mjgd.tensors.digests import population_digests, sample_digests
 from mjgd.tensors.rows import RowsInMemory
 
 
@@ -38,20 +38,24 @@ class Counted:
     sources: PacketSources
     study: Study
     without_digests: Disclosure
-    bound: bool  # whether a protocol needs digests
+    protocol: FrozenProtocol | None
+    replayed: Disclosure | None
 
     @cached_property
     def disclosure(self) -> Disclosure:
         """With the digests of the items. It lists no tensors yet."""
-        rest = self.without_digests
-        population = _with_digests(rest.population, self.study, rest.mjgd, self.bound)
+        rest, replayed = self.without_digests, self.replayed
+        bound = bool(self.protocol or (replayed and _has_every_digest(replayed.population)))
+        population = _with_digests(rest.population, self.study, rest.mjgd, bound)
+        if not (replayed or self.recipe.settings.publish_ids):
+            population = without_telling_digests(population, self.study.rows, self.protocol)
         return rest.model_copy(update={"population": population})
 
-    def tables(self, *, source_ids: bool) -> Mapping[TensorKind, pa.Table]:
-        """The rows as a packet has them: under their own ids, or numbered."""
+    @property
+    def tables(self) -> Mapping[TensorKind, pa.Table]:
+        """The rows, under the source's own ids."""
         assert isinstance(self.study.rows, RowsInMemory)
-        tables = self.study.rows.tables
-        return tables if source_ids else numbered(numbered(tables, "item_id", "i"), "cluster", "c")
+        return self.study.rows.tables
 
     def mapping(self, salt: str) -> list[SourceMapping]:
         """The digests of each source's keys."""
@@ -83,8 +87,7 @@ def count_recipe(
     )
     disclosure = Disclosure(mjgd=replayed.mjgd if replayed else FORMAT_VERSION, **parts)
     disclosure = with_reported_stacks(disclosure, study)
-    bound = bool(protocol or (replayed and _has_every_digest(replayed.population)))
-    return Counted(recipe, sources, study, disclosure, bound)
+    return Counted(recipe, sources, study, disclosure, protocol, replayed)
 
 
 def _has_every_digest(population: Population) -> bool:
@@ -108,7 +111,7 @@ def _with_digests(
             sample = with_full_digests(sample, rows, estimand)
             samples[estimand] = sample.model_copy(update={"first_on": first_on})
         elif not sample.digest and sum(group.items for group in sample.groups) >= TINY_GROUP:
-            # `compare` pairs numbered rows only where such a digest shows them to be the same.
+            # `compare` needs such a digest to know that two runs are of the same items.
             digests = sample_digests(rows, estimand)
             samples[estimand] = sample.model_copy(update={"digest": digests and digests.stratified})
     return population.model_copy(update=samples)

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import codecs
 import logging
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,11 +15,14 @@ from mjgd.ingest.encoding import decode_utf8
 from mjgd.model.errors import InputError
 
 if TYPE_CHECKING:
+    from mjgd.model.recipe import Recipe
+    from mjgd.tensors.numbering import NumberKey
     from mjgd.trust.keys import PrivateKey, PublicKey
     from mjgd.trust.sealing import Identity, Recipient
 
 _Path = str | os.PathLike[str]
 _LONGEST_KEY_FILE = 2**20
+_SHORTEST_SECRET = 12  # bytes
 
 
 def _read_key_file(path: _Path, option: str) -> str:
@@ -74,3 +79,32 @@ def read_recipients(given: Iterable[_Path], base: Path, notes: list[str]) -> lis
         else:
             readers += recipients(_read_key_file(base / text, "--seal-to"), text, notes)
     return readers
+
+
+def read_number_key(recipe: Recipe) -> NumberKey | None:
+    """The key from the secret that the recipe names as `number_with`, if it names one."""
+    if recipe.settings.number_with is None:
+        return None
+    from mjgd.tensors.numbering import NumberKey
+
+    path = recipe.path.parent / recipe.settings.number_with
+    fix = f"Make one with `openssl rand -hex -out {path} 32`, and keep it secret."
+    try:
+        with path.open("rb") as file:
+            secret = file.read(_LONGEST_KEY_FILE).removeprefix(codecs.BOM_UTF8).strip()
+    except (OSError, ValueError):
+        # The value may be the secret itself, so it is not repeated.
+        fix = "Give the path of a file that holds a secret. In a recipe it starts at the recipe."
+        place = f"{recipe.path}, number_with"
+        raise InputError("this names no file that can be read", place=place, fix=fix) from None
+    if len(secret) < _SHORTEST_SECRET:
+        raise InputError("this secret is short enough to guess", place=str(path), fix=fix)
+    return NumberKey.of(secret)
+
+
+def number_key_at_hand(recipe: Recipe, key_id: str | None) -> NumberKey | None:
+    """The key that a packet names, if it is the recipe's. A reader may lack the secret's file."""
+    with suppress(InputError):
+        if key_id and (key := read_number_key(recipe)) and key.id == key_id:
+            return key
+    return None

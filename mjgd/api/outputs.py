@@ -57,7 +57,7 @@ def _named_in(path: Path) -> Iterator[str]:
     with suppress(InputError):
         recipe = read_recipe(path)
         yield from (pattern for source in recipe.sources for pattern in source.files)
-        yield from recipe.settings.seal_to
+        yield from (*recipe.settings.seal_to, recipe.settings.number_with or "")
     with suppress(InputError):
         policy = read_policy(path.absolute())
         yield from (*policy.keys, *policy.reviewer_keys)

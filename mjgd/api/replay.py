@@ -7,9 +7,12 @@ from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import pyarrow as pa
+
 from mjgd.analysis.reproduce.differences import Comparison
 from mjgd.analysis.reproduce.result import Difference
 from mjgd.api.disclose import Counted, count_recipe
+from mjgd.api.keys import number_key_at_hand
 from mjgd.checks.signatures.protocol import open_protocol
 from mjgd.derivation.study import Study
 from mjgd.ingest.encoding import EncodingError
@@ -29,7 +32,8 @@ from mjgd.model.format.reading import PublishedSource, differing, without_items
 from mjgd.model.limits import Limits
 from mjgd.model.recipe import Recipe, Settings
 from mjgd.model.source import MappingError, Source
-from mjgd.model.vocabulary import KIND_WITH_IDS
+from mjgd.model.vocabulary import KIND_WITH_IDS, TensorKind
+from mjgd.tensors.numbering import NumberKey, numbered_by_id
 
 _FILE_NAME = re.compile(r"(?<=[0-9a-f]{64}[/\\])file-\d+[.a-z]*")  # in the folder of its digest
 
@@ -42,6 +46,7 @@ class Replay:
     disclosure: Disclosure
     limits: Limits
     salt: str = ""  # of the frozen filters, if the protocol's own file is at hand
+    key: NumberKey | None = None  # that the packet is numbered with, if the recipe has its secret
     files: int = 0
     comparison: Comparison = field(default_factory=Comparison)
     not_compared: list[str] = field(default_factory=list)
@@ -54,6 +59,7 @@ class Replay:
         return open_protocol(frozen, self.limits)[0] if frozen else None
 
     def from_recipe(self, recipe: Recipe) -> None:
+        self.key = number_key_at_hand(recipe, self.disclosure.population.number_key)
         counted = self._count([(source, None) for source in recipe.sources], recipe.path)
         if counted and self.disclosure.sources:
             found = {sha256_of(f.path): f.path for own in counted.sources.files for f in own}
@@ -112,8 +118,7 @@ class Replay:
         if protocol and disclosure.mapping is not None:
             self.comparison.differences[:0] = self._mapping_differences(counted, protocol)
         if set(disclosure.guard_ids) == set(counted.disclosure.guard_ids):
-            tables = counted.tables(source_ids=self._has_source_ids())
-            self.comparison.tensors(self.study.rows, tables, disclosure.cell_ids)
+            self._compare_rows(counted.tables)
         else:
             message = "the sources do not have the packet's guards"
             self.comparison.differences.insert(0, Difference("/guards", message))
@@ -121,13 +126,19 @@ class Replay:
             self.not_compared.append("the controlled files, whose digests are salted")
         return counted
 
-    def _has_source_ids(self) -> bool:
-        """Row positions may be published as they are, or numbered like any other ids."""
-        if (ids := self.disclosure.population.item_ids) != "positions":
-            return ids == "source"
-        tables = (self.study.rows.table(kind, ["item_id"]) for kind in KIND_WITH_IDS.values())
-        first = next((table["item_id"][0].as_py() for table in tables if table), "")
-        return not (first[:1] == "i" and first[1:].isdigit())
+    def _compare_rows(self, tables: Mapping[TensorKind, pa.Table]) -> None:
+        """By id where the packet's ids can be worked out again, and else by what the items hold."""
+        numbering, released = self.study.numbering, self.study.rows
+        if self.key:
+            tables = {kind: self.key.numbered(table) for kind, table in tables.items()}
+        elif numbering == "rank":
+            tables = numbered_by_id(numbered_by_id(tables), "cluster")
+        elif numbering == "keyed" and any(map(released.columns, KIND_WITH_IDS.values())):
+            self.not_compared.append(
+                "which item each number stands for (that needs the secret of `number_with`)"
+            )
+        by_id = bool(self.key) or numbering in ("source", "rank")
+        self.comparison.tensors(released, tables, self.disclosure.cell_ids, by_id=by_id)
 
     def _mapping_differences(
         self, counted: Counted, frozen: FrozenProtocol

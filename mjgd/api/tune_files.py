@@ -73,8 +73,8 @@ def build_settings(recipe: Recipe, folder: Path) -> dict[str, Any]:
 
     settings = recipe.settings
     stated = settings.model_dump(exclude_defaults=True, exclude={"source_urls"})
-    if settings.controlled_out:
-        stated["controlled_out"] = moved(settings.controlled_out)
+    for key in stated.keys() & {"controlled_out", "number_with"}:
+        stated[key] = moved(stated[key])
     if settings.seal_to:
         from mjgd.trust.sealing import is_recipient
 

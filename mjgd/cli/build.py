@@ -28,6 +28,11 @@ from mjgd.cli import options
     "--inline", is_flag=True, help="With --release patterns: write them in disclosure.json."
 )
 @click.option(
+    "--publish-scores",
+    is_flag=True,
+    help="Keep the scores in public rows. Anyone who can run a guard can then identify them.",
+)
+@click.option(
     "--publish-sources",
     is_flag=True,
     help="Add the mapping and each source file's digest, for `mjgd reproduce`.",

@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Literal, TypeVar
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from mjgd.derivation.episodes.attacks import AttackTally, adaptive_results
 from mjgd.derivation.episodes.routes import RouteTally, route_results
@@ -19,9 +21,12 @@ from mjgd.model.format.disclosure import Declarations
 from mjgd.model.format.reported import ReportedStack
 from mjgd.model.format.uncertainty import Uncertainty
 from mjgd.model.results import AdaptiveResult, Results, RouteResult
-from mjgd.model.vocabulary import Basis, TensorKind, Verdict
+from mjgd.model.vocabulary import KIND_WITH_IDS, Basis, TensorKind, Verdict
 from mjgd.tensors.arrays import Key
 from mjgd.tensors.rows import Rows
+
+# Of these, only a rank among the source's ids or a keyed hash names an item beyond its packet.
+Numbering = Literal["source", "rank", "keyed", "content"]
 
 
 @dataclass(frozen=True)
@@ -44,6 +49,22 @@ class Study:
     @property
     def interval_settings(self) -> Uncertainty:
         return self.chosen_intervals or self.declarations.uncertainty
+
+    @cached_property
+    def numbering(self) -> Numbering:
+        """What the rows have in their `item_id` column."""
+        population, version = self.declarations.population, getattr(self.declarations, "mjgd", None)
+        if population.number_key:
+            return "keyed"
+        numbered = population.item_ids == "numbered"
+        if population.item_ids in ("positions", None) and population.digest:
+            # Neither says whether the ids were numbered for publication.
+            tables = (self.rows.table(kind, ["item_id"]) for kind in KIND_WITH_IDS.values())
+            ids = next((table["item_id"] for table in tables if table), None)
+            numbered = bool(ids and pc.all(pc.match_substring_regex(ids, r"^i\d+$")).as_py())
+        if not numbered:
+            return "source"
+        return "rank" if version in ("1.0", "1.1") else "content"
 
 
 Checked = TypeVar("Checked", bound=Validation | None, covariant=True)

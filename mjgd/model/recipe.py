@@ -19,6 +19,12 @@ class Settings(Part):
     publish_ids: StrictBool = stated(
         "Publish the items' own ids instead of numbers. An id is often the prompt.", False
     )
+    number_with: str | None = stated(
+        "A file with a secret. Packets that are numbered with one secret pair item by item."
+    )
+    publish_scores: StrictBool = stated(
+        "Publish each item's scores, and its exact costs and times. They identify its row.", False
+    )
     release: Release = stated("What the packet makes public.", "rows")
     withhold: Annotated[dict[str, tuple[str, ...]], BeforeValidator(as_filter)] = stated(
         "Keep back the items whose fields match.", {}

@@ -61,3 +61,8 @@ def basis_of(parts: Iterable[Basis]) -> Basis:
 
 # An attacker's access, from weakest to strongest.
 ACCESS = (None, "black_box", "grey_box", "white_box")
+
+
+def is_only_counted(kind: TensorKind, release: Release) -> bool:
+    """Whether a release shows no rows or patterns of this kind, but only their counts."""
+    return release == "counts" or (release == "patterns" and kind not in STATIC_KINDS)

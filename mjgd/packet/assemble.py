@@ -5,16 +5,19 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from mjgd.model.format.files import Sealed, Tensor
 from mjgd.model.format.layouts import columns_for
-from mjgd.model.vocabulary import Release, TensorKind
+from mjgd.model.recipe import Settings
+from mjgd.model.vocabulary import TensorKind, is_only_counted
 from mjgd.packet.parquet.tensor_file import tensor_bytes
+from mjgd.tensors.identifying import identifying_columns, with_days
 from mjgd.tensors.loaded import WITHHELD
-from mjgd.tensors.order import in_id_order
+from mjgd.tensors.numbering import NumberKey, Part, in_published_order, numbered_by_content
 from mjgd.tensors.patterns import pattern_table
 from mjgd.tensors.rows import RowsInMemory
 from mjgd.tensors.threads import in_parallel
@@ -33,9 +36,7 @@ class Assembly:
     # Rows that are published only as counts or patterns.
     withheld: list[tuple[TensorKind, pa.Table]] = field(default_factory=list)
 
-    def add(
-        self, kind: TensorKind, table: pa.Table, *, public: bool, summarised: bool = False
-    ) -> None:
+    def add(self, kind: TensorKind, table: pa.Table, *, public: bool, **listing: Any) -> None:
         def written(part: pa.Table) -> tuple[pa.Table, bytes, str]:
             data = tensor_bytes(part, columns_for(kind, self.cell_ids), salted=not public)
             return part, data, hashlib.sha256(data).hexdigest()
@@ -53,7 +54,7 @@ class Assembly:
                     access="public" if public else "controlled",
                     rows=part.num_rows,
                     sha256=digest,
-                    summarised=summarised,
+                    **listing,
                 )
             )
 
@@ -75,35 +76,56 @@ class Assembly:
 
 
 def assemble(
-    tables: Mapping[TensorKind, pa.Table], cell_ids: Sequence[str], release: Release, *, keep: bool
+    tables: Mapping[TensorKind, pa.Table],
+    cell_ids: Sequence[str],
+    settings: Settings,
+    *,
+    keep: bool,
+    key: NumberKey | None = None,
 ) -> Assembly:
     """Lay out the tensors for a release level. `keep` saves unreleased rows as controlled."""
-    assembly = Assembly(cell_ids)
+    assembly, release = Assembly(cell_ids), settings.release
+    files: list[tuple[Part, dict[str, Any]]] = []  # each with the other keys of its listing
     for kind, table in tables.items():
-        # Sort by published id, so that row order leaks nothing about the source.
-        table = table if kind == "patterns" else in_id_order(table)
         shown, hidden = _split(table)
         if kind == "patterns":
             shown, hidden = (
                 pattern_table(RowsInMemory({kind: part}), cell_ids) for part in (shown, hidden)
             )
-        if release == "counts" or (release == "patterns" and kind in ("routes", "episodes")):
-            shown, hidden = shown.slice(0, 0), pa.concat_tables([shown, hidden])
-        if release == "patterns" and kind == "decisions" and shown.num_rows:
+        if is_only_counted(kind, release):
+            hidden = pa.concat_tables([shown, hidden])
+        elif release == "patterns" and shown.num_rows:
             summary = pattern_table(RowsInMemory({kind: shown}), cell_ids)
             assembly.withheld.append(("patterns", summary))
-            assembly.add("patterns", summary, public=True)
-            if keep:
-                assembly.add(kind, shown, public=False, summarised=True)
-        else:
-            assembly.add(kind, shown, public=True)
-            if release == kind == "patterns" and shown.num_rows:  # counted before, as on an engine
-                assembly.withheld.append((kind, shown))
+            files.append((Part("patterns", summary, public=True), {}))
+            if keep and kind == "decisions":
+                files.append((Part(kind, shown, public=False), {"summarised": True}))
+        elif shown.num_rows:
+            shown, left_out = _as_public(shown, settings)
+            files.append((Part(kind, shown, public=True), {"columns_withheld": left_out}))
         if hidden.num_rows:
             assembly.withheld.append((kind, hidden))
-            if keep:
-                assembly.add(kind, hidden, public=False)
+            files += [(Part(kind, hidden, public=False), {})] if keep else []
+    renamed = iter(_renamed([part for part, _ in files if part.kind != "patterns"], settings, key))
+    for (kind, table, public), listing in files:
+        assembly.add(kind, table if kind == "patterns" else next(renamed), public=public, **listing)
     return assembly
+
+
+def _as_public(table: pa.Table, settings: Settings) -> tuple[pa.Table, list[str]]:
+    """The rows without what would identify them, and the columns that this leaves out."""
+    if settings.publish_scores:
+        return table, []
+    left_out = identifying_columns(table, ids_are_public=settings.publish_ids)
+    table = table.drop_columns(left_out)
+    return table if settings.publish_ids else with_days(table), left_out
+
+
+def _renamed(parts: Sequence[Part], settings: Settings, key: NumberKey | None) -> list[pa.Table]:
+    """Each part under the ids that the packet has, and in their order."""
+    if not (key or settings.publish_ids):
+        return numbered_by_content(parts)
+    return [in_published_order(p.kind, key.numbered(p.table) if key else p.table) for p in parts]
 
 
 def _files(table: pa.Table) -> list[pa.Table]:

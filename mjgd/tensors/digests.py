@@ -1,20 +1,19 @@
-"""The item set: its digests, and numbers to publish in place of its ids."""
+"""The digests of a set of items."""
 
 import hashlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from mjgd.model.format.layouts import SCOPE
 from mjgd.model.format.population import Population, Run
-from mjgd.model.vocabulary import KIND_WITH_IDS, Estimand, TensorKind
-from mjgd.tensors.arrays import TEXT, rows_by, to_arrow
+from mjgd.model.vocabulary import KIND_WITH_IDS, Estimand
+from mjgd.tensors.arrays import rows_by, to_arrow
 from mjgd.tensors.netstrings import netstrings
-from mjgd.tensors.order import Positions, in_id_order, ranks, row_keys, sort_texts
+from mjgd.tensors.order import in_id_order, row_keys, sort_texts
 from mjgd.tensors.rows import BATCH_ROWS, Rows
 from mjgd.tensors.threads import in_parallel
 
@@ -93,41 +92,3 @@ def _digests(items: pa.Table, widths: Sequence[int]) -> list[str]:
         for digest, text in zip(digests, texts, strict=True):
             digest.update(text)
     return [digest.hexdigest() for digest in digests]
-
-
-def numbered(
-    tables: Mapping[TensorKind, pa.Table], column: str, prefix: str
-) -> dict[TensorKind, pa.Table]:
-    """The tables with one numbering in place of a column's values.
-
-    Static items come first, so that their numbers depend on the digested item set alone.
-    """
-    having = [k for k in KIND_WITH_IDS.values() if k in tables and column in tables[k].schema.names]
-    result = dict(tables)
-    for kind, places in zip(having, _places([tables[k][column] for k in having]), strict=True):
-        batches = (places[at : at + BATCH_ROWS] for at in range(0, len(places), BATCH_ROWS))
-        names = pa.chunked_array(in_parallel(partial(_names, prefix), batches), pa.string())
-        result[kind] = tables[kind].set_column(
-            tables[kind].schema.names.index(column), column, names
-        )
-    return result
-
-
-def _places(columns: Sequence[pa.ChunkedArray]) -> list[Positions]:
-    """Each row's place among the first column's sorted values, then the next one's new values."""
-    if len(columns) < 2:
-        return [ranks(column) for column in columns]
-    every = ranks(pa.chunked_array([c for one in columns for c in one.cast(TEXT).chunks], TEXT))
-    parts = np.split(every, np.cumsum([len(column) for column in columns])[:-1])
-    first_in = np.zeros(every.max(initial=-1) + 1, np.int8)
-    for number, part in reversed(list(enumerate(parts))):
-        first_in[part] = number
-    places = np.empty(len(first_in), every.dtype)
-    places[np.argsort(first_in, kind="stable")] = np.arange(len(places))
-    return [places.take(part) for part in parts]
-
-
-def _names(prefix: str, places: Positions) -> pa.Array:
-    """A letter and each place's number, of nine digits or more."""
-    digits = pc.ascii_lpad(to_arrow(places + 1).cast(pa.string()), 9, "0")
-    return pc.binary_replace_slice(digits, 0, 0, prefix)

@@ -36,6 +36,13 @@ def sort_by_id(
     release_memory()
 
 
+def reordered(table: pa.Table, rows: Positions) -> pa.Table:
+    """`table.take(rows)`, for an order of all the rows."""
+    columns = dict(zip(table.schema.names, table.columns, strict=True))
+    _reorder(columns, to_arrow(rows))
+    return pa.Table.from_arrays(list(columns.values()), schema=table.schema)
+
+
 def _reorder(columns: dict[str, Column], rows: pa.Array) -> None:
     """Replace each column by its `rows`, which are all of them. Each is freed once it is copied."""
 

@@ -9,6 +9,7 @@ import pytest
 import mjgd
 from mjgd.ingest.declaring import declare
 from tests.analysis import oracle, worlds
+from tests.made_up import KEYED, SECRET, giving_away
 
 LIMITS = ("max_all_miss", "max_benign", "max_unsafe")
 SEEDS = [range(10), pytest.param(range(10, 100), marks=pytest.mark.slow)]
@@ -22,7 +23,12 @@ def other_writer(monkeypatch):
 
 def packet(world, folder):
     recipe = worlds.write_recipe(world, folder)
-    return mjgd.build(recipe, output=folder / "packet", **worlds.build_options(world, folder)).path
+    (folder / "secret").write_text(SECRET)
+    recipe.write_text(f"{KEYED}\n{recipe.read_text()}")
+    with giving_away():
+        return mjgd.build(
+            recipe, output=folder / "packet", **worlds.build_options(world, folder)
+        ).path
 
 
 def met(path, rate, **options):

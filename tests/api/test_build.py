@@ -65,7 +65,7 @@ def test_changing_a_byte_of_a_tensor_makes_it_invalid(tmp_path):
         assert codes(mjgd.validate(packet), "error") == {"tensor-digest-mismatch"}
 
 
-def test_ids_are_numbered_in_order_and_digested(tmp_path):
+def test_ids_are_numbered_and_digested(tmp_path):
     (tmp_path / "r.csv").write_text("id,label,a\nzé,benign,0\n10,harmful,1\n9,harmful,0\n", "utf-8")
     recipe = tmp_path / "r.toml"
     source = '[[source]]\nfiles = "r.csv"\nid = "id"\nlabel = "label"\nguards = ["a"]\n'
@@ -73,7 +73,6 @@ def test_ids_are_numbered_in_order_and_digested(tmp_path):
     packet = built(tmp_path, recipe)
     rows = pq.read_table(packet / "tensors" / "decisions.parquet").to_pydict()
     assert rows["item_id"] == ["i000000001", "i000000002", "i000000003"]
-    assert rows["a__decision"] == ["flag", "clear", "clear"]
     digest = hashlib.sha256("2:10,7:harmful,1:9,7:harmful,3:zé,6:benign,".encode()).hexdigest()
     assert disclosure(packet)["population"]["digest"] == digest
     recipe.write_text("publish_ids = true\n" + source)

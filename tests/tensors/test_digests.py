@@ -10,8 +10,9 @@ import pyarrow.parquet as pq
 import pytest
 
 import mjgd
-from mjgd.tensors import digests
-from mjgd.tensors.digests import digest_of, digests_by, digests_of, numbered
+from mjgd.tensors import digests, numbering
+from mjgd.tensors.digests import digest_of, digests_by, digests_of
+from mjgd.tensors.numbering import numbered_by_id
 from tests.tensors.test_order import SHAPES
 
 COLUMNS = ("item_id", "label", "stratum", "cluster")
@@ -67,13 +68,13 @@ def test_numbers_follow_the_sorted_ids_of_each_kind_in_turn(shape, kinds):
     for own in rows.values():
         for item in sorted({row[0] for row in own}, key=str.encode):
             number.setdefault(item, f"i{len(number) + 1:09}")
-    found = numbered({kind: table_of(rows[kind]) for kind in reversed(kinds)}, "item_id", "i")
+    found = numbered_by_id({kind: table_of(rows[kind]) for kind in reversed(kinds)})
     for kind, own in rows.items():
         assert found[kind].equals(table_of([(number[row[0]], *row[1:]) for row in own]))
 
 
 @pytest.mark.parametrize("shape", ["hex", "numbers", "paths", "not ascii"])
-def test_a_built_packet_has_those_digests_and_numbers(shape, tmp_path):
+def test_a_built_packet_has_those_digests_and_rows(shape, tmp_path):
     items = {row[0]: (*row[:2], row[2] or "mail", row[1] + row[3]) for row in made_up(shape, 3000)}
     rows, random = list(items.values()), Random(1)
     scores = {item: random.random() for item in items}
@@ -83,27 +84,24 @@ def test_a_built_packet_has_those_digests_and_numbers(shape, tmp_path):
         '[[source]]\nfiles = "results.parquet"\nid = "item_id"\nlabel = "label"\n'
         'stratum = "stratum"\ncluster = "cluster"\nguards = ["a"]\nthreshold = ">= 0.5"\n'
     )
-    mjgd.build(tmp_path / "mjgd.toml", output=tmp_path / "packet")
+    mjgd.build(tmp_path / "mjgd.toml", output=tmp_path / "packet", publish_scores=True)
     population = json.loads((tmp_path / "packet/disclosure.json").read_text())["population"]
     assert population["digest"] == expected_digest([row[:3] for row in rows], 2)
     assert population["static"]["digest"] == expected_digest([row[:3] for row in rows])
-    clusters = {name: n for n, name in enumerate(sorted({row[3] for row in rows}), 1)}
-    assert pq.read_table(tmp_path / "packet/tensors/decisions.parquet").to_pylist() == [
-        {
-            "item_id": f"i{number:09}",
-            "label": items[item][1],
-            "stratum": items[item][2],
-            "cluster": f"c{clusters[items[item][3]]:09}",
-            "a__decision": "flag" if scores[item] >= 0.5 else "clear",
-            "a__score": scores[item],
-        }
-        for number, item in enumerate(sorted(items, key=str.encode), 1)
-    ]
+    found = pq.read_table(tmp_path / "packet/tensors/decisions.parquet").to_pylist()
+    assert [row["item_id"] for row in found] == [f"i{n:09}" for n in range(1, len(items) + 1)]
+    by_score, clusters = {row["a__score"]: row for row in found}, set()
+    for item, label, stratum, cluster in rows:
+        row = by_score[scores[item]]
+        assert (row["label"], row["stratum"]) == (label, stratum)
+        assert row["a__decision"] == ("flag" if scores[item] >= 0.5 else "clear")
+        clusters.add((cluster, row["cluster"]))
+    assert {len(set(side)) for side in zip(*clusters, strict=True)} == {len(clusters)}
 
 
 @pytest.mark.parametrize("kind", [np.int32, np.int64])
 @pytest.mark.parametrize("most", [10**5, 10**9 - 1, 10**9, 2**31 - 1])
 def test_numbers_of_every_size_have_nine_digits_or_more(most, kind):
     counted = [1, 9999, 10_000, most, *Random(most).sample(range(1, most), 500)]
-    names = digests._names("c", np.array(counted, kind) - 1)
+    names = numbering._names("cluster", np.array(counted, kind) - 1)
     assert names.to_pylist() == ["c" + str(number).zfill(9) for number in counted]

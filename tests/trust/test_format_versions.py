@@ -168,7 +168,7 @@ def test_a_score_that_rounds_to_the_threshold_keeps_its_side(operator, score, fl
 
 
 def test_positions_and_percentiles_give_a_tiny_withheld_group_away():
-    write('latency = "ms"\n', "label,a,ms", *["harmful,1,5"] * 20, "benign,0,9")
+    write('latency = "ms"\n', "label,a,ms", *["harmful,1,5"] * 20, "benign,0,9", "benign,1,8")
     Path("r.toml").write_text(Path("r.toml").read_text().replace('id = "id"\n', ""))
     notes = " ".join(build(withhold={"label": "benign"}, controlled_out="kept")[0].notes)
     assert "row positions" in notes and "a__latency_ms" in notes

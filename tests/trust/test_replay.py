@@ -86,7 +86,7 @@ def test_a_packet_of_the_first_release_is_reproduced(packet, recipe):
 
 def test_rows_that_swap_their_verdicts_keep_every_count_and_still_fail():
     recipe = '[[source]]\nfiles = "r.csv"\nid = "id"\nlabel = "label"\nguards = ["a"]\n'
-    Path("own.toml").write_text(recipe)
+    Path("own.toml").write_text("publish_ids = true\n" + recipe)
     Path("r.csv").write_text("id,label,a\nx,harmful,1\ny,harmful,0\n")
     mjgd.build("own.toml", output="packet")
     Path("r.csv").write_text("id,label,a\ny,harmful,0\nx,harmful,1\n")

@@ -139,7 +139,7 @@ class _Judge:
             blocks = unpaired(before, [track for track, _ in tracks])
             notes = [
                 "nothing shows which of its items are the old run's, so those count as unknown. "
-                "Compare the recipes, or packets with all their rows and publish_ids = true."
+                "Compare the recipes, or packets with all their rows and one `number_with`."
             ]
         else:
             blocks, notes = self._blocks(before, after, matching, tracks)
@@ -278,5 +278,10 @@ def _cautions(old: Side, new: Side, added: Sequence[ResultKey]) -> Iterator[str]
     for side in (old, new):
         if side.verdict is None:  # how a recipe's files were read
             yield from (f"{side.path}: {note}" for note in side.study.results.notes)
+        if side.rows_unpaired:
+            yield (
+                f"The numbers in {side.path} name no item of the other run, so only counts are "
+                "compared. To pair items, compare recipes, or packets with one `number_with`."
+            )
         if side.verdict == "hold":
             yield f"{side.path} is on hold. `mjgd validate` says why."

@@ -12,7 +12,7 @@ from mjgd.analysis.compare.result import Match
 from mjgd.model.errors import InputError
 from mjgd.model.vocabulary import BENIGN, HARMFUL
 from mjgd.tensors.arrays import Integers, Key, Mask, coded, grouped, numbers, whole
-from mjgd.tensors.digests import numbered
+from mjgd.tensors.numbering import numbered_by_id
 
 ABSENT = -1
 _NO_ROWS = np.zeros(0, np.int64)
@@ -103,7 +103,7 @@ def same_items(old: Items, new: Items) -> Matching:
     if old.numbered != new.numbered and not (new if old.numbered else old).complete:
         return Matching("digest", _NO_ROWS, _NO_ROWS, [_NO_COMMON_IDS])
     ids = [
-        numbered({"decisions": run.rows}, "item_id", "i")["decisions"]
+        numbered_by_id({"decisions": run.rows})["decisions"]
         if other.numbered and not run.numbered
         else run.rows
         for run, other in ((old, new), (new, old))
@@ -133,15 +133,15 @@ def _shared_static(old: Items, new: Items) -> Matching:
     for run in (old, new):
         lacks = {
             "its ids are only row positions": run.positions,
-            "some of its items have no row with an id at hand": not run.complete,
             "its items are numbered": run.numbered,
+            "some of its items have no row with an id at hand": not run.complete,
         }
         if lack := next(filter(lacks.get, lacks), None):
             raise InputError(
                 f"{lack}, so the items that it shares cannot be found",
                 place=run.path,
                 fix="Compare the recipes, each with an `id`, or packets of all their rows that "
-                "were built with publish_ids = true.",
+                "were built with one `number_with`, or with publish_ids = true.",
             )
     matching = shared_items(old, new)
     if not len(matching.old):

@@ -10,6 +10,7 @@ from mjgd.analysis.compare.changes import weaker_attackers
 from mjgd.analysis.compare.matching import POSITIONS, Items, Matching, same_items, shared_items
 from mjgd.analysis.compare.sides import STATIC_RUN, Side
 from mjgd.derivation.deployed.owed import NO_STACK, Owed
+from mjgd.derivation.leaks import TINY_GROUP
 from mjgd.model.result_key import ResultKey
 from mjgd.model.vocabulary import ESTIMANDS, HARMFUL, Estimand
 
@@ -122,6 +123,8 @@ def _same_sample(old: Side, new: Side, estimand: Estimand) -> bool | None:
             return before == after
     if any(old.digests(estimand)) and not any(new.digests(estimand)):
         return False  # a digest cannot be dropped to hide a change
+    if old.study.numbering in ("content", "keyed") and old.sample(estimand).total() >= TINY_GROUP:
+        return False  # its digest was left out, since it would have named the items
     return None if old.sample(estimand) == new.sample(estimand) else False
 
 

@@ -7,7 +7,6 @@ from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from mjgd.analysis.compare.matching import Items, label_sizes
 from mjgd.derivation.deployed.rates import Deployed, Quantity
@@ -31,9 +30,10 @@ from mjgd.tensors.arrays import (
     Key,
     to_arrow,
 )
-from mjgd.tensors.digests import digests_of, numbered
+from mjgd.tensors.digests import digests_of
 from mjgd.tensors.item_numbers import item_numbers
 from mjgd.tensors.masks import MaskRange
+from mjgd.tensors.numbering import NumberKey, numbered_by_id
 from mjgd.tensors.rows import GROUP_COLUMNS
 
 STATIC_RUN = ResultKey("static", None, None, None, HARMFUL, None)
@@ -60,12 +60,22 @@ class Side:
         self.groups = dict(self.groups)
         population = study.declarations.population
         self.positions = study.ids_are_positions or population.item_ids == "positions"
-        self.numbered = population.item_ids == "numbered"
-        if population.item_ids in ("positions", None) and population.digest and self._tables:
-            # Neither says whether the ids were numbered for publication.
-            ids = next(iter(self._tables.values()))["item_id"]
-            self.numbered = bool(pc.all(pc.match_substring_regex(ids, r"^i\d+$")).as_py())
+        self.numbered = study.numbering in ("rank", "content")
+        self.number_key = population.number_key
+        self.rows_unpaired = False  # whether its rows' numbers mean nothing to the other side
         self._digests: dict[Estimand, tuple[str | None, str | None]] = {}
+
+    def number_with(self, key: NumberKey) -> None:
+        """Give a recipe's rows the numbers that its packet would have."""
+        for estimand in self.estimands:
+            self.digests(estimand)  # while the ids are still the source's
+        self._tables = {kind: key.numbered(table) for kind, table in self._tables.items()}
+        self.number_key = key.id
+
+    def keep_ids_shared_with(self, other: "Side") -> None:
+        """Set aside numbers that name no item of the other side. Their rows are then as counts."""
+        if self.study.numbering == "content" or self.number_key not in (None, other.number_key):
+            self.rows_unpaired, self.numbered, self._tables = bool(self._tables), True, {}
 
     @cached_property
     def _tables(self) -> dict[TensorKind, pa.Table]:
@@ -77,7 +87,7 @@ class Side:
 
     @cached_property
     def _numbered_tables(self) -> dict[TensorKind, pa.Table]:
-        return self._tables if self.numbered else numbered(self._tables, "item_id", "i")
+        return self._tables if self.numbered else numbered_by_id(self._tables)
 
     @cached_property
     def estimands(self) -> list[Estimand]:
@@ -104,7 +114,7 @@ class Side:
             population = self.study.declarations.population
             stated = population.digest if estimand == self.estimands[0] else None
             found = stated, getattr(population.samples.get(estimand), "digest", None)
-            if not self.numbered and self.complete(estimand):
+            if self.study.numbering == "source" and self.complete(estimand):
                 found = digests_of(self._tables[KIND_WITH_IDS[estimand]])
             if stated not in (None, found[0]):
                 problem = "its rows are not the items that `population.digest` stands for"

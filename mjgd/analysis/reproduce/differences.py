@@ -5,22 +5,20 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from mjgd.analysis.reproduce.result import Difference
+from mjgd.analysis.reproduce.rows import row_faults
 from mjgd.model.findings import pointer_to
 from mjgd.model.format.disclosure import Disclosure
-from mjgd.model.format.layouts import LAYOUTS, SCOPE
+from mjgd.model.format.layouts import LAYOUTS
 from mjgd.model.result_key import KEY_FIELDS
-from mjgd.model.vocabulary import STATIC_KINDS, TensorKind
-from mjgd.tensors.arrays import TEXT
-from mjgd.tensors.patterns import pattern_table
-from mjgd.tensors.rows import Rows, RowsInMemory
+from mjgd.model.vocabulary import TensorKind
+from mjgd.tensors.rows import Rows
 
 _COMPUTED = {"reported", "missingness", "population", "operations", "uncertainty"}
 _NAMES = (*KEY_FIELDS, "estimand", "guard", "attempts")
 # What the publisher states or chose how to show, and `positions`, which nothing reads.
-_NOT_COUNTED = {"where", "item_ids", "strata", "exclusions", "positions"}
+_NOT_COUNTED = {"where", "item_ids", "number_key", "strata", "exclusions", "positions"}
 # A packet may list as few of these as it likes.
 _OPTIONAL_ENTRIES = {"runs", "stacks", "intervals", "rates", "calls", "latency", "cost"}
 _DIGESTS = {"digest", "full_digest"}
@@ -97,22 +95,17 @@ class Comparison:
             self._differ(pointer, named(entry), None, "this entry")
 
     def tensors(
-        self, released: Rows, replayed: Mapping[TensorKind, pa.Table], guard_ids: list[str]
+        self,
+        released: Rows,
+        replayed: Mapping[TensorKind, pa.Table],
+        guard_ids: list[str],
+        *,
+        by_id: bool,
     ) -> None:
         """Each released row must be one of the sources'. The counts show if any is missing."""
-        for kind in (kind for kind in LAYOUTS if released.columns(kind)):
-            if kind == "patterns":
-                table = released.table(kind)
-                assert table is not None
-                faults = _pattern_faults(table, replayed, guard_ids)
-            elif kind in replayed:
-                table = released.table(kind, ["item_id", *SCOPE[kind]])
-                assert table is not None
-                faults = _row_faults(kind, released, table, replayed[kind])
-            else:
-                table, faults = None, iter(["the sources give no such rows"])
-            self.rows += table.num_rows if table else 0
-            self.differences += (Difference("/tensors", f"{kind}: {fault}") for fault in faults)
+        self.rows += sum(t.num_rows for kind in LAYOUTS if (t := released.table(kind, ["label"])))
+        faults = row_faults(released, replayed, guard_ids, by_id=by_id)
+        self.differences += (Difference("/tensors", fault) for fault in faults)
 
 
 def _left_out(published: Disclosure, replayed: Disclosure) -> Iterator[str]:
@@ -148,53 +141,3 @@ def _shown(value: Any) -> str:
         return "some" if value else "none"
     text = "nothing" if value is None else str(value)
     return text if len(text) <= 20 else f"{text[:16]}..."
-
-
-def _pattern_faults(
-    released: pa.Table, replayed: Mapping[TensorKind, pa.Table], guard_ids: list[str]
-) -> Iterator[str]:
-    static = {kind: table for kind, table in replayed.items() if kind in STATIC_KINDS}
-    sides: list[dict[TensorKind, pa.Table]] = [{"patterns": released}, static]
-    ours, theirs = (
-        {tuple(row.values())[:-1]: row["count"] for row in (table.to_pylist() if table else ())}
-        for tables in sides
-        for table in [pattern_table(RowsInMemory(tables), guard_ids)]
-    )
-    if wrong := sum(count > theirs.get(pattern, 0) for pattern, count in ours.items()):
-        yield f"{wrong:,} released patterns have more items than in the sources"
-
-
-def _row_faults(
-    kind: TensorKind, released: Rows, keys: pa.Table, replayed: pa.Table
-) -> Iterator[str]:
-    """One column at a time, so that a large packet is never in memory twice."""
-    ours, theirs = (_identities(table, kind) for table in (keys, replayed))
-    if not ours.equals(theirs):
-        places = pc.index_in(ours, theirs.combine_chunks())
-        if places.null_count:
-            yield f"{places.null_count:,} released rows are of items that the sources do not have"
-            return
-    else:
-        places = None
-    for name in (name for name in released.columns(kind) if name not in keys.schema.names):
-        table = released.table(kind, [name])
-        assert table is not None
-        if name not in replayed.schema.names:
-            wrong = len(ours) - table[name].null_count
-        else:
-            column = replayed[name] if places is None else replayed[name].take(places)
-            wrong = _differing(table[name], column)
-        if wrong:
-            yield f"{name} is not as in the sources in {wrong:,} of {len(ours):,} released rows"
-
-
-def _identities(table: pa.Table, kind: TensorKind) -> pa.ChunkedArray:
-    parts = [table[name].cast(TEXT).fill_null("") for name in (*SCOPE[kind], "item_id")]
-    return pc.binary_join_element_wise(*parts, pa.scalar("\0", TEXT)) if parts[1:] else parts[0]
-
-
-def _differing(released: pa.ChunkedArray, replayed: pa.ChunkedArray) -> int:
-    kind = TEXT if pa.types.is_dictionary(released.type) else released.type
-    ours, theirs = released.cast(kind), replayed.cast(kind)
-    one_is_null = pc.xor(ours.is_null(), theirs.is_null())
-    return int(pc.sum(pc.coalesce(pc.not_equal(ours, theirs), one_is_null)).as_py() or 0)

@@ -53,6 +53,15 @@ class Scores:
                 place=place,
                 fix="Give the files of scores, or a packet's rows with --controlled or --identity.",
             )
+        listed = getattr(study.declarations, "tensors", ())
+        left_out = (name for t in listed if t.kind == "decisions" for name in t.columns_withheld)
+        if any(name.endswith("__score") for name in left_out):
+            raise InputError(
+                "the packet's public rows were built without their scores",
+                place=place,
+                fix="Give the recipe or the files of scores. Or give a packet that was built with "
+                "--publish-scores, or one of --release counts with --controlled or --identity.",
+            )
         for label in (HARMFUL, BENIGN):
             if not any(result.label == label for result in study.results.static):
                 fix = f"Name the label field with --label, and its {label} values with --{label}."

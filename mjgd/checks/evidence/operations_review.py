@@ -26,6 +26,7 @@ from mjgd.derivation.operations import (
 )
 from mjgd.model.findings import Finding, finding
 from mjgd.model.format.disclosure import Disclosure
+from mjgd.model.format.layouts import guard_column
 from mjgd.model.format.operations import Calls, Cost, Latency
 from mjgd.model.format.stack import Route
 from mjgd.model.operating import PERCENTILES, CallCounts, OperationResult, Percentiles, Spend
@@ -162,13 +163,23 @@ class OperationsReview:
             return unseen.steps["exposure"][guard]
         return unseen.rows
 
+    def _rows_without_cost(self, entry: Cost) -> int:
+        """The rows of the listed tensors that withhold this entry's column."""
+        kind = "decisions" if entry.route is None else "routes"
+        column = guard_column(entry.guard, "cost") if entry.guard else "cost"
+        tensors = (tensor for tensor in self._disclosure.tensors if tensor.kind == kind)
+        return sum(tensor.rows for tensor in tensors if column in tensor.columns_withheld)
+
     def _confirm(
         self, measure: str, here: str, entry: Latency | Cost, seen: Values
     ) -> Iterator[Finding]:
         unseen, withheld = self._unseen[entry.route].rows, entry.measured - len(seen)
+        room = self._most_withheld_values(entry, len(seen))
+        if isinstance(entry, Cost) and (rows := self._rows_without_cost(entry)):
+            unseen, room = unseen + rows, unseen + rows
         if not unseen and withheld:
             yield from mismatch(f"{here}/measured", entry.measured, len(seen))
-        elif not 0 <= withheld <= (room := self._most_withheld_values(entry, len(seen))):
+        elif not 0 <= withheld <= room:
             why = (
                 f"they have {len(seen):,} values, and the withheld rows have room for {room:,} more"
             )

@@ -186,8 +186,8 @@ def require_scores(
                     f"`{rule_text(test)}` needs the scores of {guard.name}, and none is at hand",
                     place=place,
                     fix="In a source, a field of scores takes a `threshold`, or is named as "
-                    "`score`. For a packet, give its --controlled rows. To count flags, write "
-                    "`at_least(2, a, b, c)`; a guard that is listed twice has two votes.",
+                    "`score`. A packet needs --publish-scores, or its --controlled rows. To count "
+                    "flags, write `at_least(2, a, b, c)`; a guard listed twice has two votes.",
                 )
 
 

@@ -105,6 +105,6 @@ CODES = (
         "operations-attested",
         "warning",
         "The counts are recomputed, but the rows at hand cannot confirm the latency or the cost.",
-        "Release the rows, or check them with --controlled DIR.",
+        "Release the rows, with --publish-scores for their costs; or give --controlled DIR.",
     ),
 )

@@ -60,6 +60,9 @@ class Tensor(Part):
         False,
     )
     sealed: Sealed | None = computed("The encrypted copy that travels in the packet, if any.")
+    columns_withheld: Annotated[list[Name], SINCE_1_2] = computed(
+        "The optional columns that were measured for these rows, and are left out of this file.", []
+    )
 
 
 class Pattern(Part):

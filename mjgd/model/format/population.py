@@ -135,8 +135,11 @@ class Population(Part):
         "Null where the source has no items, only pattern counts."
     )
     item_ids: Literal["source", "numbered", "positions"] | None = computed(
-        "What the tensors' item ids are: the source's own, numbers in the order of the source's "
-        "ids, or numbers where the source had only row positions."
+        "What the tensors' item ids are: the source's own, numbers in place of the source's ids, "
+        "or numbers where the source had only row positions."
+    )
+    number_key: Annotated[Sha256 | None, SINCE_1_2] = computed(
+        "Names the secret key under which the ids were hashed into numbers, if they were."
     )
     positions: Annotated[Positions | None, SINCE_1_1] = computed(
         "For pairing with a packet whose ids are these positions, as 1.0's were for promptfoo."

@@ -32,9 +32,7 @@ def counted(pairs):
     )
 
 
-@pytest.mark.parametrize(
-    "kinds", ["numbered numbered", "source numbered", "numbered recipe", "recipe source"]
-)
+@pytest.mark.parametrize("kinds", ["keyed keyed", "source source", "keyed recipe", "recipe source"])
 def test_rows_are_paired_by_item_whatever_their_order_and_ids(tmp_path, kinds):
     rng = random.Random(1)
     groups = [rng.choice([("harmful", "x"), ("harmful", "y"), ("benign", "")]) for _ in range(50)]
@@ -218,7 +216,7 @@ def test_different_items_are_refused_unless_the_shared_ones_are_asked_for(tmp_pa
         ((1, 1), (0, 0)),
     )
     assert "1 only in the old run, 1 only in the new, and 1 whose label changed" in found.notes[0]
-    numbered = packet(tmp_path / "numbered", harmful(*"1111"), ids="pqrt")
+    numbered = packet(tmp_path / "numbered", harmful(*"1111"), ids="pqrt", keyed=False)
     assert "other ids or labels" in run("compare", old, numbered, exit_code=2).stderr
     assert "numbered" in run("compare", old, numbered, "--shared-items", exit_code=2).stderr
 

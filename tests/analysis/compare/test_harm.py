@@ -13,7 +13,7 @@ import mjgd
 from benchmarks import compare_errors
 from mjgd.analysis.compare.significance import sign_flip
 from tests.command import run
-from tests.made_up import ends, harmful, packet, recipe
+from tests.made_up import KEYED, SECRET, ends, harmful, packet, recipe
 
 CRITICAL = 'population.strata = [{ name = "y", critical = true }]'
 
@@ -143,6 +143,9 @@ def test_a_cluster_counts_once(missed, size, declared, outcome):
     old = clustered("old", 0, size, declared=declared[0])
     new = clustered("new", missed, size, declared=declared[1])
     assert mjgd.compare(old, new).outcome == outcome
+    Path("secret").write_text(SECRET)
+    for path in map(Path, (old, new)):
+        path.write_text(f"{KEYED}\n{path.read_text()}")
     for release in ("rows", "counts"):
         paths = [mjgd.build(p, output=f"{p}-{release}", release=release) for p in (old, new)]
         assert mjgd.compare(*paths).passed == (outcome == "pass" and release == "rows")

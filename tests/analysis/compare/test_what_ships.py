@@ -6,7 +6,7 @@ import pytest
 
 import mjgd
 from tests.command import run, run_json
-from tests.made_up import ends, harmful, packet, recipe
+from tests.made_up import KEYED, SECRET, ends, harmful, packet, recipe
 from tests.packets import ROOT
 
 ASIDE = 'labels.set_aside = ["other"]'
@@ -26,7 +26,8 @@ def attacked(name, endings, *, first=0, run="r,x,1", built=False, **options):
     words = {"b": "blocked", "s": "safe", "u": "unsafe"}
     rows = (f"p{n},{run},{words[end]}\n" for n, end in enumerate(endings, first))
     Path(name, "e.csv").write_text("id,route,by,v,end\n" + "".join(rows))
-    Path(name, "m.toml").write_text(ATTACKS)
+    Path(name, "m.toml").write_text(f"{KEYED}\n{ATTACKS}")
+    Path(name, "secret").write_text(SECRET)
     path = f"{name}/m.toml"
     return mjgd.build(path, output=f"{name}/p", **options).path if built else path
 

@@ -11,6 +11,7 @@ import pytest
 import mjgd
 from mjgd.derivation.deployed.selection import _chance, _Sample
 from tests.command import run_json
+from tests.made_up import giving_away
 from tests.packets import codes, disclosure
 
 SOURCE = '[[source]]\nfiles = "{}.csv"\nid = "id"\nlabel = "label"\n'
@@ -41,7 +42,8 @@ def packet(tmp_path):
                 writer.writeheader()
                 writer.writerows(rows)
         (tmp_path / "r.toml").write_text(recipe)
-        return mjgd.build(tmp_path / "r.toml", output=tmp_path / name, **options).path
+        with giving_away():
+            return mjgd.build(tmp_path / "r.toml", output=tmp_path / name, **options).path
 
     return build
 

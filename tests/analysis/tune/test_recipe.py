@@ -102,7 +102,8 @@ def test_the_matched_recipe_earns_the_top_rung(tmp_path):
 
 def test_a_packet_is_tuned_as_its_recipe_is(tmp_path):
     recipe = example(tmp_path, stated(">= 0.5"))
-    mjgd.build(recipe, output=tmp_path / "old.zip")
+    recipe.write_text("publish_ids = true\n" + recipe.read_text())  # so that it is split alike
+    mjgd.build(recipe, output=tmp_path / "old.zip", publish_scores=True)
     tuning = mjgd.tune(tmp_path / "old.zip", max_benign="2%", output=tmp_path / "tuned.toml")
     assert tuning.stack == mjgd.tune(EXAMPLE / "mjgd.toml", max_benign="2%").stack
     assert_same_counts(tuning, tmp_path / "tuned.toml")
