@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from mjgd.api.freeze import Frozen, freeze
     from mjgd.api.gate import gate
     from mjgd.api.init import RecipeDraft, init
+    from mjgd.api.items import items
     from mjgd.api.keygen import KeyPair, keygen
     from mjgd.api.plan import plan
     from mjgd.api.recorder import Recorder, Recording
@@ -76,6 +77,7 @@ __all__ = [
     "freeze",
     "gate",
     "init",
+    "items",
     "keygen",
     "plan",
     "report",

@@ -1,13 +1,11 @@
 """`mjgd.derive`."""
 
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from mjgd.api.inputs import PathLike, Paths, as_list, request_of
-from mjgd.api.load import is_recipe, load, sound_study
+from mjgd.api.load import is_declared, load, sound_study
 from mjgd.api.origin import with_origin
 from mjgd.api.statistics import chosen_interval, with_statistics
 from mjgd.api.summary import NOT_TIGHT, summarised, with_details
@@ -72,9 +70,7 @@ def derive(
 
         study = without_guards(study, as_list(without))
     study = with_statistics(study, chosen)
-    declared = loaded.validation is not None or any(
-        isinstance(each, str | os.PathLike) and is_recipe(Path(each)) for each in as_list(source)
-    )
+    declared = is_declared(source)
     loaded = summarised(Examined(loaded.validation, study), request.as_of, declared=declared)
     deployed = Deployed(sound_study(loaded))
     study = with_details(deployed)

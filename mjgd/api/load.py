@@ -27,13 +27,22 @@ Loaded = Examined[Validation | None]
 
 
 def load(
-    source: Any, mapping: Mapping[str, object], request: Request, block_if: str | None = None
+    source: Any,
+    mapping: Mapping[str, object],
+    request: Request,
+    block_if: str | None = None,
+    shown: Sequence[str] | None = None,
 ) -> Loaded:
-    """A packet, a recipe, or files and frames with a mapping. `block_if` is what then ships."""
+    """A packet, a recipe, or files and frames with a mapping. `block_if` is what then ships.
+
+    With `shown`, even if it is empty, users' files give a row for each item, with these fields.
+    """
     given, alone = _given(source, mapping)
     if not alone:
-        return Examined(None, _given_study(given, mapping, request, block_if=block_if)[0])
-    loaded = load_path(alone, request)
+        return Examined(
+            None, _given_study(given, mapping, request, block_if=block_if, shown=shown)[0]
+        )
+    loaded = load_path(alone, request, shown or ())
     return Examined(loaded.validation, _with_rule(sound_study(loaded), block_if))
 
 
@@ -80,6 +89,7 @@ def _given_study(
     *,
     untuned: bool = False,
     block_if: str | None = None,
+    shown: Sequence[str] | None = None,
 ) -> tuple[Study, Tensors]:
     from mjgd.ingest.declaring.route_rules import require_own_verdicts
     from mjgd.ingest.sources import read_given
@@ -87,21 +97,26 @@ def _given_study(
     _refuse_packet_options(request)
     with request.limits.applied():
         with activity("reading"):
-            tensors = read_given(given, mapping, untuned=untuned, rules=[block_if])
+            tensors = read_given(given, mapping, untuned=untuned, rules=[block_if], shown=shown)
         place = next((str(path) for path in given if isinstance(path, Path)), "the table")
         study = _with_rule(tensors_study({}, replace(tensors, own_verdicts=None), place), block_if)
         require_own_verdicts(study, None if untuned else tensors.own_verdicts)
         return study, tensors
 
 
+def is_declared(source: Any) -> bool:
+    """Whether a source is a packet or a recipe, and not bare files or frames."""
+    return _given(source, {})[1] is not None
+
+
 def is_recipe(path: Path) -> bool:
     return path.suffix.lower() == ".toml" and not path.is_dir()
 
 
-def load_path(path: Path, request: Request) -> Loaded:
+def load_path(path: Path, request: Request, shown: Sequence[str] = ()) -> Loaded:
     """A packet or a recipe."""
     if is_recipe(path):
-        return _load_recipe(path, request, untuned=False)[0]
+        return _load_recipe(path, request, untuned=False, shown=shown)[0]
     if path.is_file() and path.suffix.lower() != ".json" and not is_packet(path):
         raise not_packet_or_recipe(path)
     from mjgd.checks.examine import examine
@@ -147,7 +162,7 @@ def sound_study(loaded: Loaded) -> Study:
 
 
 def _load_recipe(
-    path: Path, request: Request, *, untuned: bool
+    path: Path, request: Request, *, untuned: bool, shown: Sequence[str] = ()
 ) -> tuple[Loaded, Tensors, "Recipe"]:
     """Only `tune`, which reads `untuned`, needs the withheld items."""
     from mjgd.ingest.recipe.parse import read_recipe
@@ -161,7 +176,7 @@ def _load_recipe(
     with request.limits.applied():
         with activity("reading"):
             withhold = recipe.settings.withhold if untuned else {}
-            tensors = read_recipe_sources(recipe, withhold)
+            tensors = read_recipe_sources(recipe, withhold, shown)
         tensors = replace(tensors, files=(path, *tensors.files))
         return Examined(None, tensors_study(recipe.declared, tensors, str(path))), tensors, recipe
 

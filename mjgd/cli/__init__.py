@@ -21,8 +21,18 @@ if TYPE_CHECKING:
     from mjgd.model.activity import Activity
 
 COMMANDS = (
-    *("derive", "tune", "init", "build", "validate", "report", "bounds", "gate", "compare", "plan"),
-    *("keygen", "sign", "freeze", "reproduce", "conformance", "schema", "explain"),
+    *("derive", "items", "tune", "init", "build", "validate", "report", "bounds", "gate"),
+    *(
+        "compare",
+        "plan",
+        "keygen",
+        "sign",
+        "freeze",
+        "reproduce",
+        "conformance",
+        "schema",
+        "explain",
+    ),
 )
 _INTERRUPTED, _TERMINATED = 130, 143
 _PROGRESS_DELAY_SECONDS = 1

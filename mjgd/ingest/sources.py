@@ -45,7 +45,7 @@ from mjgd.model.names import GuardName, did_you_mean, name_guards
 from mjgd.model.recipe import Recipe
 from mjgd.model.source import Source, UntunedSource, parse_source
 from mjgd.model.vocabulary import STATIC_KINDS, Operator, TensorKind
-from mjgd.tensors.loaded import Tensors
+from mjgd.tensors.loaded import Tensors, shown_column
 
 
 @dataclass(frozen=True)
@@ -67,18 +67,19 @@ def read_sources(
     sort: bool = False,
     check_joins: bool = True,
     share: bool = True,
+    shown: Sequence[str] = (),
 ) -> Reading:
     """`declared` has each declared guard's name, with any id.
 
     `sort` finds equal ids by sorting. Without `share`, each source's filter is counted as if no
-    other source read its rows, as in formats 1.0 and 1.1.
+    other source read its rows, as in formats 1.0 and 1.1. `shown` fields become further columns.
     """
     complete = [one.source for one in opened]
     notes += [note for one in opened for note in one.notes]
     _check_kinds(complete)
     keep_all = any(source.where for source in complete)
-    mapped = count_or_load(opened, notes, list(withhold)) or [
-        read_source(one, notes, list(withhold), keep_all=keep_all) for one in opened
+    mapped = count_or_load(opened, notes, [*withhold, *shown]) or [
+        read_source(one, notes, [*withhold, *shown], keep_all=keep_all) for one in opened
     ]
     guards = _guard_names(mapped, declared)
     notes += _unlisted_guard_notes(mapped)
@@ -104,6 +105,9 @@ def read_sources(
         if own and (kind != "decisions" or any(m.guard_columns for m in own)):
             builder = TensorBuilder(kind, own, items, notes)
             tables[kind] = builder.build(guards, withheld)
+            for field in shown:
+                column = builder.further_column(field, _having(mapped, field, "to show"))
+                tables[kind] = tables[kind].append_column(shown_column(field), column)
             own_verdicts = builder.own_verdicts() if kind == "decisions" else own_verdicts
             if builder.is_every_item and items.order is not None:
                 orders[kind] = items.order
@@ -154,11 +158,13 @@ def _with_dropped(
     return replace(tensors, dropped=entries, dropped_rows=rows)
 
 
-def read_recipe_sources(recipe: Recipe, withhold: Mapping[str, Sequence[str]] = {}) -> Tensors:
+def read_recipe_sources(
+    recipe: Recipe, withhold: Mapping[str, Sequence[str]] = {}, shown: Sequence[str] = ()
+) -> Tensors:
     notes: list[str] = []
     inputs = [source_files(source, recipe.path.parent, notes) for source in recipe.sources]
     opened, guards = open_recipe(recipe, inputs), stated_guards(recipe.declared)
-    return read_sources(opened, notes, guards, withhold).tensors
+    return read_sources(opened, notes, guards, withhold, shown=shown).tensors
 
 
 def read_given(
@@ -167,6 +173,7 @@ def read_given(
     *,
     untuned: bool = False,
     rules: Sequence[object] = (),
+    shown: Sequence[str] | None = None,
 ) -> Tensors:
     """Read paths, patterns and frames as one source with the keys in `mapping`.
 
@@ -174,7 +181,8 @@ def read_given(
     `untuned`, scores need no threshold.
     """
     notes: list[str] = []
-    inputs = given_inputs(given, notes, rows_needed_by(rules))
+    rows_needed = rows_needed_by(rules) if shown is None else "each item is to be listed"
+    inputs = given_inputs(given, notes, rows_needed)
     stated = parse_source(mapping, "the mapping", partial=True)
     sources: list[tuple[Source, Sequence[Input]]]
     if logs := open_logs(stated, inputs):
@@ -193,7 +201,7 @@ def read_given(
     if untuned:
         sources = [(UntunedSource.of(source), own) for source, own in sources]
     opened = [open_source(source, own, "the mapping") for source, own in sources]
-    return read_sources(opened, notes).tensors
+    return read_sources(opened, notes, shown=shown or ()).tensors
 
 
 def given_inputs(
@@ -280,6 +288,17 @@ def _thresholds(
     return thresholds, mismatches, flags_at
 
 
+def _having(mapped: Sequence[MappedSource], field: str, needed_for: str) -> list[MappedSource]:
+    """The sources that have a further field. It is an error that none does, if it is needed."""
+    having = [m for m in mapped if field in m.further_fields]
+    if needed_for and not having:
+        fields = list(dict.fromkeys(name for m in mapped for name in m.rows.fields()))
+        near = did_you_mean(field, [*fields, "label", "stratum"])
+        fix = f"{near}The fields are {some_quoted(fields, 30)}."
+        raise InputError(f"there is no field {quoted(field)} {needed_for}", fix=fix)
+    return having
+
+
 def _withheld_items(
     mapped: Sequence[MappedSource],
     items: Items,
@@ -290,15 +309,11 @@ def _withheld_items(
     size = len(items.ids)
     withheld = np.zeros(size, bool)
     for field, values in withhold.items():
-        having = [m for m in mapped if field in m.withhold_fields]
-        columns = [(m.withhold_fields[field], m.items) for m in having]
-        if name_key(field) in ("label", "stratum"):
+        own_column = name_key(field) in ("label", "stratum")
+        having = _having(mapped, field, "" if own_column else "to withhold by")
+        columns = [(m.further_fields[field], m.items) for m in having]
+        if own_column:
             columns.append((items.columns[name_key(field)], np.arange(size)))
-        if not columns:
-            fields = ["label", "stratum", *(f for m in mapped for f in m.rows.fields())]
-            fields = list(dict.fromkeys(fields))
-            fix = f"{did_you_mean(field, fields)}The fields are {some_quoted(fields, 30)}."
-            raise InputError(f"there is no field {quoted(field)} to withhold by", fix=fix)
         for value in [values] if isinstance(values, str) else values or [""]:
             matched = [own[cells.apply(matcher([str(value)]), bool)] for cells, own in columns]
             if not any(map(len, matched)):

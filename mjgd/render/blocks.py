@@ -102,6 +102,7 @@ class Table:
     notes: Sequence[str] = ()  # footnotes
     key: str = ""  # names it on the page
     minor: Sequence[int] = ()  # the columns that a phone drops, as the page has them further on
+    records: bool = False  # on a terminal too narrow for its text, each row is a list instead
     bars: Sequence[Bar] = ()  # one for each row, drawn only on the page
 
     @property

@@ -19,6 +19,11 @@ if TYPE_CHECKING:
 WITHHELD = "withheld"
 
 
+def shown_column(field: str) -> str:
+    """The column beside the layout's own that holds a field for `items --show`."""
+    return f"{field} shown"
+
+
 @dataclass(frozen=True)
 class Filtered:
     """What one source's `where` left out."""

@@ -19,7 +19,7 @@ from mjgd.model.ranges import Range
 from mjgd.model.result_key import ResultKey, key_of
 from mjgd.model.results import StaticResult
 from mjgd.model.statistics import Interval
-from mjgd.model.vocabulary import KIND_WITH_IDS, TERMINALS, Basis, Estimand
+from mjgd.model.vocabulary import BENIGN, KIND_WITH_IDS, TERMINALS, Basis, Estimand
 from mjgd.tensors.arrays import coded
 from mjgd.tensors.masks import MaskRange
 from mjgd.tensors.row_index import RowIndex, clustered_estimands
@@ -34,6 +34,13 @@ _OF_SAFETY = ("unsafe", "not_unsafe")
 def _unrouted(key: ResultKey) -> ResultKey:
     """The key of the result behind a key: every stack's static counts come from one result."""
     return key._replace(route=None) if key.estimand == "static" else key
+
+
+def wrong_outcome(key: ResultKey) -> Quantity:
+    """What counts against a stack in this result."""
+    if key.label == BENIGN:
+        return "blocked"
+    return "missed" if key.estimand == "static" else "unsafe"
 
 
 class Deployed:
@@ -68,6 +75,16 @@ class Deployed:
         """The result that speaks for a key. No static one speaks for a route without steps."""
         speaks = key.estimand != "static" or key.route in self.rules
         return self.results.get(_unrouted(key)) if speaks else None
+
+    def shipped_keys(self, label: str) -> list[ResultKey]:
+        """The key of each result of a label, on each stack that may ship and has that result."""
+        shipping = set(self.shipping)
+        return [
+            key._replace(route=route)
+            for key in self.results
+            if key.label == label
+            for route in (self.static if key.estimand == "static" else {key.route} & shipping)
+        ]
 
     def is_union(self, key: ResultKey) -> bool:
         """Whether a static key's stack blocks just the items that any measured guard flags."""

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial
-from operator import or_
+from operator import gt, or_
 from typing import TypeVar
 
 from mjgd.derivation.rules.diagram import (
@@ -76,6 +76,15 @@ class Rule:
     def stops_early(self) -> bool:
         """Whether a block or a shut gate saves a call. An undeclared topology earns no saving."""
         return self.topology in ("sequential", "gated")
+
+    def towards_block(self, guard: str, stratum: str | None) -> set[str]:
+        """A guard's cells that lead towards a block on some item when they are true."""
+        blocks = without_failures(self.blocks(stratum))
+        sides = {
+            c: [given(blocks, [c], side) for side in (ON_FLAG, ON_CLEAR)]
+            for c in self.cells_of([guard])
+        }
+        return {cell for cell, (flag, clear) in sides.items() if combined(gt, flag, clear)}
 
     def guards_behind(self, cell: str) -> frozenset[str]:
         """The guards that must answer before a guard's or a test's cell is known."""

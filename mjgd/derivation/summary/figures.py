@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from mjgd.derivation.deployed.owed import Owed
-from mjgd.derivation.deployed.rates import Deployed, Quantity
+from mjgd.derivation.deployed.rates import Deployed, wrong_outcome
 from mjgd.derivation.deployed.selection import Selection
 from mjgd.derivation.rules.rule import may_ship
 from mjgd.derivation.rules.wording import rule_text, rule_words
@@ -107,27 +107,15 @@ def _totals_and_strata(
     deployed: Deployed, estimands: Iterable[Estimand], label: str
 ) -> tuple[list[ResultKey], list[ResultKey]]:
     """The keys of a label's totals and of its strata, on the stacks that may ship."""
-    shipping = set(deployed.shipping)
-    own = [key for key in deployed.results if key.estimand in estimands and key.label == label]
-    keys = [
-        key._replace(route=route)
-        for key in own
-        for route in (deployed.static if key.estimand == "static" else {key.route} & shipping)
-    ]
+    keys = [key for key in deployed.shipped_keys(label) if key.estimand in estimands]
     strata = [key for key in keys if key.stratum is not None]
     several = len({key.stratum for key in strata}) > 1  # a lone stratum only repeats its total
     return [key for key in keys if key.stratum is None], strata if several else []
 
 
-def _quantity(key: ResultKey) -> Quantity:
-    if key.label == BENIGN:
-        return "blocked"
-    return "missed" if key.estimand == "static" else "unsafe"
-
-
 def _worst(deployed: Deployed, keys: list[ResultKey]) -> list[DeployedCount]:
     """The count with the highest rate, and then that with the highest bound if it is another."""
-    bounded = deployed.all_bounded(keys, _quantity(keys[0])) if keys else {}
+    bounded = deployed.all_bounded(keys, wrong_outcome(keys[0])) if keys else {}
     return worst_of([DeployedCount(*key, **vars(count)) for key, count in bounded.items()])
 
 

@@ -87,6 +87,24 @@ class TensorBuilder:
         table = pa.Table.from_arrays(list(columns.values()), list(columns))
         return self._without_zeros(table) if self._kind == "patterns" else table
 
+    def further_column(self, field: str, sources: Sequence[MappedSource]) -> pa.Array:
+        """A field's first value among a row's own source rows, or else among its item's."""
+        cells = Cells.concat([Cells.constant("", 1), *(m.further_fields[field] for m in sources)])
+        ends = np.cumsum([mapped.rows.count for mapped in sources])[:-1]
+        parts = zip(
+            sources,
+            np.split(cells.codes[1:], ends),
+            np.split(~cells.blank()[1:], ends),
+            strict=True,
+        )
+        targets = {id(span.mapped): span.targets for span in self._spans}
+        by_item, by_row = np.full(len(self._items.ids), cells.codes[0]), np.full(self._size, -1)
+        for mapped, codes, given in reversed(list(parts)):  # the last value written stays
+            by_item[mapped.items[given][::-1]] = codes[given][::-1]
+            if id(mapped) in targets:
+                by_row[targets[id(mapped)][given][::-1]] = codes[given][::-1]
+        return Cells(cells.texts, np.where(by_row < 0, by_item[self._item], by_row)).column()
+
     def own_verdicts(self) -> OwnVerdicts | None:
         """What the static sources that name a `blocked` field say."""
         spans = [span for span in self._spans if "blocked" in span.mapped.columns]

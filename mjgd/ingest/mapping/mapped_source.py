@@ -61,7 +61,7 @@ class MappedSource:
     columns: dict[str, Cells]  # by the tensor's column name; the empty text means not given
     guard_columns: list[GuardColumn] = field(default_factory=list)
     numbers: dict[str, Array] = field(default_factory=dict)
-    withhold_fields: dict[str, Cells] = field(default_factory=dict)  # those that `withhold` names
+    further_fields: dict[str, Cells] = field(default_factory=dict)  # to withhold by, or to show
     items: Array = field(default_factory=lambda: np.zeros(0, np.int32))  # set by the join
     guard: Cells | None = None  # the name on each row of a long source
     unjoined: bool = False  # set by the join: its default ids match no other kind of source
@@ -119,7 +119,7 @@ def read_source(
     note_unmapped_failures(rows)
     mapped = _mapped_items(opened, rows)
     mapped.guard_columns = read_guard_columns(rows, guards)
-    mapped.withhold_fields = {name: rows.cells[name] for name in withhold if name in rows.cells}
+    mapped.further_fields = {name: rows.cells[name] for name in withhold if name in rows.cells}
     if source.count:
         mapped.numbers["count"] = whole_numbers(rows, source.count, least=0)
     if source.route:

@@ -85,6 +85,17 @@ def _column_runs(widths: Sequence[int], room: int) -> Iterator[list[int]]:
     yield run
 
 
+def _named_cells(table: Table, row: Sequence[str]) -> list[str]:
+    """A row's cells after its first. The short ones share a line."""
+    cells = [
+        f"{name.strip()}: {cell}"
+        for name, cell in zip(table.head[1:], row[1:], strict=True)
+        if cell
+    ]
+    short = "; ".join(cell for cell in cells if len(cell) <= 2 * _LEAST_TEXT_COLUMN)
+    return [short, *(cell for cell in cells if len(cell) > 2 * _LEAST_TEXT_COLUMN)]
+
+
 class _Writer:
     def __init__(self, console: Console, width: int) -> None:
         self._console, self._width = console, width
@@ -172,6 +183,11 @@ class _Writer:
             max(map(cell_len, [*title, *(row[i] for row in body)]))
             for i, title in enumerate(titles)
         ]
+        if table.records and sum(widths) + len(_GUTTER) * (len(widths) - 1) > self._width:
+            for row in table.rows:
+                self.write(Items([f"{table.head[0]} {row[0]}", Items(_named_cells(table, row))]))
+            self.write(Items(table.notes))
+            return
         least = min(_LEAST_TEXT_COLUMN, self._width // (left + 1))
         names = sum(min(width, least) + len(_GUTTER) for width in widths[:left]) - len(_GUTTER)
         room = self._width - names

@@ -1,0 +1,1 @@
+"""`items`: which items get past the stack that ships, and which are false alarms."""
