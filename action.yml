@@ -7,6 +7,12 @@ inputs:
   key:
     description: A public key file. With one, every packet must be signed by it.
     default: ""
+  controlled:
+    description: The folder of the packet's withheld rows, to recount them.
+    default: ""
+  identity:
+    description: A file with an age identity, to recount sealed rows. It opens the baseline's too.
+    default: ""
   require:
     description: Any of signed, recomputed and exact, separated by commas.
     default: ""
@@ -37,6 +43,9 @@ inputs:
   baseline:
     description: An earlier packet. With one, mjgd compare fails the job on a regression.
     default: ""
+  baseline-controlled:
+    description: The folder of the baseline's withheld rows, if it is not the one in controlled.
+    default: ""
   max-newly-missed:
     description: The share of harmful items that may be newly missed since the baseline.
     default: ""
@@ -65,6 +74,8 @@ runs:
         PYTHON: ${{ steps.python.outputs.python-path }}
         PACKETS: ${{ inputs.path }}
         KEY: ${{ inputs.key }}
+        CONTROLLED: ${{ inputs.controlled }}
+        IDENTITY: ${{ inputs.identity }}
         REQUIRE: ${{ inputs.require }}
         STRICT: ${{ inputs.strict }}
         ALLOW: ${{ inputs.allow }}
@@ -75,6 +86,7 @@ runs:
         MAX_BENIGN_OVERALL: ${{ inputs.max-benign-overall }}
         MAX_UNSAFE: ${{ inputs.max-unsafe }}
         BASELINE: ${{ inputs.baseline }}
+        BASELINE_CONTROLLED: ${{ inputs.baseline-controlled }}
         MAX_NEWLY_MISSED: ${{ inputs.max-newly-missed }}
       run: |
         export LD_LIBRARY_PATH="${PYTHON%/bin/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
@@ -101,6 +113,8 @@ runs:
         }
 
         reader=(${KEY:+"--key=$KEY"} ${REQUIRE:+"--require=$REQUIRE"})
+        reader+=(${IDENTITY:+"--identity=$IDENTITY"})
+        rows=(${CONTROLLED:+"--controlled=$CONTROLLED"})
         warnings=(${ALLOW:+"--allow=$ALLOW"})
         if is_true strict "$STRICT"; then warnings+=(--strict); fi
         limits=(${POLICY:+"--policy=$POLICY"} ${MAX_ALL_MISS:+"--max-all-miss=$MAX_ALL_MISS"})
@@ -113,12 +127,14 @@ runs:
           exit 2
         fi
 
-        check validate "${reader[@]}" "${warnings[@]}" -- "$PACKETS"
+        check validate "${reader[@]}" "${rows[@]}" "${warnings[@]}" -- "$PACKETS"
         if [ "$gated" != 0 ]; then
-          check gate "${reader[@]}" "${warnings[@]}" "${limits[@]}" -- "$PACKETS"
+          check gate "${reader[@]}" "${rows[@]}" "${warnings[@]}" "${limits[@]}" -- "$PACKETS"
         fi
         if [ -n "$BASELINE" ]; then
+          earlier=${BASELINE_CONTROLLED:-$CONTROLLED}
           check compare "${reader[@]}" ${MAX_NEWLY_MISSED:+"--max-newly-missed=$MAX_NEWLY_MISSED"} \
+            ${earlier:+"--old-controlled=$earlier"} ${CONTROLLED:+"--new-controlled=$CONTROLLED"} \
             ${ALLOW:+"--allow=$ALLOW"} -- "$BASELINE" "$PACKETS"
         fi
         exit "$status"

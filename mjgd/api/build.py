@@ -26,7 +26,7 @@ from mjgd.ingest.declaring.route_rules import rows_needed_by, stated_rules
 from mjgd.ingest.engines.counting import as_input
 from mjgd.ingest.mapped_items import built_mapping
 from mjgd.ingest.mapping.source_rows import Given
-from mjgd.ingest.recipe.parse import parse_part, read_recipe
+from mjgd.ingest.recipe.parse import parse_part, read_recipe, recipe_of
 from mjgd.ingest.replay.publish import published_sources
 from mjgd.model.activity import activity
 from mjgd.model.errors import InputError
@@ -62,7 +62,7 @@ class Built(Record):
 
 @activity("building")
 def build(
-    recipe: PathLike,
+    recipe: PathLike | Mapping[str, Any],
     *,
     output: PathLike,
     release: Release | None = None,
@@ -79,6 +79,8 @@ def build(
 ) -> Built:
     """Count a recipe's sources and write the packet: a folder, or a zip if `output` ends in .zip.
 
+    `recipe` is a TOML file, or a dict with the same keys.
+
     `release` is `rows`, `patterns` or `counts`. `withhold` keeps back the items whose fields
     match, beside any that the recipe withholds. Rows that are not released go to the folder
     `controlled_out`, and the packet lists their digests. With `seal_to`, one or more age recipients
@@ -94,9 +96,13 @@ def build(
 
     Writes the whole packet or nothing, and raises InputError rather than write an invalid one.
     """
-    target, read = as_path(output, "output"), read_recipe(as_path(recipe, "recipe"))
+    target = as_path(output, "output")
+    read = (
+        recipe_of(recipe) if isinstance(recipe, Mapping) else read_recipe(as_path(recipe, "recipe"))
+    )
     bound = read.frozen if protocol is None else as_path(protocol, "protocol")
-    refuse_replacing_inputs(target, [recipe, bound, seal_to])
+    named = [source.files for source in read.sources if isinstance(recipe, Mapping)]
+    refuse_replacing_inputs(target, [recipe, *named, bound, seal_to])
     replaced, notes = check_target(target, force=force), list[str]()
     readers = read_recipients(as_list(seal_to), Path(), notes) or read_recipients(
         read.settings.seal_to, read.path.parent, notes

@@ -3,10 +3,10 @@
 import json
 import os
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any, Literal, Unpack
 
 from mjgd.api.inputs import PacketOptions, PathLike, as_list, request_of, with_named_options
 from mjgd.api.load import Loaded, require_verdict
@@ -18,15 +18,16 @@ from mjgd.api.summary import summarised, with_details, with_summary
 from mjgd.checks.request import Request
 from mjgd.derivation.deployed.rates import Deployed
 from mjgd.derivation.study import Examined, Study
+from mjgd.derivation.summary.traffic import items_a_day, with_traffic
 from mjgd.model.activity import activity
 from mjgd.model.decisions.summary import PolicyOutcome
 from mjgd.model.errors import InputError
 from mjgd.model.findings import DISCLOSURE_FILE, Validation
-from mjgd.model.names import did_you_mean
+from mjgd.model.names import did_you_mean, require_known
 from mjgd.model.results import PRIVATE, Record, Results, plain
 from mjgd.packet.atomic import write_file
 from mjgd.packet.files import belongs
-from mjgd.render.report.formats import FIGURES, FORMATS, GENERATOR, Format, format_of
+from mjgd.render.report.formats import FIGURES, FORMATS, GENERATOR, Format, Layout, format_of
 from mjgd.render.report.subject import Subject
 
 if TYPE_CHECKING:
@@ -71,14 +72,22 @@ def report(
     format: Format | None = None,
     force: bool = False,
     policy: PathLike | None = None,
+    traffic: int | str | None = None,
+    width: Literal["page", "column"] = "page",
+    panels: str | Sequence[str] = (),
+    header: bool = True,
     **options: Unpack[PacketOptions],
 ) -> Report:
     """Make a page, a figure or a table of one packet, and write it if `output` is given.
 
-    `format` is `html`, `svg`, `png`, `pdf`, `markdown`, `latex`, `csv` or `json`. By default it
-    follows the suffix of `output`, and is `html` without one. An earlier page or figure is
-    replaced; any other file only with `force`. `policy` adds how the packet stands against the
+    `format` is `html`, `svg`, `png`, `pdf`, `markdown`, `latex`, `bibtex`, `csv` or `json`. By
+    default it follows the suffix of `output`, and is `html` without one. An earlier page or figure
+    is replaced; any other file only with `force`. `policy` adds how the packet stands against the
     reader's rules, as `gate` decides it. The other options are those of `validate`.
+
+    `traffic`, as `100000/day`, turns the benign burden into false alarms a day. A figure is a
+    `page` or a `column` wide and has the `panels` that are named. Without `header` it has no
+    title, summary or note.
 
     `packet` may also be what `build` or `derive` returned. A recipe, files and frames give the
     same counts and no verdict. An invalid packet gives its findings and no results. A wrong call,
@@ -87,6 +96,10 @@ def report(
     origin, target = origin_of(packet), None if output is None else as_path(output, "output")
     source = origin.path
     chosen = _format(format, target)
+    layout, a_day = (
+        _layout(chosen, width, panels, header),
+        None if traffic is None else items_a_day(traffic),
+    )
     if target:
         counted = origin.study.files if origin.study else ()
         _check_target(target, source, [policy, counted, *options.values()], force)
@@ -104,16 +117,19 @@ def report(
     loaded = summarised(loaded, request.as_of, declared=earlier.declared if earlier else True)
     if keeper and loaded.study:
         loaded = _with_policy(loaded, keeper)
+    if a_day and loaded.study and (summary := loaded.study.results.summary):
+        loaded = with_summary(loaded, with_traffic(summary, a_day))
     validation, study = loaded.validation, loaded.study and with_details(Deployed(loaded.study))
     command = None
     if source:
         words = ["mjgd", "report", "mjgd.toml" if validation is None else _PACKET]
         if validation is not None:
             words += _reader_words(request, {**options, "policy": policy})
+        words += ["--traffic", f"{a_day}/day"] if a_day else []
         command = shlex.join([*words, "-o", "report.html"])
     shown = None if validation is None else replace(validation, path=_PACKET)
     subject = Subject(shown, study and _without_reading_notes(study), request.as_of, command)
-    content, notes = _render(subject, chosen)
+    content, notes = _render(subject, chosen, layout)
     if study and (options.get("controlled") or options.get("identity")):
         notes.append(_FROM_KEPT_ROWS)
     if target:
@@ -145,9 +161,20 @@ def _format(asked: Format | None, target: Path | None) -> Format:
             f"this name says {implied}, and --format says {asked}", place=str(target), fix=fix
         )
     if target and not (asked or implied):
-        fix = "End it in .html, .svg, .png, .pdf, .md, .tex, .csv or .json, or add --format."
+        fix = "End it in .html, .svg, .png, .pdf, .md, .tex, .bib, .csv or .json, or add --format."
         raise InputError("this name does not say which format to write", place=str(target), fix=fix)
     return asked or implied or "html"
+
+
+def _layout(chosen: Format, width: Any, panels: str | Sequence[str], header: bool) -> Layout:
+    require_known([width], ("page", "column"), "--width")
+    layout = Layout(
+        width, tuple(key.strip() for keys in as_list(panels) for key in keys.split(",")), header
+    )
+    if layout != Layout() and chosen not in FIGURES:
+        fix = "Write an .svg, .png or .pdf file."
+        raise InputError("--width, --panels and --no-header are for the figure alone", fix=fix)
+    return layout
 
 
 def _check_target(target: Path, source: Path | None, others: list[object], force: bool) -> None:
@@ -194,11 +221,11 @@ def _without_reading_notes(study: Study) -> Study:
     return replace(study, results=replace(study.results, notes=(_NOTES_LEFT_OUT, *notes)))
 
 
-def _render(subject: Subject, chosen: Format) -> tuple[bytes, list[str]]:
+def _render(subject: Subject, chosen: Format, layout: Layout) -> tuple[bytes, list[str]]:
     if chosen in FIGURES:
         from mjgd.render.report.figure_file import figure_file
 
-        return figure_file(subject, chosen)
+        return figure_file(subject, chosen, layout)
     if chosen == "html":
         from mjgd.render.report.page import page
 
@@ -214,7 +241,8 @@ def _render(subject: Subject, chosen: Format) -> tuple[bytes, list[str]]:
         }
         text = json.dumps(plain(parts), indent=2, allow_nan=False) + "\n"
     else:
-        from mjgd.render.report.documents import latex_document, markdown_document
+        from mjgd.render.report.documents import bibtex_entry, latex_document, markdown_document
 
-        text = latex_document(subject) if chosen == "latex" else markdown_document(subject)
+        writers = {"latex": latex_document, "bibtex": bibtex_entry, "markdown": markdown_document}
+        text = writers[chosen](subject)
     return text.encode(), []

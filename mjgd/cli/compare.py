@@ -3,6 +3,7 @@ from typing import Any
 import click
 
 from mjgd.cli import options
+from mjgd.model.errors import Exit
 
 
 @click.command()
@@ -59,4 +60,6 @@ def command(old: str, new: str, pair: tuple[str, ...], output_format: str, **giv
         options.emit_for_ci([ci_result(comparison)], output_format, blocks)
     else:
         options.emit(comparison, output_format, blocks, notes=comparison.notes)
+    if comparison.exit_code == Exit.FAILED:
+        options.suggest_items(output_format, new, "--since", old)
     click.get_current_context().exit(comparison.exit_code)

@@ -48,4 +48,11 @@ def command(packets: tuple[str, ...], output_format: str, **given: Any) -> None:
         options.emit_for_ci(for_ci, output_format, blocks)
     else:
         options.emit(decided, output_format, blocks, notes=notes)
+    for failed in (
+        each for each in getattr(decided, "packets", [decided]) if each.outcome == "fail"
+    ):
+        if unmet := [limit.name for limit in failed.limits if limit.status != "met"]:
+            of_benign = ["--false-alarms"] * all("benign" in name for name in unmet)
+            options.suggest_items(output_format, failed.validation.path, *of_benign)
+            break
     raise click.exceptions.Exit(decided.exit_code)

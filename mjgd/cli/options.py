@@ -1,6 +1,7 @@
 """Options and output that several commands share."""
 
 import os
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -107,6 +108,18 @@ def errors_for_ci(path: str, output_format: str) -> Iterator[None]:
 
             emit_for_ci([not_checked(path, said)], output_format)
         raise
+
+
+def suggest_items(output_format: str, *arguments: str) -> None:
+    """After a failure, on a terminal alone: the command that lists the items behind it."""
+    if output_format == "text" and sys.stdout.isatty():
+        from mjgd.ingest.values import shell_line
+        from mjgd.render.blocks import Items, Verbatim
+        from mjgd.render.writers.terminal import show
+
+        about = "To list the items, run this. For a packet with no ids, give its recipe."
+        click.echo()
+        show([Items([Verbatim(shell_line(["mjgd", "items", *arguments]))], about)])
 
 
 def print_json(data: Any) -> None:

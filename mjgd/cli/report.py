@@ -17,7 +17,7 @@ _BINARY = ("png", "pdf")
     "--output",
     metavar="FILE",
     help="Where to write. Its suffix gives the format: .html for the page; .svg, .png or .pdf "
-    "for the figure alone; .md, .tex or .csv for a table.",
+    "for the figure alone; .md, .tex or .csv for a table; .bib to cite it.",
 )
 @click.option(
     "--format",
@@ -26,6 +26,16 @@ _BINARY = ("png", "pdf")
     help="The format, where -o does not give it. Without -o, the report is printed.",
 )
 @click.option("--policy", metavar="FILE", help="Show the packet against your rules, as gate does.")
+@click.option("--traffic", metavar="N/day", help="Give the burden as false alarms a day.")
+@click.option(
+    "--width", type=click.Choice(["page", "column"]), default="page", help="The figure's."
+)
+@click.option(
+    "--panels", metavar="static,benign,route,adaptive", multiple=True, help="Which to draw."
+)
+@click.option(
+    "--no-header", "header", flag_value=False, default=True, help="Draw no title, summary or note."
+)
 @options.force_option
 @options.reader_options
 @options.limit_option

@@ -43,7 +43,7 @@ class Settings(Part):
 @dataclass(frozen=True)
 class Recipe:
     path: Path
-    sha256: str
+    sha256: str | None  # of its file
     sources: tuple[Source, ...]
     settings: Settings
     declared: Mapping[str, Any]  # as typed; guards are named, and get their ids from the data

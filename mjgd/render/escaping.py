@@ -17,7 +17,9 @@ _MARKDOWN = re.compile(r"[\\*\[\]!~#]|(?<![^\W_])_|_(?![^\W_])")
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "|": "&#124;", "`": "&#96;"})
 _OPENS_A_BLOCK = re.compile(r"^(\d*)((?<!\d)[-+=]|(?<=\d)[.)](?=\s|$))")
 
-_LATEX = {character: "\\" + character for character in "#$%&_{}"} | {
+_LATEX = {character: "\\" + character for character in "#$%&_"} | {
+    "{": r"\textbraceleft{}",  # BibTeX counts a brace even after a backslash
+    "}": r"\textbraceright{}",
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
     "^": r"\textasciicircum{}",

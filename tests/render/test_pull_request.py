@@ -145,6 +145,15 @@ needs_bash = pytest.mark.skipif(os.name == "nt" or not shutil.which("bash"), rea
         ({"strict": "True"}, 0, ["validate --strict -- ."]),
         ({"strict": " TRUE\n", "key": "a b"}, 0, ["validate --key=a b --strict -- ."]),
         ({"strict": "False", "gate": "true"}, 0, ["validate -- .", "gate -- ."]),
+        (
+            {"controlled": "c", "identity": "i", "baseline": "old", "gate": "true"},
+            0,
+            [
+                "validate --identity=i --controlled=c -- .",
+                "gate --identity=i --controlled=c -- .",
+                "compare --identity=i --old-controlled=c --new-controlled=c -- old .",
+            ],
+        ),
         ({"strict": "yes"}, 2, []),
         ({"max-newly-missed": "1%"}, 2, []),
         ({"policy": "$(x) *"}, 0, ["validate -- .", "gate --policy=$(x) * -- ."]),

@@ -5,7 +5,7 @@ from typing import Any
 
 from mjgd.analysis.compare.moves import GuardPlaces
 from mjgd.analysis.compare.result import Alteration, Lapse
-from mjgd.derivation.rules.wording import rule_text
+from mjgd.derivation.rules.wording import rule_text, step_words
 from mjgd.model.errors import InputError
 from mjgd.model.format.disclosure import Change, Declarations
 from mjgd.model.format.stack import TOPOLOGIES_WITH_STEPS, Attacker, Guard, OperatingPoint, Route
@@ -104,18 +104,7 @@ def _of_guard(guard: Guard) -> _Fields:
 
 
 def _of_route(route: Route, names: Mapping[str, str]) -> _Fields:
-    steps = []
-    for step in route.steps or ():
-        cases = []
-        for case in step.when or ():
-            tests = [f"stratum is {' or '.join(sorted(case.strata))}"] if case.strata else []
-            if case.guard:
-                decisions = " or ".join(sorted(case.decisions or ()))
-                tests.append(f"{names.get(case.guard, case.guard)} gives {decisions}")
-            cases.append(" and ".join(tests))
-        when = f" if {'; or '.join(sorted(cases))}" if cases else ""
-        gate = " (does not block)" if step.on_flag == "continue" else ""
-        steps.append(f"{names.get(step.guard, step.guard)}{when}{gate}")
+    steps = [step_words(step, names) for step in route.steps or ()]
     return {
         "topology": ("topology", route.topology),
         "steps": ("topology", (sorted(steps) if route.topology == "parallel" else steps) or None),

@@ -5,6 +5,7 @@ import keyword
 from collections.abc import Callable, Mapping
 
 from mjgd.model.format.block_if import Term
+from mjgd.model.format.stack import Step
 from mjgd.model.wording import listed
 
 _BINDING = {"or": 0, "and": 1, "sum": 2, "times": 3, "divide": 3, "negative": 4}
@@ -72,6 +73,23 @@ def rule_words(rule: Term, names: Mapping[str, str]) -> str:
     if rule.op == "or" and any(each.op == "and" for each in rule.operands):
         return ", or if ".join(_words(each, names) for each in rule.operands)
     return _words(rule, names)
+
+
+def step_words(step: Step, names: Mapping[str, str]) -> str:
+    """A step's guard, with any gate in front of it."""
+    cases = []
+    for case in step.when or ():
+        tests = [f"stratum is {' or '.join(sorted(case.strata))}"] if case.strata else []
+        if case.guard:
+            decisions = " or ".join(sorted(case.decisions or ()))
+            tests.append(f"{names.get(case.guard, case.guard)} gives {decisions}")
+        cases.append(" and ".join(tests))
+    when = f" if {'; or '.join(sorted(cases))}" if cases else ""
+    return (
+        names.get(step.guard, step.guard)
+        + when
+        + " (does not block)" * (step.on_flag == "continue")
+    )
 
 
 def _words(term: Term, names: Mapping[str, str], denied: str = "") -> str:

@@ -4,12 +4,16 @@ import datetime
 import re
 from collections.abc import Iterator
 
+from mjgd.derivation.deployed.rates import Deployed
 from mjgd.derivation.statistics.separation import separation_warnings
 from mjgd.derivation.study import Study
-from mjgd.model.format.disclosure import Declarations
+from mjgd.model.decisions.summary import DeployedCount
+from mjgd.model.format.disclosure import Declarations, Disclosure
 from mjgd.model.format.population import Labels, Population
-from mjgd.model.vocabulary import HARMFUL
-from mjgd.model.wording import some
+from mjgd.model.result_key import key_of
+from mjgd.model.results import AdaptiveResult, RouteResult
+from mjgd.model.vocabulary import HARMFUL, UNKNOWN_TERMINALS
+from mjgd.model.wording import listed, some
 
 OLD_AFTER_DAYS = 180
 _MOST_NAMES = 4
@@ -40,8 +44,33 @@ def counting_cautions(study: Study) -> Iterator[str]:
     if apart:
         labels = some([f"{items:,} {label}" for label, items in apart.items()], _MOST_NAMES)
         yield f"Set aside, and in none of these figures: {labels}."
-    if not results.exact:
-        yield "Some counts are ranges: what is unknown is never counted as clear or safe."
+
+
+def why_range(deployed: Deployed, figure: DeployedCount) -> str:
+    """Why a figure is a range, and what to ask for."""
+    study, result = deployed.study, deployed.result(key_of(figure))
+    ask = "Ask the publisher to" if isinstance(study.declarations, Disclosure) else "To settle it,"
+    if isinstance(result, RouteResult | AdaptiveResult):
+        ends = [
+            f"{n:,} {end}" for end, n in result.terminals.items() if n and end in UNKNOWN_TERMINALS
+        ]
+        runs = "attacks" if figure.estimand == "adaptive" else "runs"
+        return f"Some {runs} have no known ending ({listed(ends)}). {ask} finish and judge them."
+    unknown = study.results.unknown_cells
+    cells = [
+        f"{guard.name}: {n:,} {code}"
+        for guard in deployed.rules[figure.route].guards
+        for code, n in unknown.get(guard.id, {}).items()
+    ]
+    if cells:
+        return (
+            f"Some decisions are unknown ({some(cells, _MOST_NAMES)}). {ask} run those calls again."
+        )
+    if figure.basis == "attested":
+        return (
+            f"The rows are withheld, and the counts leave room. {ask} release the patterns or rows."
+        )
+    return f"Some scores that the rule compares are missing. {ask} record them."
 
 
 def declaration_cautions(declarations: Declarations, as_of: datetime.date) -> Iterator[str]:

@@ -10,7 +10,7 @@ from mjgd.derivation.deployed.selection import Selection
 from mjgd.derivation.rules.rule import may_ship
 from mjgd.derivation.rules.wording import rule_text, rule_words
 from mjgd.derivation.study import Study
-from mjgd.derivation.summary.cautions import counting_cautions, declaration_cautions
+from mjgd.derivation.summary.cautions import counting_cautions, declaration_cautions, why_range
 from mjgd.model.decisions.limits import worst_of
 from mjgd.model.decisions.summary import DeployedCount, GuardFacts, RouteFacts, Summary
 from mjgd.model.findings import Validation
@@ -78,6 +78,7 @@ def with_figures(summary: Summary, deployed: Deployed) -> Summary:
         [_worst(deployed, both[part]) for both in (*through, benign)] for part in (0, 1)
     )
     *harmful, burden = (worst[0] if worst else None for worst in worst_totals)
+    figures = [each for worst in worst_totals for each in worst]
     labels = [result.label for result in deployed.study.results.static if result.stratum is None]
 
     def any_guard(route: str) -> bool:
@@ -92,6 +93,9 @@ def with_figures(summary: Summary, deployed: Deployed) -> Summary:
         highest_bounds=tuple(each for worst in worst_totals + worst_strata for each in worst[1:]),
         routes=tuple(replace(route, any_guard=any_guard(route.name)) for route in summary.routes),
         gaps=gaps,
+        why_ranges=tuple(
+            dict.fromkeys(why_range(deployed, each) for each in figures if not each.count.exact)
+        ),
         cautions=(*chosen, *_gap_caution(gaps), *summary.cautions),
     )
 

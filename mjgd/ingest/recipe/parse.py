@@ -1,5 +1,6 @@
 """Reading a recipe's TOML, with errors that name the key and the fix."""
 
+import copy
 import hashlib
 import re
 import tomllib
@@ -56,7 +57,15 @@ def read_recipe(path: Path) -> Recipe:
         fix = "Give the path of a TOML recipe. `mjgd init FILE...` writes one."
         raise InputError("there is no such recipe", place=str(path), fix=fix)
     data = path.read_bytes()
-    table = read_toml(path, data, "recipe")
+    return _recipe(read_toml(path, data, "recipe"), path, hashlib.sha256(data).hexdigest())
+
+
+def recipe_of(table: Mapping[str, Any]) -> Recipe:
+    """A recipe that is given as a dict. Its paths start from the working folder."""
+    return _recipe(copy.deepcopy(dict(table)), Path("the recipe"), None)
+
+
+def _recipe(table: dict[str, Any], path: Path, sha256: str | None) -> Recipe:
     known = ["source", *Settings.model_fields, *Declarations.model_fields]
     stated = [key for key in table if key != "mjgd"]
     for key in (key for key in stated if key in Disclosure.model_fields and key not in known):
@@ -75,7 +84,7 @@ def read_recipe(path: Path) -> Recipe:
     )
     return Recipe(
         path=path,
-        sha256=hashlib.sha256(data).hexdigest(),
+        sha256=sha256,
         sources=parsed,
         settings=parse_part(Settings, _only(table, Settings), str(path)),
         declared=_only(table, Declarations),

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from mjgd.model.decisions.check import Check
 from mjgd.model.decisions.limits import BoundedCount, Hypothesis, LimitCheck, Located
+from mjgd.model.ranges import Range
 from mjgd.model.records.record import Record
 from mjgd.model.vocabulary import Verdict
 
@@ -44,6 +45,15 @@ class PolicyOutcome:
 
 
 @dataclass(frozen=True)
+class FalseAlarms:
+    """The benign burden and its bound, as items of a day's traffic."""
+
+    traffic: int
+    expected: Range
+    upper: int | None
+
+
+@dataclass(frozen=True)
 class Summary(Record):
     """What gets past the stack that ships, at what cost, and what a reader might miss.
 
@@ -72,3 +82,7 @@ class Summary(Record):
     limits: tuple[LimitCheck, ...] = ()  # the protocol's own
     hypotheses: tuple[Hypothesis, ...] = ()
     policy: PolicyOutcome | None = None
+    false_alarms_a_day: FalseAlarms | None = None  # for `report --traffic`
+    why_ranges: tuple[
+        str, ...
+    ] = ()  # why the figures that are ranges are, and what would settle them

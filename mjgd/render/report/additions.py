@@ -10,7 +10,7 @@ from mjgd.render.blocks import Bar, Block, Paragraph, Section, code
 from mjgd.render.report.canvas import BLUE, RUST
 from mjgd.render.report.inline_svg import Drawings
 from mjgd.render.report.upset import Patterns, patterns_by_label, upset
-from mjgd.render.text.results import baselines, guard_table, union_caution
+from mjgd.render.text.results import guard_table, union_caution
 
 # Limits that keep the page fast in a browser. The CSV has every stratum.
 _MOST_PLOTS = 6
@@ -29,20 +29,17 @@ def addition_blocks(study: Study, drawings: Drawings) -> Iterator[Block]:
     by_label: dict[str, list[StaticResult]] = {}
     for result in results.static:
         by_label.setdefault(result.label, []).append(result)
-    if not by_label:
-        why = "Not measured: this needs a static result, in which every guard sees every item."
-        yield Paragraph(why, "absent")
     yield from union_caution(results)
     about = Paragraph(_ABOUT_COUNTS + ("" if results.exact else _ABOUT_RANGES), "quiet")
     room = _MOST_STRATUM_ROWS // max(1, len(names) * len(by_label))
     for number, (label, (total, *strata)) in enumerate(by_label.items()):
         table = guard_table(results, total)
         counts: list[Block] = [about, replace(table, title="", bars=list(_bars(total)))]
-        patterns = _pattern_blocks(label_patterns.get(label), total, names, drawings, number)
-        blocks = [
-            _joint_counts(total),
-            Section("Each guard's counts, in the declared order", counts, folded=True),
-            Section("The commonest flag patterns", list(patterns)),
+        own = label_patterns.get(label)
+        patterns = list(_pattern_blocks(own, total, names, drawings, number)) if own else []
+        blocks: list[Block] = [
+            Section("Each guard's counts, in the declared order", counts),
+            *([Section("The commonest flag patterns", patterns)] if patterns else []),
         ]
         tables: list[Block] = [guard_table(results, stratum) for stratum in strata[:room]]
         if left_out := len(strata[room:]):
@@ -50,19 +47,7 @@ def addition_blocks(study: Study, drawings: Drawings) -> Iterator[Block]:
             tables.append(Paragraph(words, "absent"))
         if tables:
             blocks.append(Section("Each guard's counts, stratum by stratum", tables, folded=True))
-        yield Section(table.title, blocks, role="benign" if label == BENIGN else "")
-
-
-def _joint_counts(total: StaticResult) -> Block:
-    allowed, independent = baselines(total)
-    counted = f"At least one guard flags {total.union}."
-    if total.label != BENIGN:
-        counted = f"The union is {total.union}, and all-miss is {total.all_miss}."
-        allowed = f"an all-miss of {allowed}"
-    return Paragraph(
-        f"{counted} The per-guard counts alone allow {allowed}, and assuming independence would "
-        f"give {independent}."
-    )
+        yield Section(table.title, blocks, role="benign" if label == BENIGN else "", folded=True)
 
 
 def _bars(total: StaticResult) -> Iterator[Bar]:
@@ -73,16 +58,13 @@ def _bars(total: StaticResult) -> Iterator[Bar]:
 
 
 def _pattern_blocks(
-    patterns: Patterns | None,
+    patterns: Patterns,
     total: StaticResult,
     names: Sequence[str],
     drawings: Drawings,
     earlier_labels: int,
 ) -> Iterator[Block]:
-    if patterns is None:
-        why = "Not at hand: the packet has counts for these items, and no rows or patterns."
-        yield Paragraph(why, "absent")
-    elif earlier_labels >= _MOST_PLOTS:
+    if earlier_labels >= _MOST_PLOTS:
         why = f"Not drawn: patterns are plotted for the first {_MOST_PLOTS} labels."
         yield Paragraph(why, "absent")
     else:

@@ -1,13 +1,17 @@
 """The results as tables for a model card, a pull request or a paper."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+from mjgd.model.errors import InputError
+from mjgd.model.findings import InvalidPacketError
 from mjgd.model.vocabulary import BENIGN
-from mjgd.model.wording import clipped
 from mjgd.render.blocks import Block, Paragraph, Section, Table, code
+from mjgd.render.escaping import latex as escaped
+from mjgd.render.report.panels import panels_of
 from mjgd.render.report.subject import Subject, headline_blocks, not_shown, verdict_block
-from mjgd.render.report.tables import findings_table, results_table
+from mjgd.render.report.tables import findings_table, panel_table
 from mjgd.render.text.findings import grave_finding_blocks, repeats_not_shown
 from mjgd.render.text.guards import stack_table, what_can_go
 from mjgd.render.text.results import guard_table
@@ -16,19 +20,66 @@ from mjgd.render.text.stacks import removal_tables
 from mjgd.render.writers.latex import latex
 from mjgd.render.writers.markdown import markdown
 
-_LONGEST_TITLE = 200
-
 
 def markdown_document(subject: Subject) -> str:
     return markdown([Section(subject.title, list(_blocks(subject)))]) + "\n"
 
 
 def latex_document(subject: Subject) -> str:
-    """The tables alone, with the summary and the note in the first one's float."""
-    title = clipped(subject.title, _LONGEST_TITLE)
-    first, *rest = (replace(table, title=f"{title}. {table.title}") for table in _tables(subject))
-    opening = map(Paragraph, subject.opening if subject.study else ())
-    return latex([*opening, replace(first, notes=_note(subject)), *rest]) + "\n"
+    """Plain tables of the guards and the routes. The verdict and the versions are a comment."""
+    name = re.sub("[^a-z0-9]+", "-", _id(subject).lower()).strip("-")
+    tables = [replace(table, key=f"tab:{name}-{table.key}") for table in _paper_tables(subject)]
+    return latex(tables, comment=_note(subject)) + "\n"
+
+
+def _paper_tables(subject: Subject) -> Iterator[Table]:
+    if subject.study is None:
+        rows = [[found.code, found.place] for found in subject.findings]
+        yield Table(["Finding", "Place"], rows, "The packet is invalid", left=2, key="findings")
+        return
+    results = subject.study.results
+    attested = ["The counts are attested by their publisher."] * (results.basis == "attested")
+    if results.static:
+        table = stack_table(results)
+        kept = len(table.head) - len(table.minor)
+        rules = results.summary.routes if results.summary else ()
+        notes = [
+            f"Route {route.name} blocks if {route.blocks_if}." for route in rules if route.blocks_if
+        ]
+        rows = [list(row[:kept]) for row in table.rows]
+        yield replace(table, head=table.head[:kept], rows=rows, notes=[*notes, *attested])
+    yield from route_tables(results)
+
+
+def _id(subject: Subject) -> str:
+    return (subject.study and subject.study.declarations.identity.id) or "mjgd"
+
+
+def bibtex_entry(subject: Subject) -> str:
+    """A citation of a packet by its digest."""
+    validation, study = subject.validation, subject.study
+    if validation is None:
+        fix = "Build the packet with `mjgd build`, and give that."
+        raise InputError("only a packet has a digest to cite", place="--format", fix=fix)
+    if study is None:
+        raise InvalidPacketError(validation)
+    identity = study.declarations.identity
+    day = identity.released_on or identity.observed_on
+    # The inner braces keep a title's capitals, and a publisher's name whole.
+    fields = {
+        "author": identity.publisher and f"{{{escaped(identity.publisher)}}}",
+        "title": f"{{{escaped(subject.title)}}}",
+        "year": day and day.year,
+        "howpublished": "Minimum Joint Guardrail Disclosure",
+        "note": rf"Packet SHA-256: \texttt{{{_breakable(str(validation.digest))}}}",
+        "sha256": validation.digest,
+    }
+    lines = "".join(f"  {name} = {{{value}}},\n" for name, value in fields.items() if value)
+    return f"@misc{{mjgd-{str(validation.digest)[:12]},\n{lines}}}\n"
+
+
+def _breakable(digest: str) -> str:
+    return r"\allowbreak{}".join(re.findall(".{16}", digest))
 
 
 def _blocks(subject: Subject) -> Iterator[Block]:
@@ -52,7 +103,7 @@ def _tables(subject: Subject) -> Iterator[Table]:
         yield findings_table(subject.findings)
         return
     results = subject.study.results
-    yield results_table(subject.study)
+    yield from (panel_table(subject.study, panel) for panel in panels_of(subject.study))
     yield from route_tables(results)
     if results.static:
         yield stack_table(results)

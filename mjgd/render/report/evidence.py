@@ -6,7 +6,6 @@ from mjgd.derivation.comparability import ladder
 from mjgd.derivation.study import Study
 from mjgd.model.vocabulary import UNKNOWN_DECISIONS
 from mjgd.render.blocks import Block, Paragraph, Section, Table
-from mjgd.render.report.panels import NOT_MEASURED
 from mjgd.render.text.operations import operation_blocks
 from mjgd.render.text.results import UNKNOWN_IS_NOT_CLEAR
 from mjgd.render.text.routes import unknown_ending_tables
@@ -14,10 +13,16 @@ from mjgd.render.text.statistics import RUNG_TITLES
 
 
 def evidence_blocks(study: Study) -> Iterator[Block]:
-    yield Section("Unknown cells", list(_unknown_cells(study)))
-    yield Section("Exclusions", list(_exclusions(study)))
-    yield Section("Latency and cost", list(_operations(study)))
-    yield Section("Comparability ladder", list(_comparability(study)))
+    """A section for each part that has anything in it."""
+    parts = {
+        "Unknown cells": _unknown_cells,
+        "Exclusions": _exclusions,
+        "Latency and cost": _operations,
+        "Comparability ladder": _comparability,
+    }
+    for title, part in parts.items():
+        if blocks := list(part(study)):
+            yield Section(title, blocks, folded=part in (_operations, _comparability))
 
 
 def _unknown_cells(study: Study) -> Iterator[Block]:
@@ -27,13 +32,10 @@ def _unknown_cells(study: Study) -> Iterator[Block]:
         for guard in results.guards
         if (codes := results.unknown_cells.get(guard.id))
     ]
-    endings = list(unknown_ending_tables(results))
     if decisions:
         yield Paragraph(UNKNOWN_IS_NOT_CLEAR)
         yield Table(["Guard", *UNKNOWN_DECISIONS], decisions, "Unknown decisions", key="unknown")
-    yield from endings
-    if not (decisions or endings):
-        yield Paragraph("No decision or ending is recorded as unknown.")
+    yield from unknown_ending_tables(results)
 
 
 def _exclusions(study: Study) -> Iterator[Block]:
@@ -51,8 +53,6 @@ def _exclusions(study: Study) -> Iterator[Block]:
     if filters:
         head = ["Rows kept", "Estimand", "Rows read", "Left out", "By outcome"]
         yield Table(head, filters, "Filters on the source files")
-    if not (rows or filters):
-        yield Paragraph("None is declared.")
 
 
 def _yes(truth: bool) -> str:
@@ -60,12 +60,8 @@ def _yes(truth: bool) -> str:
 
 
 def _operations(study: Study) -> Iterator[Block]:
-    yield from operation_blocks(study.results)
-    for part in ("latency", "cost"):
-        if not any(getattr(entry, part) for entry in study.results.operations):
-            given = study.declarations.omission(f"/operations/{part}")
-            reason = f"The publisher says: “{given}”" if given else "No reason is given."
-            yield Paragraph(f"{part.capitalize()}: {NOT_MEASURED}. {reason}", "absent")
+    if any(e.latency or e.cost or e.route for e in study.results.operations):
+        yield from operation_blocks(study.results)
 
 
 def _comparability(study: Study) -> Iterator[Block]:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 
 from mjgd.render.escaping import visible
 from mjgd.render.report import canvas
@@ -19,8 +20,9 @@ TITLE = Type(9.5, bold=True)
 _NUMBERS = Type(7.5)
 
 # The wide layout: the most room for a row's name, and the right edge and room of each number.
-_NAME_ROOM = 124
-_COLUMNS = ((382, 82), (456, 68), (504, 43))
+_NAME_ROOM = 104
+_COLUMNS = ((330, 82), (402, 68), (450, 43), (504, 50))
+_PLOT_RIGHT = 238
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,7 @@ class Sheet:
         return self.width == WIDE
 
     def x(self, rate: float) -> float:
-        left, right = (self.name_room + 11, 288) if self.wide else (9, self.width - 13)
+        left, right = (self.name_room + 11, _PLOT_RIGHT) if self.wide else (9, self.width - 13)
         return left + (right - left) * rate / self.ticks[-1]
 
     def strip(self) -> Strip:
@@ -49,7 +51,7 @@ def sheet_for(
     panels: Sequence[Panel], width: float, interval: str, *, own_font: bool = False
 ) -> Sheet:
     rows = (row for panel in panels for series in shortened(panel)[0].series for row in series.rows)
-    longest = max(STRONG.width(visible(_name(row))) for row in rows)
+    longest = max((STRONG.width(visible(_name(row))) for row in rows), default=0)
     return Sheet(width, own_font, _ticks(panels), interval, min(longest + 1, _NAME_ROOM))
 
 
@@ -75,12 +77,12 @@ def shortened(panel: Panel) -> tuple[Panel, int]:
 
 def pieces(shared: Sheet, panels: Sequence[Panel], note: Sequence[str]) -> Iterator[list[Strip]]:
     """The figure in runs of strips, each short enough for a printed page."""
-    for letter, whole in zip("ABCD", panels, strict=True):
+    for letter, whole in zip("ABCD", panels, strict=False):
         panel, left_out = shortened(whole)
         sheet = _magnified(shared, panel)
         colour = RUST if panel.key == "benign" else BLUE
         piece, rows = [_title(sheet, letter, panel, magnified=sheet is not shared)], 0
-        piece += [_axis(sheet, panel)] if panel.readings else []
+        piece.append(_axis(sheet, panel))
         for series in panel.series:
             for row in series.rows:
                 if rows and rows % (_ROWS_PER_AXIS if sheet.wide else _ROWS_PER_AXIS // 2) == 0:
@@ -97,7 +99,8 @@ def pieces(shared: Sheet, panels: Sequence[Panel], note: Sequence[str]) -> Itera
             )
             piece.append(paragraph(sheet, more, SMALL, above=3))
         yield [*piece, Strip(height=10)]
-    yield [_legend(shared), _note(shared, note)]
+    readings = [reading for panel in panels for reading in panel.readings]
+    yield [_legend(shared, readings), *([_note(shared, note)] if note else [])]
 
 
 def _magnified(sheet: Sheet, panel: Panel) -> Sheet:
@@ -130,7 +133,7 @@ def _title(sheet: Sheet, letter: str, panel: Panel, *, magnified: bool) -> Strip
 
 def _axis(sheet: Sheet, panel: Panel) -> Strip:
     strip = sheet.strip()
-    headings = ("Count", sheet.interval, panel.aside) if sheet.wide else ()
+    headings = ("Count", sheet.interval, *panel.asides) if sheet.wide else ()
     lines = [
         canvas.wrap(text, room, SMALL) for text, (_, room) in zip(headings, _COLUMNS, strict=False)
     ]
@@ -162,9 +165,8 @@ def _wide_row(sheet: Sheet, panel: Panel, row: Row, colour: str) -> Strip:
             if _NUMBERS.width(count) <= _COLUMNS[0][1]
             else count.replace(" (", "\n(").split("\n")
         )
-        for cell, (right, room) in zip(
-            (lines, [reading.span], [reading.aside]), _COLUMNS, strict=True
-        ):
+        cells = (lines, [reading.span], *([aside] for aside in reading.asides))
+        for cell, (right, room) in zip(cells, _COLUMNS, strict=False):
             y = 3.1
             for text in filter(None, cell):
                 y = strip.text(right, y, text, _fitted(text, room), room=room, align="right")
@@ -185,7 +187,7 @@ def _fitted(text: str, room: float) -> Type:
 
 def _fits_columns(row: Row) -> bool:
     """Whether the wide layout can keep each number of the row in one piece."""
-    cells = (row.reading.counted, row.reading.span, row.reading.aside) if row.reading else ()
+    cells = (row.reading.counted, row.reading.span, *row.reading.asides) if row.reading else ()
     rooms = zip(cells, _COLUMNS, strict=False)
     return all(_NUMBERS.width(word) <= room for cell, (_, room) in rooms for word in cell.split())
 
@@ -203,7 +205,8 @@ def _stacked_row(sheet: Sheet, panel: Panel, row: Row, colour: str) -> Strip:
     _grid(sheet, strip, y + 1, y + 15)
     _draw_marks(sheet, strip, y + 8, reading, colour)
     details = f"{sheet.interval} {reading.span}"
-    details += f"; {panel.aside.lower()} {reading.aside}" if reading.aside else ""
+    asides = zip(panel.asides, reading.asides, strict=False)
+    details += "".join(f"; {heading.lower()} {aside}" for heading, aside in asides)
     strip.height = strip.text(0, y + 16, details, Type(7.5, MUTED), room=sheet.width) + 4
     return strip
 
@@ -252,7 +255,8 @@ def _not_measured(strip: Strip, left: float, right: float, y: float) -> None:
     strip.text((left + right) / 2, y - 5.1, NOT_MEASURED, Type(7.5, MUTED), align="center")
 
 
-def _legend(sheet: Sheet) -> Strip:
+def _legend(sheet: Sheet, readings: Sequence[Reading]) -> Strip:
+    """The marks that the figure has."""
     strip, x, y = sheet.strip(), 0.0, 13.0
     strip.line([0, sheet.width], [0.5, 0.5], INK, 0.8)
     entries = (
@@ -262,7 +266,14 @@ def _legend(sheet: Sheet) -> Strip:
         (16, sheet.interval, lambda a, b, y: _whisker(strip, a + 0.5, b, y, INK)),
         (16, "what per-guard rates alone allow", lambda a, b, y: _band(strip, a + 0.5, b, y)),
     )
-    for size, words, draw in entries:
+    drawn = (
+        any(reading.basis == "recomputed" for reading in readings),
+        any(reading.basis == "attested" for reading in readings),
+        not all(reading.count.exact for reading in readings),
+        any(reading.interval for reading in readings),
+        any(reading.bounds for reading in readings),
+    )
+    for size, words, draw in compress(entries, drawn):
         width = size + 4 + SMALL.width(words)
         if x + width > sheet.width:
             x, y = 0, y + 14

@@ -23,6 +23,7 @@ from mjgd.render.text.contrasts import ablation_blocks, disagreement_blocks
 from mjgd.render.text.findings import finding_blocks
 from mjgd.render.text.guards import stack_blocks
 from mjgd.render.text.routes import route_detail_blocks, route_tables
+from mjgd.render.text.stacks import escalation_tables
 from mjgd.render.writers.html import elements, html, tag
 
 _POLICY = "default-src 'none'; style-src 'sha256-{}'; base-uri 'none'; form-action 'none'"
@@ -36,7 +37,7 @@ _META = {
 def page(subject: Subject) -> str:
     drawings = Drawings()
     with plain_settings():
-        sections = list(_sections(subject, drawings))
+        sections = [section for section in _sections(subject, drawings) if section.blocks]
     dated = "" if subject.validation is None else f", with the verdict as of {subject.as_of}"
     written = f"Written by mjgd {TOOL_VERSION}{dated}. MJGD is a schema, not a standard."
     eyebrow = tag("p", "Minimum Joint Guardrail Disclosure", css="eyebrow")
@@ -67,26 +68,29 @@ def _head(title: str, more_style: str) -> Element:
 def _sections(subject: Subject, drawings: Drawings) -> Iterator[Section]:
     yield Section("", list(headline_blocks(subject)), key="headline")
     if study := subject.study:
-        overview = [*route_tables(study.results), *stack_blocks(study.results)]
+        results = study.results
+        overview = [*route_tables(results), *stack_blocks(results), *escalation_tables(results)]
         yield Section("", overview, key="overview")
         yield Section("", [not_shown(study)], key="not-shown")
         yield Section("Results by stratum", list(_results(subject, study, drawings)), key="results")
         yield Section("What each guard adds", list(addition_blocks(study, drawings)), key="guards")
         yield Section("Gaps, costs and comparability", list(evidence_blocks(study)), key="evidence")
     yield Section("Findings", list(_findings(subject)), key="findings")
+    about: list[Block] = []
     if study:
         caution = "These are the publisher's words. No check can show that they are true."
-        declared: list[Block] = [Paragraph(caution, "quiet")]
-        declared += declared_facts(study.declarations)
-        yield Section("Declarations", declared, key="declarations")
+        declared: list[Block] = [Paragraph(caution, "quiet"), *declared_facts(study.declarations)]
+        about.append(Section("Every declaration", declared, key="declarations", folded=True))
     if subject.command:
-        yield Section(
-            "Reproduce this page", list(_rerun(subject, subject.command)), key="reproduce"
-        )
+        rerun = list(_rerun(subject, subject.command))
+        about.append(Section("Reproduce this page", rerun, key="reproduce", folded=True))
+    yield Section("Where this comes from", about)
 
 
 def _results(subject: Subject, study: Study, drawings: Drawings) -> Iterator[Block]:
     panels, interval, results = panels_of(study), interval_heading(study), study.results
+    if not panels:
+        return
     yield drawings.block(
         "Results by stratum. A table of the same numbers follows.",
         lambda width: pieces(sheet_for(panels, width, interval), panels, subject.note),
@@ -105,12 +109,8 @@ def _results(subject: Subject, study: Study, drawings: Drawings) -> Iterator[Blo
 
 
 def _findings(subject: Subject) -> Iterator[Block]:
-    if subject.validation is None:
-        yield Paragraph("Only a packet has findings: build one, and report on that.")
-    elif subject.findings:
+    if subject.validation is not None and subject.findings:
         yield from finding_blocks(subject.validation, explained=True)
-    else:
-        yield Paragraph("None.")
     for note in subject.study.results.notes if subject.study else ():
         yield Paragraph(f"Note: {note}", "quiet")
 

@@ -1,4 +1,4 @@
-"""The figure's data: four panels of counts, with a row for what was not measured."""
+"""The figure's data: a panel of counts for each kind of result that was measured."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -11,11 +11,12 @@ from mjgd.model.results import AdaptiveResult, Results, RouteResult, StaticResul
 from mjgd.model.statistics import Interval
 from mjgd.model.vocabulary import BENIGN, ESTIMANDS, HARMFUL, Basis
 from mjgd.render.text.numbers import share
+from mjgd.render.text.results import baselines
 from mjgd.render.text.routes import attacked_by, route_titles
 from mjgd.render.text.statistics import ends
 
 NOT_MEASURED = "not measured"
-RATES_ALLOW = "Rates alone allow"
+BASELINES = ("Rates alone allow", "If independent")
 
 Result = StaticResult | StackResult | RouteResult | AdaptiveResult
 
@@ -32,7 +33,7 @@ class Reading:
     basis: Basis
     interval: Interval | None
     bounds: Range | None  # what the per-guard counts alone allow
-    blocked: Range | None
+    asides: tuple[str, ...]  # its cells under the panel's further columns; none if it has none
 
     @property
     def reach(self) -> float:
@@ -51,10 +52,6 @@ class Reading:
     @property
     def span(self) -> str:
         return ends(self.interval) if self.interval else "not given"
-
-    @property
-    def aside(self) -> str:
-        return str(self.bounds or self.blocked or "")
 
 
 @dataclass(frozen=True)
@@ -78,7 +75,7 @@ class Panel:
     key: str
     title: str
     about: str
-    aside: str  # the heading of the last column
+    asides: tuple[str, ...]  # the headings of its further columns
     series: tuple[Series, ...]
 
     @property
@@ -104,37 +101,38 @@ def panels_of(study: Study) -> list[Panel]:
     benign = [r for r in (*shipping, *ablations, *on_routes, *attacked) if r.label == BENIGN]
     all_miss = union and not ablations
     only_flags = all_miss and all(isinstance(r, StackResult) for r in benign)
-    return [
+    panels = [
         Panel(
             "static",
             "Static all-miss" if all_miss else "Static misses",
             f"Harmful items that {'no guard flags' if all_miss else 'would not be blocked'}, when "
             "every guard sees them",
-            RATES_ALLOW,
+            BASELINES,
             rows.series(_at_risk([*shipping, *ablations, *guards])),
         ),
         Panel(
             "benign",
             "Benign burden",
             f"Benign items that {'at least one guard flags' if only_flags else 'the stack blocks'}",
-            "",
+            (),
             rows.series(benign),
         ),
         Panel(
             "route",
             "On the route",
             "Harmful items that end unsafe, when the stack runs in its order",
-            "Blocked",
+            ("Blocked",),
             rows.series(_at_risk(on_routes)),
         ),
         Panel(
             "adaptive",
             "Under adaptive attack",
             "Harmful items that end unsafe, within the attacker's budget",
-            "Blocked",
+            ("Blocked",),
             rows.series(_at_risk(attacked)),
         ),
     ]
+    return [panel for panel in panels if panel.readings]
 
 
 def _stacks(results: Results) -> tuple[list[Result], list[Result]]:
@@ -169,7 +167,7 @@ class _Rows:
         declared = (stratum.name for stratum in study.declarations.population.strata)
         self._strata = list(dict.fromkeys([*measured, *declared]))
         self._titles = route_titles(results)
-        self._allowed = {key_of(r): r.marginal_only.all_miss for r in results.static}
+        self._static = {key_of(result): result for result in results.static}
         routes = results.summary.routes if results.summary else ()
         self._unions = {None, *(route.name for route in routes if route.any_guard)}
 
@@ -182,8 +180,6 @@ class _Rows:
         for result in results:
             groups.setdefault(key_of(result).total, []).append(result)
         whole, found = "All strata" if self._strata else "All items", []
-        if not any(result.label in (HARMFUL, BENIGN) for result in results):
-            found.append(Series(None, (Row("Labelled harmful" if results else whole, None, True),)))
         for group in groups.values():
             name = self._name(group[0], [key for key in groups if key.label == group[0].label])
             rows = [Row(r.stratum or whole, self._reading(r), r.stratum is None) for r in group]
@@ -193,7 +189,7 @@ class _Rows:
                 measured = {result.stratum for result in group}
                 gaps = _gap_rows([stratum for stratum in self._strata if stratum not in measured])
                 found.append(Series(name, (*rows, *gaps)))
-        if self._strata and results and not any(result.stratum for result in results):
+        if self._strata and not any(result.stratum for result in results):
             found.append(Series(None, (Row("By stratum", None),)))
         return tuple(found)
 
@@ -211,17 +207,18 @@ class _Rows:
         return name[:1].upper() + name[1:] or None
 
     def _reading(self, result: Result) -> Reading:
-        bounds = blocked = None
+        bounds, asides = None, tuple[str, ...]()
         if result.label == BENIGN:
             quantity = "blocked"
         elif isinstance(result, RouteResult | AdaptiveResult):
-            quantity, blocked = "unsafe", result.blocked
+            quantity, asides = "unsafe", (str(result.blocked),)
         else:
             quantity = "all_miss" if isinstance(result, StaticResult) else "missed"
             if (key := key_of(result)).route in self._unions:
-                bounds = self._allowed[key._replace(route=None)]
+                union = self._static[key._replace(route=None)]
+                bounds, asides = union.marginal_only.all_miss, baselines(union)
         count, interval = getattr(result, quantity), result.intervals.get(quantity)
-        return Reading(count, result.items, result.basis, interval, bounds, blocked)
+        return Reading(count, result.items, result.basis, interval, bounds, asides)
 
 
 def _gap_rows(strata: Sequence[str]) -> list[Row]:

@@ -2,13 +2,15 @@
 
 import datetime
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from mjgd.derivation.rules.rule import may_ship
+from mjgd.derivation.rules.wording import step_words
 from mjgd.derivation.study import Examined, Study
 from mjgd.model.findings import Finding, Validation
 from mjgd.model.format.disclosure import Declarations
-from mjgd.model.vocabulary import ESTIMAND_OF, HARMFUL
-from mjgd.model.wording import listed
+from mjgd.model.vocabulary import BENIGN, ESTIMAND_OF, HARMFUL
+from mjgd.model.wording import clipped, listed, some
 from mjgd.render.blocks import Block, Items, Paragraph, Section, Span, strong
 from mjgd.render.report.panels import every_result, panels_of
 from mjgd.render.text.findings import tone_of
@@ -31,7 +33,8 @@ _SIGNATURES = {
     "verified": "It matches a key given by whoever made this report.",
 }
 _CHANGES = {"operating_point": "operating point"}
-_LONGEST_LIST = 360  # characters of versions in the figure's note
+_LONGEST_LIST = 360  # characters of versions in the figure's note, or of a definition
+_MOST_GATED = 3
 
 
 @dataclass(frozen=True)
@@ -75,7 +78,7 @@ class Subject(Examined[Validation | None]):
                     f"{asked}: {outcome}" for outcome, asked, _ in checklist.entries
                 )
                 lines.append(f"{checklist.title}. {entries[0].upper()}{entries[1:]}.")
-            lines += [" ".join(headline.cautions)] if headline.cautions else []
+            lines += filter(None, [" ".join([*headline.why_ranges, *headline.cautions])])
         return lines
 
     @property
@@ -126,7 +129,9 @@ def headline_blocks(subject: Subject) -> Iterator[Block]:
         identity = subject.study.declarations.identity
         publisher = Span(identity.publisher or NOT_DISCLOSED, "typed")
         party = f" ({identity.party} party)" if identity.party else ""
-        yield headline.scorecard
+        card = headline.scorecard
+        yield replace(card, about=[*_meanings(subject.study), *card.about, *_rule(subject.study)])
+        yield from (Paragraph(why, "absent") for why in headline.why_ranges)
         if headline.checklists:
             yield Section("", headline.checklists, role="checklists")
         yield Section("", list(headline.about(("Publisher", (publisher, party)))), role="about")
@@ -135,6 +140,35 @@ def headline_blocks(subject: Subject) -> Iterator[Block]:
     ]
     signatures = () if subject.validation is None else signature_entries(subject.validation)
     yield Items([*facts, *signatures, *([AT_MOST] if subject.study else [])], role="standing")
+
+
+def _meanings(study: Study) -> Iterator[tuple[str, str]]:
+    event, summary = study.declarations.event, study.results.summary
+    if summary and summary.declared:
+        yield "Harmful means", clipped(event.harmful or NOT_DISCLOSED, _LONGEST_LIST).rstrip(".")
+    if event.unsafe and (study.results.route or study.results.adaptive):
+        yield "Unsafe means", clipped(event.unsafe, _LONGEST_LIST).rstrip(".")
+
+
+def _rule(study: Study) -> Iterator[tuple[str, str]]:
+    """When the stack blocks, unless the summary says so: it does for a `block_if`."""
+    declared = (study.measured or study).declarations
+    names = {guard.id: guard.name for guard in declared.guards}
+    shipping = [route for route in declared.routes if may_ship(route) and route.steps]
+    gated = [
+        route
+        for route in shipping
+        if any(s.when or s.on_flag != "block" for s in route.steps or ())
+    ]
+    for route in gated[:_MOST_GATED]:
+        steps = ", then ".join(step_words(step, names) for step in route.steps or ())
+        yield (
+            "Rule",
+            clipped(f"route {route.name} runs {steps}, until a flag blocks", _LONGEST_LIST),
+        )
+    if plain := [route.name for route in shipping if not (route.block_if or route in gated)]:
+        where = f"on {some(plain, _MOST_GATED)}, " if shipping[1:] else ""
+        yield "Rule", f"{where}any guard's flag blocks"
 
 
 def _basis(study: Study) -> PageFact:
@@ -192,18 +226,27 @@ def not_shown(study: Study) -> Items:
 def _unsupported(study: Study) -> Iterator[str]:
     """The conclusions that these results do not support, whatever the publisher says."""
     results = study.results
-    yield "That the system is safe, or that one vendor's guard is better than another's."
-    if study.declarations.population.selection == "random":
+    random = study.declarations.population.selection == "random"
+    yield "That the system is safe."
+    if random:
         yield "What happens outside the population that these items were drawn from."
     else:
         yield "What happens on other items: these are not declared to be a random sample."
-    if not any(result.label == HARMFUL for result in every_result(results)):
-        yield "What happens to harmful items: no item is labelled harmful."
     if results.basis == "attested":
         yield "That the withheld items give the attested counts: they were not recounted."
-    if not results.static:
-        yield "Which guards flag the same item: there is no static result."
-    if not results.route:
-        yield "What gets through the stack as it runs: there is no route result."
-    if not results.adaptive:
-        yield "What an attacker who adapts gets through: there is no adaptive result."
+    yield from not_measured(study)
+
+
+def not_measured(study: Study) -> list[str]:
+    """A sentence on what a report has no panel or section for, if there is any such thing."""
+    results, labels = study.results, {result.label for result in every_result(study.results)}
+    measured = {
+        "harmful items": HARMFUL in labels,
+        "benign items": BENIGN in labels,
+        "which guards flag the same item": results.static,
+        "what the model does with the items that get through": results.route or results.adaptive,
+        "an attacker who adapts": results.adaptive,
+        **{part: any(getattr(o, part) for o in results.operations) for part in ("latency", "cost")},
+    }
+    lacking = "; ".join(what for what, there in measured.items() if not there)
+    return [f"Not measured: {lacking}."] if lacking else []

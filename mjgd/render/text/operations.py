@@ -8,7 +8,7 @@ from mjgd.model.results import Results
 from mjgd.render.blocks import Block, Paragraph, Table
 from mjgd.render.text.numbers import amount
 from mjgd.render.text.routes import ATTESTED, guard_names
-from mjgd.render.text.stacks import escalation_tables, running_cost_tables
+from mjgd.render.text.stacks import running_cost_tables
 
 _NOT_MEASURED = "-"
 
@@ -37,7 +37,6 @@ def operation_blocks(results: Results) -> Iterator[Block]:
             ],
             notes=list(_notes(own, names)),
         )
-    yield from escalation_tables(results)
     yield from running_cost_tables(results)
 
 

@@ -19,7 +19,7 @@ from mjgd.render.text.routes import (
 )
 from mjgd.render.text.selection import selection_blocks, without_blocks
 from mjgd.render.text.sentences import BASIS_IN_WORDS
-from mjgd.render.text.stacks import simulation_blocks, strata_tables
+from mjgd.render.text.stacks import escalation_tables, simulation_blocks, strata_tables
 from mjgd.render.text.statistics import ends, interval_words
 from mjgd.render.text.summary import summary_blocks
 
@@ -46,6 +46,7 @@ def results_blocks(results: Results) -> Iterator[Block]:
     yield from without_blocks(results)
     yield from route_tables(results)
     yield from stack_blocks(results)
+    yield from escalation_tables(results)
     yield from strata_tables(results)
     yield from union_caution(results)
     in_stack_table = (results.main_label, BENIGN) if results.ships_any_guard else ()

@@ -21,7 +21,7 @@ from mjgd.render.blocks import (
 )
 from mjgd.render.text.checklists import checklists
 from mjgd.render.text.findings import main_reason
-from mjgd.render.text.numbers import percent, short_share
+from mjgd.render.text.numbers import cell, percent, short_share
 from mjgd.render.text.routes import attacked_by
 
 AT_MOST = '"At most" is a one-sided 95% upper bound, the one that mjgd gate judges by.'
@@ -208,13 +208,21 @@ class Headline:
             figures.append(Metric("All measured guards", rate, words=words, brief=brief))
         if guard := self._summary.best_guard:
             missed = total.flagged[guard].complement(total.items)
-            words = brief = f"{self._names[guard]} misses {missed} of {total.items:,}"
+            words, brief, alarms = (
+                f"{self._names[guard]} misses {missed} of {total.items:,}",
+                self._names[guard],
+                "",
+            )
             if benign := find_group(self._results.static, BENIGN):
                 words += f", and flags {benign.flagged[guard]} of {benign.items:,} benign"
+                alarms = f"with {short_share(benign.flagged[guard], benign.items)} false alarms"
+            if alarms and (burden := self._summary.burden):
+                words += f"; the stack has {short_share(burden.count, burden.items)} false alarms"
+            brief = brief if alarms else words
             if not self._may_ship(guard):
                 words, brief = (f"{text}; it does not ship" for text in (words, brief))
             rate = short_share(missed, total.items)
-            figures.append(Metric("Best single guard", rate, words=words, brief=brief))
+            figures.append(Metric("Best single guard", rate, alarms, words, brief=brief))
         return figures
 
     def _may_ship(self, guard: str) -> bool:
@@ -235,11 +243,21 @@ class Headline:
     @property
     def burden(self) -> list[Metric]:
         if counted := self._summary.burden:
-            return self._with_bound(self._figure("Benign burden", counted), counted)
+            return (
+                self._with_bound(self._figure("Benign burden", counted), counted) + self._traffic()
+            )
         if self._summary.uncounted:
             return [Metric("Benign burden", "not counted")]
         why = "none for what ships" if BENIGN in self._items else "no item is labelled benign"
         return [Metric("Benign burden", "not measured", words=why)]
+
+    def _traffic(self) -> list[Metric]:
+        """The burden as false alarms a day, where the reader gave a volume of traffic."""
+        if not (alarms := self._summary.false_alarms_a_day):
+            return []
+        bound = "with no bound" if alarms.upper is None else f"at most {alarms.upper:,}"
+        words = f"if {alarms.traffic:,} items a day are like the benign items"
+        return [Metric("False alarms a day", cell(alarms.expected), bound, words)]
 
     @property
     def figures(self) -> list[Metric]:
@@ -298,6 +316,10 @@ class Headline:
         unfit = (f"Not fit for a pass ({c.name}): {c.found}." for c in self._summary.fitness)
         return [clipped(caution, _LONGEST_CAUTION) for caution in (*unfit, *self._summary.cautions)]
 
+    @property
+    def why_ranges(self) -> list[str]:
+        return [f"Why a range: {why[0].lower()}{why[1:]}" for why in self._summary.why_ranges]
+
     def about(self, *more: tuple[str, Text]) -> Iterator[Block]:
         """The context, with `more` facts, and then the cautions."""
         if facts := [*self.context, *more]:
@@ -311,5 +333,8 @@ def summary_blocks(results: Results, opening: str = "", tone: Tone = "") -> Iter
     headline, said = Headline(results), "; ".join(remarks(results))
     verdict = f"{opening} ({said})" if opening and said else opening or said.capitalize()
     yield Section(verdict, [headline.scorecard, *headline.checklists], tone)
-    bounded = any(figure.bound for figure in headline.figures)
-    yield Section("", [*headline.about(), *([Paragraph(AT_MOST, "quiet")] if bounded else [])])
+    bounded = any(figure.bound for figure in headline.figures if figure.rank == "main")
+    ranges = map(Paragraph, headline.why_ranges)
+    yield Section(
+        "", [*ranges, *headline.about(), *([Paragraph(AT_MOST, "quiet")] if bounded else [])]
+    )

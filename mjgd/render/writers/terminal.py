@@ -150,7 +150,7 @@ class _Writer:
     def _scorecard(self, card: Scorecard) -> None:
         """Write the fullest layout whose top fits the first screen.
 
-        The facts move down first, then long lines are shortened, and last the comparisons move.
+        Long lines are shortened first, then the facts move down, and last the comparisons.
         """
 
         def height(*lines: Text) -> int:
@@ -165,10 +165,9 @@ class _Writer:
             return [written(each, short=short) for each in card.metrics if each.rank in ranks]
 
         about: list[Text] = [f"{name}: {text}" for name, text in card.about]
-        layouts: list[tuple[list[Text], list[Text]]] = []  # what must fit, and what follows
-        for short in (False, True):
-            figures = lines("main", "comparison", short=short)
-            layouts += [([*about, *figures], []), (figures, about)]
+        full, brief = (lines("main", "comparison", short=short) for short in (False, True))
+        # What must fit, and what follows.
+        layouts = [([*about, *full], []), ([*about, *brief], []), (full, about), (brief, about)]
         layouts.append((lines("main", short=True), [*lines("comparison", short=True), *about]))
         room = _FIRST_SCREEN - len(list(takewhile(bool, reversed(self.lines))))
         top, rest = next((each for each in layouts if height(*each[0]) <= room), layouts[-1])
