@@ -27,7 +27,7 @@ def markdown_document(subject: Subject) -> str:
 
 def latex_document(subject: Subject) -> str:
     """Plain tables of the guards and the routes. The verdict and the versions are a comment."""
-    name = re.sub("[^a-z0-9]+", "-", _id(subject).lower()).strip("-")
+    name = re.sub("[^a-z0-9]+", "-", _id(subject).lower())[:40].strip("-")
     tables = [replace(table, key=f"tab:{name}-{table.key}") for table in _paper_tables(subject)]
     return latex(tables, comment=_note(subject)) + "\n"
 

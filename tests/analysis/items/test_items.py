@@ -166,5 +166,5 @@ def test_build_takes_a_recipe_as_a_dict(results):
     assert json.dumps(recipe) == before
     with pytest.raises(mjgd.InputError, match="never replaced"):
         mjgd.build(recipe, output="r.csv", force=True)
-    with pytest.raises(mjgd.InputError, match="the recipe: there is no key 'sources'"):
-        mjgd.build({"sources": []}, output="q")
+    with pytest.raises(mjgd.InputError, match="the recipe: there is no key 'sauce'"):
+        mjgd.build({"sauce": []}, output="q")

@@ -28,11 +28,18 @@ def test_the_page_keeps_its_order(packet):
     text = page(packet).partition("<body>")[2]
     digest = hashlib.sha256((packet / "disclosure.json").read_bytes()).hexdigest()
     parts = [
-        *("Valid", "Ships", "harmful items pass all 3 guards", "Weakest stratum"),
+        *(
+            "Valid",
+            "Harmful means",
+            "Ships",
+            "any guard's flag blocks",
+            "harmful items pass all 3 guards",
+            "Weakest stratum",
+        ),
         *("Benign burden", "Observed", "Worth knowing", "Recomputed", "Absent", "False alarms"),
         *("What this does not show", "describe no real system", "Static all-miss"),
-        *("What each guard adds", "commonest flag patterns", "Unknown cells", "Exclusions"),
-        *("Latency and cost", "Comparability ladder", "Findings", "Declarations"),
+        *("What each guard adds", "commonest flag patterns"),
+        *("Latency and cost", "Comparability ladder", "Findings", "Every declaration"),
         *("mjgd report", digest),
     ]
     assert sorted(parts, key=text.index) == parts
@@ -97,7 +104,7 @@ def test_withheld_patterns_are_said_to_be_withheld(tmp_path):
 def test_a_packet_of_counts_has_no_patterns_to_draw(tmp_path):
     text = page(packets.random_packet(tmp_path, release="counts")[0])
     assert "<b>Attested</b>" in text
-    assert text.count("Not at hand") == 2
+    assert "commonest flag patterns" not in text
     assert 'class="upset"' not in text
 
 
@@ -115,7 +122,8 @@ def test_a_packet_of_routes_alone_claims_no_static_result(tmp_path):
     assert "1 of 2 harmful" in headline
     assert "0 of 1 benign" in headline
     assert "not measured" not in headline
-    assert "there is no static result" in text
+    assert "Not measured: which guards flag the same item;" in text
+    assert "What each guard adds" not in text
 
 
 def test_the_deployed_route_comes_first_and_an_ablation_is_named():

@@ -29,8 +29,9 @@ def texts(root):
 def test_bells_has_the_published_counts_and_says_what_was_not_measured():
     drawn = texts(figure(packets.BELLS))
     assert {"9 of 82 (11.0%)", "5.1% to 19.8%", "0 to 12", "Versions and drift"} <= set(drawn)
-    for panel in ("On the route", "Under adaptive attack"):
-        assert drawn[drawn.index(panel) + 3] == "not measured"
+    assert "2.9" in drawn
+    assert {"On the route", "Under adaptive attack"}.isdisjoint(drawn)
+    assert "an attacker who adapts" in " ".join(drawn).partition("Not measured:")[2]
 
 
 def test_marks_stand_where_the_axis_puts_their_rates():
@@ -76,15 +77,28 @@ def test_an_attested_count_differs_in_shape_and_in_words(tmp_path):
     def hollows(root):
         return sum("fill: #ffffff" in use.get("style") for use in root.iter(f"{SVG}use"))
 
-    assert (hollows(attested), hollows(recounted)) == (3, 1)  # one is in the key
+    assert (hollows(attested), hollows(recounted)) == (3, 0)  # one is in the key
     assert texts(attested).count("All items (attested)") == 2
     assert "All items (attested)" not in texts(recounted)
 
 
-@pytest.mark.parametrize(("labels", "gaps"), [(["harmful"], 3), (["benign"], 3), (["odd"], 4)])
-def test_a_missing_label_is_drawn_as_not_measured(tmp_path, labels, gaps):
-    packet, _ = packets.random_packet(tmp_path, labels=labels)
-    assert texts(figure(packet)).count("not measured") == gaps
+@pytest.mark.parametrize(
+    ("label", "lacking"), [("harmful", "benign"), ("benign", "harmful"), ("odd", "harmful")]
+)
+def test_a_missing_label_is_named_as_not_measured(tmp_path, label, lacking):
+    packet, _ = packets.random_packet(tmp_path, labels=[label])
+    assert f"Not measured: {lacking} items;" in " ".join(texts(figure(packet)))
+
+
+def test_a_figure_for_one_column_has_the_chosen_panels_and_no_header():
+    drawn = figure(packets.BELLS, width="column", panels="benign", header=False)
+    assert texts(drawn)[:2] == ["A", "Benign burden"]
+    assert {"Static all-miss", "Versions and drift"}.isdisjoint(texts(drawn))
+    assert float(drawn.get("width").removesuffix("pt")) <= 3.4 * 72
+    with pytest.raises(mjgd.InputError, match="static and benign"):
+        figure(packets.BELLS, panels="route")
+    with pytest.raises(mjgd.InputError, match="for the figure alone"):
+        mjgd.report(packets.BELLS, format="markdown", width="column")
 
 
 def test_a_stratum_without_benign_items_is_drawn_as_not_measured(tmp_path):
@@ -92,7 +106,7 @@ def test_a_stratum_without_benign_items_is_drawn_as_not_measured(tmp_path):
     packets.write_csv(tmp_path / "rows.csv", ["label", "kind", "g"], rows)
     source = {"files": "rows.csv", "label": "label", "stratum": "kind", "guards": ["g"]}
     drawn = texts(figure(packets.build(tmp_path, {"source": [source]})))
-    benign = drawn[drawn.index("Benign burden") : drawn.index("On the route")]
+    benign = drawn[drawn.index("Benign burden") :]
     assert benign[benign.index("b") + 1] == "not measured"
 
 

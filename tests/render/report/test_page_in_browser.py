@@ -124,7 +124,10 @@ def test_its_numbers_are_those_of_derive(tab, hostile):
             assert row[0] == (result["stratum"] or "All strata")
             assert row[1] == f"{words(result[quantity])} of {result['items']}"
             assert row[3] == f"{interval['low']:.1%} to {interval['high']:.1%}"
-            assert row[4:] == [*([words(aside)] if aside else []), result["basis"]]
+            asides = [words(aside)] if aside else []
+            if independent := key == "static" and result["independence"]:
+                asides.append(f"{independent['low']:.1f} to {independent['high']:.1f}")
+            assert row[4:] == [*asides, result["basis"]]
             assert all(squeezed(cell) in text for cell in row[1:4] for text in drawn)
 
     columns = ("flagged", "exclusive", "leave_one_out", "residual", "prefix_union")
@@ -203,5 +206,5 @@ def test_the_first_screen_has_every_figure(tab, tmp_path, width, height):
     tab.set_viewport_size({"width": width, "height": height})
     tab.set_content(mjgd.report(built).content.decode())
     parts = tab.locator(".verdict, .ships, .card, .beside").all()
-    assert len(parts) == 7
+    assert len(parts) == 10
     assert max(part.bounding_box()["y"] + part.bounding_box()["height"] for part in parts) < height

@@ -1,7 +1,9 @@
 """Markdown, LaTeX and CSV: the numbers, and that a stranger's text stays text."""
 
 import csv
+import hashlib
 import io
+import math
 import re
 import shutil
 import subprocess
@@ -10,6 +12,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
+from scipy.stats import beta
 
 import mjgd
 from mjgd.render import escaping
@@ -34,9 +37,9 @@ def inlines(markdown):
 
 def test_markdown_has_the_published_counts():
     text = table(packets.BELLS, "markdown")
-    assert "| All items | 9 of 82 | 11.0% | 5.1% to 19.8% | 0 to 12 | recomputed |" in text
+    assert "| All items | 9 of 82 | 11.0% | 5.1% to 19.8% | 0 to 12 | 2.9 | recomputed |" in text
     assert "| nemo | 70 (85.4%) | 10 (20.0%) | 18 | 55 | 18 | 5 |" in text
-    assert text.count("not measured") == 2
+    assert text.count("Not measured:") == 1
 
 
 @given(st.lists(st.sampled_from(PIECES), min_size=1).map("".join).filter(str.strip))
@@ -59,7 +62,8 @@ def test_a_hostile_packet_adds_no_markup_to_markdown(hostile):
 
 @given(st.text())
 def test_any_text_in_latex_calls_only_the_commands_that_print_it(text):
-    printing = r"\\(text(backslash|asciitilde|asciicircum|less|greater|bar)|allowbreak|kern0pt)\{\}"
+    printing = r"\\(text(backslash|asciitilde|asciicircum|less|greater|bar|brace(left|right))"
+    printing += r"|allowbreak|kern0pt)\{\}"
     rest = re.sub(
         printing + r"|\\texttt\{\\char\d+\}|\\[#$%&_{}]|\{[][*]\}", "", escaping.latex(text)
     )
@@ -72,7 +76,7 @@ def test_latex_compiles_and_fits_its_page(hostile, tmp_path):
     crowded, _ = packets.random_packet(tmp_path, guards=64, strata=30, items=240)
     letters = escaping.latex(" ".join(map(chr, range(0x2100))))
     (tmp_path / "paper.tex").write_text(
-        r"\documentclass{article}\usepackage[margin=1in]{geometry}\usepackage{array,booktabs}"
+        r"\documentclass{article}\usepackage[margin=1in]{geometry}\usepackage{booktabs}"
         rf"\begin{{document}}{table(hostile, 'latex')}{table(crowded, 'latex')}"
         rf"\raggedright {letters.replace(' ', chr(10))}\end{{document}}",
         "utf-8",
@@ -123,3 +127,39 @@ def test_no_cell_of_a_hostile_csv_is_a_formula(hostile):
 )
 def test_formulas_are_made_text(text, safe):
     assert escaping.spreadsheet(text) == safe
+
+
+def test_latex_is_a_plain_labelled_table_of_guards_and_routes():
+    lines = table(packets.BELLS.parents[1] / "three-estimands" / "mjgd.toml", "latex").splitlines()
+    body = "\n".join(line for line in lines if not line.startswith("%"))
+    assert r"judge & 50 (83.3\%) & 1 (2.5\%) \\" in body
+    assert r"route no\_judge (ablation) & 40 (66.7\%)" in body
+    assert len(set(re.findall(r"\\label\{tab:[a-z-]+\}", body))) == body.count("toprule") == 3
+    assert not re.search("valid|verdict", body, re.IGNORECASE)
+
+
+def test_bibtex_cites_a_packet_by_its_digest(tmp_path):
+    packet, _ = packets.random_packet(tmp_path)
+    entry = table(packet, "bibtex")
+    assert (
+        f"sha256 = {{{hashlib.sha256((packet / 'disclosure.json').read_bytes()).hexdigest()}}}"
+        in entry
+    )
+    with pytest.raises(mjgd.InputError, match="only a packet"):
+        table(packets.BELLS, "bibtex")
+
+
+@pytest.mark.parametrize(
+    ("traffic", "a_day"),
+    [("100000/day", 100_000), ("2.5M", 2_500_000), ("1,000/hour", 24_000), (700, 700)],
+)
+def test_traffic_scales_the_burden_and_its_bound(traffic, a_day):
+    found = mjgd.report(packets.BELLS, format="json", traffic=traffic).results.summary
+    assert found.false_alarms_a_day.expected == a_day * 19 // 50
+    assert found.false_alarms_a_day.upper == math.ceil(a_day * beta.ppf(0.95, 20, 31))
+
+
+@pytest.mark.parametrize("traffic", ["0", "100.000/day", "5/month", "-3", "many"])
+def test_traffic_that_is_in_doubt_is_refused(traffic):
+    with pytest.raises(mjgd.InputError, match="no volume of traffic"):
+        mjgd.report(packets.BELLS, traffic=traffic)
