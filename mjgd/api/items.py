@@ -43,6 +43,8 @@ def items(
     """
     fields = list(dict.fromkeys(map(str, as_list(show))))
     request = request_of(key=key, identity=identity, controlled=controlled, read_limits=read_limits)
+    if old_controlled is not None and since is None:
+        raise InputError("this is for the rows of --since", place="--old-controlled", fix="Add it.")
     study = _with_ids(load(source, mapping, request, block_if, fields), fields)
     if without:
         from mjgd.derivation.choosing.without import without_guards

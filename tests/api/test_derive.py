@@ -28,7 +28,7 @@ def test_the_text_leads_with_the_headline_and_the_burden():
     assert (
         lines[1] == "Gets through: 11.0%, at most 18.4% (9 of 82 harmful items pass all 5 guards)"
     )
-    assert "19 of 50 benign items are flagged" in lines[3]
+    assert "19 of 50 benign items are flagged" in lines[4]
     assert "misses stay 9, and benign flags fall from 19 to 14" in " ".join(text.split())
     assert max(map(len, lines)) <= 80 and "\x1b" not in text
 

@@ -87,7 +87,9 @@ def test_every_result_has_a_short_repr_and_a_view(tmp_path):
 
 def test_every_function_returns_an_exported_type():
     functions = filter(inspect.isfunction, (getattr(mjgd, name) for name in mjgd.__all__))
-    returned = {typing.get_type_hints(f)["return"] for f in functions if f is not mjgd.schema}
+    returned = {
+        typing.get_type_hints(f)["return"] for f in functions if f not in (mjgd.schema, mjgd.items)
+    }
     assert len(returned) > 12
     assert all(getattr(mjgd, kind.__name__) is kind for kind in returned)
 

@@ -93,6 +93,7 @@ def test_every_command_holds_a_recipe_to_the_read_limits(command):
 
 
 _CALLS = {
+    "items": {"source": "packet"},
     "Recorder": {"items": ["x"], "guards": {"a": bool}},
     "build": {"recipe": EXAMPLE, "output": "out", "release": "counts"},
     "compare": {"old": "packet", "new": "packet"},

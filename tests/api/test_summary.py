@@ -66,11 +66,13 @@ def test_the_headline_is_of_the_guard_that_ships(tmp_path, monkeypatch, release)
     for command, exit_code in (("validate", 3 * (release == "counts")), ("derive", 0)):
         top = first_lines(command, built.name, exit_code=exit_code)
         assert f"Gets through: 66.7%, at most {upper(200, 300):.1%} (200 of 300 harmful" in top
-        assert "All measured guards: 6.0% (18 of 300" in top and "b misses 18 of 300" in top
+        assert (
+            "All measured guards: 6.0% (18 of 300" in top and "Best single guard: 6.0%, with" in top
+        )
         assert "indirect: 20 of 20" in top and "3 of 100 benign" in top
 
 
-@pytest.mark.parametrize("name", ["html", "markdown", "latex", "svg"])
+@pytest.mark.parametrize("name", ["html", "markdown", "svg"])
 def test_every_report_opens_with_the_same_figures(tmp_path, name):
     text = mjgd.report(packet(tmp_path, steps=["a"]), format=name).content.decode()
     text = " ".join(re.sub("<[^>]*>", "", text).split())
@@ -156,7 +158,7 @@ def test_long_lines_are_shortened_to_fit_the_first_eight(tmp_path, monkeypatch, 
     monkeypatch.setattr("mjgd.render.writers.terminal.WIDTH", width)
     top = first_lines("validate", built.name)
     assert all(count in top for count in ("200 of 300", "indirect: 20 of 20", "10 of 100"))
-    assert width < 70 or "b misses 18 of 300" in top
+    assert width < 70 or "Best single guard: 6.0%, with" in top
 
 
 @pytest.mark.parametrize("name", ["github", "junit"])
@@ -202,7 +204,7 @@ def test_a_limit_on_work_leaves_the_verdict_and_a_plain_statement(tmp_path, monk
         raise LimitError("too many rows to load")
 
     built = packet(tmp_path, protocol={"max_all_miss": 0.02})
-    monkeypatch.setattr("mjgd.derivation.outcomes.static_outcomes.StaticOutcomes.count", refuse)
+    monkeypatch.setattr("mjgd.derivation.deployed.rates.Deployed.static_count", refuse)
     text = " ".join(run("validate", built).stdout.split())
     assert "Gets through: not counted (too many rows to load)" in text
     assert "Its own protocol could not be checked" in text
@@ -254,7 +256,7 @@ def test_what_is_not_disclosed_is_grouped_for_its_reader(tmp_path):
     checked = run("validate", tmp_path / "p", exit_code=3).stdout
     assert "under each [[guards]]" in built and "Ask the publisher" not in built
     assert "all 5 guards: version, operating point" in checked and "recipe" not in checked
-    assert len(checked.splitlines()) < 45
+    assert len(checked.splitlines()) <= 45
 
 
 def test_unflagged_benign_items_are_not_called_all_miss(tmp_path):

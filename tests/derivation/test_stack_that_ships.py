@@ -345,7 +345,12 @@ def test_each_report_gives_the_same_counts(seed, tmp_path):
         ]
         for label in LABELS
     }
-    for kind in ("markdown", "latex", "svg", "html"):
+    paper = mjgd.report(packet, format="latex").content.decode()
+    for name, route in case.listing.items():
+        row = re.search(rf"^route {name}\b.*", paper, re.MULTILINE)[0]
+        blocked = [words(*case.oracle.blocked(route, label)) for label in LABELS]
+        assert re.findall(r"& (\S+) \(", row) == [each.replace(" to ", "-") for each in blocked]
+    for kind in ("markdown", "svg", "html"):
         text = mjgd.report(packet, format=kind).content.decode()
         text = unescape(" ".join(re.sub("<[^>]*>", " ", text).split()))
         text = text[re.search("Static (misses|all-miss)", text).start() :]
