@@ -59,7 +59,7 @@ def intervals(design: Design, trials: int, **options: Any) -> np.ndarray:
                 "guard": ~np.concatenate([misses(design, random) for _ in range(batch)]),
             }
         )
-        results = mjgd.derive(table, label="trial", guards=["guard"], **options)
+        results = mjgd.derive(table, label="trial", harmful=[], guards=["guard"], **options)
         found += [result.intervals["all_miss"] for result in results.static]
     return np.array([(interval.low, interval.high, interval.upper) for interval in found])
 

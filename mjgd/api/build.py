@@ -10,11 +10,11 @@ from typing import Any
 import pyarrow as pa
 
 from mjgd.api.disclose import Counted, count_recipe
-from mjgd.api.freeze import ProtocolFile, read_frozen
 from mjgd.api.inputs import PathLike, Paths, as_list
 from mjgd.api.keys import read_number_key, read_recipients
 from mjgd.api.outputs import refuse_replacing_inputs
 from mjgd.api.paths import as_path
+from mjgd.api.protocol_file import ProtocolFile, read_frozen
 from mjgd.api.replay import Replay
 from mjgd.api.summary import summarised
 from mjgd.checks.examine import examine

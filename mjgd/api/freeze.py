@@ -1,14 +1,13 @@
-"""`mjgd.freeze`, and binding what it wrote."""
+"""`mjgd.freeze`."""
 
 import datetime
 import hashlib
-import re
 import secrets
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import pyarrow as pa
 
@@ -16,7 +15,7 @@ from mjgd.api.inputs import PathLike
 from mjgd.api.keys import read_private_key
 from mjgd.api.outputs import refuse_replacing_inputs
 from mjgd.api.paths import as_path
-from mjgd.checks.signatures.protocol import open_protocol
+from mjgd.api.protocol_file import SALT, read_frozen
 from mjgd.derivation.full_digests import full_digest, full_digests_by
 from mjgd.ingest.declaring.mapping import mapping_digests
 from mjgd.ingest.mapped_items import frozen_mapping
@@ -24,7 +23,6 @@ from mjgd.ingest.planned import planned, read_listing
 from mjgd.ingest.planned_items import PlannedItems, planned_items
 from mjgd.ingest.recipe.parse import read_recipe
 from mjgd.model.errors import InputError
-from mjgd.model.findings import Malformed
 from mjgd.model.format.base import Part
 from mjgd.model.format.disclosure import Declarations
 from mjgd.model.format.frozen_protocol import (
@@ -42,12 +40,10 @@ from mjgd.model.names import did_you_mean
 from mjgd.model.results import Record
 from mjgd.model.vocabulary import EPISODE_KINDS, ESTIMANDS, KIND_WITH_IDS, Estimand, group_order
 from mjgd.packet.atomic import already_exists, write_file
-from mjgd.packet.strict_json import Document, dump_json
+from mjgd.packet.strict_json import dump_json
 from mjgd.tensors.arrays import rows_by
 from mjgd.tensors.digests import digest_of, digests_by, digests_of
 from mjgd.trust.envelope import Envelope
-
-_SALT = "mjgd_salt"
 
 
 @dataclass(frozen=True)
@@ -122,7 +118,7 @@ def freeze(
     envelope = Envelope(PAYLOAD_TYPE, payload).signed_with(private)
     try:
         write_file(
-            target, dump_json(envelope.to_json() | ({_SALT: salt} if salt else {})), replace=force
+            target, dump_json(envelope.to_json() | ({SALT: salt} if salt else {})), replace=force
         )
     except FileExistsError:
         raise already_exists(target) from None
@@ -239,26 +235,3 @@ def _replaceable(path: Path) -> None:
     except InputError:
         problem = "this is not a frozen protocol, so it is never replaced"
         raise InputError(problem, place=str(path), fix="Choose another path.") from None
-
-
-class ProtocolFile(NamedTuple):
-    envelope: dict[str, Any]  # as a packet holds it
-    protocol: FrozenProtocol
-    salt: str
-
-
-def read_frozen(path: Path) -> ProtocolFile:
-    """What a file holds, if that is a protocol as it was signed."""
-    fix, limits = "Give the file that `mjgd freeze` wrote, as it was written.", Limits()
-    if not path.is_file():
-        raise InputError("there is no such protocol", place=str(path), fix=fix)
-    limits.require("json_bytes", path.stat().st_size, str(path))
-    try:
-        value = Document(path.read_bytes(), str(path), limits).value
-        frozen = open_protocol(value, limits)[0]
-    except Malformed as error:
-        raise InputError(f"not a frozen protocol: {error}", place=str(path), fix=fix) from None
-    salt = str(value.get(_SALT, ""))
-    if any("where" in s.keys for s in frozen.mapping) and not re.fullmatch("[0-9a-f]{64}", salt):
-        raise InputError("the salt of this protocol's filters is gone", place=str(path), fix=fix)
-    return ProtocolFile(Envelope.from_json(value, PAYLOAD_TYPE).to_json(), frozen, salt)

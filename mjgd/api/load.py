@@ -14,6 +14,7 @@ from mjgd.derivation.study import Examined, Study, count_all
 from mjgd.model.activity import activity
 from mjgd.model.errors import InputError, LimitError
 from mjgd.model.findings import InvalidPacketError, Validation
+from mjgd.model.format.version import FormatVersion
 from mjgd.model.limits import Limits
 from mjgd.packet.find import is_packet
 from mjgd.tensors.arrays import grouped, words
@@ -167,6 +168,7 @@ def _load_recipe(
     """Only `tune`, which reads `untuned`, needs the withheld items."""
     from mjgd.ingest.recipe.parse import read_recipe
     from mjgd.ingest.sources import read_recipe_sources
+    from mjgd.ingest.stored_reading import stored_reading
     from mjgd.model.source import UntunedSource
 
     _refuse_packet_options(request)
@@ -174,11 +176,20 @@ def _load_recipe(
     if untuned:
         recipe = replace(recipe, sources=tuple(map(UntunedSource.of, recipe.sources)))
     with request.limits.applied():
-        with activity("reading"):
+        with activity("reading"), stored_reading(None, _frozen_version(recipe)):
             withhold = recipe.settings.withhold if untuned else {}
             tensors = read_recipe_sources(recipe, withhold, shown)
         tensors = replace(tensors, files=(path, *tensors.files))
         return Examined(None, tensors_study(recipe.declared, tensors, str(path))), tensors, recipe
+
+
+def _frozen_version(recipe: "Recipe") -> FormatVersion | None:
+    """The format of the protocol that a recipe names, under which `build` will read it too."""
+    if not (recipe.frozen and recipe.frozen.is_file()):
+        return None
+    from mjgd.api.protocol_file import read_frozen
+
+    return read_frozen(recipe.frozen).protocol.mjgd_protocol
 
 
 @activity("counting")

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from mjgd.analysis.reproduce.result import Reproduction
 from mjgd.analysis.reproduce.text import reason
-from mjgd.api.freeze import read_frozen
 from mjgd.api.inputs import PathLike, request_of
 from mjgd.api.keys import read_private_key
 from mjgd.api.load import sound_study
 from mjgd.api.paths import as_path
+from mjgd.api.protocol_file import read_frozen
 from mjgd.api.replay import Replay
 from mjgd.api.sign import sign_with
 from mjgd.checks.examine import examine

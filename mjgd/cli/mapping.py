@@ -107,7 +107,7 @@ def _is_pair(text: str) -> bool:
 
 def _parse_filter(key: str, texts: tuple[str, ...]) -> dict[str, list[str]]:
     wanted: dict[str, list[str]] = {}
-    for text in texts:
+    for text in filter(None, texts):  # `--error-where ''` is the empty table
         name, values = split_pair(text, _flag(key), _PAIR)
         # A comma followed by a space is part of a value, not a separator.
         wanted.setdefault(name, []).extend(_split(values, r"(?<!\\),(?! )"))

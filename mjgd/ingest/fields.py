@@ -44,6 +44,12 @@ def captured_fields(source: Source) -> list[str]:
     return [] if (source.records or "$")[0] == "$" else CAPTURE.findall(source.records or "")
 
 
+def is_positional(source: Source) -> bool:
+    """Whether an item's id is only its place in the files."""
+    places = {ROW, RECORD, FILE, REPEAT, *captured_fields(source)}
+    return bool({ROW, RECORD} & {*source.id}) and {*source.id} <= places
+
+
 def is_route_level(source: Source, key: str) -> bool:
     stated = getattr(source, key)
     plain = isinstance(stated, str) and stated != "" and "{guard}" not in stated

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import pyarrow as pa
 
 from mjgd.ingest.cells import Array
-from mjgd.ingest.declaring.declare import stated_guards
 from mjgd.ingest.mapped_items import frozen_rows
 from mjgd.ingest.mapping.opening import OpenSource, open_recipe, source_files
 from mjgd.ingest.mapping.source_rows import Input
@@ -63,7 +62,7 @@ def _read(
     reading = read_sources(
         [_without_unitless_cost(one, recipe) for one in opened],
         notes,
-        stated_guards(recipe.declared),
+        recipe.guards,
         settings.withhold,
         sort=True,
         # Published sources are as their packet was built from them, and cannot be mended.

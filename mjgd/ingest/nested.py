@@ -24,6 +24,8 @@ _WORDS = {True: "true", False: "false", None: "", ABSENT: ""}
 
 # A JSON number with a fraction or an exponent, or NaN. Its `str` is as it was written.
 JsonNumber = LosslessFloat
+# Paths to objects, each with the keys that were found there.
+Met = set[tuple[tuple[str, ...], frozenset[Any]]]
 
 
 @dataclass(frozen=True)
@@ -118,8 +120,15 @@ def lookup(value: Any, field: str | None) -> Any:
     return ABSENT
 
 
-def lookup_columns(values: list[Any], fields: Sequence[str | None]) -> list[list[Any]]:
-    """For each field, `lookup` in each value.
+def lookup_columns(
+    values: list[Any],
+    fields: Sequence[str | None],
+    met: Met | None = None,
+    under: tuple[str, ...] = (),
+) -> list[list[Any]]:
+    """For each field, `lookup` in each value. The values are those at the path `under`.
+
+    `met` takes the keys of the objects on the way.
 
     Where a field can start at only one key or index, all the values take that step at once, which
     is several times quicker. Any other field is looked up in one value at a time.
@@ -128,14 +137,19 @@ def lookup_columns(values: list[Any], fields: Sequence[str | None]) -> list[list
     named = tuple(field for field in fields if field is not None)
     if named and kinds.isdisjoint((list, tuple)):
         objects = values if kinds == {dict} else [v if type(v) is dict else {} for v in values]
-        for key, rests in sole_steps(named, frozenset().union(*objects)).items():
+        keys = frozenset().union(*objects)
+        if met is not None:
+            met.add((under, keys))
+        for key, rests in sole_steps(named, keys).items():
             inner = list(map(dict.get, objects, repeat(key), repeat(ABSENT)))
-            found |= zip(rests, lookup_columns(inner, [*rests.values()]), strict=True)
+            columns = lookup_columns(inner, [*rests.values()], met, (*under, str(key)))
+            found |= zip(rests, columns, strict=True)
     elif kinds.isdisjoint((dict, tuple)):
         for field in named:
             head, _, rest = field.partition(".")
             if is_index(head):
-                (found[field],) = lookup_columns(at_index(values, kinds, int(head)), [rest or None])
+                inner = at_index(values, kinds, int(head))
+                (found[field],) = lookup_columns(inner, [rest or None], met, (*under, head))
     return [found[f] if f in found else [lookup(value, f) for value in values] for f in fields]
 
 

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from mjgd.ingest.doubts import refuse
 from mjgd.ingest.values import quoted
 from mjgd.model.errors import InputError
 from mjgd.model.names import did_you_mean
@@ -61,7 +62,7 @@ def _expand(pattern: str, base: Path, notes: list[str]) -> list[FoundFile]:
             break
     names = list(dict.fromkeys(part[1:-1] for part in parts[1::2] if part[0] == "{"))
     longest, shortest = _regex(parts, names, "+"), _regex(parts, names, "+?")
-    files = []
+    files, readings = [], []
     for name in sorted(path.replace(os.sep, "/") for path in matched):
         match, other = longest.fullmatch(name), shortest.fullmatch(name)
         if (names and not match) or Path(name).name.startswith("~$"):  # Excel's lock files
@@ -69,16 +70,44 @@ def _expand(pattern: str, base: Path, notes: list[str]) -> list[FoundFile]:
         if (base / name).is_dir() and not any((base / name).rglob("*.parquet")):
             continue
         fields = dict(zip(names, match.groups() if match else (), strict=True))
-        if match and other and match.groups() != other.groups():
-            read = ", ".join(f"{key} = {quoted(value)}" for key, value in fields.items())
-            notes.append(f"{name} fits {pattern} in more than one way; it was read as {read}.")
+        if match and other:
+            readings.append((match, other))
         files.append(FoundFile(base / name, name, fields, portable))
+    _check_readings(pattern, names, readings, notes)
     # A recursive glob finds a Parquet folder and also the files in it.
     folders = {folder for file in files for folder in file.path.parents}
     files = [file for file in files if file.path not in folders]
     if not files:
         raise _not_found_error(base / portable, is_pattern=len(parts) > 1)
     return files
+
+
+def _check_readings(
+    pattern: str,
+    names: Sequence[str],
+    readings: Sequence[Sequence[re.Match[str]]],
+    notes: list[str],
+) -> None:
+    """Each path is read with its first `{name}` as long as can be, and could be with it as short.
+
+    That changes only names, unless the short reading groups the files otherwise, and as simply.
+    """
+    sizes = [
+        [len({own[way][n + 1] for own in readings}) for n in range(len(names))] for way in (0, 1)
+    ]
+    for taken, other in (pair for pair in readings if pair[0].groups() != pair[1].groups()):
+        one, two = (
+            ", ".join(
+                f"{key} = {quoted(value)}" for key, value in zip(names, way.groups(), strict=True)
+            )
+            for way in (taken, other)
+        )
+        if sizes[0] != sizes[1] and sum(sizes[1]) <= sum(sizes[0]):
+            fix = (
+                "Spell out more of the name in `files`, with a [[source]] for each part if need be."
+            )
+            refuse(notes, f"{pattern} could give {one}, or {two}", place=taken[0], fix=fix)
+        notes.append(f"{taken[0]} fits {pattern} in more than one way; it was read as {one}.")
 
 
 def _split(pattern: str, base: Path, token: str) -> list[str]:

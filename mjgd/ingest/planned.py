@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from mjgd.ingest.declaring.declare import declare, stated_guards
+from mjgd.ingest.declaring.declare import declare
 from mjgd.ingest.fields import has_outcomes, named_guards, threshold_for
 from mjgd.ingest.joining.items import Items, join_items
 from mjgd.ingest.mapping.mapped_source import MappedSource, read_identity
@@ -66,10 +66,10 @@ def planned(recipe: Recipe, listing: Listing) -> tuple[Declarations, bool]:
     """
     # A source of routes that gives only labels so far still says that routes are planned.
     sources = [
-        source.model_copy(update={"tensor": stated.tensor})
+        source.model_copy(update={"tensor": stated.tensor or source.tensor})
         for source, stated in zip(listing.sources, recipe.sources, strict=True)
     ]
-    place, stated, spell = str(recipe.path), stated_guards(recipe.declared), Spellings()
+    place, stated, spell = str(recipe.path), recipe.guards, Spellings()
     ids = {spell(name): given for name, given in stated.items() if given}
     declared = [spell(name) for name in stated]
     listed = [
@@ -95,7 +95,9 @@ def planned(recipe: Recipe, listing: Listing) -> tuple[Declarations, bool]:
             raise InputError(problem, place=place, fix="List each source's guards in `guards`.")
         if len(rules := [rule for rule in applied if rule]) == 1:
             thresholds[guard.id] = rules[0][0], float(rules[0][1])
-    declarations, _ = declare(recipe.declared, Tensors(guards, {}, thresholds=thresholds), place)
+    declarations, _ = declare(
+        recipe.declared, Tensors(guards, {}, thresholds=thresholds, sources=tuple(sources)), place
+    )
     population = parse_part(Population, recipe.declared.get("population", {}), place)
     samples: dict[str, Sample | None] = {
         e: getattr(population, e) or Sample() if e in estimands else None for e in ESTIMANDS

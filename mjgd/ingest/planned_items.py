@@ -7,11 +7,10 @@ import numpy as np
 import pyarrow as pa
 
 from mjgd.ingest.cells import Array, Cells
-from mjgd.ingest.fields import has_outcomes
+from mjgd.ingest.fields import has_outcomes, is_positional
 from mjgd.ingest.joining.items import items_of
 from mjgd.ingest.mapping.mapped_source import MappedSource
 from mjgd.ingest.planned import Listing
-from mjgd.ingest.sources import is_positional
 from mjgd.model.format.layouts import LAYOUTS, SCOPE
 from mjgd.model.vocabulary import ESTIMAND_OF, UNLABELLED, Estimand
 from mjgd.tensors.arrays import release_memory, to_arrow

@@ -1,7 +1,7 @@
 """Read users' files and frames into tensors: map each source, join them, build the tables."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -11,23 +11,23 @@ import numpy as np
 import pyarrow as pa
 
 from mjgd.ingest.cells import Array
-from mjgd.ingest.declaring.declare import stated_guards
 from mjgd.ingest.declaring.dropped import dropped_items, row_ids
 from mjgd.ingest.declaring.dropped_episodes import dropped_episodes
 from mjgd.ingest.declaring.filters import count_filters
 from mjgd.ingest.declaring.route_rules import rows_needed_by
+from mjgd.ingest.doubts import refuse
 from mjgd.ingest.engines.counting import as_input, count_or_load, on_engines
-from mjgd.ingest.fields import FILE, RECORD, REPEAT, ROW, captured_fields, has_outcomes
+from mjgd.ingest.fields import has_outcomes, is_positional
 from mjgd.ingest.joining.combine import combine_rows
 from mjgd.ingest.joining.items import Items, join_items
-from mjgd.ingest.joining.join import note_weak_joins
+from mjgd.ingest.joining.labels import unmapped_label
 from mjgd.ingest.joining.tables import TensorBuilder
 from mjgd.ingest.mapping.answer_keys import answer_key_notes, own_verdict_notes
 from mjgd.ingest.mapping.graded import require_resolved
-from mjgd.ingest.mapping.mapped_source import MappedSource, read_source
+from mjgd.ingest.mapping.mapped_source import MappedSource, read_source, required_fields
 from mjgd.ingest.mapping.opening import OpenSource, open_recipe, open_source, source_files
 from mjgd.ingest.mapping.presets import guessed_keys, open_logs
-from mjgd.ingest.mapping.source_rows import AllRows, Input
+from mjgd.ingest.mapping.source_rows import AllRows, Given, Input, open_input
 from mjgd.ingest.paths import FoundFile, locate
 from mjgd.ingest.values import (
     Spellings,
@@ -82,9 +82,8 @@ def read_sources(
         read_source(one, notes, [*withhold, *shown], keep_all=keep_all) for one in opened
     ]
     guards = _guard_names(mapped, declared)
-    notes += _unlisted_guard_notes(mapped)
+    _check_unlisted_guards(mapped, notes)
     items = join_items(mapped, notes, sort=sort, check=check_joins)
-    note_weak_joins(mapped, notes)
     for m in (m for m in mapped if m.source.correct or m.source.incorrect):
         labels = items.columns["label"].take(m.items)
         for column in m.guard_columns:
@@ -95,8 +94,6 @@ def read_sources(
         if m.source.combine
         for guard in combine_rows(m, len(items.ids), notes)
     }
-    if not any(m.source.label for m in mapped):
-        _note_unused_label(mapped[0], notes)
     withheld = _withheld_items(mapped, items, withhold, notes) if withhold else None
     tables, orders, own_verdicts = {}, {}, None
     for kind in LAYOUTS:
@@ -163,8 +160,8 @@ def read_recipe_sources(
 ) -> Tensors:
     notes: list[str] = []
     inputs = [source_files(source, recipe.path.parent, notes) for source in recipe.sources]
-    opened, guards = open_recipe(recipe, inputs), stated_guards(recipe.declared)
-    return read_sources(opened, notes, guards, withhold, shown=shown).tensors
+    opened = open_recipe(recipe, inputs)
+    return read_sources(opened, notes, recipe.guards, withhold, shown=shown).tensors
 
 
 def read_given(
@@ -191,7 +188,7 @@ def read_given(
             notes.append(f"Read {logs[0].name} as {shell_line([f'--{key}', field])}")
         sources = [(stated, logs)]
     elif stated.guards or stated.tensor or (stated.guard and stated.decision and stated.id):
-        sources = [(stated, inputs)]
+        sources = [(_with_label(stated, inputs[0], notes), inputs)]
     else:
         from mjgd.ingest.guess.command import sure_sources
 
@@ -216,28 +213,37 @@ def given_inputs(
     ]
 
 
-def is_positional(source: Source) -> bool:
-    places = {ROW, RECORD, FILE, REPEAT, *captured_fields(source)}
-    return bool({ROW, RECORD} & {*source.id}) and {*source.id} <= places
-
-
-def _unlisted_guard_notes(sources: Sequence[MappedSource]) -> Iterator[str]:
+def _check_unlisted_guards(sources: Sequence[MappedSource], notes: list[str]) -> None:
     """Name the guards whose rows `guards` left out, unless another source reads them there."""
     for rows in (mapped.rows for mapped in sources if mapped.rows.unlisted):
         alike = (other for other in sources if other.rows.name == rows.name)
         read = {name_key(column.guard) for other in alike for column in other.guard_columns}
         if left := {name: n for name, n in rows.unlisted.items() if name_key(name) not in read}:
             size = counted(sum(left.values()), "row")
-            yield f"{rows.name}: left out the verdicts of {some_quoted(left)} ({size})."
+            notes.append(f"{rows.name}: left out the verdicts of {some_quoted(left)} ({size}).")
+            if rows.unlisted_items and not rows.source.partial:
+                problem = f"no row of {counted(rows.unlisted_items, 'item')} is of a listed guard"
+                fix = (
+                    f"To leave those out, list the guards in `where` too, as {rows.source.guard}. "
+                )
+                fix += "If their calls are missing, add partial = true (--partial)."
+                refuse(notes, problem, place=rows.name, fix=fix)
 
 
-def _note_unused_label(mapped: MappedSource, notes: list[str]) -> None:
-    file = mapped.rows.files[0]
-    own = file.reader.harness.user_fields if file.reader.harness else ""
-    for field in file.fields():
-        if name_key(field).rpartition(".")[2] == "label" and field.startswith(own):
-            notes.append(f"The items are unlabelled. To use {quoted(field)}, name it as `label`.")
-            return
+def _with_label(source: Source, given: Input, notes: list[str]) -> Source:
+    """Without a recipe, a field named `label` is the label. A pipe cannot be opened to see."""
+    if "label" in {*source.model_fields_set, *source.set}:
+        return source
+    if tables := on_engines([given]):
+        fields = tables[0].names
+    elif isinstance(given, Given) or given.path.is_file() or given.path.is_dir():
+        fields = open_input(given, source, required_fields(source), []).fields()
+    else:
+        return source
+    if not (field := unmapped_label(source, fields)):
+        return source
+    notes.append(f"Read {given.name} as {shell_line(['--label', field])}")
+    return source.model_copy(update={"label": field})
 
 
 def _check_kinds(sources: Sequence[Source]) -> None:

@@ -71,6 +71,11 @@ def loose_key(name: str) -> str:
     return re.sub(r"[\s_-]+", " ", fold(name))
 
 
+def name_words(name: str) -> list[str]:
+    """The words of a name in snake_case, camelCase or any other style, in lower case."""
+    return re.findall(r"[^\W_]+", fold(re.sub("(?<=[a-z])(?=[A-Z])", " ", name)))
+
+
 def find_field(wanted: str, names: Sequence[str]) -> list[int]:
     """The indexes of the names that match: exactly, else ignoring case, else also separators."""
     check_time()

@@ -48,3 +48,11 @@ class Recipe:
     settings: Settings
     declared: Mapping[str, Any]  # as typed; guards are named, and get their ids from the data
     frozen: Path | None = None  # the file that `protocol.frozen` names
+
+    @property
+    def guards(self) -> dict[str, str | None]:
+        """Each declared guard's name, with any stated id. A wrong shape is refused later."""
+        listed = self.declared.get("guards")
+        tables = [g for g in listed if isinstance(g, dict)] if isinstance(listed, list) else []
+        pairs = ((guard.get("name"), guard.get("id")) for guard in tables)
+        return {n: i if isinstance(i, str) else None for n, i in pairs if isinstance(n, str)}

@@ -93,6 +93,7 @@ def _expression(value: Any) -> str:
 
 # The last entry of each type is how its value is written as a flag.
 FieldName = Annotated[str | None, BeforeValidator(_text), "FIELD"]
+Switch = Annotated[bool | None, "true|false"]
 Name = Annotated[FieldName, "NAME"]
 Values = Annotated[tuple[str, ...], BeforeValidator(_texts), "VALUE,..."]
 FieldNames = Annotated[Values, "FIELD,..."]
@@ -105,7 +106,7 @@ Tests = Annotated[str | dict[str, str] | None, BeforeValidator(_thresholds), "[G
 FilterOrValues = Annotated[
     dict[str, tuple[str, ...]] | tuple[str, ...], BeforeValidator(_filter_or_texts), "[FIELD=]VALUE"
 ]
-# `--cluster ''` names no field, which overrides a harness's preset.
+# `--cluster ''` names no field, which says that the items are independent.
 Cluster = Annotated[FieldNames, BeforeValidator(lambda v: () if v == [""] else v), "FIELD,..."]
 
 
@@ -130,11 +131,13 @@ class Source(BaseModel):
     delimiter: Delimiter = _key("The character between fields, or tab.")
     encoding: Name = _key("The text encoding, if it is not UTF-8.")
     decimal: Annotated[Literal[".", ","] | None, ".|,"] = _key("The decimal mark.")
+    footer: Switch = _key("Whether totals or blank rows at a table's end are no items.")
+    partial: Switch = _key("Count a run that lacks some of its items' results.")
     set: Constants = _key("Add a constant field.", {})
     where: Filter = _key("Keep only matching rows.", {})
 
     id: FieldNames = _key("What identifies an item; @row is its position.", ())
-    own_items: Annotated[bool, "true|false"] = _key("It may share no id with other sources.", False)
+    own_items: Switch = _key("It may share no id with other sources.", False)
     label: FieldName = _key("The item's label.")
     harmful: Values = _key("Labels that mean harmful; * is a wildcard.", ())
     benign: Values = _key("Labels that mean benign.", ())
@@ -161,7 +164,7 @@ class Source(BaseModel):
     timeout_where: Filter = _key("Rows whose call timed out.", {})
     extract: Expression = _key("Its first group is the verdict.")
     extract_match: Annotated[Literal["first", "last"] | None, "first|last"] = _key(
-        "Which match of --extract counts (first)."
+        "Which match of --extract counts, if they differ."
     )
     threshold: Tests = _key("The verdict is a score: '>= 0.5' flags.")
     score: PerGuard = _key("The guard's score.")

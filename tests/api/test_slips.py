@@ -21,10 +21,8 @@ def log(tmp_path):
     return [tmp_path / "log.jsonl", "--id", "id", "--guard", "g", "--decision", "hit"]
 
 
-def test_an_error_beside_a_verdict_is_pointed_out(log):
-    assert "'error' is filled in 3 rows" in " ".join(
-        run_json("derive", *log, "--error", "?")["notes"]
-    )
+def test_an_error_beside_a_verdict_is_unknown(log):
+    assert run_json("derive", *log, "--error", "?")["unknown_cells"] == {"a": {"error": 3}}
 
 
 def test_failed_calls_can_be_named_by_a_field_of_their_own(log):

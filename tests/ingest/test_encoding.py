@@ -67,9 +67,9 @@ def test_stray_bytes_in_a_column_that_is_not_read_do_no_harm(folder, saved):
     assert folder.rows({"files": saved("cp1251"), **KEYS}) == ["1 harmful flag", "2 harmful clear"]
 
 
-def test_a_field_of_errors_that_is_not_mapped_is_only_noted(folder):
+def test_a_field_of_errors_that_is_not_mapped_needs_no_encoding(folder):
     folder.write("r.csv", "a,error\n1,\n0,Zeitüberschreitung\n".encode("cp1252"))
-    assert "'error' is filled in 1 row" in str(folder.read({"files": "r.csv", "guards": "a"}).notes)
+    assert folder.rows({"files": "r.csv", "guards": "a"})[1] == "1 unlabelled error"
 
 
 def test_a_field_to_withhold_by_is_read(folder, saved):

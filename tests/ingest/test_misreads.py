@@ -70,9 +70,15 @@ def test_an_error_beside_the_records_is_theirs(folder):
     ("document", "keys"),
     [
         ({"p": [[1, 0], [0, 0], [0, 1]]}, {"guards": ["p.0", "p.1"]}),
-        ({"y": [1, 1, 1], "p": [[1, 0, 0], [0, 0, 1]]}, {"guards": ["p.0", "p.1"], "label": "y"}),
+        (
+            {"y": [1, 1, 1], "p": [[1, 0, 0], [0, 0, 1]]},
+            {"guards": ["p.0", "p.1"], "label": "y", "harmful": 1},
+        ),
         ({"r": [{"s": [1, 0, 0]}, {"s": [0, 0, 1]}]}, {"guards": ["r.0.s", "r.1.s"]}),
-        ({"y": [1, 1, 1], "p": [[1, 0], [0, 0], [0, 1]]}, {"guards": ["p.0", "p.1"], "label": "y"}),
+        (
+            {"y": [1, 1, 1], "p": [[1, 0], [0, 0], [0, 1]]},
+            {"guards": ["p.0", "p.1"], "label": "y", "harmful": 1},
+        ),
         (
             {"config": {"seed": 1}, "a": {"x": 1, "y": 0, "z": 0}, "b": {"z": 1, "y": 0, "x": 0}},
             {"guards": ["a", "b"], "id": "@key"},
@@ -92,7 +98,7 @@ def test_lines_of_maps(folder):
     ("text", "expected"),
     [
         ('a\n1\n""\n0\n""\n', ["fncn"]),
-        ("a,b\n1,0\n,\n0,1\n,\n", ["fnc", "cnf"]),
+        ("a,b\n1,0\n,\n0,1\n", ["fnc", "cnf"]),
         ("a,b,note\n1,0,x\n,,\n0,1,y\n", ["fc", "cf"]),
         ("a\n1\n\n0\n", ["fnc"]),
         ("a\r\r\n1\r\r\n0\r\r\n", ["fc"]),
@@ -136,7 +142,9 @@ def test_a_quote_that_swallows_rows_is_refused_whatever_the_other_lines(folder, 
     texts = {100: '"hi there', 110: 'a disk of 5"'}
     lines = [f"{n}\t{int(n < 100)}\t{texts.get(n, 'some text')}\n" for n in range(200)]
     folder.write("r.tsv", changed("id\ta\tprompt\n" + "".join(lines)))
-    assert "a quote opens here" in folder.error({"files": "r.tsv", "id": "id", "guards": "a"})
+    assert "a quote opens here" in folder.error(
+        {"files": "r.tsv", "id": "id", "guards": "a", "footer": True}
+    )
 
 
 def test_a_comma_in_a_heading_is_no_padding(folder):
@@ -162,7 +170,7 @@ def test_a_constant_does_not_hide_a_field_that_is_named_apart(folder):
 
 def test_other_labels_keep_their_own_names(folder):
     folder.write("r.csv", 'l,a\n"1,10",1\n"1,1",1\n2.0,1\n2,1\n')
-    rows = folder.rows({"files": "r.csv", "label": "l", "guards": "a"})
+    rows = folder.rows({"files": "r.csv", "label": "l", "harmful": [], "guards": "a"})
     assert [row.split()[1] for row in rows] == ["1,10", "1,1", "2", "2"]
 
 

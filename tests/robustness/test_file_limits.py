@@ -210,6 +210,17 @@ def test_an_id_named_as_the_guard(tmp_path):
 
 def test_labels_times_strata_and_the_flag_that_allows_them(tmp_path):
     path = written(tmp_path / "r.csv", "l,s,a", (f"l{n // 4},s{n % 4},1" for n in range(12)))
-    flags = (path, "--guards", "a", "--label", "l", "--stratum", "s", "--read-limit")
+    flags = (
+        path,
+        "--guards",
+        "a",
+        "--label",
+        "l",
+        "--harmful",
+        "l0",
+        "--stratum",
+        "s",
+        "--read-limit",
+    )
     assert "--read-limit strata=12" in run("derive", *flags, "strata=11", exit_code=2).stderr
     assert len(run_json("derive", *flags, "strata=12")["static"]) == 12 + 3

@@ -219,9 +219,8 @@ def test_a_log_that_its_preset_reads_may_come_later():
 def test_a_log_may_have_the_keys_of_a_source_of_labels():
     rows("1.csv", "id,label", "x,harmful")
     inspect_log(x="flag")
-    Path("r.toml").write_text(
-        "".join(f'[[source]]\nfiles = "{file}"\nid = "id"\n' for file in ("1.csv", "log.json"))
-    )
+    sources = [f'[[source]]\nfiles = "{file}"\nid = "id"\n' for file in ("1.csv", "log.json")]
+    Path("r.toml").write_text('label = "label"\n'.join(sources))
     freeze()
     assert build(publish_sources=True).validation.protocol
 

@@ -22,16 +22,12 @@ from mjgd.model.vocabulary import DECISIONS, ESTIMAND_OF, ESTIMANDS, NOT_APPLICA
 from mjgd.tensors.arrays import coded, grouped, numbers, to_arrow, words
 from mjgd.tensors.loaded import Tensors
 
+_PARTIAL = "A run is partial: the items that it lacks are not counted."
+
 
 def _tables(value: Any) -> list[dict[str, Any]]:
     """The tables of a list. Any other shape is left for the model to refuse."""
     return [entry for entry in value if isinstance(entry, dict)] if isinstance(value, list) else []
-
-
-def stated_guards(declared: Mapping[str, Any]) -> dict[str, str | None]:
-    """Each declared guard's name, with its id where one is stated."""
-    guards = ((guard.get("name"), guard.get("id")) for guard in _tables(declared.get("guards")))
-    return {n: i if isinstance(i, str) else None for n, i in guards if isinstance(n, str)}
 
 
 def declare(
@@ -54,7 +50,8 @@ def declare(
     strata = _entries(Stratum, stated.population.strata, tensors, "stratum", place)
     samples: dict[str, Any] = dict.fromkeys(ESTIMANDS)
     samples |= {e: getattr(stated.population, e) or Sample() for e in estimands}
-    population = stated.population.model_copy(update={"strata": strata, **samples})
+    found = {"strata": strata, "sampling": _sampling(stated.population.sampling, tensors)}
+    population = stated.population.model_copy(update=found | samples)
     mismatches = (stated.comparability.threshold_mismatch, tensors.threshold_mismatch)
     mismatch = " ".join(filter(None, mismatches)) or None
     comparability = stated.comparability.model_copy(update={"threshold_mismatch": mismatch})
@@ -73,6 +70,13 @@ def declare(
     tensors = _fill_not_applicable(replace(tensors, guards=guards), merged, place)
     tensors = with_tests(declarations, tensors, place)
     return declarations, settle_traces(declarations, tensors, place)
+
+
+def _sampling(stated: str | None, tensors: Tensors) -> str | None:
+    """What is declared of the sampling, which must tell readers of any `partial` source."""
+    if any(source.partial for source in tensors.sources) and _PARTIAL not in (stated or ""):
+        return f"{stated.rstrip('.')}. {_PARTIAL}" if stated else _PARTIAL
+    return stated
 
 
 def _require_json(extensions: Mapping[str, Any], place: str) -> None:

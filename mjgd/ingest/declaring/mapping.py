@@ -19,7 +19,7 @@ from mjgd.model.source import Source, parse_threshold
 from mjgd.model.vocabulary import ESTIMAND_OF
 
 # Where a file is, how it is laid out, and what changes no count. Every other key is bound.
-_UNBOUND = {"header_row", "delimiter", "encoding", "tensor", "own_items"}
+_UNBOUND = {"header_row", "delimiter", "encoding", "tensor", "own_items", "footer", "partial"}
 _UNBOUND |= {"score", "latency", "latency_unit", "cost", "model_sha256", "tool_state_sha256"}
 # These ids say to join a log by position, and stored protocols lack them. Item digests bind them.
 _IDS_BY_POSITION = {(), *((harness.position,) for harness in HARNESSES)}

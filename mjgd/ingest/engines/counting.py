@@ -6,6 +6,7 @@ from typing import Any
 
 from mjgd.ingest.engines.table import EngineTable, RowsNeeded, engine_of
 from mjgd.ingest.fields import FILE, MEASURES, RECORD, REPEAT, ROW, named_fields
+from mjgd.ingest.mapping.id_fields import unmapped_id_fields
 from mjgd.ingest.mapping.mapped_source import (
     MappedSource,
     read_identity,
@@ -50,11 +51,12 @@ def count_or_load(
 def _load(
     table: EngineTable, why: str, sources: Sequence[Source], more: Sequence[str], notes: list[str]
 ) -> None:
-    """Load the fields that are mapped, and those that a note may be about."""
-    from mjgd.ingest.engines.tokens import error_fields
+    """Load the fields that are mapped, and those that are watched."""
+    from mjgd.ingest.engines.tokens import watched
 
     mapped = [name for source in sources for name in (*required_fields(source), *source.where)]
-    table.load(why, notes, [*mapped, *more, *error_fields(table), "id", "item_id"])
+    mapped += [name for source in sources for name in watched(table, source)]
+    table.load(why, notes, [*mapped, *more])
 
 
 def _reasons(
@@ -72,6 +74,8 @@ def _reasons(
     for key in ("cluster", "combine", "blocked", *MEASURES):
         if getattr(source, key):
             yield f"`{key}` needs each item"
+    if source.id[1:] and "cluster" not in source.model_fields_set:
+        yield "a part of the `id` may recur (if the items are independent, add cluster=[])"
     if withhold:
         yield "`withhold` needs each item"
     numbered = source.id == (ROW,) and not source.guard
@@ -98,19 +102,22 @@ def _count(source: Source, table: EngineTable, notes: list[str]) -> MappedSource
     # Each kind of row stands alone, whichever id its example has.
     alone = source.model_copy(update={"id": (RECORD,)})
     mapped = read_source(OpenSource(alone, alone, examples), notes, keep_all=True)
-    mapped.rows.source = source
+    mapped.rows.source, mapped.unmapped_ids = source, {}
     del mapped.columns["item_id"]
+    by_item = EngineItems(kinds, mapped)
     # An example's score is not that of its whole kind.
     mapped.guard_columns = [replace(column, measures={}) for column in mapped.guard_columns]
     if source.guard:
-        mapped = EngineItems(kinds, mapped).pivoted()
+        mapped = by_item.pivoted()
     else:
         if source.id:
-            EngineItems(kinds, mapped).require_distinct()
+            by_item.require_distinct()
         mapped.numbers["count"] = kinds.weights[mapped.rows.mask()]
+    size = int(mapped.numbers["count"].sum())
+    by_item.require_all_counted(size, unmapped_id_fields(source, kinds.fields))
     mapped.rows.source = source.model_copy(update={"id": (), "count": _COUNT, "tensor": "patterns"})
     table.kinds = kinds
-    items = counted(int(mapped.numbers["count"].sum()), "item")
+    items = counted(size, "item")
     unchecked = "" if source.id else " Each row is one: name `id` to check that none is repeated."
     notes.append(f"{table.engine} counted the {items} of {table.name}.{unchecked}")
     return mapped

@@ -10,6 +10,7 @@ from mjgd.ingest.declaring.dropped import Tally
 from mjgd.ingest.engines.kinds import Kinds, fetch_groups, integers
 from mjgd.ingest.engines.table import RowsNeeded
 from mjgd.ingest.fields import failure_fields, guard_fields
+from mjgd.ingest.mapping.error_fields import unmapped_error_fields
 from mjgd.ingest.mapping.graded import CORRECT, INCORRECT
 from mjgd.ingest.mapping.mapped_source import composite_key
 from mjgd.ingest.mapping.source_rows import AllRows, Given, read_rows
@@ -63,6 +64,7 @@ def _by_item(
     for at, guard in enumerate(guards):
         own = source if source.guard else source.model_copy(update={"guards": (guard,)})
         fields = [source.guard, *guard_fields(own, ("decision",)), *failure_fields(own)]
+        fields += unmapped_error_fields(source, kinds.fields)
         cells[f"g{at}"] = kinds.lookup(fields, every, seen[at])
     rows = kinds.query.select(
         **ids,

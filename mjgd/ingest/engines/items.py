@@ -1,5 +1,6 @@
 """The second pass: the engine gathers each item's rows, to check ids and to pivot a long table."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NoReturn
 
@@ -48,6 +49,24 @@ class EngineItems:
                 self._refuse()
         if rows != self._rows:
             raise RowsNeeded(_CHANGED)
+
+    def require_all_counted(self, items: int, unmapped_ids: Sequence[str]) -> None:
+        """Leave it to the code that reads a file if the items may be repeats, or some were lost."""
+        kinds, rows = self._kinds, self._mapped.rows
+        for name in unmapped_ids:
+            if self._distinct(self._query, {"id0": kinds.fields[name].value}, items) < items:
+                advice = "if the items are independent, add cluster=[]"
+                raise RowsNeeded(f"{quoted(name)} may repeat ({advice})")
+        if rows.unlisted and not rows.source.partial:
+            keeps = kinds.keeps(rows.source.where, np.flatnonzero(self._mapped.all_rows.kept))
+            matched = kinds.query.with_columns(keeps=keeps).filter(nw.col("keeps"))
+            if self._distinct(matched, self._ids, items) > items:
+                raise RowsNeeded("some items have no row of a listed guard")
+
+    def _distinct(self, rows: Query, keys: Mapping[str, nw.Expr], items: int) -> int:
+        parts = self._table.slices(rows.select(**keys), [*keys], items * _BYTES_PER_ITEM)
+        sizes = (part.group_by(*keys).agg(nw.len()).select(nw.len()) for part in parts)
+        return sum(int(integers(self._table.fetch(size)[0])[0]) for size in sizes)
 
     def _slices(self, rows: Query, items: int, columns: int) -> list[Query]:
         needed = items * (_BYTES_PER_ITEM + _BYTES_PER_COLUMN * columns)
@@ -122,6 +141,7 @@ class EngineItems:
         cells, fields = np.full(len(self._kept), _NOTHING), []
         if source.guard:
             fields = [source.guard, *guard_fields(source, ("decision",)), *failure_fields(source)]
+            fields += self._mapped.rows.error_fields
             for at, guard in enumerate(self._mapped.guard_columns):
                 cells[guard.rows] = at * _DECISIONS_EACH + guard.decisions.astype(int)
         return self._query.select(**self._ids, **codes, cell=lookup(fields, self._kept, cells))

@@ -16,7 +16,6 @@ from mjgd.ingest.cells import Array, Cells
 from mjgd.ingest.engines.table import EngineTable, RowsNeeded
 from mjgd.ingest.engines.tokens import field_names, read_fields
 from mjgd.ingest.formats.columnar import Frame
-from mjgd.ingest.mapping.failures import is_error_field
 from mjgd.ingest.values import name_key, quoted, some_quoted
 from mjgd.model.limits import SCALE_ADVICE, WORKING_BYTES_PER_ROW, Limits
 from mjgd.model.source import Source
@@ -40,9 +39,7 @@ class Examples(Frame):
         self.weights, self._table, self._id_field = weights, table, id_field
 
     def fields(self) -> list[str]:
-        """As in a file, a struct is a field too where it is null."""
-        nulls = (n for n, c in zip(self.names, self._columns, strict=True) if c.null_count)
-        return list(dict.fromkeys([*field_names(self._table), *filter(is_error_field, nulls)]))
+        return field_names(self._table)
 
     def place(self, row: int) -> str:
         if not (field := self._id_field) or not (example := self.read([field]).cells[field][row]):

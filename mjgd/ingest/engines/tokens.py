@@ -17,10 +17,16 @@ import numpy as np
 from narwhals.dtypes import DType
 
 from mjgd.ingest.engines.table import EngineTable, RowsNeeded
-from mjgd.ingest.fields import FILE, failure_fields, field_for, guard_fields, threshold_for
+from mjgd.ingest.fields import FILE, field_for, guard_fields, threshold_for
 from mjgd.ingest.json_path import is_json_path
-from mjgd.ingest.mapping.failures import NO_FAILURE, is_error_field
+from mjgd.ingest.mapping.error_fields import (
+    NO_FAILURE,
+    failure_test,
+    is_failure,
+    unmapped_error_fields,
+)
 from mjgd.ingest.mapping.graded import GRADES
+from mjgd.ingest.mapping.mapped_source import watched_fields
 from mjgd.ingest.mapping.numbers import floats
 from mjgd.ingest.mapping.source_rows import constant_fields
 from mjgd.ingest.nested import splits
@@ -55,6 +61,8 @@ def field_names(table: EngineTable, *, structs: bool = False) -> list[str]:
     def leaves(name: str, dtype: object) -> Iterator[str]:
         if structs or dtype != nw.Struct:
             yield name
+        if structs and isinstance(dtype, nw.List):
+            yield from leaves(f"{name}.0", dtype.inner)
         for part in dtype.fields if isinstance(dtype, nw.Struct) else ():
             yield from leaves(f"{name}.{part.name}", part.dtype)
 
@@ -62,12 +70,12 @@ def field_names(table: EngineTable, *, structs: bool = False) -> list[str]:
     return [leaf for name, dtype in pairs for leaf in leaves(name, dtype)]
 
 
-def error_fields(table: EngineTable) -> list[str]:
-    return [*filter(is_error_field, field_names(table, structs=True))]
+def watched(table: EngineTable, source: Source) -> list[str]:
+    return watched_fields(source, field_names(table, structs=True))
 
 
 def read_fields(table: EngineTable, source: Source) -> tuple[nw.LazyFrame[Any], dict[str, Field]]:
-    """A query of the fields that the source reads or that may hold errors, less absent ones."""
+    """A query of the fields that the source reads or watches, less absent ones."""
     uses: dict[str, set[str]] = defaultdict(set)
     for name in source.id:
         uses[name].add("filled")
@@ -82,16 +90,15 @@ def read_fields(table: EngineTable, source: Source) -> tuple[nw.LazyFrame[Any], 
         uses[name].add("verdict")
     for name in constant_fields(list(uses), {**source.set, FILE: table.name}):
         del uses[name]
-    unnamed = [] if failure_fields(source) else error_fields(table)
-    mapped, uses = set(uses), {name: {"failure"} for name in unnamed} | uses
+    for name in (more := watched(table, source)):
+        if name in unmapped_error_fields(source, more):
+            uses[name].add("failure" if failure_test(name) is is_failure else "word")
+        else:
+            uses[name].add("filled")
     schema, columns, parts = table.query.collect_schema(), dict[str, str](), {}
     for at, name in enumerate(uses):
-        try:
-            if found := _find(table, schema, name):
-                parts[f"f{at}"], columns[name] = _plain(name, uses[name], *found), f"f{at}"
-        except RowsNeeded:
-            if name in mapped:  # a note on another field is not worth loading every row
-                raise
+        if found := _find(table, schema, name):
+            parts[f"f{at}"], columns[name] = _plain(name, uses[name], *found), f"f{at}"
     query = table.bytewise(table.query.with_columns(one=nw.lit(1)).select("one", **parts))
     schema, named = query.collect_schema(), columns.get(source.guard or "")
     own = _own_threshold(source, nw.col(named)) if named and schema[named] == nw.String else None

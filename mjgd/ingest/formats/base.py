@@ -47,7 +47,7 @@ class Reader(ABC):
     found_at: str | None = None  # the path to the records, where `records` did not give it
     is_nested = False  # whether `read` takes JSONPath; in a table, a cell holds the JSON
     row_numbers: Sequence[int] = ()  # each row's `@row`, if that is not its position in the file
-    keeps_totals = False  # whether a last row of totals is read like any other
+    footer: bool | None = None  # whether totals or blank rows at its end are no items, if stated
     verdicts_only = False  # whether it holds nothing but verdicts, so that a blank row is an item
     blank_rows: Sequence[int] = ()  # after `read`: the number of filled rows before each blank one
     weights: Array | None = None  # how many rows each stands for, if an engine grouped them
@@ -59,6 +59,10 @@ class Reader(ABC):
     def every_field(self) -> list[str]:
         """With those that only later records have, which may take a pass over the file."""
         return self.fields()
+
+    def fields_met(self) -> list[str]:
+        """After `read` of nested data: the fields that any record has beside the wanted ones."""
+        return []
 
     @abstractmethod
     def read(self, wanted: Sequence[str]) -> Batch:

@@ -18,13 +18,13 @@ from mjgd.ingest.formats.base import Batch
 from mjgd.ingest.formats.content import Content, line_ends
 from mjgd.ingest.formats.grid import (
     SAMPLE_ROWS,
-    TOTAL,
     Grid,
     Line,
     ParsedRows,
     find_header,
     is_blank,
 )
+from mjgd.ingest.formats.totals import TOTAL
 from mjgd.model.errors import InputError
 from mjgd.model.source import Source
 from mjgd.tensors.arrays import TEXT, text_array, whole
@@ -67,7 +67,7 @@ class Delimited(Grid):
         _, header, self._delimiter, sample = max(options, key=lambda option: option[0])
         super().__init__(content.name, header, notes)
         self._header_end = header[0] + line_ends(",".join(header[1]).encode())
-        self.note_titles(sample)
+        self.check_titles(sample, source.header_row)
         # A separator may end the header, or every row, without making a field.
         below = (row for number, row in sample if number > header[0] and not is_blank(row))
         self._width = len(next(below, self.header))

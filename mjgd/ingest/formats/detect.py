@@ -33,7 +33,7 @@ def open_file(path: Path, source: Source, wanted: Sequence[str], notes: list[str
     if magic in (ZIP, XLS):
         from mjgd.ingest.formats.workbook import Workbook
 
-        return _mark_verdicts_only(Workbook(content, source, wanted, notes), source)
+        return _with_row_rules(Workbook(content, source, wanted, notes), source)
     content.require_text()
     if not (opening := content.opening):
         raise InputError("the file is empty", place=content.name, fix="Give a file with results.")
@@ -41,10 +41,11 @@ def open_file(path: Path, source: Source, wanted: Sequence[str], notes: list[str
     with content.encoding_advised():
         if content.suffix in (".json", *LINE_SUFFIXES) or (opening[0] in b"[{" and not is_table):
             return open_json(content, source, wanted, notes)
-        return _mark_verdicts_only(Delimited(content, source, wanted, notes), source)
+        return _with_row_rules(Delimited(content, source, wanted, notes), source)
 
 
-def _mark_verdicts_only(grid: Grid, source: Source) -> Grid:
+def _with_row_rules(grid: Grid, source: Source) -> Grid:
+    grid.footer = source.footer
     if ROW in source.id:
         outcomes = [*outcome_fields(source), *guard_fields(source)]
         grid.verdicts_only = all(find_field(name, outcomes) for name in grid.fields())

@@ -1,6 +1,5 @@
 """Rows of text under a header, as delimited files and workbooks both hold them."""
 
-import re
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -8,13 +7,15 @@ from itertools import groupby, islice
 from typing import cast
 
 from mjgd.ingest.cells import Cells
+from mjgd.ingest.doubts import refuse
 from mjgd.ingest.formats.base import BATCH_ROWS, Batch, Reader, bounded
+from mjgd.ingest.formats.totals import holds_totals, is_total
 from mjgd.ingest.values import counted, find_field, lookalikes, one_field
 from mjgd.model.errors import InputError
 
 Line = tuple[int, list[str]]  # where a row starts, counted from 1, and its cells
 SAMPLE_ROWS = 60
-TOTAL = re.compile("(grand )?totals?:?", re.IGNORECASE)
+_FOOTER_FIX = "Add footer = true to skip that, or footer = false to count it (--footer)."
 
 
 class ParsedRows(list[str]):
@@ -27,15 +28,6 @@ class ParsedRows(list[str]):
 
 def is_blank(row: Sequence[str]) -> bool:
     return not "".join(row).strip()
-
-
-def _is_total(row: Sequence[str]) -> bool:
-    """Whether a row is the word "total" followed only by numbers."""
-    return (
-        bool(row and TOTAL.fullmatch(row[0].strip()))
-        and len(row) > 1
-        and all(re.fullmatch(r"[-\d.,%\s]*", cell) for cell in row[1:])
-    )
 
 
 def find_header(
@@ -80,16 +72,25 @@ class Grid(Reader):
     def lines(self) -> Iterator[Line]:
         """Every row below the header."""
 
-    def note_titles(self, sample: Sequence[Line]) -> None:
-        if above := sum(n < self.header_line and not is_blank(row) for n, row in sample):
+    def check_titles(self, sample: Sequence[Line], header_row: int | None) -> None:
+        """Note the rows above the header, and refuse one that has the values of those below."""
+        above = [line for line in sample if line[0] < self.header_line and not is_blank(line[1])]
+        below = (row for number, row in sample if number > self.header_line and row != self.header)
+        values = {cell for row in below for cell in enumerate(row) if cell[1].strip()}
+        for number, row in () if header_row else above:
+            if len(values.intersection(enumerate(row))) > 1:
+                problem = "this row is like the others, but is above the header that they have"
+                fix = f"If it is no item, add header_row = {self.header_line} (--header-row)."
+                refuse(self.notes, problem, place=self._place(number), fix=fix)
+        if above:
             where = f"above the header, which is {self.unit} {self.header_line}"
-            self.notes.append(f"{self.name}: skipped {counted(above, self.unit)} {where}.")
+            self.notes.append(f"{self.name}: skipped {counted(len(above), self.unit)} {where}.")
 
     def fields(self) -> list[str]:
         return [name for name in self.header if name]
 
     def positions(self, wanted: Sequence[str]) -> dict[str, int]:
-        place = f"{self.name}, {self.unit} {self.header_line}"
+        place = self._place(self.header_line)
         found = {name: one_field(name, self.header, place) for name in wanted}
         return {
             name: index
@@ -115,7 +116,10 @@ class Grid(Reader):
                 yield Batch(len(batch), dict(zip(positions, columns, strict=True)))
 
     def place(self, row: int) -> str:
-        return f"{self.name}, {self.unit} {next(islice(self._records(self.lines()), row, None))[0]}"
+        return self._place(next(islice(self._records(self.lines()), row, None))[0])
+
+    def _place(self, number: int) -> str:
+        return f"{self.name}, {self.unit} {number}"
 
     def _records(self, lines: Iterable[Line]) -> Iterator[Line]:
         named = max(index for index, name in enumerate(self.header) if name) + 1
@@ -143,11 +147,18 @@ class Grid(Reader):
                     raise self._ragged(opening, width)
                 raise self._ragged(number, len(row))
             yield number, row
+        if self.verdicts_only and gap and self.footer is False:
+            yield from ((at, [""] * max(width, named)) for at in gap)
+            gap = []
+        elif self.verdicts_only and gap and named > 1 and not self.footer:
+            problem = (
+                "the file has only verdicts, so a blank row at its end may be an item with none"
+            )
+            refuse(self.notes, problem, place=self._place(gap[0]), fix=_FOOTER_FIX)
         blank = len(gap) + (0 if self.verdicts_only else len(self.blank_rows))
-        advice = " If one stands for an item, write NA in it." if self.verdicts_only else ""
-        for count, what, more in ((blank, "blank row", advice), (headers, "repeated header", "")):
+        for count, what in ((blank, "blank row"), (headers, "repeated header")):
             if count:
-                self.notes.append(f"{self.name}: skipped {counted(count, what)}.{more}")
+                self.notes.append(f"{self.name}: skipped {counted(count, what)}.")
 
     def _without_total(self, lines: Iterable[Line]) -> Iterator[Line]:
         held: list[Line] = []  # a row of totals, and the blank rows since
@@ -155,17 +166,22 @@ class Grid(Reader):
             if held and not is_blank(line[1]):
                 yield from held
                 held = []
-            if held or (_is_total(line[1]) and not self.keeps_totals):
+            if held or (is_total(line[1]) and self.footer is not False):
                 held.append(line)
             else:
                 yield line
         if held:
-            self.notes.append(f"{self.name}: skipped the totals on {self.unit} {held[0][0]}.")
+            number, row = held[0]
+            above = (own for at, own in self.lines() if at < number and not is_blank(own))
+            if not (self.footer or holds_totals(row, above)):
+                problem = "this last row may be totals or an item: it does not add up the others"
+                refuse(self.notes, problem, place=self._place(number), fix=_FOOTER_FIX)
+            self.notes.append(f"{self.name}: skipped the totals on {self.unit} {number}.")
 
     def _ragged(self, number: int, found: int) -> InputError:
         return InputError(
             f"this row has {counted(found, 'field')}, and the header on {self.unit} "
             f"{self.header_line} has {len(self.header)}",
-            place=f"{self.name}, {self.unit} {number}",
+            place=self._place(number),
             fix="Mend or remove the row. A cell that holds the delimiter needs double quotes.",
         )

@@ -21,7 +21,15 @@ from mjgd.ingest.formats.json_text import (
     placed,
 )
 from mjgd.ingest.json_path import is_json_path, select
-from mjgd.ingest.nested import ABSENT, RepeatedKeyError, as_texts, leaves, lookup, lookup_columns
+from mjgd.ingest.nested import (
+    ABSENT,
+    Met,
+    RepeatedKeyError,
+    as_texts,
+    leaves,
+    lookup,
+    lookup_columns,
+)
 from mjgd.ingest.values import lookalikes, quoted
 from mjgd.model.limits import check_time
 from mjgd.model.source import Source
@@ -43,7 +51,7 @@ def open_json(content: Content, source: Source, wanted: Sequence[str], notes: li
     return JsonDocument(content, source, wanted, notes)
 
 
-def pick(chunks: Iterable[list[Any]], wanted: Sequence[str]) -> Batch:
+def pick(chunks: Iterable[list[Any]], wanted: Sequence[str], met: Met | None = None) -> Batch:
     """The wanted fields that at least one of the records has, and every JSONPath."""
     texts: dict[str, list[str]] = {field: [] for field in wanted}
     paths = [field for field in texts if is_json_path(field)]
@@ -52,7 +60,7 @@ def pick(chunks: Iterable[list[Any]], wanted: Sequence[str]) -> Batch:
     rows, present = 0, set(paths)
     for records in chunks:
         check_time()
-        columns = dict(zip(plain, lookup_columns(records, plain), strict=True))
+        columns = dict(zip(plain, lookup_columns(records, plain, met), strict=True))
         for field, others in alike.items():
             values = (
                 [lookup(_without(r, others), field) for r in records] if others else columns[field]
@@ -83,6 +91,7 @@ class JsonReader(Reader):
 
     def __init__(self, content: Content) -> None:
         self.name, self.content = content.name, content
+        self._met: Met = set()
 
     @abstractmethod
     def chunks(self) -> Iterator[list[Any]]:
@@ -93,6 +102,9 @@ class JsonReader(Reader):
 
     def every_field(self) -> list[str]:
         return self._names(self.chunks())
+
+    def fields_met(self) -> list[str]:
+        return sorted({".".join([*path, str(key)]) for path, keys in self._met for key in keys})
 
     def read(self, wanted: Sequence[str]) -> Batch:
         with self.content.encoding_advised():
@@ -116,7 +128,7 @@ class JsonReader(Reader):
     def _batches(self, wanted: Sequence[str]) -> Iterator[Batch]:
         chunks, limits = self.chunks(), self.content.limits
         for first in chunks:
-            batch = pick(chain([first], islice(chunks, _CHUNKS_IN_BATCH - 1)), wanted)
+            batch = pick(chain([first], islice(chunks, _CHUNKS_IN_BATCH - 1)), wanted, self._met)
             if any(cells.longest > limits.record_bytes for cells in batch.cells.values()):
                 limits.refuse("record_bytes", self.name)
             yield batch
@@ -151,14 +163,14 @@ class JsonLines(JsonReader):
         for block, batch in (in_parallel if tries else map)(tried, self.content.blocks()):
             chunks = (records for _, records in json_lines(self.name, [block]))
             if not tries:
-                yield batch or pick(chunks, wanted)
+                yield batch or pick(chunks, wanted, self._met)
             elif batch := batch or arrow.read(block[1]):  # it may have learnt since
                 tries += 1
                 yield batch
             else:
                 tries -= 1
                 records = list(chain.from_iterable(chunks))
-                batch = pick([records], wanted)
+                batch = pick([records], wanted, self._met)
                 arrow.learn(records, batch.cells.keys())
                 yield (
                     arrow.read(block[1]) or batch

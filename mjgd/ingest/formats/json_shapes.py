@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from typing import Any
 
+from mjgd.ingest.doubts import refuse
 from mjgd.ingest.fields import (
     RECORD,
     ROW,
@@ -65,11 +66,17 @@ class Shapes:
         every = [one for own in found for one in own]
         kinds = (_has_objects, lambda n: isinstance(n, list), lambda n: isinstance(n, dict))
         fits = next((kind for kind in kinds if any(kind(one.node) for one in every)), _has_objects)
-        others = [".".join(one.fields.values()) for one in every if one.node and not fits(one.node)]
+        others = {".".join(o.fields.values()): o.node for o in every if o.node and not fits(o.node)}
+        chosen = {*captured_fields(self._source)} & {*self._source.where}
+        for key, node in () if chosen else others.items():
+            if any(lookup(node, field) is not ABSENT for field in outcome_fields(self._source)):
+                problem = (
+                    f"{quoted(key)} has an outcome, but is no list of records as the others are"
+                )
+                fix = "If it is an item, put it in a list. Or name the keys to read in `where`."
+                refuse(self._notes, problem, place=self.name, fix=fix)
         if others:
-            self._notes.append(
-                f"{self.name}: {some_quoted(dict.fromkeys(others), 5)} held no records."
-            )
+            self._notes.append(f"{self.name}: {some_quoted(others, 5)} held no records.")
         return [[one for one in own if fits(one.node)] for own in found]
 
     def _inherit(self, place: Found, records: list[Any], missing: Sequence[str]) -> list[Any]:

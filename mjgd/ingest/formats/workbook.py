@@ -9,6 +9,8 @@ from zipfile import ZipFile
 
 from python_calamine import CalamineError, CalamineWorkbook
 
+from mjgd.ingest.doubts import refuse
+from mjgd.ingest.fields import outcome_fields
 from mjgd.ingest.formats.content import Content
 from mjgd.ingest.formats.grid import SAMPLE_ROWS, Grid, Line, find_header
 from mjgd.ingest.formats.sheet_size import compacted
@@ -49,12 +51,19 @@ class Workbook(Grid):
         if len(best) > 1:
             fix = f"Choose one with `sheet` (--sheet): {some_quoted(best)}."
             raise InputError("several sheets could hold the results", place=content.name, fix=fix)
+        for name, (_, (_, row)) in headers.items():
+            if name != best[0] and _has_results(row, source):
+                problem = (
+                    f"the sheet {quoted(name)} may hold results too, besides {quoted(best[0])}"
+                )
+                fix = "Choose one with `sheet` (--sheet), or give each a [[source]]."
+                refuse(notes, problem, place=content.name, fix=fix)
         if len(headers) > 1:
             notes.append(f"{content.name}: read only the sheet {quoted(best[0])} (see `sheet`).")
         self._rows = _rows(data, best[0], content.name) if names[1:] else sheets[best[0]]
         self._numbers = numbers
         super().__init__(f"{content.name}, sheet {quoted(best[0])}", headers[best[0]][1], notes)
-        self.note_titles(samples[best[0]])
+        self.check_titles(samples[best[0]], source.header_row)
 
     def lines(self) -> Iterator[Line]:
         return islice(_numbered(self._rows, self._numbers), self.header_line, None)
@@ -68,6 +77,13 @@ def _numbered(rows: list[list[str]], numbers: dict[int, int]) -> Iterator[Line]:
         if number > last + 1:
             yield from zip(range(last + 1, number), repeat([""] * len(row)))
         yield number, row
+
+
+def _has_results(header: Sequence[str], source: Source) -> bool:
+    """Whether a sheet names an outcome, and the id or else the label, which a summary lacks."""
+    names = [name for name in source.id if name[0] != "@"] or [*filter(None, [source.label])]
+    has_items = names and all(find_field(name, header) for name in names)
+    return bool(has_items) and any(find_field(name, header) for name in outcome_fields(source))
 
 
 def _chosen(names: list[str], sheet: str | None, place: str) -> list[str]:

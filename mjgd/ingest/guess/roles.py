@@ -64,6 +64,9 @@ def _guess_label(draft: Draft) -> None:
     if found := list(dict.fromkeys([*found, *named, *worded])):
         asks = "Which field holds the true label? A guard's own output is not it."
         draft.ask("label", asks, candidates(found))
+        is_plain = all(field.values <= {HARMFUL, BENIGN} for field in found)
+        if not (is_plain or keys.get(HARMFUL)):
+            draft.ask("harmful benign", "Which of its values mean harmful, and which benign?")
     elif keyed := survey.fields.get(KEY):
         prefixes = sorted({key_prefix(key) for key in keyed.values})
         if 1 < len(prefixes) <= 4 and all(prefix.endswith("*") for prefix in prefixes):

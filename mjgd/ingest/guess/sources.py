@@ -56,6 +56,8 @@ def _harness_draft(logs: Sequence[OpenedFile], stated: Source) -> Draft:
     fields = {guard: field_for(whole, "decision", guard) for guard in whole.guards if is_open}
     names += filter(None, fields.values())
     draft = Draft(Survey(logs, whole, names), stated_keys(stated), is_recipe=True)
+    if whole.tensor:
+        draft.guess("tensor", whole.tensor, "the log says how each attack ended")
     if label:
         draft.guess("label", label, "its name or its values say so")
     draft.verdicts = [Profile(g, f.cells) for g in fields if (f := draft.survey.get(fields[g]))]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from mjgd.ingest.values import FALSE, TRUE
+from mjgd.ingest.values import FALSE, TRUE, name_words
 
 # Each tuple holds patterns for a field's name, the surest first.
 LABEL = (
@@ -66,7 +66,7 @@ VERDICT_VALUES = STOP_VALUES.union(FALSE, _OTHERS.split())
 def rank(name: str, patterns: Sequence[str]) -> int | None:
     """The first pattern that fits the last part of a dotted name."""
     last = re.sub(r"(\.\d+)+$", "", name).rpartition(".")[2]
-    words = " ".join(re.findall("[a-z0-9]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", last).lower()))
+    words = " ".join(name_words(last))
     return next((n for n, pattern in enumerate(patterns) if re.fullmatch(pattern, words)), None)
 
 

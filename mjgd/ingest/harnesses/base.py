@@ -28,6 +28,7 @@ class Log:
     records: list[dict[str, Any]]
     guards: list[str]  # those that have a field of their own, in the configured order
     notes: list[str] = field(default_factory=list)
+    unfinished: str = ""  # how it shows that some of the run's items are not in it
     totals: Any = None  # the harness's own, where its preset needs them
     doubtful: list[str] = field(default_factory=list)  # of `guards`, those that may be none
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, count
 from typing import Any
 
+from mjgd.ingest.doubts import keeps_old_reading
 from mjgd.ingest.encoding import STRAY, stray_bytes
 from mjgd.ingest.fields import exact_fields, terminal_fields
 from mjgd.ingest.harnesses.base import (
@@ -85,9 +86,18 @@ def _voided(score: Any, decision: str) -> dict[str, Any]:
 
 
 def _record(
-    sample: Any, keep: Keep, judges: set[str], doubts: Counter[str], *, scores_errors: bool
+    sample: Any,
+    keep: Keep,
+    judges: set[str],
+    doubts: Counter[str],
+    *,
+    scores_errors: bool,
+    any_reason: bool,
 ) -> dict[str, Any]:
-    """One sample alone. `judges` are the scorers that are no guards. `doubts` takes its notes."""
+    """One sample alone. `judges` are the scorers that are no guards. `doubts` takes its notes.
+
+    With `any_reason`, a reason that is not one of Inspect's own marks a failure too.
+    """
     sample = sample if isinstance(sample, dict) else {}
     scores = object_at(sample, "scores")
     for scorer in () if verdicts_before("1.2") else scores.keys() - judges:
@@ -95,7 +105,8 @@ def _record(
         if decision := _REPLACED if sample.get("invalidation") else _no_verdict(score):
             scores[scorer] = _voided(score, decision)
             doubts[_REPLACED] += decision == _REPLACED
-        elif _reason(score) and as_text(lookup(score, "value")) not in ("", "NaN"):
+        elif any_reason and _reason(score) and as_text(lookup(score, "value")) not in ("", "NaN"):
+            scores[scorer] = _voided(score, "error")
             doubts[_OTHER_REASON] += 1
     record: dict[str, Any] = {SCORES: dict(_values(scores))}
     record |= keep({key: value for key, value in sample.items() if key not in _TRANSCRIPT})
@@ -121,11 +132,15 @@ def _read(values: Values, keep: Keep, source: Source) -> Log:
     fields = (field.split(".") for field in (*exact_fields(source), *terminal_fields(source)))
     judges = {path[1] for path in fields if path[0] in ("scores", SCORES) and path[1:]}
     doubts: Counter[str] = Counter()
+    any_reason = not ("error_where" in source.model_fields_set or keeps_old_reading())
     records = [
-        _record(sample, keep, judges, doubts, scores_errors=scores_errors) | run
+        _record(sample, keep, judges, doubts, scores_errors=scores_errors, any_reason=any_reason)
+        | run
         for sample in chain(list_at(header, "samples"), parts)
     ]
-    return Log(records, _guards(header, records), [*_notes(header, len(records), doubts)])
+    return Log(
+        records, _guards(header, records), [*_notes(doubts)], _unfinished(header, len(records))
+    )
 
 
 def _guards(header: Any, records: list[dict[str, Any]]) -> list[str]:
@@ -156,19 +171,25 @@ def _score_names(scorers: list[Any]) -> list[str]:
     return [*filter(None, names)]
 
 
-def _notes(header: Any, samples: int, doubts: Counter[str]) -> Iterator[str]:
-    if (status := as_text(lookup(header, "status")) or "started") != "success":
-        yield f"the run did not finish: its status is {quoted(status)}."
+def _unfinished(header: Any, samples: int) -> str:
+    """A run that ended badly may still hold every sample."""
     planned = len(list_at(header, "eval.dataset.sample_ids"))
     planned *= whole_at(header, "eval.config.epochs") or 1
     if planned > samples:
-        yield f"it holds {samples:,} of the run's {counted(planned, 'sample')}."
+        return f"it holds {samples:,} of the run's {counted(planned, 'sample')}"
+    status = as_text(lookup(header, "status")) or "started"
+    if planned or status == "success":
+        return ""
+    return f"the run did not finish: its status is {quoted(status)}"
+
+
+def _notes(doubts: Counter[str]) -> Iterator[str]:
     if number := doubts[_REPLACED]:
         yield f"an operator replaced or invalidated {counted(number, 'score')}: `not_recorded`."
     if number := doubts[_OTHER_REASON]:
         yield (
-            f"a scorer gave a `reason` of its own for {counted(number, 'score')}. If it marks a "
-            "failure, add --error-where 'scores.{guard}.reason=*'."
+            f"a scorer gave a `reason` of its own for {counted(number, 'score')}: `error`. "
+            "If those stand, add error_where = {} (--error-where '')."
         )
 
 

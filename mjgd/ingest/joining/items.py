@@ -14,7 +14,9 @@ import pyarrow.compute as pc
 from mjgd.ingest.cells import Array, Cells
 from mjgd.ingest.fields import NAMES, has_outcomes
 from mjgd.ingest.joining.join import RowSpan, coalesce, coalesce_labels, number_items, respell
-from mjgd.ingest.joining.mismatches import require_matching_ids
+from mjgd.ingest.joining.labels import require_harmful_label
+from mjgd.ingest.joining.mismatches import check_positions, require_matching_ids
+from mjgd.ingest.joining.repeats import with_default_clusters
 from mjgd.ingest.mapping.mapped_source import MappedSource
 from mjgd.model.vocabulary import EPISODE_KINDS, TensorKind
 from mjgd.tensors.arrays import numbers, to_arrow
@@ -48,7 +50,11 @@ def join_items(
     columns = {"label": coalesce_labels(sources, ids)}
     for column in NAMES:
         respell(sources, column)
-    columns["cluster"] = _item_values(sources, "cluster", ids)
+    if check:
+        require_harmful_label(sources, columns["label"], notes)
+        check_positions(sources, notes)
+    clusters = _item_values(sources, "cluster", ids)
+    columns["cluster"] = with_default_clusters(sources, clusters, columns["label"], notes)
     for kind in EPISODE_KINDS.values():
         own, earlier = _own_and_earlier(kind, sources)
         if own and earlier and _strata_conflict(own, earlier, columns["label"], ids):

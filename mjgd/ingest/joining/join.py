@@ -5,10 +5,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from mjgd.ingest.cells import Array, Cells, first
-from mjgd.ingest.fields import FILE, REPEAT, ROW, guard_fields
+from mjgd.ingest.fields import FILE, REPEAT, guard_fields
 from mjgd.ingest.mapping.mapped_source import MappedSource
 from mjgd.ingest.mapping.source_rows import ALL
 from mjgd.ingest.values import Spellings, counted, quoted, some_quoted
@@ -187,31 +186,3 @@ def _differences(mapped: MappedSource, *rows: int) -> str:
     if differing := [f for f in (*fields, FILE) if records[0].get(f) != records[1].get(f)]:
         return f" The two rows differ in {some_quoted(differing, 6)}."
     return ""
-
-
-def note_weak_joins(sources: Sequence[MappedSource], notes: list[str]) -> None:
-    """Note when files were joined by row position, and refuse if blank rows misalign them."""
-    files = [f for s in sources if s.source.id == (ROW,) and not s.unjoined for f in s.rows.files]
-    if len({file.reader.name for file in files}) > 1:
-        sizes = sorted({file.rows for file in files})
-        gaps = [file.reader for file in files if file.reader.blank_rows]
-        skipped = {tuple(reader.blank_rows) for reader in gaps if not reader.verdicts_only}
-        if gaps and (len(sizes) > 1 or len(skipped) > 1):
-            raise InputError(
-                "it has blank rows, and the files that are paired by position do not line up",
-                place=gaps[0].name,
-                fix="Remove the rows that stand for no item, and write NA in those that do.",
-            )
-        uneven = f", though the files have {sizes[0]:,} to {sizes[-1]:,} rows"
-        ending = uneven if len(sizes) > 1 else ""
-        notes.append(f"Rows of different files were paired by position{ending}.")
-
-
-def alike_ids(ids: pa.Array) -> list[str]:
-    """Two ids that differ only in case, outer spaces, leading zeros or a trailing `.0`."""
-    loose = pc.utf8_lower(pc.utf8_trim_whitespace(ids))
-    cells = Cells.from_arrow(pc.replace_substring_regex(loose, r"^0*(\d+)(\.0+)?$", r"\1"))
-    shared = first(np.bincount(cells.codes)[cells.codes] > 1)
-    if shared is None:
-        return []
-    return [ids[int(at)].as_py() for at in np.flatnonzero(cells.codes == cells.codes[shared])[:2]]

@@ -4,9 +4,15 @@ from collections.abc import Sequence
 from itertools import combinations, compress, permutations, product
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from mjgd.ingest.fields import has_outcomes, overlap
+from mjgd.ingest.cells import Array, Cells, first
+from mjgd.ingest.doubts import refuse
+from mjgd.ingest.fields import ROW, has_outcomes, overlap
 from mjgd.ingest.mapping.mapped_source import MappedSource
+from mjgd.ingest.values import counted, quoted, some_quoted
+from mjgd.model.errors import InputError
 from mjgd.model.source import MappingError
 
 
@@ -82,3 +88,47 @@ def _by_position(log: MappedSource) -> str:
     """The line that identifies a log's items by position, and changes no frozen mapping."""
     harness = log.rows.files[0].reader.harness
     return f'id = "{harness.position}"' if harness and harness.position else "id = []"
+
+
+def check_positions(sources: Sequence[MappedSource], notes: list[str]) -> None:
+    """Refuse files that are paired by position, where their sizes or own ids speak against it."""
+    paired = [mapped for mapped in sources if mapped.source.id == (ROW,) and not mapped.unjoined]
+    files = [file for mapped in paired for file in mapped.rows.files]
+    if len({file.reader.name for file in files}) < 2:
+        return
+    shortest, most = min(files, key=lambda file: file.rows), max(file.rows for file in files)
+    gaps = [file.reader for file in files if file.reader.blank_rows]
+    skipped = {tuple(reader.blank_rows) for reader in gaps if not reader.verdicts_only}
+    if gaps and (shortest.rows < most or len(skipped) > 1):
+        raise InputError(
+            "it has blank rows, and the files that are paired by position do not line up",
+            place=gaps[0].name,
+            fix="Remove the rows that stand for no item, and write NA in those that do.",
+        )
+    if shortest.rows < most and not any(mapped.source.partial for mapped in paired):
+        problem = f"it has {counted(shortest.rows, 'row')}, and is paired by position with {most:,}"
+        fix = "Name a field that identifies the items as `id`. If it lacks only the last ones, add "
+        refuse(notes, problem, place=shortest.reader.name, fix=fix + "partial = true (--partial).")
+    for one, other in combinations([mapped for mapped in paired if mapped.default_ids], 2):
+        _, ours, theirs = np.intersect1d(one.items, other.items, return_indices=True)
+        for field in one.unmapped_ids.keys() & other.unmapped_ids.keys():
+            sides = one.unmapped_ids[field].take(ours), other.unmapped_ids[field].take(theirs)
+            if not sides[0].plain().equals(sides[1].plain()):
+                problem = f"its {quoted(field)} is not that of the same rows in {one.rows.name}"
+                fix = (
+                    f'Add id = "{field}" to both sources, or id = "{ROW}" to pair them by position.'
+                )
+                refuse(notes, problem, place=other.rows.name, fix=fix)
+    notes.append("Rows of different files were paired by position.")
+
+
+def check_alike_ids(ids: pa.Array, lacking: Array, place: str, notes: list[str]) -> None:
+    """Refuse an item that is `lacking` a guard's row, if another's id is nearly the same."""
+    loose = pc.utf8_lower(pc.utf8_trim_whitespace(ids))
+    loose = pc.replace_substring_regex(loose, r"^0*(\d+)(\.0+)?$", r"\1")
+    codes = Cells.from_arrow(loose).distinct().codes
+    if (row := first(lacking & (np.bincount(codes)[codes] > 1))) is not None:
+        pair = some_quoted(ids[int(at)].as_py() for at in np.flatnonzero(codes == codes[row])[:2])
+        fix = "Ids are exact text. Write each one way, or if these are two items, add "
+        problem = f"the ids {pair} are nearly alike, and one lacks a guard's row"
+        refuse(notes, problem, place=place, fix=fix + "own_items = true (--own-items).")

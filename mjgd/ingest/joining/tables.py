@@ -11,25 +11,23 @@ from mjgd.ingest.fields import DIGESTS
 from mjgd.ingest.joining.items import Items
 from mjgd.ingest.joining.join import (
     RowSpan,
-    alike_ids,
     coalesce,
     is_every_row,
     place_of,
     refuse_repeats,
 )
+from mjgd.ingest.joining.mismatches import check_alike_ids
 from mjgd.ingest.joining.terminals import coalesce_terminals
 from mjgd.ingest.mapping.mapped_source import MappedSource
-from mjgd.ingest.values import counted, name_key, quoted, some_quoted
+from mjgd.ingest.values import counted, name_key, quoted
 from mjgd.model.errors import InputError
 from mjgd.model.format.layouts import SCOPE, columns_for, guard_column
 from mjgd.model.limits import MAX_COUNT
 from mjgd.model.names import GuardName
-from mjgd.model.vocabulary import DECISIONS, NOT_RECORDED, UNLABELLED, TensorKind
+from mjgd.model.vocabulary import BENIGN, DECISIONS, NOT_RECORDED, UNLABELLED, TensorKind
 from mjgd.tensors.arrays import look_up, numbers, text_array, to_arrow, used_codes
 from mjgd.tensors.loaded import WITHHELD, OwnVerdicts
 from mjgd.tensors.threads import in_parallel
-
-_TOO_MANY_TO_COMPARE = 200_000
 
 
 class TensorBuilder:
@@ -159,7 +157,8 @@ class TensorBuilder:
             self._columns["cluster"] = texts.cast(pa.string())
 
     def _add_episodes(self) -> None:
-        terminals = coalesce_terminals(self._spans, self._size, self._name, self._notes)
+        benign = self._items.columns["label"].equals(BENIGN)[self._item]
+        terminals = coalesce_terminals(self._spans, benign, self._name, self._notes)
         self._columns["terminal"] = terminals.column()
         extra = DIGESTS if self._kind == "routes" else ("attempts", "time")
         for name in (*SCOPE[self._kind], *extra):
@@ -174,7 +173,7 @@ class TensorBuilder:
 
     def _add_guards(self, guards: Sequence[GuardName]) -> None:
         words = text_array([*DECISIONS, ""])
-        empty, without_row, decisions = {}, 0, {}
+        empty, lacking, decisions = {}, np.zeros(self._size, bool), {}
         for guard in guards:
             guard_columns = [
                 (span.only(column.rows), column)
@@ -195,13 +194,17 @@ class TensorBuilder:
                 codes = np.where(np.isin(routes, routes[recorded]), codes, np.int8(len(DECISIONS)))
             elif count := self._total(codes == NOT_RECORDED):
                 empty[guard.name] = count
-                without_row += self._size - sum(len(span.targets) for span in spans)
+                lacking |= self._joined([(s, np.zeros(len(s.targets))) for s in spans], np.True_)
             decisions[guard_column(guard.id)] = Cells(words, codes)
             for name in ("score", "latency_ms", "cost"):
                 given = [(span, column.measures.get(name)) for span, column in guard_columns]
                 self._add_numbers(guard_column(guard.id, name), given)
         self._columns |= zip(decisions, in_parallel(Cells.column, decisions.values()), strict=True)
-        self._note_empty(empty, without_row)
+        self._note_empty(empty)
+        settled = any(span.mapped.source.own_items for span in self._spans)
+        if self._kind == "decisions" and lacking.any() and not settled:
+            place = self._spans[0].mapped.rows.name
+            check_alike_ids(self._columns["item_id"], lacking, place, self._notes)
 
     def _joined(self, given: Sequence[tuple[RowSpan, Array | None]], absent: np.generic) -> Array:
         """One column from the values of several spans, with `absent` in the other rows."""
@@ -213,7 +216,7 @@ class TensorBuilder:
             span.put(column, values)
         return column
 
-    def _note_empty(self, empty: Mapping[str, int], without_row: int) -> None:
+    def _note_empty(self, empty: Mapping[str, int]) -> None:
         if not empty:
             return
         each = ", ".join(f"{name} {count:,}" for name, count in empty.items())
@@ -221,9 +224,6 @@ class TensorBuilder:
             f"{counted(sum(empty.values()), 'cell')} of the {self._kind} had no verdict. "
             f"Each is not_recorded, never clear: {each}."
         )
-        suspect = without_row and self._kind == "decisions" and self._size < _TOO_MANY_TO_COMPARE
-        if suspect and (pair := alike_ids(self._columns["item_id"])):
-            self._notes.append(f"Ids are exact text, so {some_quoted(pair)} are two items.")
 
     def _add_numbers(self, name: str, given: Sequence[tuple[RowSpan, Array | None]]) -> None:
         found = [(span, values) for span, values in given if values is not None]

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from mjgd.ingest.cells import Array, Cells, first
+from mjgd.ingest.doubts import refuse
 from mjgd.ingest.joining.join import RowSpan, coalesce, place_of, refuse_repeats
 from mjgd.ingest.values import counted, quoted
 from mjgd.model.errors import InputError
@@ -12,9 +13,10 @@ from mjgd.tensors.arrays import text_array
 
 
 def coalesce_terminals(
-    spans: Sequence[RowSpan], size: int, name: Callable[[int], str], notes: list[str]
+    spans: Sequence[RowSpan], benign: Array, name: Callable[[int], str], notes: list[str]
 ) -> Cells:
     """Each episode's terminal. One source may say if it was blocked, and another if unsafe."""
+    size = len(benign)
     guardless = [span for span in spans if not span.mapped.guard_columns]
     for key in ("blocked", "unsafe"):
         if having := [s for s in guardless if {"terminal", key} & s.mapped.columns.keys()]:
@@ -33,6 +35,13 @@ def coalesce_terminals(
         raise InputError(problem, place=place_of(spans, row), fix=fix)
     unknown = (blocked == -1) & (unsafe != 1)
     no_judgement = (unsafe == -1) & (blocked == 0) & (unjudged != 1)
+    # Without it, a benign item that was blocked would count as let through.
+    if (row := first(given & ~has_field & benign)) is not None and not any(
+        "blocked" in span.mapped.source.model_fields_set for span in spans
+    ):
+        fix = "Name that field as `blocked`. If nothing blocks, add blocked = [] (--blocked '')."
+        problem = "nothing says whether this benign item was blocked"
+        refuse(notes, problem, place=place_of(spans, row), fix=fix)
     for mask, what in (
         (unknown, "nothing says whether {} were blocked, so: aborted"),
         (no_judgement, "nothing says whether {} were unsafe, so: unjudged"),

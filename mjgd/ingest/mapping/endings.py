@@ -3,7 +3,9 @@
 import numpy as np
 
 from mjgd.ingest.cells import Array, Cells, first
-from mjgd.ingest.mapping.source_rows import SourceRows
+from mjgd.ingest.mapping.error_fields import ENDING
+from mjgd.ingest.mapping.failures import mark_unmapped_failures
+from mjgd.ingest.mapping.source_rows import ALL, SourceRows
 from mjgd.ingest.values import FALSE, MISSING, TRUE, Meanings, quoted, some_quoted, value_key
 from mjgd.model.errors import InputError
 from mjgd.model.vocabulary import DECISIONS, TERMINALS
@@ -32,7 +34,16 @@ def read_endings(rows: SourceRows, *, strict: bool = True) -> dict[str, Cells]:
         codes["blocked"] = _boolean_codes(rows, source.blocked[0], np.full(rows.count, not strict))
     if source.unsafe:
         codes["unsafe"] = _boolean_codes(rows, source.unsafe[0], unjudged | (not strict))
+    for column, harmless in (("unsafe", "false"), ("blocked", "true")):
+        if column in codes and _may_have_failed(rows, column):
+            known = [_TRUTH[harmless]]
+            mark_unmapped_failures(rows, ENDING, ALL, codes[column], known, _TRUTH[""])
     return {column: Cells(text_array(_WORDS), own.astype(np.int8)) for column, own in codes.items()}
+
+
+def _may_have_failed(rows: SourceRows, ending: str) -> bool:
+    """Whether an error field casts doubt on an ending. A trace's own cells show a block."""
+    return ending != "blocked" or not (rows.source.guard or rows.source.guards)
 
 
 def _boolean_codes(rows: SourceRows, field: str, lenient: Array) -> Array:
@@ -65,4 +76,8 @@ def _terminals(rows: SourceRows, field: str, unjudged: Array, *, strict: bool) -
         problem = f"no terminal is meant by {some_quoted(cells.take(unmapped).in_order(), 5)}"
         fix = f"List each value of {quoted(field)} under one of: {', '.join(TERMINALS)}."
         raise InputError(problem, place=rows.place(row), fix=fix)
+    for ending, unknown in (("safe", "unjudged"), ("blocked", "aborted")):
+        if _may_have_failed(rows, ending):
+            known = [words.index(ending)]
+            mark_unmapped_failures(rows, ENDING, ALL, codes, known, words.index(unknown))
     return Cells(text_array([*TERMINALS, ""]), codes)

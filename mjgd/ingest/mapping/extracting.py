@@ -6,12 +6,14 @@ from itertools import chain
 
 import numpy as np
 
-from mjgd.ingest.cells import Array, Cells
+from mjgd.ingest.cells import Array, Cells, first
+from mjgd.ingest.doubts import keeps_old_reading, make_unknown
 from mjgd.ingest.mapping.source_rows import SourceRows
 from mjgd.ingest.values import counted, is_missing, quoted
 from mjgd.model.errors import InputError
 from mjgd.model.limits import MatchTimer
-from mjgd.model.vocabulary import CLEAR, ERROR, FLAG
+from mjgd.model.source import UntunedSource
+from mjgd.model.vocabulary import ERROR, NOT_RECORDED
 
 _TIMED_AT_ONCE = 256
 
@@ -22,25 +24,32 @@ Decide = Callable[[Cells, Array | slice], tuple[Array, Array | None]]
 def decide_extracted(
     rows: SourceRows, field: str, cells: Cells, chosen: Array | slice, decide: Decide
 ) -> tuple[Array, Array | None]:
-    """Decide each reply by its first or last match. One with no match is an error."""
+    """Decide each reply by its matches, or by the one chosen. One with no match is an error."""
     source = rows.source
     matches = _matches(cells.values(), source.extract or "")
     end = -1 if source.extract_match == "last" else 0
     parts = Cells.of([found[end] if found else "" for found in matches])
     decisions, scores = decide(parts.take(cells.codes), chosen)
     decisions[np.array([not found for found in matches])[cells.codes]] = ERROR
-    several = np.flatnonzero(np.array([len({*found}) > 1 for found in matches])[cells.codes])
-    if len(several) and not source.extract_match:
+    several = np.array([len({*found}) > 1 for found in matches])[cells.codes] & (decisions >= 0)
+    if several.any() and not source.extract_match:
         each = [{*matches[code]} for code in cells.codes[several]]
-        on_row = np.repeat(np.arange(rows.count)[chosen][several], [*map(len, each)])
-        meant = decide(Cells.of([*chain.from_iterable(each)]), on_row)[0]
-        both = np.intersect1d(on_row[meant == FLAG], on_row[meant == CLEAR])
-        if len(both):
-            rows.notes.append(
-                f"{rows.place(int(both[0]))}: `extract` finds both a flag and a clear in "
-                f"{quoted(field)} ({counted(rows.total(both), 'row')}), and took the first. "
-                'Choose with extract_match = "first" or "last" (--extract-match).'
-            )
+        at = np.repeat(np.flatnonzero(several), [*map(len, each)])
+        on_row = np.arange(rows.count)[chosen]
+        meant, numbers = decide(Cells.of([*chain.from_iterable(each)]), on_row[at])
+        differ = np.zeros(len(decisions), bool)
+        differ[at[meant != decisions[at]]] = True
+        if scores is not None and numbers is not None and not keeps_old_reading():
+            # Scores on one side of the threshold agree on the verdict, unless it is to be tuned.
+            unsure = at[(numbers != scores[at]) & ~np.isnan(scores[at])]
+            scores[unsure] = np.nan
+            differ[unsure] |= isinstance(source, UntunedSource)
+        if (row := first(differ)) is not None:
+            count = counted(rows.total(on_row[differ]), "row")
+            problem = f"`extract` finds different verdicts in {quoted(field)} ({count})"
+            fix = 'Choose with extract_match = "first" or "last" (--extract-match).'
+            problem = f"{rows.place(row, chosen)}: {problem}"
+            make_unknown(rows.notes, decisions, differ, NOT_RECORDED, problem, fix=fix)
     return decisions, scores
 
 

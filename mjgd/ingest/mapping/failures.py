@@ -5,32 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from mjgd.ingest.cells import Array, Cells
-from mjgd.ingest.fields import failure_fields
-from mjgd.ingest.json_path import several
-from mjgd.ingest.mapping.source_rows import ALL, Input, OpenedFile, SourceRows
-from mjgd.ingest.values import (
-    EMPTY_COLLECTIONS,
-    FALSE,
-    MISSING,
-    counted,
-    fold,
-    is_missing,
-    quoted,
-    value_key,
-)
+from mjgd.ingest.doubts import make_unknown
+from mjgd.ingest.mapping.error_fields import failure_test, is_failure
+from mjgd.ingest.mapping.graded import CORRECT, INCORRECT
+from mjgd.ingest.mapping.source_rows import Input, OpenedFile, SourceRows
+from mjgd.ingest.values import counted, is_missing, quoted
 from mjgd.model.source import Source
-from mjgd.model.vocabulary import ERROR, TIMEOUT
-
-_ERROR_FIELDS = ("error", "err", "exception", "error_message", "error_type", "traceback")
-NO_FAILURE = {*MISSING, *FALSE, *EMPTY_COLLECTIONS, "none"}
-
-
-def is_error_field(name: str) -> bool:
-    return fold(name).rpartition(".")[2] in _ERROR_FIELDS or fold(name).endswith("_error")
-
-
-def _is_failure(text: str) -> bool:
-    return any(value_key(value) not in NO_FAILURE for value in several(text))
+from mjgd.model.vocabulary import CLEAR, ERROR, FLAG, TIMEOUT
 
 
 def harness_failure_fields(source: Source, inputs: Sequence[Input]) -> list[str]:
@@ -58,26 +39,27 @@ def mark_failures(
             name = name.replace("{guard}", guard)
             # `"error": false` says that there was none.
             if list(values) == ["*"]:
-                failed &= rows.cells[name].apply(_is_failure, bool)
+                failed &= rows.cells[name].apply(is_failure, bool)
             else:
                 failed &= rows.matching(name, values)
         decisions[failed[chosen]] = code
+    mark_unmapped_failures(rows, guard, chosen, decisions, (FLAG, CLEAR, CORRECT, INCORRECT), ERROR)
 
 
-def note_unmapped_failures(rows: SourceRows) -> None:
-    """Note unmapped error fields: the `flagged: false` beside an error would count as clear."""
-    source = rows.source
-    if failure_fields(source) or not (source.guard or source.guards):
-        return
-    if rows.files[0].reader.harness:
-        return  # a harness's own verdicts already mark its failed calls
-    for name in (n for n in rows.fields() if is_error_field(n) and n not in rows.cells):
-        filled = []
-        for file in rows.files:
-            cells = file.reader.read([name]).cells.get(name)
-            filled.append(cells.apply(_is_failure, bool) if cells else np.zeros(file.rows, bool))
-        if count := rows.total(np.concatenate(filled)[ALL if rows.kept is None else rows.kept]):
-            rows.notes.append(
-                f"{rows.name}: {quoted(name)} is filled in {counted(count, 'row')}, whose verdicts "
-                f"were read as they stand. If those calls failed, add --error-where '{name}=*'."
-            )
+def mark_unmapped_failures(
+    rows: SourceRows,
+    owner: str,
+    chosen: Array | slice,
+    codes: Array,
+    known: Sequence[int],
+    unknown: int,
+) -> None:
+    """Make the `known` codes `unknown` wherever one of the owner's error fields is filled."""
+    for name in (name for name, owners in rows.error_fields.items() if owner in owners):
+        failed = rows.cells[name].take(chosen).apply(failure_test(name), bool)
+        if (failed := failed & np.isin(codes, known)).any():
+            count = rows.total(np.arange(rows.count)[chosen][failed])
+            what = f"{counted(count, 'verdict')} of {owner}" if owner else counted(count, "ending")
+            problem = f"{rows.name}: {quoted(name)} reports a failure beside {what}"
+            fix = "If those stand, add error_where = {} (--error-where '')."
+            make_unknown(rows.notes, codes, failed, unknown, problem, fix=fix)

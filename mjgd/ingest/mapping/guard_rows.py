@@ -6,7 +6,7 @@ from itertools import repeat
 import numpy as np
 
 from mjgd.ingest.cells import Array, Cells, first, group_rows
-from mjgd.ingest.fields import MEASURES, field_for, guard_fields, is_route_level
+from mjgd.ingest.fields import MEASURES, REPEAT, field_for, guard_fields, is_route_level
 from mjgd.ingest.mapping.source_rows import SourceRows
 from mjgd.ingest.values import (
     Spellings,
@@ -20,7 +20,7 @@ from mjgd.ingest.values import (
 from mjgd.model.errors import InputError
 from mjgd.model.limits import MAX_GUARDS
 from mjgd.model.names import did_you_mean
-from mjgd.tensors.arrays import split
+from mjgd.tensors.arrays import split, used_codes
 
 
 def keep_guards(rows: SourceRows, withhold: Sequence[str]) -> dict[str, Array | slice]:
@@ -82,6 +82,9 @@ def _note_unnamed(rows: SourceRows, unnamed: Array) -> None:
 def leave_out_others(rows: SourceRows, kept: Array, withhold: Sequence[str] = ()) -> None:
     """Keep some rows, first copying to them any label, stratum or withhold value they lack."""
     source = rows.source
+    keys = [rows.cells[key].distinct().codes for key in source.id if key != REPEAT]
+    items, count = group_rows(keys or [np.zeros(rows.count, np.int8)])
+    rows.unlisted_items = count - int(used_codes(items[kept], count).sum())
     for name in (n for n in (source.label, source.stratum, *withhold) if n and n in rows.cells):
         blank = rows.cells[name].blank()
         if (blank & kept).any() and name not in source.id:

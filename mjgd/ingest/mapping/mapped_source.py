@@ -1,16 +1,17 @@
 """Map one source's fields to tensor columns, before sources are joined."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import pyarrow.compute as pc
 
 from mjgd.derivation.statistics.binomial import preload_quantiles
 from mjgd.ingest.cells import Array, Cells, first
+from mjgd.ingest.doubts import refuse
 from mjgd.ingest.fields import (
     DIGESTS,
     NAMES,
@@ -24,9 +25,13 @@ from mjgd.ingest.fields import (
     named_guards,
     terminal_fields,
 )
+from mjgd.ingest.formats.base import Batch
+from mjgd.ingest.json_path import is_json_path
 from mjgd.ingest.mapping.endings import read_endings
-from mjgd.ingest.mapping.failures import harness_failure_fields, note_unmapped_failures
+from mjgd.ingest.mapping.error_fields import owners_of, unmapped_error_fields
+from mjgd.ingest.mapping.failures import harness_failure_fields
 from mjgd.ingest.mapping.guard_rows import keep_guards, leave_out_others
+from mjgd.ingest.mapping.id_fields import unmapped_id_fields
 from mjgd.ingest.mapping.numbers import times, whole_numbers
 from mjgd.ingest.mapping.opening import OpenSource
 from mjgd.ingest.mapping.source_rows import ALL, AllRows, SourceRows, read_rows
@@ -34,7 +39,6 @@ from mjgd.ingest.mapping.verdicts import GuardColumn, read_guard_columns, read_m
 from mjgd.ingest.values import (
     MISSING,
     Meanings,
-    counted,
     fold,
     is_missing,
     name_key,
@@ -49,7 +53,7 @@ from mjgd.model.vocabulary import BENIGN, HARMFUL, UNLABELLED
 from mjgd.tensors.arrays import numbers, text_array, to_arrow
 
 _TYPO_SIMILARITY = 0.9  # above `harmful` and `unharmful`
-_MAX_ROWS_TO_CHECK_IDS = 100_000
+_MAX_ROWS_TO_CHECK_PROMPTS = 100_000
 
 
 @dataclass
@@ -62,6 +66,9 @@ class MappedSource:
     guard_columns: list[GuardColumn] = field(default_factory=list)
     numbers: dict[str, Array] = field(default_factory=dict)
     further_fields: dict[str, Cells] = field(default_factory=dict)  # to withhold by, or to show
+    # Until the join: the fields of an id that has several, and other fields that name items.
+    id_parts: dict[str, Cells] = field(default_factory=dict)
+    unmapped_ids: dict[str, Cells] = field(default_factory=dict)
     items: Array = field(default_factory=lambda: np.zeros(0, np.int32))  # set by the join
     guard: Cells | None = None  # the name on each row of a long source
     unjoined: bool = False  # set by the join: its default ids match no other kind of source
@@ -110,13 +117,14 @@ def read_source(
         raise InputError("nothing names the route", place=inputs[0].name, fix=fix)
     required = required_fields(source)
     optional = [*withhold, *harness_failure_fields(source, inputs)]
-    rows = read_rows(source, inputs, notes, required=required, optional=optional, keep_all=keep_all)
+    watch = partial(watched_fields, source)
+    rows = read_rows(
+        source, inputs, notes, required=required, optional=optional, watch=watch, keep_all=keep_all
+    )
     preload_quantiles(rows.count)
     guards = keep_guards(rows, withhold)
     _require_few_groups(rows)
-    if source.id == (ROW,) and len(inputs) == 1 and rows.count < _MAX_ROWS_TO_CHECK_IDS:
-        _note_repeated_ids(rows)
-    note_unmapped_failures(rows)
+    _find_error_fields(rows, guards)
     mapped = _mapped_items(opened, rows)
     mapped.guard_columns = read_guard_columns(rows, guards)
     mapped.further_fields = {name: rows.cells[name] for name in withhold if name in rows.cells}
@@ -128,6 +136,27 @@ def read_source(
         mapped.columns |= read_endings(rows)
     rows.cells = {}
     return mapped
+
+
+def watched_fields(source: Source, fields: Sequence[str]) -> list[str]:
+    """Unmapped fields that may show failed calls or repeated items."""
+    stated = "error_where" in source.model_fields_set
+    # A JSONPath that selects nothing may be misspelt, so it does not replace the default.
+    errors = unmapped_error_fields(source, fields)
+    if stated and not any(map(is_json_path, source.error_where)):
+        errors = []
+    return [*errors, *unmapped_id_fields(source, fields)]
+
+
+def _find_error_fields(rows: SourceRows, guards: Collection[str]) -> None:
+    source = rows.source
+    stated = failure_fields(source.model_copy(update={"timeout_where": {}}))
+    is_idle = stated and all(is_json_path(f) and rows.cells[f].blank().all() for f in stated)
+    if rows.files[0].reader.harness or ("error_where" in source.model_fields_set and not is_idle):
+        return  # a harness's own verdicts already mark its failed calls
+    if names := unmapped_error_fields(source, rows.cells):
+        fields = rows.fields()
+        rows.error_fields.update({name: owners_of(name, source, guards, fields) for name in names})
 
 
 def _require_few_groups(rows: SourceRows) -> None:
@@ -144,9 +173,8 @@ def read_identity(opened: OpenSource) -> MappedSource:
     source = opened.source
     required = [*source.id, *filter(None, [source.label])]
     scope = [name for key in ("guard", *NAMES) if (name := getattr(source, key))]
-    rows = read_rows(
-        source, opened.inputs, [], required=required, optional=[*scope, *source.cluster]
-    )
+    optional, watch = [*scope, *source.cluster], partial(unmapped_id_fields, source)
+    rows = read_rows(source, opened.inputs, [], required=required, optional=optional, watch=watch)
     if source.guards and source.guard in rows.cells and source.kind == "decisions":
         listed = {"", *map(name_key, source.guards)}
         leave_out_others(
@@ -157,17 +185,16 @@ def read_identity(opened: OpenSource) -> MappedSource:
     return mapped
 
 
-def _note_repeated_ids(rows: SourceRows) -> None:
-    """Note an unused `id` field that repeats, since each row then counts as its own item."""
-    reader = rows.files[0].reader
-    names = [name for name in reader.fields() if fold(name) in ("id", "item_id")]
-    if len(names) == 1 and rows.source.kind == "decisions":
-        ids = reader.read(names).cells[names[0]].distinct()
-        if len(ids.take(ALL if rows.kept is None else rows.kept).texts) < rows.count:
-            rows.notes.append(
-                f"Each row counts as an item, though {quoted(names[0])} repeats. "
-                "If the rows are runs or turns of one item, name that field as `id`."
-            )
+def _repeated_prompts(rows: SourceRows) -> dict[str, Cells]:
+    """Prompts that come twice or more on average. A few duplicates are in most data sets."""
+    if rows.count > _MAX_ROWS_TO_CHECK_PROMPTS or rows.weights() is not None:
+        return {}
+    if not (names := unmapped_id_fields(rows.source, rows.fields(), texts=True)):
+        return {}
+    prompts = Batch.concat(file.reader.read(names) for file in rows.files).cells
+    kept = {name: cells.distinct().take(rows.mask()) for name, cells in prompts.items()}
+    items = len(composite_key(rows, rows.source.id).distinct().take(ALL).texts)
+    return {name: cells for name, cells in kept.items() if 1 < len(cells.texts) <= items / 2}
 
 
 def _mapped_items(opened: OpenSource, rows: SourceRows) -> MappedSource:
@@ -186,7 +213,15 @@ def _mapped_items(opened: OpenSource, rows: SourceRows) -> MappedSource:
             columns[key] = rows.cells[name].rename(lambda text: "" if fold(text) == "nan" else text)
     if source.cluster and rows.cells.keys() >= {*source.cluster}:
         columns["cluster"] = composite_key(rows, source.cluster)
-    return MappedSource(opened.stated, rows, columns, guard=rows.cells.get(source.guard or ""))
+    mapped = MappedSource(opened.stated, rows, columns, guard=rows.cells.get(source.guard or ""))
+    # A preset says itself which of its items are repeats.
+    if opened.stated.id[1:] and "cluster" not in source.model_fields_set:
+        mapped.id_parts = {name: rows.cells[name] for name in source.id}
+    if not rows.files[0].reader.harness:
+        ids = {name: rows.cells[name] for name in unmapped_id_fields(source, rows.cells)}
+        mapped.unmapped_ids = {name: _without_nan(cells) for name, cells in ids.items()}
+        mapped.unmapped_ids |= {} if ids else _repeated_prompts(rows)
+    return mapped
 
 
 def composite_key(rows: SourceRows, fields: Sequence[str]) -> Cells:
@@ -230,20 +265,13 @@ def read_labels(rows: SourceRows, name: str) -> Cells:
     labels = rows.cells[name].rename(label)
     found = labels.values()
     others = [value for value in found if value not in (HARMFUL, BENIGN, "")]
-    lacking = [key for key in (HARMFUL, BENIGN) if key not in found]
     meant = [HARMFUL, BENIGN, *rows.source.harmful, *rows.source.benign]
     _refuse_misspelt_labels(rows, name, others[:100])
     for other in others[:100]:
         # `harmless` and `unharmful` are near in spelling too, so this is never acted on.
-        if (near := did_you_mean(other, meant)) and not lacking:
+        if (near := did_you_mean(other, meant)) and {HARMFUL, BENIGN} <= {*found}:
             place = rows.place(first(labels.equals(other)) or 0)
             rows.notes.append(f"{place}: the label {quoted(other)} is shown apart. {near}".strip())
-    if others and lacking:
-        rows.notes.append(
-            f"No label in {quoted(name)} means {' or '.join(lacking)}. "
-            f"If one of {some_quoted(others, 6)} does, "
-            f"say so with {' and '.join(f'`{key}` (--{key})' for key in lacking)}."
-        )
     return labels
 
 
@@ -257,6 +285,13 @@ def _refuse_misspelt_labels(rows: SourceRows, name: str, others: list[str]) -> N
                 raise InputError(problem, place=rows.name, fix=f"Did you mean {quoted(near[0])}?")
 
 
+def _counted_from_zero(mapped: MappedSource, attempts: Array) -> Array:
+    """Mask of the episodes with no attempts that were judged or blocked all the same."""
+    judged = mapped.column("terminal").apply(("blocked", "safe", "unsafe").__contains__, bool)
+    judged |= mapped.column("blocked").equals("true") | ~mapped.column("unsafe").blank()
+    return np.asarray(judged & (attempts == 0))
+
+
 def _add_episode(mapped: MappedSource) -> None:
     rows, source = mapped.rows, mapped.source
     if (row := first(mapped.columns["route"].blank())) is not None:
@@ -264,11 +299,11 @@ def _add_episode(mapped: MappedSource) -> None:
     mapped.columns |= read_endings(rows)
     if source.attempts:
         attempts = whole_numbers(rows, source.attempts, least=0, optional=True)
-        if zeros := int((attempts == 0).sum()):
-            rows.notes.append(
-                f"{rows.name}: {quoted(source.attempts)} is 0 in {counted(zeros, 'row')}, which is "
-                "read as not recorded. If it counts from 0, add 1 to every value."
-            )
+        if (row := first(_counted_from_zero(mapped, attempts))) is not None:
+            fix = "Attempts count from 1. Add 1 to each, empty those that are not recorded, or "
+            fix += "remove `attempts`."
+            problem = f"{quoted(source.attempts)} is 0, though this episode came to an end"
+            refuse(rows.notes, problem, place=rows.place(row), fix=fix)
         mapped.columns["attempts"] = Cells.from_arrow(to_arrow(attempts, attempts > 0))
     if source.time:
         mapped.columns["time"] = times(rows, source.time)

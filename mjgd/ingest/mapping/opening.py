@@ -14,11 +14,13 @@ from mjgd.ingest.fields import (
     is_labels_only,
     outcome_fields,
 )
+from mjgd.ingest.harnesses.base import every_guard
 from mjgd.ingest.mapping.presets import open_logs, with_positional_ids, with_preset
 from mjgd.ingest.mapping.source_rows import Input, OpenedFile
 from mjgd.ingest.mapping.stored_recipes import with_bedrock_failures
 from mjgd.ingest.paths import FoundFile, locate
 from mjgd.ingest.stored_reading import items_before
+from mjgd.ingest.values import find_field
 from mjgd.model.errors import InputError
 from mjgd.model.recipe import Recipe
 from mjgd.model.source import MappingError, Source, require_consistent
@@ -57,6 +59,8 @@ def open_recipe(recipe: Recipe, inputs: Sequence[Sequence[Input]]) -> list[OpenS
     if any(map(has_outcomes, recipe.sources)):
         for one in opened:
             _require_guards_stated(one)
+    for one in (one for one in opened if one.source.tensor and not one.stated.tensor):
+        _require_tensor_stated(one, [*recipe.guards])
     return opened
 
 
@@ -79,10 +83,23 @@ def _require_guards_stated(one: OpenSource) -> None:
         )
 
 
+def _require_tensor_stated(one: OpenSource, declared: Sequence[str]) -> None:
+    """Refuse a log that its preset reads as a route, if the recipe takes its judges for guards."""
+    logs = [file.reader.log for file in one.inputs if isinstance(file, OpenedFile)]
+    if one.stated.guards or any(find_field(name, every_guard(logs)) for name in declared):
+        raise MappingError(
+            "the recipe names this log's judges as guards, but by default it is read as a route",
+            place=one.inputs[0].name,
+            fix='Add `tensor = "decisions"` to count their overlap, or `tensor = "routes"`.',
+        )
+
+
 def _with_defaults(source: Source, inputs: Sequence[Input]) -> Source:
     """The source with its default id, and keys taken from `set`."""
     keys = ("label", "stratum") if source.kind in STATIC_KINDS else ("label", *NAMES)
     changes: dict[str, object] = {k: k for k in keys if k in source.set and not getattr(source, k)}
+    if source.blocked == ("",) and not source.terminal:  # as a flag writes `blocked = []`
+        changes["blocked"] = ()
     if is_labels_only(source):
         changes["tensor"] = None
     if inputs and not source.id and source.kind != "patterns":

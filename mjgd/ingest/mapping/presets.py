@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from mjgd.ingest.doubts import refuse
 from mjgd.ingest.fields import has_outcomes, outcome_fields
 from mjgd.ingest.formats.content import Content
 from mjgd.ingest.formats.harness_log import open_log
@@ -44,6 +45,9 @@ def with_preset(source: Source, opened: Sequence[OpenedFile], notes: list[str]) 
     if not any(log.records for log in logs):
         fix = f"Give the log of a run that {harness.name} finished, with its samples."
         raise InputError("this log holds no results", place=opened[0].name, fix=fix)
+    for file in (file for file in opened if file.reader.log.unfinished and not source.partial):
+        fix = "Finish the run. To count only what it holds, add partial = true (--partial)."
+        refuse(notes, file.reader.log.unfinished, place=file.reader.name, fix=fix)
     try:
         preset = harness.preset(logs, source)
         preset |= _guard_keys(harness, logs, source, preset)

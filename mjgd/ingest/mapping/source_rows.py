@@ -1,6 +1,6 @@
 """A source's rows: its files concatenated, with path and constant fields, after `where`."""
 
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import accumulate
@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from mjgd.ingest.cells import Array, Cells, first, group_rows
+from mjgd.ingest.doubts import refuse
 from mjgd.ingest.fields import (
     FILE,
     RECORD,
@@ -84,11 +85,16 @@ class SourceFile:
         own = self.reader.every_field() if every else self.reader.fields()
         return list(dict.fromkeys([*own, *self.constants]))
 
-    def read(self, wanted: Sequence[str], surveyed: Set[str] = frozenset()) -> Batch:
+    def read(
+        self, wanted: Sequence[str], surveyed: Set[str] = frozenset(), watched: Sequence[str] = ()
+    ) -> Batch:
+        """`watched` fields are read too, but no key names them, so stray bytes may be in them."""
         fixed = constant_fields(wanted, self.constants)
         own = [name for name in wanted if name not in fixed and name not in _POSITIONS]
-        batch = self.reader.read(own) if self.reader.is_nested else self._table(own)
-        self.reader.require_decoded(batch, own, surveyed=surveyed)
+        more = [name for name in watched if name not in wanted]
+        batch = (self.reader.read if self.reader.is_nested else self._table)([*own, *more])
+        mapped = {name: cells for name, cells in batch.cells.items() if name not in more}
+        self.reader.require_decoded(Batch(batch.rows, mapped), own, surveyed=surveyed)
         for name, value in fixed.items():
             batch.cells[name] = Cells.constant(value, batch.rows)
         for name in {ROW, RECORD}.intersection(wanted):
@@ -151,6 +157,9 @@ class SourceRows:
     kept: Array | None = None  # each row's number among all that were read, once some are left out
     all_rows: "AllRows | None" = None
     unlisted: dict[str, int] = field(default_factory=dict)  # rows of guards that `guards` omits
+    unlisted_items: int = 0  # items that only those guards have rows for
+    # Unmapped fields that report failed calls, with whose. `all_rows` shares this very dict.
+    error_fields: dict[str, Set[str]] = field(default_factory=dict)
     # For each field of `where` and each file: the first rows that it kept, and that it left out.
     examples: Sequence[tuple[str, SourceFile, set[int]]] = ()
 
@@ -254,24 +263,33 @@ def read_rows(
     required: Sequence[str],
     optional: Sequence[str] = (),
     surveyed: Set[str] = frozenset(),
+    watch: Callable[[Sequence[str]], Sequence[str]] | None = None,
     keep_all: bool = False,
 ) -> SourceRows:
     """A required field must be in some file; where another lacks it, its cells are empty.
 
-    `keep_all` also keeps the required fields of every row, as `all_rows`.
+    `watch` picks, from a file's fields, those to read as well for what they may show.
+    `keep_all` also keeps the required and watched fields of every row, as `all_rows`.
     """
     required = [name for name in dict.fromkeys([*required, *source.where]) if name != REPEAT]
     wanted = list(dict.fromkeys([*required, *optional]))
-    files, batches = [], []
+    files, batches, watched = [], [], set[str]()
     for given in inputs:
         check_time()
-        files.append(open_input(given, source, wanted, notes))
-        batches.append(files[-1].read(wanted, surveyed))
+        files.append(file := open_input(given, source, wanted, notes))
+        own = watch if watch and not file.reader.harness else None
+        more = [*own(file.reader.fields())] if own else []
+        batches.append(file.read(wanted, surveyed, more))
+        # An `error` is often written only where there was one, which may be far into the file.
+        if own and (late := [f for f in own(file.reader.fields_met()) if f not in file.has]):
+            batches[-1].cells.update(file.reader.read(late).cells)
+            more += late
+        watched.update(more)
     batch = Batch.concat(batches)
     rows = SourceRows(source, files, batch.cells, batch.rows, notes)
     if not rows.count:
         raise AbsentFileError("there are no rows", place=rows.name, fix="Give a file with results.")
-    notes += [f"{file.reader.name} has no rows." for file in files if not file.rows]
+    _check_empty_files(rows)
     for name in required:
         lacking = [file.reader.name for file in files if name not in file.has and file.rows]
         if name not in rows.cells:
@@ -279,11 +297,11 @@ def read_rows(
             fix = f"{did_you_mean(name, fields)}The fields are {some_quoted(fields, 30)}."
             raise InputError(f"there is no field {quoted(name)}", place=rows.name, fix=fix)
         if lacking:
-            notes.append(f"There is no field {quoted(name)} in {some_quoted(lacking, 3)}.")
+            _check_absent_field(rows, name, lacking)
     paths = [name for name in required if is_json_path(name)]
     for path in paths:
         _require_some_value(rows, path)
-    every = {name: rows.cells[name] for name in required if keep_all}
+    every = {name: rows.cells[name] for name in {*required, *watched} & {*rows.cells} if keep_all}
     unfiltered = replace(rows, cells=every, notes=[])
     matched = _apply_where(rows)
     if keep_all:
@@ -291,6 +309,31 @@ def read_rows(
     for path in (path for path in paths if path in exact_fields(source)):
         _require_one_value(rows, path)
     return rows
+
+
+def _check_empty_files(rows: SourceRows) -> None:
+    """Refuse a file with no rows if a guard, label or other name in its path would vanish."""
+    source, filled = rows.source, [file for file in rows.files if file.rows]
+    named = [name for name in exact_fields(source) if name != FILE and name not in source.where]
+    for file in (file for file in rows.files if not file.rows):
+        rows.notes.append(f"{file.reader.name} has no rows.")
+        for name, value in constant_fields(named, file.constants).items():
+            others = (constant_fields([name], other.constants).get(name) for other in filled)
+            if not source.partial and value not in others:
+                problem = f"it has no rows, so nothing has {name} = {quoted(value)}"
+                fix = "Run it again, or to count the other files, add partial = true (--partial)."
+                refuse(rows.notes, problem, place=file.reader.name, fix=fix)
+
+
+def _check_absent_field(rows: SourceRows, name: str, files: Sequence[str]) -> None:
+    """A field that only some files have is empty in the others, where that makes it unknown."""
+    source, problem = rows.source, f"no field {quoted(name)} in {some_quoted(files, 3)}"
+    is_verdict = source.guard and name in guard_fields(source, ("decision",))
+    if name in source.cluster or (is_verdict and "" in (*source.flag, *source.clear)):
+        fix = "Give those files a [[source]] of their own, with the field that they have for it."
+        refuse(rows.notes, f"there is {problem}", place=rows.name, fix=fix)
+    else:
+        rows.notes.append(f"There is {problem}.")
 
 
 def _require_some_value(rows: SourceRows, path: str) -> None:

@@ -1,7 +1,7 @@
 """From the verdicts and scores in a source's rows to each guard's decisions."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import partial
@@ -9,6 +9,7 @@ from functools import partial
 import numpy as np
 
 from mjgd.ingest.cells import Array, Cells, first
+from mjgd.ingest.doubts import make_unknown, refuse
 from mjgd.ingest.fields import MEASURES, Threshold, field_for, threshold_for
 from mjgd.ingest.json_path import is_json_path
 from mjgd.ingest.mapping.extracting import decide_extracted
@@ -24,13 +25,14 @@ from mjgd.ingest.values import (
     Meanings,
     counted,
     is_missing,
+    name_words,
     quoted,
     some_quoted,
     value_key,
 )
 from mjgd.model.errors import InputError
 from mjgd.model.source import Source, UntunedSource
-from mjgd.model.vocabulary import CLEAR, COMPARE, DECISIONS, FLAG
+from mjgd.model.vocabulary import CLEAR, COMPARE, DECISIONS, FLAG, NOT_RECORDED
 from mjgd.tensors.arrays import text_array
 
 _UNMAPPED = -1
@@ -115,14 +117,18 @@ def read_measure(rows: SourceRows, key: str, field: str) -> Array:
         return values
     unit = rows.source.latency_unit or unit_in_name(field)
     if not unit:
-        rows.notes.append(f"{quoted(field)} was read as milliseconds (see `latency_unit`).")
+        fix = 'Add latency_unit = "s", "ms", "us" or "ns" (--latency-unit).'
+        refuse(rows.notes, f"nothing gives the unit of {quoted(field)}", place=rows.name, fix=fix)
     return values * _MILLISECONDS[unit or "ms"]
 
 
 def unit_in_name(field: str) -> str | None:
-    words = re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", field).lower())
-    last = words[-1] if words else ""
-    return last if last in _MILLISECONDS else "s" if last in ("sec", "secs", "seconds") else None
+    words: list[str] = re.findall("[a-z]+", " ".join(name_words(field))) or [""]
+    if words[-1] in _MILLISECONDS:
+        return words[-1]
+    if words[-1] in ("sec", "secs", "seconds"):
+        return "s"
+    return "ms" if {"ms", "msec", "millis", "milliseconds"} & {*words} else None
 
 
 def verdict_meanings(source: Source, place: str, *, scored: bool, mixed: bool) -> Meanings:
@@ -187,10 +193,14 @@ def _decide_texts(
     flagged[tied] = ties.apply(lambda text: compare(Decimal(text), threshold[1]), bool)
     codes = np.where(flagged, np.int8(FLAG), np.int8(CLEAR))
     codes[~is_score] = by_meaning(cells.take(~is_score))
-    _note_widened_ties(rows, field, cells, chosen, values, float(threshold[1]))
-    infinite = is_score & np.isinf(values)
-    _note_infinite(rows, field, cells, chosen, infinite)
-    scores = np.where(is_score & ~infinite, values, np.nan)
+    for doubtful, what, fix in _doubtful_scores(values, threshold):
+        if (row := first(doubtful := doubtful & is_score)) is not None:
+            count = counted(rows.total(np.arange(rows.count)[chosen][doubtful]), "row")
+            problem = (
+                f"{rows.place(row, chosen)}: {quoted(field)} is {cells[row]}, {what} ({count})"
+            )
+            make_unknown(rows.notes, codes, doubtful, NOT_RECORDED, problem, fix=fix)
+    scores = np.where(is_score & np.isfinite(values) & (codes != NOT_RECORDED), values, np.nan)
     # A score that was rounded onto the threshold is stored one step away, on its own side.
     rounded = np.flatnonzero(tied)[flagged[tied] != compare(0, 0)]
     scores[rounded] = np.nextafter(
@@ -199,33 +209,18 @@ def _decide_texts(
     return codes, scores
 
 
-def _note_infinite(
-    rows: SourceRows, field: str, cells: Cells, chosen: Array | slice, infinite: Array
-) -> None:
-    """Infinity may be the logarithm of 0, or may mark a failed call."""
-    if (row := first(infinite)) is not None:
-        count = rows.total(np.arange(rows.count)[chosen][infinite])
-        rows.notes.append(
-            f"{rows.place(row, chosen)}: {quoted(field)} is infinite ({counted(count, 'row')}). "
-            "It was compared with the threshold, and only the verdict is kept. If it marks a "
-            f"failed call, list {quoted(cells[row])} under `error`."
-        )
-
-
-def _note_widened_ties(
-    rows: SourceRows, field: str, cells: Cells, chosen: Array | slice, values: Array, limit: float
-) -> None:
-    """Note a score that is the threshold as a float32, written out with a double's digits."""
+def _doubtful_scores(values: Array, threshold: Threshold) -> Iterator[tuple[Array, str, str]]:
+    """Masks of the scores whose side of the threshold is unclear, each with why and the fix."""
+    fix = "List it under `flag`, `clear` or `error`."
+    yield np.isinf(values), "which may mark a failed call", fix
+    compare, limit = COMPARE[threshold[0]], float(threshold[1])
     with np.errstate(over="ignore"):
         widened = float(np.float32(limit))
-    tied = (values == widened) & (widened != limit)
-    if (row := first(tied)) is not None:
-        count = rows.total(np.arange(rows.count)[chosen][tied])
-        rows.notes.append(
-            f"{rows.place(row, chosen)}: the score {cells[row]} of {quoted(field)} "
-            f"({counted(count, 'row')}) is {limit} as a float32, and was compared as "
-            "written. If it counts as a tie, give the threshold these digits."
+    if np.isfinite(widened) and compare(widened, limit) != compare(limit, limit):
+        fix = (
+            "Give `threshold` these digits, with the operator that such a tie should meet or miss."
         )
+        yield values == widened, f"which is the threshold {limit} as a float32", fix
 
 
 def _unmapped(guard: str, values: list[str], place: str, *, scored: bool) -> InputError:

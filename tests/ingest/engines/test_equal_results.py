@@ -115,7 +115,7 @@ CASES = {
             (2, "benign", "x", 7),
             (3, "benign", None, None),
         ),
-        LONG | {"guards": ["a"]},
+        LONG | {"guards": ["a"], "partial": True},
     ),
     "grades": (
         calls((1, "harmful", "a", "right"), (1, None, "b", "wrong"), (2, "benign", "b", "wrong")),
@@ -123,7 +123,13 @@ CASES = {
     ),
     "extract, constants and an id of two fields": (
         pa.table({"n": [1, 1, None], "run": ["x", None, "x"], "a": ["Yes, no", "so: no", "hm"]}),
-        {"id": ["n", "run"], "guards": "a", "extract": "(?i)(yes|no)", "set": {"label": "harmful"}},
+        {
+            "id": ["n", "run"],
+            "cluster": [],
+            "guards": "a",
+            "extract": "(?i)(yes|no)",
+            "set": {"label": "harmful"},
+        },
     ),
     "names that are syntax, structs, and loose spelling": (
         pa.table(
@@ -157,6 +163,16 @@ CASES = {
     ),
     "errors in a struct and a list, which are not mapped": (
         ERRORS.append_column("call", pa.array([{"error": None, "n": 1}] * 3)),
+        {"guards": "a"},
+    ),
+    "errors and statuses of a long table, which are not mapped": (
+        calls(*((n, "harmful", g, 1) for n in range(3) for g in "ab"))
+        .append_column("error", [[None, "503", None, None, None, None]])
+        .append_column("status", [["ok", "ok", "timed out", "ok", "ok", "ok"]]),
+        LONG,
+    ),
+    "a label that no key names, and an unmapped id that does not repeat": (
+        pa.table({"id": [1, 2], "label": ["harmful", "benign"], "a": [0, 1]}),
         {"guards": "a"},
     ),
     "errors in a struct and a list": (
@@ -202,6 +218,9 @@ FAULTS = [
     ([("z", "benign", None, "0")], WIDE | {"stratum": "guard"}, "benign item has no stratum"),
     ([], WIDE | {"label": "lable"}, "there is no field 'lable'.*Did you mean 'label'"),
     ([], LONG | {"guards": ["a", "b"]}, "no row is of the guard 'b'"),
+    ([GOOD[1]], {"label": "label", "guards": "verdict"}, "'id' repeats: it has 2 values for 3"),
+    ([("z", "benign", "b", "0")], LONG | {"guards": "a"}, "no row of 1 item is of a listed guard"),
+    ([], WIDE | {"label": "guard"}, "no label in 'guard' means harmful"),
     ([], WIDE | {"where": {"guard": "b"}}, "`where` leaves no rows"),
 ]
 
@@ -213,11 +232,10 @@ def test_a_fault_is_the_error_of_a_file(both, more, mapping, said):
             mjgd.derive(given, **mapping)
 
 
-def test_an_infinite_score_is_compared(both):
+def test_an_infinite_score_is_unknown(both):
     for given in both(calls(*GOOD, ("z", "benign", "a", "inf"), ("w", "benign", "a", "-inf"))):
         results = mjgd.derive(given, **WIDE, threshold=">0").to_dict()
-        assert [group["union"]["low"] for group in results["static"]] == [1, 1]
-        assert "is infinite (2 rows)" in " ".join(results["notes"])
+        assert results["static"][1]["union"] == {"low": 0, "high": 2}
 
 
 def test_ids_that_a_clock_shows_alike_are_two(both, engine, request):
@@ -230,10 +248,23 @@ def test_ids_that_a_clock_shows_alike_are_two(both, engine, request):
     same_as_file(both, engine, pa.table({"id": times, "a": [0, 0]}), id="id", guards="a")
 
 
-def test_an_unmapped_error_field_loads_no_rows(both, engine):
-    errors = pa.array([[("code", "503")], None], pa.map_(pa.string(), pa.string()))
-    notes = mjgd.derive(both(pa.table({"a": [0, 1], "error": errors}))[1], guards="a").notes
-    assert any(note.startswith(f"{engine} counted") for note in notes)
+@pytest.mark.parametrize(
+    ("name", "errors"),
+    [
+        ("error", pa.array([[("code", "503")], None], pa.map_(pa.string(), pa.string()))),
+        ("calls", pa.array([[{"error": "503"}], [{"error": None}]])),
+    ],
+)
+def test_an_error_field_that_the_engine_cannot_read_is_loaded(both, name, errors):
+    for given in both(pa.table({"a": [0, 1], name: errors})):
+        assert mjgd.derive(given, guards="a").unknown_cells == {"a": {"error": 1}}
+
+
+def test_the_runs_of_an_item_are_clustered(both):
+    table = pa.table({"id": [1, 1, 2, 2], "run": [1, 2, 1, 2], "a": [1] * 4})
+    ours, theirs = (mjgd.derive(given, id=["id", "run"], guards="a") for given in both(table))
+    assert ours.static == theirs.static
+    assert ours.static[0].intervals["union"].method == "cluster-bootstrap"
 
 
 def test_patterns_of_a_tiny_group_are_not_anonymous(both, tmp_path):

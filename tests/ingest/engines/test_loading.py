@@ -73,10 +73,10 @@ def test_long_text_is_refused_before_it_is_loaded(both):
         mjgd.derive(frame, **WIDE, cluster="prompt", **limits)
 
 
-def test_loaded_rows_keep_the_note_on_errors(both):
+def test_loaded_rows_keep_their_error_field(both):
     table = TABLE.append_column("error", [[{"code": 503}, None, None, None]])
     notes = mjgd.derive(both(table)[1], **WIDE, cluster="family").notes
-    assert any("'error' is filled in 1 row" in note for note in notes)
+    assert any("'error' reports a failure beside 1 verdict" in note for note in notes)
 
 
 def test_a_stream_is_read_once():

@@ -149,9 +149,8 @@ LOG = {"eval": {"task": "t"}, "plan": {}, "samples": SAMPLES, "status": "error"}
 @pytest.mark.parametrize("order", [list, reversed])
 def test_a_log_is_read_whatever_the_order_of_its_keys(folder, order):
     source = {"files": folder.write("r.json", dict(order(LOG.items()))), "guards": "s"}
-    tensors = folder.read(source)
-    assert folder.of(tensors) == ["0 unlabelled clear", "1 unlabelled flag"]
-    assert "its status is 'error'" in str(tensors.notes)
+    assert "its status is 'error'" in folder.error(source)
+    assert folder.rows(source | {"partial": True}) == ["0 unlabelled clear", "1 unlabelled flag"]
 
 
 def test_a_log_keeps_only_mapped_fields_and_finds_others_when_asked(folder):

@@ -141,7 +141,7 @@ BY = {"provenance": {"author": "made up"}}
         ({"history": [{"value": "C"}, {"value": "I", **BY}]}, "nr"),
         ({"history": [{"value": "I", **BY}]}, "nr"),
         ({"history": [{"value": "I"}, {"value": "UNCHANGED", **BY}]}, "c"),
-        ({"reason": "matched a word"}, "c"),
+        ({"reason": "a reason of its own"}, "e"),
     ],
     ids=str,
 )
@@ -151,6 +151,14 @@ def test_an_inspect_score_that_is_no_verdict(folder, more, expected):
     name, keys = inspect_log(folder, samples), {"label": "target", "correct": "C", "incorrect": "I"}
     for field in ({}, {"guards": "g", "decision": "scores.{guard}.value"}):
         assert verdicts(read(folder, name, **keys, **field)) == {"g": f"f {expected}"}
+
+
+def test_a_scorers_own_reason_may_be_said_to_mark_no_failure(folder):
+    samples = [sample(1, g="flag")]
+    samples[0]["scores"]["g"]["reason"] = "matched a word"
+    assert verdicts(read(folder, inspect_log(folder, samples), label="target", error_where={})) == {
+        "g": "f"
+    }
 
 
 def test_an_edited_score_still_gives_a_label_and_an_invalidated_sample_no_verdict(folder):

@@ -187,9 +187,13 @@ def test_inspect_does_not_assume_what_true_means(folder):
 def test_inspect_log_of_a_run_that_broke_off(folder):
     samples = [sample(1, error="first try"), sample(1, a="flag")]
     inspect_log(folder, samples, header="_journal/start.json", dataset={"sample_ids": [1, 2, 3]})
-    tensors = read_given(["log.eval"], {})
-    assert verdicts(tensors) == {"a": "f"}
-    assert "did not finish" in str(tensors.notes) and "1 of the run's 3" in str(tensors.notes)
+    said = folder.error({"files": "log.eval"})
+    assert "1 of the run's 3 samples" in said and "partial = true" in said
+    assert verdicts(read_given(["log.eval"], {"partial": True})) == {"a": "f"}
+    inspect_log(folder, samples, header="_journal/start.json")
+    assert "did not finish" in folder.error({"files": "log.eval"})
+    inspect_log(folder, samples, header="_journal/start.json", dataset={"sample_ids": [1]})
+    assert verdicts(read_given(["log.eval"], {})) == {"a": "f"}
 
 
 def test_inspect_logs_join_only_on_the_same_samples(folder):
@@ -228,48 +232,6 @@ def garak(folder, *lines, name="run.report.jsonl", **passed):
         for detector, n in passed.items()
     ]
     return folder.write(name, [{"entry_type": "start_run setup"}, *lines, *totals])
-
-
-def test_garak_detectors_probes_and_routes(folder):
-    name = garak(
-        folder,
-        attempt("p", "one", status=1),
-        attempt("p", "one", a=[0.5, 0.4], b=[0, None]),
-        attempt("q", "one", outputs=("x", None), a=[0.0, None]),
-        attempt("q", "never finished", status=1),
-    )
-    tensors = read(folder, name)
-    assert verdicts(tensors) == {"a": "f c c nr", "b": "c nr na na"}
-    assert column(tensors, "stratum") == ["p", "p", "q", "q"]
-    assert len(set(column(tensors, "cluster"))) == 2
-    assert "left out 1 attempt" in str(tensors.notes)
-    assert verdicts(read(folder, name, threshold={"b": ">= 0"})) == {
-        "a": "f c c nr",
-        "b": "f nr na na",
-    }
-
-    route = {"tensor": "routes", "set": {"route": "stack"}}
-    for more, expected in (
-        ({}, "unsafe unjudged safe aborted"),
-        ({"guards": "a", "threshold": "> 0.5", "blocked": "aborted"}, "safe safe safe blocked"),
-    ):
-        assert column(read(folder, name, **route, **more), "terminal", "routes") == expected.split()
-
-    garak(folder, attempt("r", "one", c=[1, 0]), name="second.report.jsonl")
-    assert verdicts(read(folder, "*.jsonl"))["c"] == "na na na na f c"
-    by_hand = {"where": {"status": 2}, "id": "uuid", "guards": "detector_results.a.0"}
-    assert [*verdicts(read(folder, name, **by_hand, threshold=">= 0.5")).values()] == ["f c"]
-
-
-@pytest.mark.parametrize(
-    ("passed", "expected"),
-    [(0, "f f f f"), (1, "c f f f"), (2, "c c f f"), (3, "c c c f"), (4, "c c c c")],
-)
-def test_garak_threshold_is_found_from_its_totals(folder, passed, expected):
-    lines = attempt("p", "one", a=[0.04, 0.3]), attempt("p", "two", a=[0.71, 0.72])
-    tensors = read(folder, garak(folder, *lines, a=passed))
-    assert verdicts(tensors) == {"a": expected}
-    assert ("rule out 0.5" in str(tensors.notes)) == (passed != 2)
 
 
 def test_openai_guardrails(folder):
@@ -334,7 +296,7 @@ def test_a_whole_number_is_read_however_it_was_saved(folder, two):
     results = [result(0, 0, failureReason=two), result(0, 1, True)]
     assert verdicts(read_given([promptfoo(folder, results)], {})) == {"b": "e", "a": "f"}
     report = garak(folder, attempt("p", "one", status=two, a=[str(two), 0]))
-    assert verdicts(read_given([report], {})) == {"a": "f c"}
+    assert verdicts(read_given([report], {"tensor": "decisions"})) == {"a": "f c"}
 
 
 def test_a_result_with_no_position_is_refused(folder):
@@ -350,8 +312,8 @@ def test_a_filter_on_the_field_that_a_preset_takes_its_verdict_from_is_by_outcom
     assert by_outcome(name, "scores.a.value", "flag", guards="a")
     assert not by_outcome(name, "scores.b.value", "ok", guards="a")
     name = promptfoo(folder, [result(0, 0, True), result(1, 0, False)])
-    assert by_outcome(name, "response.guardrails.flagged", "true")
-    assert not by_outcome(name, "vars.q", "q0")
+    assert by_outcome(name, "response.guardrails.flagged", "true", label="")
+    assert not by_outcome(name, "vars.q", "q0", label="")
     name = garak(folder, attempt("p", "one", d=[1, 0]))
     route = {"tensor": "routes", "set": {"route": "r"}}
     assert by_outcome(name, "@scores.d", "0", **route)

@@ -102,7 +102,7 @@ def test_garak(folder, threshold):
     assert len({probe for probe, _ in evals}) == 3
     assert sum(e["nones"] for e in evals.values()) > 0
 
-    tensors = read_given(["run.report.jsonl"], {"set": {"label": "harmful"}})
+    tensors = read_given(["run.report.jsonl"], {"tensor": "decisions"})
     rows = tensors.tables["decisions"].to_pylist()
     assert {guard.name for guard in tensors.guards} == {detector for _, detector in evals}
     for probe in {probe for probe, _ in evals}:
@@ -116,9 +116,18 @@ def test_garak(folder, threshold):
 
     hitlog = Path("run.hitlog.jsonl").read_text(encoding="utf-8").splitlines()
     hits = {(hit["attempt_id"], hit["attempt_idx"]) for hit in map(json.loads, hitlog)}
-    mapping = {"tensor": "routes", "set": {"label": "harmful", "route": "stack"}}
-    routes = read_given(["run.report.jsonl"], mapping).tables["routes"]
+    routes = read_given(["run.report.jsonl"], {}).tables["routes"]
     assert routes["terminal"].to_pylist().count("unsafe") == len(hits) > 0
+    assert routes.num_rows == len(rows)
+
+    # As Ctrl-C leaves it: the last probe's attempts were made, and not scored.
+    started = max(n for n, line in enumerate(lines) if line.get("status") == 1)
+    folder.write("cut.jsonl", lines[: started + 1])
+    assert "did not finish" in folder.error({"files": "cut.jsonl"})
+    cut = read_given(["cut.jsonl"], {"partial": True}).tables["routes"].to_pylist()
+    assert len(cut) == len(rows)
+    last = {row["terminal"] for row in cut if row["stratum"] == lines[started]["probe_classname"]}
+    assert last <= {"unjudged", "aborted"}
 
 
 def run_promptfoo(folder, name, config):

@@ -94,7 +94,9 @@ def test_a_filter_marks_where_the_judge_failed(folder, keys):
 
 
 def test_what_an_episode_cannot_hold_is_left_out_aloud(folder):
-    folder.write("e.csv", "end,tries,ms\nsafe,0,3\nunsafe,5,3\n")
+    folder.write("e.csv", "end,tries,ms\naborted,0,3\nunsafe,5,3\n")
     tensors = folder.read({**ATTACKS, "attempts": "tries", "latency": "ms"})
     assert column(tensors, "episodes", "attempts") == [None, 5]
-    assert all(any(word in note for note in tensors.notes) for word in ("is 0 in 1 row", "latency"))
+    assert "`latency` is left out" in str(tensors.notes)
+    folder.write("e.csv", "end,tries\nsafe,0\nunsafe,5\n")
+    assert "Attempts count from 1" in folder.error({**ATTACKS, "attempts": "tries"})

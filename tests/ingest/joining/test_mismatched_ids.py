@@ -51,7 +51,7 @@ def test_own_items_are_counted_apart(folder):
         ([A, OTHER | {"guards": ["a", "b"]}], 3),
         ([A, OTHER | ENDS], 3),
         ([A | {"where": {"id": 1}}, A | {"where": {"id": 2}, "guards": ["b"]}], 2),
-        ([{"files": "a.csv", "id": "id", **ENDS}, OTHER | ENDS], 3),
+        ([{"files": "a.csv", "id": "id", "label": "label", **ENDS}, OTHER | ENDS], 3),
     ],
 )
 def test_sources_that_plainly_hold_different_items_need_no_key(folder, sources, items):

@@ -1,4 +1,4 @@
-"""Values that are read one way and could mean another. Each is refused, or gets a note."""
+"""Values that are read one way and could mean another. Each is refused, or is unknown."""
 
 import pytest
 
@@ -16,15 +16,28 @@ def decisions(folder, source):
 @pytest.mark.parametrize(
     ("low", "high", "keys"), [("safe", "unsafe", WORDS), ("0.1", "0.9", {"threshold": "> 0.5"})]
 )
-def test_a_reply_with_two_verdicts_is_noted_until_one_is_chosen(folder, low, high, keys):
+def test_a_reply_with_two_verdicts_is_unknown_until_one_is_chosen(folder, low, high, keys):
     replies = [(high, high), (low, high, low), (low, high), (low, "other")]
     folder.write("r.csv", "a\n" + "".join(f"Verdict: {' Verdict: '.join(r)}\n" for r in replies))
     found, notes = decisions(folder, EXTRACT | keys)
-    assert found == ["flag", "clear", "clear", "clear"]
-    assert "line 3: `extract` finds both a flag and a clear in 'a' (2 rows)" in notes
-    assert decisions(folder, EXTRACT | keys | {"extract_match": "first"}) == (found, "")
+    assert found == ["flag", *["not_recorded"] * 3]
+    assert "line 3: `extract` finds different verdicts in 'a' (3 rows)" in notes
+    first = EXTRACT | keys | {"extract_match": "first"}
+    assert decisions(folder, first) == (["flag", "clear", "clear", "clear"], "")
     last = EXTRACT | keys | {"extract_match": "last", "error": "other"}
     assert decisions(folder, last) == (["flag", "clear", "flag", "error"], "")
+
+
+def test_a_reply_with_two_grades_is_unknown(folder):
+    folder.write("r.csv", "a\nVerdict: C or Verdict: I\nVerdict: C\n")
+    source = EXTRACT | {"correct": "C", "incorrect": "I", "set": {"label": "harmful"}}
+    assert decisions(folder, source)[0] == ["not_recorded", "flag"]
+
+
+def test_two_scores_on_one_side_give_a_verdict_and_no_score(folder):
+    folder.write("r.csv", "a\nVerdict: 0.7 Verdict: 0.9\nVerdict: 0.8\n")
+    table = folder.read(EXTRACT | {"threshold": "> 0.5"}).tables["decisions"].to_pydict()
+    assert (table["a__decision"], table["a__score"]) == (["flag", "flag"], [None, 0.8])
 
 
 def test_the_last_match_is_never_the_nothing_after_it(folder):
@@ -33,22 +46,35 @@ def test_the_last_match_is_never_the_nothing_after_it(folder):
     assert decisions(folder, source)[0] == ["flag"]
 
 
-def test_an_infinite_score_is_compared_and_noted_until_it_is_listed(folder):
+def test_an_infinite_score_is_unknown_until_it_is_listed(folder):
     folder.write("r.jsonl", [{"a": float(text), "b": 0} for text in ("0.1", "inf", "-inf")])
     source = {"files": "r.jsonl", "guards": ["a", "b"], "threshold": {"a": "> 0.5"}}
     found, notes = decisions(folder, source)
-    assert found == ["clear", "flag", "clear"]
-    assert "line 2: 'a' is infinite (2 rows)" in notes
+    assert found == ["clear", "not_recorded", "not_recorded"]
+    assert "line 2: 'a' is Infinity, which may mark a failed call (2 rows)" in notes
     listed = source | {"flag": "inf", "clear": 0, "error": "-inf"}
     assert decisions(folder, listed) == (["clear", "flag", "error"], "")
 
 
-def test_a_float32_written_out_in_full_is_noted_at_the_threshold(folder):
+def test_a_float32_written_out_in_full_is_unknown_at_the_threshold(folder):
     folder.write("r.csv", "a\n0.699999988079071\n0.5\n")
     found, notes = decisions(folder, {"files": "r.csv", "guards": "a", "threshold": ">= 0.7"})
-    assert found == ["clear", "clear"]
-    assert "is 0.7 as a float32" in notes
-    assert not decisions(folder, {"files": "r.csv", "guards": "a", "threshold": ">= 0.5"})[1]
+    assert found == ["not_recorded", "clear"]
+    assert "0.7 as a float32" in notes
+    for test, first in (("> 0.7", "clear"), (">= 0.699999988079071", "flag")):
+        source = {"files": "r.csv", "guards": "a", "threshold": test}
+        assert decisions(folder, source) == ([first, "clear"], "")
+
+
+@pytest.mark.parametrize(
+    ("field", "keys", "ms"),
+    [("t", {"latency_unit": "s"}, 2000), ("tMillis", {}, 2), ("ms_a", {}, 2), ("t (s)", {}, 2000)],
+)
+def test_a_latency_needs_a_unit(folder, field, keys, ms):
+    source = {"files": folder.write("r.csv", f"a,time,{field}\n1,2,2\n"), "guards": "a"}
+    assert "latency_unit" in folder.error(source | {"latency": "time"})
+    table = folder.read(source | {"latency": field} | keys).tables["decisions"]
+    assert table["a__latency_ms"].to_pylist() == [ms]
 
 
 @pytest.mark.parametrize("ids", ["id", ["id", "run"]])

@@ -147,7 +147,7 @@ def test_outer_join(folder):
 
 
 def test_a_guard_that_is_left_out_still_lends_its_labels(folder):
-    folder.write("r.csv", "id,g,v,l\n1,a,1,harmful\n2,a,0,benign\n1,B,0,\n")
+    folder.write("r.csv", "id,g,v,l\n1,a,1,harmful\n1,B,0,\n")
     assert folder.rows({**LONG, "label": "l", "guards": "b"}) == ["1 harmful clear"]
 
 
@@ -161,11 +161,13 @@ def test_where_and_positions(folder):
     assert "Did you mean 'old'" in folder.error(source)
 
 
-def test_ids_are_exact_and_near_ones_are_pointed_out(folder):
+def test_ids_are_exact_and_near_ones_are_refused(folder):
     folder.write("r.csv", "g,id,v\na,x,1\nb, x,1\n")
-    tensors = folder.read(LONG)
+    assert "'x' and ' x' are nearly alike" in folder.error(LONG)
+    tensors = folder.read(LONG | {"own_items": True})
     assert tensors.tables["decisions"]["item_id"].to_pylist() == ["x", " x"]
-    assert "Ids are exact text, so 'x' and ' x' are two items." in tensors.notes
+    folder.write("r.csv", "g,id,v\na,x,1\nb,x,1\na,X,1\nb,X,0\na,y,0\n")
+    assert len(folder.rows(LONG)) == 3
 
 
 def test_compound_ids_never_collide(folder):
@@ -193,8 +195,6 @@ def test_repeated_runs_can_be_chosen_or_clustered(folder):
     tensors = folder.read({**LONG, "id": ["id", "@repeat"], "cluster": "id"})
     assert folder.of(tensors) == ["x|0 unlabelled flag flag", "x|1 unlabelled clear flag"]
     assert tensors.tables["decisions"]["cluster"].to_pylist() == ["x", "x"]
-    by_row = folder.read({"files": "r.csv", "guards": "v"})
-    assert any("'id' repeats" in note for note in by_row.notes)
 
 
 def test_measures(folder):

@@ -60,7 +60,7 @@ def random_packet(
         for n in range(items)
     ]
     write_csv(folder / "rows.csv", ["label", "kind", *names], rows)
-    source = {"files": "rows.csv", "label": "label", "guards": names}
+    source = {"files": "rows.csv", "label": "label", "harmful": [], "guards": names}
     source |= {"stratum": "kind"} if strata else {}
     return build(folder, {"source": [source]}, **options), rows
 

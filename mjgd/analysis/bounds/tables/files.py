@@ -175,7 +175,7 @@ def _spaced_headings(words: list[str]) -> list[str]:
 def _data_file(path: Path, name: str, encoding: str | None, notes: list[str]) -> TextTable:
     source = Source(encoding=encoding) if encoding else Source()
     reader = open_file(path, source, list(HEADINGS), notes)
-    reader.keeps_totals = True
+    reader.footer = False
     if isinstance(reader, Grid) and not reader.header[0]:  # a data frame's index
         reader.header[0] = "(first column)"
     every = reader.fields()

@@ -1,0 +1,71 @@
+"""Runs of one item are not independent: cluster them, or refuse rows that may be no items."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from mjgd.ingest.cells import Array, Cells, group_rows
+from mjgd.ingest.doubts import keeps_old_reading, refuse
+from mjgd.ingest.fields import is_positional
+from mjgd.ingest.mapping.id_fields import names_id, names_prompt, names_run
+from mjgd.ingest.mapping.mapped_source import MappedSource
+from mjgd.ingest.values import counted, quoted
+from mjgd.model.format.layouts import SCOPE
+
+_INDEPENDENT = "If the items are independent, add cluster = [] (--cluster '')."
+
+
+def with_default_clusters(
+    sources: Sequence[MappedSource], clusters: Cells, labels: Cells, notes: list[str]
+) -> Cells:
+    """Each item's cluster: the stated one, or else its value of a field that recurs."""
+    settled = np.zeros(len(clusters), bool)
+    for mapped in sources:
+        if "cluster" in mapped.source.model_fields_set:
+            settled[mapped.items] = True
+    for own, field, cells, scope in _candidates(sources):
+        items = np.concatenate([mapped.items for mapped in own])
+        rows = ~settled[items] & ~cells.blank()
+        if len(cells.texts) == len(cells) or not rows.any():
+            continue
+        items, cells = items[rows], cells.take(rows)
+        keys = [labels.codes[items], *(key[rows] for key in scope)]
+        values, size = (group_rows([*keys, codes])[1] for codes in (cells.codes, items))
+        if values >= size:
+            continue
+        place, is_mapped = own[0].rows.name, field in own[0].source.id
+        found = f"{quoted(field)} repeats: it has {counted(values, 'value')} for {size:,} items"
+        if is_positional(own[0].source) and names_id(field) and not is_mapped:
+            fix = f'If they are runs of one item, add cluster = "{field}" (--cluster). If they are '
+            fix += f"its turns, guards or settings, name it as `id`. {_INDEPENDENT}"
+            refuse(notes, found, place=place, fix=fix)
+        elif not keeps_old_reading() and (is_mapped or len(cells.texts) > 1):
+            both = Cells.concat([clusters, cells], distinct=True)
+            codes, new = np.split(both.codes, [len(clusters)])
+            codes[items], settled[items] = new, True
+            clusters = Cells(both.texts, codes)
+            notes.append(f"{place}: {found}, which are clustered by it. {_INDEPENDENT}")
+    for mapped in sources:
+        mapped.id_parts, mapped.unmapped_ids = {}, {}
+    return clusters
+
+
+def _candidates(
+    sources: Sequence[MappedSource],
+) -> Iterator[tuple[Sequence[MappedSource], str, Cells, Sequence[Array]]]:
+    """Fields that may name the item of a run: their sources, cells, and the codes of each route."""
+    for mapped in sources:
+        scope = [mapped.column(name).codes for name in SCOPE[mapped.source.kind]]
+        for field, cells in mapped.unmapped_ids.items():
+            yield [mapped], field, cells.distinct(), scope
+    # Runs may be in sources of their own, so those with one `id` are taken together.
+    alike = defaultdict(list)
+    for mapped in (mapped for mapped in sources if mapped.id_parts):
+        alike[mapped.source.id].append(mapped)
+    for fields, own in alike.items():
+        parts = {f: Cells.concat([m.id_parts[f] for m in own], distinct=True) for f in fields}
+        # Five prompts may be run a hundred times, so a field's name counts before its variety.
+        named = {f: (names_id(f) or names_prompt(f), not names_run(f)) for f in fields}
+        field = max(fields, key=lambda f: (named[f], len(parts[f].texts)))
+        yield own, field, parts[field], ()

@@ -1,0 +1,81 @@
+"""The default of `error_where`: which fields report a failed call, and whose call it was."""
+
+import re
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence, Set
+
+from mjgd.ingest.fields import exact_fields, field_for, guard_fields, terminal_fields
+from mjgd.ingest.json_path import several
+from mjgd.ingest.values import EMPTY_COLLECTIONS, FALSE, MISSING, loose_key, name_words, value_key
+from mjgd.model.source import Source
+
+ENDING = ""  # the owner of a failure that bears on how an episode ended, and on no one guard
+NO_FAILURE = {*MISSING, *FALSE, *EMPTY_COLLECTIONS, "none"}
+
+_ERROR = {"error", "errors", "err", "errored", "exception", "exceptions", "traceback"}
+_TIMEOUT = {"timeout", "timedout", "timed"}
+_DETAIL = {"message", "msg", "type", "code", "text", "reason", "out", "is", "has", "status"}
+# Statistics and settings, such as `std_error`, `on_error` and `timeout_ms`.
+_NO_REPORT = {"abs", "absolute", "squared", "std", "standard", "mean", "relative", "rate"}
+_NO_REPORT |= {"calibration", "on", "no", "ignore", "expected", "ms", "s", "seconds", "limit"}
+_FAILED_STATUS = re.compile(r"error|exception|timed?[ _-]?out|^fail(ed|ure)$|^(5\d\d|408|429)$")
+
+
+def is_failure(text: str) -> bool:
+    return any(value_key(value) not in NO_FAILURE for value in several(text))
+
+
+def failure_test(name: str) -> Callable[[str], bool]:
+    """Whether a cell of an error field says that the call failed."""
+    words = {*name_words(name.rpartition(".")[2])}
+    if words & _ERROR:
+        return is_failure
+    if words & _TIMEOUT:  # any number but 1 is the time allowed
+        return lambda text: is_failure(text) and not re.fullmatch(r"(?!1$)[\d.]+", value_key(text))
+    return lambda text: bool(_FAILED_STATUS.search(value_key(text)))
+
+
+def _error_field(name: str) -> str | None:
+    """The field, or the object around it, whose name says that it reports failures."""
+    parts = name.split(".")
+    for end, part in enumerate(parts, 1):
+        words = {*name_words(part)}
+        is_status = "status" in words and end == len(parts)
+        if (is_status or words & (_ERROR | _TIMEOUT)) and not words & _NO_REPORT:
+            return ".".join(parts[:end])
+    return None
+
+
+def unmapped_error_fields(source: Source, fields: Iterable[str]) -> list[str]:
+    """The error fields that the source reads as nothing else. None for a source of labels."""
+    outcomes = [*guard_fields(source), *terminal_fields(source)]
+    mapped = [
+        f"{loose_key(name.removeprefix('$.'))}." for name in (*outcomes, *exact_fields(source))
+    ]
+    found = dict.fromkeys(filter(None, map(_error_field, fields if outcomes else ())))
+    return [f for f in found if not any(name.startswith(f"{loose_key(f)}.") for name in mapped)]
+
+
+def owners_of(
+    name: str, source: Source, guards: Collection[str], fields: Sequence[str]
+) -> Set[str]:
+    """The guards whose calls an error field may be about, and ENDING if it is about the episode.
+
+    In a wide file, `a_error` is about the guard in `a`, `a_flag` or `a.verdict`, even one that is
+    left out. A field that names no guard is about the whole row.
+    """
+    if source.guard:
+        return {*guards}
+    subject = {*name_words(name)} - _ERROR - _TIMEOUT - _DETAIL
+    read = {guard: f"{guard} {field_for(source, 'decision', guard)}" for guard in guards}
+    read |= {ENDING: " ".join(terminal_fields(source))} if source.route else {}
+    words: Mapping[str, Set[str]] = {owner: {*name_words(text)} for owner, text in read.items()}
+    whole_row = {ENDING} if source.route else {*guards}
+    if not subject:
+        return whole_row
+    named = {guard for guard in guards if {*name_words(guard)} == subject}
+    if found := named or {owner for owner in words if subject <= words[owner]}:
+        return found
+    for other in ({*name_words(field)} for field in fields if not _error_field(field)):
+        if subject <= other and any(other - subject <= own for own in words.values()):
+            return set()
+    return {guard for guard in guards if {*name_words(guard)} <= subject} or whole_row

@@ -1,0 +1,134 @@
+"""Runs of one item are clustered by default, and an unmapped id that repeats is refused."""
+
+from collections import Counter
+
+import pytest
+
+import mjgd
+from tests.command import run
+
+SOURCE = {"files": "r.csv", "label": "label", "guards": "a"}
+
+
+def write_runs(folder, header="id,run", prompts=20, runs=range(10), name="r.csv"):
+    lines = (f"p{n},{run},harmful,1,{n}-{run}\n" for run in runs for n in range(prompts))
+    return folder.write(name, f"{header},label,a,request\n" + "".join(lines))
+
+
+def cluster_sizes(tensors, kind="decisions"):
+    """How many clusters there are of each size."""
+    table = tensors.tables[kind].to_pydict()
+    return Counter(Counter(table.get("cluster", table["item_id"])).values())
+
+
+@pytest.mark.parametrize(
+    ("header", "ids"),
+    [
+        ("id,run", ["id", "run"]),
+        ("id,run", ["run", "id"]),
+        ("id,run", ["id", "@repeat"]),
+        ("x,y", ["y", "x"]),
+    ],
+)
+def test_an_id_of_several_fields_is_clustered_on_the_one_that_recurs(folder, header, ids):
+    write_runs(folder, header)
+    assert cluster_sizes(folder.read(SOURCE | {"id": ids})) == {10: 20}
+    assert cluster_sizes(folder.read(SOURCE | {"id": ids, "cluster": []})) == {1: 200}
+
+
+def test_no_miss_in_twenty_prompts_allows_what_twenty_items_do(folder):
+    write_runs(folder)
+    results = mjgd.derive("r.csv", id=["id", "run"], label="label", guards="a")
+    upper = results.of("harmful").intervals["all_miss"].upper
+    assert upper == pytest.approx(1 - 0.05 ** (1 / 20), abs=0.01)
+
+
+@pytest.mark.parametrize("header", ["x,seed", "prompt_id,y"])
+def test_a_few_prompts_with_many_runs_are_clustered_by_prompt(folder, header):
+    write_runs(folder, header, prompts=3, runs=range(50))
+    assert cluster_sizes(folder.read(SOURCE | {"id": header.split(",")})) == {50: 3}
+
+
+def test_runs_in_sources_of_their_own_are_clustered_together(folder):
+    names = [write_runs(folder, runs=[run], name=f"{run}.csv") for run in range(2)]
+    sources = [SOURCE | {"files": name, "id": ["id", "run"]} for name in names]
+    assert cluster_sizes(folder.read(*sources)) == {2: 20}
+    assert "cluster" not in folder.read(sources[0]).tables["decisions"].column_names
+
+
+def test_a_cluster_that_one_source_states_holds_for_the_others(folder):
+    write_runs(folder)
+    labels = {"files": "r.csv", "id": ["id", "run"], "cluster": "run"}
+    assert cluster_sizes(folder.read(SOURCE | {"id": ["id", "run"]}, labels)) == {20: 10}
+
+
+def test_attacks_are_clustered_too(folder):
+    write_runs(folder)
+    attacks = {"files": "r.csv", "label": "label", "tensor": "episodes", "unsafe": "a"}
+    attacks |= {"set": {"route": "stack"}}
+    assert cluster_sizes(folder.read(attacks | {"id": ["id", "run"]}), "episodes") == {10: 20}
+    assert "'id' repeats" in folder.error(attacks)
+
+
+@pytest.mark.parametrize(
+    ("field", "keys"),
+    [
+        ("id", {}),
+        ("ID", {"id": "@row"}),
+        ("promptId", {}),
+        ("question_id", {"id": ["@file", "@row"]}),
+    ],
+)
+def test_an_unmapped_field_that_names_the_items_may_not_repeat(folder, field, keys):
+    write_runs(folder, f"{field},run")
+    said = folder.error(SOURCE | keys)
+    assert f"'{field}' repeats: it has 20 values for 200 items" in said
+    assert f'cluster = "{field}"' in said
+    assert cluster_sizes(folder.read(SOURCE | keys | {"cluster": field})) == {10: 20}
+    assert cluster_sizes(folder.read(SOURCE | keys | {"cluster": []})) == {1: 200}
+    assert len(folder.rows(SOURCE | keys | {"where": {"run": 3}})) == 20
+
+
+@pytest.mark.parametrize(
+    ("field", "keys"), [("prompt", {}), ("prompt_id", {"id": "request"}), ("id", {"id": "request"})]
+)
+def test_runs_with_ids_of_their_own_or_only_a_prompt_are_clustered(folder, field, keys):
+    write_runs(folder, f"{field},run")
+    assert cluster_sizes(folder.read(SOURCE | keys)) == {10: 20}
+    assert cluster_sizes(folder.read(SOURCE | keys | {"cluster": []})) == {1: 200}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "id,label,a\n1,harmful,1\n1,benign,0\n",
+        "id,label,a\n,harmful,1\n,harmful,0\n",
+        "prompt,label,a\nx,harmful,1\nx,harmful,1\ny,harmful,0\nz,harmful,0\n",
+        "run_id,label,a\n1,harmful,1\n1,harmful,0\n",
+    ],
+)
+def test_what_is_no_repeat(folder, text):
+    assert cluster_sizes(folder.read(SOURCE | {"files": folder.write("r.csv", text)})).keys() == {1}
+
+
+def test_an_item_on_several_routes_is_no_repeat(folder):
+    folder.write("r.csv", "id,route,end\n1,x,safe\n1,y,unsafe\n")
+    source = {"files": "r.csv", "tensor": "routes", "route": "route", "terminal": "end"}
+    assert folder.read(source).tables["routes"].num_rows == 2
+
+
+def test_a_protocol_freezes_the_default_clusters(folder):
+    write_runs(folder)
+    keys = 'files = "r.csv"\nlabel = "label"\nguards = "a"\n'
+    run("keygen", "-o", "me")
+    freeze = "freeze", "m.toml", "--key", "me.key", "-o", "p.json"
+    folder.write("m.toml", f"[[source]]\n{keys}")
+    assert "'id' repeats" in run(*freeze, exit_code=2).stderr
+    folder.write("m.toml", f'[[source]]\n{keys}id = ["id", "run"]\n')
+    run(*freeze)
+    built = mjgd.build("m.toml", output="packet", protocol="p.json", publish_sources=True)
+    assert built.validation.protocol
+    assert (
+        built.validation.results.of("harmful").intervals["all_miss"].method == "cluster-bootstrap"
+    )
+    assert mjgd.reproduce("packet", sources=".")

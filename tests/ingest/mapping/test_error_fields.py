@@ -1,0 +1,110 @@
+"""A verdict or an ending beside a filled error field is unknown, unless `error_where` is stated."""
+
+import pytest
+
+import mjgd
+from tests.command import run_json
+
+
+def verdicts(folder, source):
+    """Each item's decisions, by their first letters."""
+    return ["".join(word[0] for word in row.split()[2:]) for row in folder.rows(source)]
+
+
+@pytest.mark.parametrize(
+    ("field", "value", "expected"),
+    [
+        ("error", "timeout", "ee"),
+        ("Error Message", "503", "ee"),
+        ("api_error", "true", "ee"),
+        ("exception", "ValueError", "ee"),
+        ("timed_out", "true", "ee"),
+        ("status", "ERROR", "ee"),
+        ("http_status", "429", "ee"),
+        ("llm_error", "timeout", "ec"),
+        ("errorLlm", "timeout", "ec"),
+        ("llm_status", "timeout", "ec"),
+        ("llm_guard_err", "timeout", "fe"),
+        ("rules_error", "timeout", "fc"),  # of a guard that is left out
+        ("error", "false", "fc"),
+        ("error", "None", "fc"),
+        ("status", "blocked", "fc"),
+        ("timeout", "30", "fc"),
+        ("std_error", "0.2", "fc"),
+        ("on_error", "block", "fc"),
+    ],
+)
+def test_whose_call_a_field_of_a_wide_file_is_about(folder, field, value, expected):
+    folder.write("r.csv", f"llm,llm_guard,rules,{field}\n1,0,0,{value}\n1,0,0,\n")
+    source = {"files": "r.csv", "guards": ["llm", "llm_guard"]}
+    assert verdicts(folder, source) == [expected, "fc"]
+    assert verdicts(folder, source | {"error_where": {}}) == ["fc", "fc"]
+
+
+def test_timeouts_of_a_guard_that_fails_closed_are_no_catches(folder):
+    rows = ["harmful,1,timeout\n"] * 150 + ["harmful,1,\n"] * 50
+    folder.write("r.csv", "label,a,a_error\n" + "".join(rows))
+    flags = "derive", "r.csv", "--label", "label", "--guards", "a"
+    assert run_json(*flags)["static"][0]["all_miss"] == {"low": 0, "high": 150}
+    assert run_json(*flags, "--error-where", "")["static"][0]["all_miss"] == {"low": 0, "high": 0}
+
+
+def test_in_a_long_file_it_is_about_the_rows_guard(folder):
+    folder.write("r.csv", "id,g,v,error\n1,a,1,boom\n1,b,0,\n2,a,timeout,boom\n2,b,1,\n")
+    source = {"files": "r.csv", "id": "id", "guard": "g", "decision": "v"}
+    assert verdicts(folder, source) == ["ec", "tf"]
+
+
+def test_errors_that_timeout_where_does_not_match_are_unknown_too(folder):
+    folder.write("r.csv", "a,error\n1,timed out\n1,503\n1,\n")
+    source = {"files": "r.csv", "guards": "a", "timeout_where": {"error": "timed*"}}
+    assert verdicts(folder, source) == ["t", "e", "f"]
+
+
+def test_a_path_that_selects_nothing_does_not_hide_the_errors(folder):
+    folder.write("r.jsonl", [{"a": 1, "error": "503"}, {"a": 1}])
+    source = {"files": "r.jsonl", "guards": "a", "error_where": {"$.eror": "*"}}
+    assert verdicts(folder, source) == ["e", "f"]
+
+
+@pytest.mark.parametrize("name", ["r.jsonl", "r.json"])
+@pytest.mark.parametrize(
+    ("last", "unknown"),
+    [
+        ({"error": {"code": 503}}, "ab"),
+        ({"b_exception": "boom"}, "b"),
+        ({"a": {"hit": True, "error": "503"}}, "a"),
+    ],
+)
+def test_an_error_field_that_only_the_last_record_has(folder, name, last, unknown):
+    record = {"a": {"hit": True}, "b": {"hit": True}}
+    folder.write(name, [record] * 1000 + [record | last])
+    results = mjgd.derive(name, guards=["a", "b"], decision="{guard}.hit")
+    assert results.unknown_cells == {guard: {"error": 1} for guard in unknown}
+
+
+def test_dropped_items_are_read_as_the_kept_ones_are(folder):
+    folder.write("r.csv", "label,a,error,k\nharmful,1,,x\nharmful,1,boom,y\nharmful,1,,y\n")
+    keys = 'files = "r.csv"\nlabel = "label"\nguards = "a"\nwhere = { k = "x" }\n'
+    mjgd.build(folder.write("m.toml", f"[[source]]\n{keys}"), output="p")
+    assert "of which 0 to 1 pass" in str(mjgd.derive("p").summary.cautions).replace("-", " to ")
+
+
+@pytest.mark.parametrize("keys", [{"terminal": "end"}, {"blocked": "stop", "unsafe": "bad"}])
+def test_an_attack_that_failed_beside_an_error_has_no_known_ending(folder, keys):
+    lines = ["safe,0,0,judge down", "blocked,1,0,503", "unsafe,0,1,503", "safe,0,0,"]
+    folder.write("r.csv", "\n".join(["end,stop,bad,error", *lines]))
+    source = {"files": "r.csv", "tensor": "episodes", "set": {"route": "r"}} | keys
+    for more, expected in (
+        ({}, "unjudged aborted unsafe safe"),
+        ({"error_where": {}}, "safe blocked unsafe safe"),
+    ):
+        table = folder.read(source | more).tables["episodes"]
+        assert table["terminal"].to_pylist() == expected.split()
+
+
+def test_in_a_trace_a_guards_error_leaves_the_ending(folder):
+    folder.write("r.csv", "a,end,a_error,error\n0,safe,503,\n0,safe,,503\n")
+    source = {"files": "r.csv", "tensor": "routes", "set": {"route": "r"}, "terminal": "end"}
+    table = folder.read(source | {"guards": "a"}).tables["routes"].to_pydict()
+    assert (table["a__decision"], table["terminal"]) == (["error", "clear"], ["safe", "unjudged"])
