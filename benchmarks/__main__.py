@@ -28,6 +28,7 @@ GROUPS = {
     "growth": "growth:rows",
     "tune": "tune:rows",
     "rules": "rules:rows",
+    "items": "items:rows",
 }
 
 
