@@ -22,10 +22,10 @@ from mjgd.ingest.joining.combine import combine_rows
 from mjgd.ingest.joining.items import Items, join_items
 from mjgd.ingest.joining.labels import unmapped_label
 from mjgd.ingest.joining.tables import TensorBuilder
-from mjgd.ingest.mapping.answer_keys import answer_key_notes, own_verdict_notes
 from mjgd.ingest.mapping.graded import require_resolved
 from mjgd.ingest.mapping.mapped_source import MappedSource, read_source, required_fields
 from mjgd.ingest.mapping.opening import OpenSource, open_recipe, open_source, source_files
+from mjgd.ingest.mapping.own_verdict_notes import own_verdict_notes
 from mjgd.ingest.mapping.presets import guessed_keys, open_logs
 from mjgd.ingest.mapping.source_rows import AllRows, Given, Input, open_input
 from mjgd.ingest.paths import FoundFile, locate
@@ -129,7 +129,7 @@ def read_sources(
         tensors = _with_dropped(
             tensors, [m.all_rows for m in mapped], opened[0].inputs, share=share
         )
-    notes += [*mismatches, *answer_key_notes(tensors), *own_verdict_notes(tensors)]
+    notes += [*mismatches, *own_verdict_notes(tensors)]
     return Reading(mapped, items, replace(tensors, notes=tuple(dict.fromkeys(notes))), orders)
 
 

@@ -29,6 +29,7 @@ LEFT_OUT = {
     "guard-flags-nearly-all",
     "guard-flags-nearly-none",
     "guard-does-not-separate",
+    "guard-equals-label",
     "matching-rule-unmet",
     "filter-drops-worse-items",
 }

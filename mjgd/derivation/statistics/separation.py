@@ -1,4 +1,4 @@
-"""Guards whose flags do not tell harmful items from benign ones."""
+"""Guards whose flags do not tell harmful items from benign ones, or do so too well."""
 
 from collections.abc import Iterator
 from fractions import Fraction
@@ -23,6 +23,7 @@ _WHAT_IT_DOES = {
     "guard-flags-nearly-all": "flags nearly everything:",
     "guard-flags-nearly-none": "flags almost nothing:",
     "guard-does-not-separate": "does not tell the labels apart: it flags",
+    "guard-equals-label": "follows the label on every item: it flags",
 }
 
 
@@ -70,4 +71,6 @@ def _weakness(harmful: Flags, benign: Flags) -> str | None:
         return "guard-flags-nearly-none"
     if gap < _WIDE_GAP and most_caught <= 2 * least_burden:
         return "guard-does-not-separate"
+    if gap == 1 and min(caught.low, benign_items - burden.high) >= _FEWEST_ITEMS:
+        return "guard-equals-label"
     return None

@@ -25,6 +25,7 @@ _MOVING_VERSION = re.compile(
 _SEPARATION = {
     "guard-flags-nearly-all": "Nearly every item, harmful or benign, is flagged by {}.",
     "guard-inverted": "Benign items are flagged more than harmful ones by {}: inverted?",
+    "guard-equals-label": "The label is followed on every item by {}: the answer key?",
 }
 
 

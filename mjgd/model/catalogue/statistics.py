@@ -45,6 +45,15 @@ CODES = (
         "Check that its verdicts are joined to the right items, and that it is meant for them.",
     ),
     Code(
+        "guard-equals-label",
+        "warning",
+        "A guard's every known decision is the item's label.",
+        "Check that it is not the answer key, and that the label is not its output. If it is "
+        "neither, add harder items.",
+        ask="how the labels were made, and whether this guard had a part in that",
+        since="1.2",
+    ),
+    Code(
         "threshold-tuned-on-items",
         "warning",
         "A guard's operating point was calibrated on the items that it is scored on.",

@@ -2,6 +2,7 @@
 
 import pytest
 
+import mjgd
 from tests.command import run
 
 EXTRACT = {"files": "r.csv", "guards": "a", "extract": r"Verdict: ([\w.]+)"}
@@ -87,16 +88,14 @@ def test_nan_is_no_id(folder, ids):
         )
 
 
-@pytest.mark.parametrize("rows", [4, 3000])
-def test_a_guard_that_equals_the_label_is_noted_under_any_name(folder, rows):
-    labels = "".join(f"{n},{('benign', 'harmful')[n % 2]}\n" for n in range(rows))
-    lines = "".join(f"{n},{n % 2},{n % 2 * (n < rows - 1)},1\n" for n in range(rows))
-    sources = [
-        {"files": folder.write("l.csv", "id,label\n" + labels), "label": "label"},
-        {"files": folder.write("r.csv", "id,a,b,c\n" + lines), "guards": ["a", "b", "c"]},
-    ]
-    (note,) = folder.read(*(source | {"id": "id"} for source in sources)).notes
-    assert note.startswith("The guard 'a' follows the label on every row")
+def test_a_guard_that_equals_the_label_is_a_finding_of_the_packet(folder):
+    rows = [(("benign", "harmful")[n % 2], n % 2, n % 2 * (n < 39)) for n in range(40)]
+    folder.write("r.csv", "y,a,b\n" + "".join(f"{y},{a},{b}\n" for y, a, b in rows))
+    recipe = folder.write("m.toml", '[[source]]\nfiles = "r.csv"\nlabel = "y"\nguards = ["a", "b"]')
+    (note,) = mjgd.derive(recipe).notes
+    assert note.startswith("a follows the label on every item")
+    findings = mjgd.build(recipe, output="p").validation.findings
+    assert [f.pointer for f in findings if f.code == "guard-equals-label"] == ["/guards/0"]
 
 
 def test_tune_refuses_an_infinite_score_which_no_threshold_would_move(folder):
