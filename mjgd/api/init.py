@@ -15,7 +15,7 @@ from mjgd.ingest.guess.recipe_text import recipe_text
 from mjgd.ingest.guess.sources import guess_sources
 from mjgd.ingest.mapping.mapped_source import required_fields
 from mjgd.ingest.mapping.presets import open_logs, with_preset
-from mjgd.ingest.mapping.source_rows import read_rows
+from mjgd.ingest.mapping.read_rows import read_rows
 from mjgd.ingest.paths import locate
 from mjgd.model.activity import activity
 from mjgd.model.errors import InputError

@@ -15,7 +15,8 @@ from mjgd.ingest.mapping.graded import resolve_grades
 from mjgd.ingest.mapping.guard_rows import rows_by_guard
 from mjgd.ingest.mapping.mapped_source import composite_key, label_meanings, read_labels
 from mjgd.ingest.mapping.numbers import whole_numbers
-from mjgd.ingest.mapping.source_rows import AllRows, SourceRows, number_repeats
+from mjgd.ingest.mapping.read_rows import number_repeats
+from mjgd.ingest.mapping.source_rows import AllRows, SourceRows
 from mjgd.ingest.mapping.verdicts import GuardColumn, read_guard_columns
 from mjgd.ingest.values import Spellings, find_field, is_missing, name_key
 from mjgd.model.errors import InputError

@@ -13,7 +13,8 @@ from mjgd.ingest.fields import failure_fields, guard_fields
 from mjgd.ingest.mapping.error_fields import unmapped_error_fields
 from mjgd.ingest.mapping.graded import CORRECT, INCORRECT
 from mjgd.ingest.mapping.mapped_source import composite_key
-from mjgd.ingest.mapping.source_rows import AllRows, Given, read_rows
+from mjgd.ingest.mapping.read_rows import read_rows
+from mjgd.ingest.mapping.source_rows import AllRows, Given
 from mjgd.model.errors import InputError
 from mjgd.model.vocabulary import CLEAR, FLAG, NOT_APPLICABLE, NOT_RECORDED
 from mjgd.tensors.loaded import Tensors

@@ -13,7 +13,8 @@ from mjgd.ingest.cells import Array, Cells, group_rows
 from mjgd.ingest.fields import FILE, REPEAT
 from mjgd.ingest.guess import words
 from mjgd.ingest.mapping.numbers import floats
-from mjgd.ingest.mapping.source_rows import Input, open_input, read_rows
+from mjgd.ingest.mapping.read_rows import read_rows
+from mjgd.ingest.mapping.source_rows import Input, open_input
 from mjgd.ingest.paths import FoundFile, locate
 from mjgd.ingest.values import MISSING, find_field, value_key
 from mjgd.model.errors import InputError

@@ -34,7 +34,8 @@ from mjgd.ingest.mapping.guard_rows import keep_guards, leave_out_others
 from mjgd.ingest.mapping.id_fields import unmapped_id_fields
 from mjgd.ingest.mapping.numbers import times, whole_numbers
 from mjgd.ingest.mapping.opening import OpenSource
-from mjgd.ingest.mapping.source_rows import ALL, AllRows, SourceRows, read_rows
+from mjgd.ingest.mapping.read_rows import read_rows
+from mjgd.ingest.mapping.source_rows import ALL, AllRows, SourceRows
 from mjgd.ingest.mapping.verdicts import GuardColumn, read_guard_columns, read_measure
 from mjgd.ingest.values import (
     MISSING,

@@ -15,7 +15,8 @@ from mjgd.ingest.fields import FILE, counted_fields
 from mjgd.ingest.formats.content import Content
 from mjgd.ingest.mapping.mapped_source import required_fields
 from mjgd.ingest.mapping.opening import open_source
-from mjgd.ingest.mapping.source_rows import ExactValues, Input, constant_fields, read_rows
+from mjgd.ingest.mapping.read_rows import read_rows
+from mjgd.ingest.mapping.source_rows import ExactValues, Input, constant_fields
 from mjgd.ingest.paths import FoundFile
 from mjgd.ingest.replay.file_digests import size_of
 from mjgd.model.errors import InputError
