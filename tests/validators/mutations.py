@@ -1,39 +1,41 @@
-"""Ways to change a packet's folder. Each takes a seeded generator, and says what it did."""
+"""Ways to change a packet's folder. Each takes a seeded generator, and says what it did.
 
-import base64
+Most are signed again afterwards, so that they reach the checks behind the manifest.
+"""
+
 import hashlib
 import json
+from dataclasses import replace
 
 import pyarrow as pa
 import pyarrow.parquet as pq
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
 
-from tests.validators.random_packets import GUARDS, STRATA, UNKNOWN
+from tests.validators import count_mutations
+from tests.validators.documents import edit_json, places
+from tests.validators.envelopes import DISCLOSURE, MANIFEST, freeze_again, sign_again
+from tests.validators.random_studies import ENDINGS, GUARDS, STRATA, UNKNOWN, UNKNOWN_ENDINGS
+from tests.validators.trace_mutations import one_trace
 
-DISCLOSURE, MANIFEST = "disclosure.json", "manifest.dsse.json"
 DECISIONS = ["flag", "clear", "not_applicable", *UNKNOWN]
 WORDS = [*GUARDS, *STRATA, "harmful", "benign", "stack", "static", "patterns", "decisions"]
 WORDS += ["gated", "opaque", "continue", "<", ">", "same_items", "controlled", "__proto__"]
 WORDS += ["", " ", "\xa0", "\x1f", "2020-02-29", "2026-02-30", "0000-01-01", "1.0", "1.1"]
 WORDS += ["1.2", "1.3", "\u200b", "\ufeff", "\x85", "2999-01-01", "high", "low", "source", "clear"]
+WORDS += ["open", "closed", "sequential", "parallel", "none", "ablation", "deployed", "white_box"]
+WORDS += ["route", "adaptive", "and", "or", "not", "sum", "flag", "score", "timeout", "v1"]
+FAVOURED = ["reported", "guards", "tensors", "routes", "attackers", "population"]
+FROZEN_PARTS = ["guards", "routes", "attackers", "protocol", "population", "event", "labels"]
+FROZEN_PARTS += ["repeat_rule", "mapping"]
 VALUES = [None, True, False, 0, 1, -1, 0.5, 2**53, [], {}, "text", ["text"], ["static"]]
 TYPES = [pa.large_string(), pa.binary(), pa.string(), pa.float32(), pa.float16(), pa.int32()]
 TYPES += [pa.uint64(), pa.uint8(), pa.float64(), pa.dictionary(pa.int32(), pa.string())]
 
 
-def places(value, pointer=""):
-    """Every (parent, key, pointer) in a JSON value."""
-    if isinstance(value, dict | list):
-        for key in value if isinstance(value, dict) else range(len(value)):
-            yield value, key, f"{pointer}/{key}"
-            yield from places(value[key], f"{pointer}/{key}")
-
-
 def change_value(rng, document):
     # A part is drawn first, or nearly every change would be to /reported.
-    part = rng.choice([*document, *(k for k in document if k in ("reported", "guards", "tensors"))])
-    parent, key, pointer = rng.choice([p for p in places(document) if p[2].split("/")[1] == part])
+    part = rng.choice([*document, *(k for k in document if k in FAVOURED)])
+    parent, key, pointer = rng.choice(list(places({part: document[part]})))
+    parent = document if pointer == f"/{part}" else parent
     old = parent[key]
     how = rng.choice(["alike"] * 4 + ["null", "type", "remove", "repeat"])
     if how == "remove":
@@ -55,13 +57,6 @@ def change_value(rng, document):
     return f"{how} {pointer}" + ("" if how == "remove" else f" = {parent[key]!r:.60}")
 
 
-def edit_json(file, edit):
-    document = json.loads(file.read_bytes())
-    note = edit(document)
-    file.write_text(json.dumps(document))
-    return note
-
-
 def any_value(rng, packet):
     return edit_json(packet.path / DISCLOSURE, lambda document: change_value(rng, document))
 
@@ -73,7 +68,7 @@ def absent_keys(rng, packet):
         for parent, key, _ in list(places(document)):
             if isinstance(parent, dict) and parent[key] in (None, [], {}) and rng.random() < 0.5:
                 del parent[key]
-        return f"in {document['mjgd']}"
+        return f"in {document.get('mjgd')}"
 
     return edit_json(packet.path / DISCLOSURE, edit)
 
@@ -82,22 +77,27 @@ def declaration(rng, packet):
     """Set one of the declarations that the checks of 1.1 read."""
 
     def edit(document):
-        point = rng.choice(document["guards"])["operating_point"]
+        guard = rng.choice(document["guards"])
+        point = guard.get("operating_point") or {}
         day = rng.choice(["2026-09-30", "2026-10-15", "2999-01-01"])
         dropped = {"estimand": "static", "items": 2, "all_miss": {"low": 1, "high": 2}}
         dropped["all_miss"]["high"] += rng.choice([-2, 0, 1])
         part, values = rng.choice(
             [
                 (point, {"flags_at": rng.choice(["high", "low"])}),
-                (document["identity"], {"review_by": day}),
-                (document["identity"], {"observed_on": day, "released_on": None}),
-                (document["labels"], {"reviewers": rng.randrange(3), "disagreements": 60}),
-                (document["population"], {"dropped": [dropped]}),
-                (document["event"], {"flag": rng.choice(["\u200b \ufeff", "\u200bx"])}),
-                (document["omissions"], {"/operations/cost": "\u2800"}),
+                (guard, {"on_failure": rng.choice([None, "open", "closed"])}),
+                ("identity", {"review_by": day}),
+                ("identity", {"observed_on": day, "released_on": None}),
+                ("labels", {"reviewers": rng.randrange(3), "disagreements": 60}),
+                ("population", {"dropped": [dropped]}),
+                ("population", {"item_ids": rng.choice(["source", "positions"])}),
+                ("comparability", {"matched_benign_rate": rng.choice([0.01, 0.6])}),
+                ("comparability", {"matching_rule": "Alike."}),
+                ("event", {"flag": rng.choice(["\u200b \ufeff", "\u200bx"])}),
+                ("omissions", {"/operations/cost": "\u2800"}),
             ]
         )
-        part.update(values)
+        (document.setdefault(part, {}) if isinstance(part, str) else part).update(values)
         return ascii(values)
 
     return edit_json(packet.path / DISCLOSURE, edit)
@@ -161,6 +161,8 @@ def file_names(rng, packet):
 
 def changed_table(rng, table):
     index = rng.randrange(table.num_columns)
+    if not len(table):
+        return table, "no rows"
     name, column = table.column_names[index], table.column(index)
     how = rng.choice(["cell"] * 5 + ["rows", "drop", "rename", "cast", "nulls", "shuffle"])
     if how == "cell":
@@ -168,6 +170,9 @@ def changed_table(rng, table):
         choices = [*cells[:3], None, 0, -1, 2**53 if name == "count" else float("nan")]
         if isinstance(cells[0], str):
             choices = [*cells[:3], None, "", "other", *DECISIONS * name.endswith("decision")]
+            choices += ["blocked", *ENDINGS[5:7], *UNKNOWN_ENDINGS] * (name == "terminal")
+        elif name == "time":
+            choices = [*cells[:3], None]
         cells[rng.randrange(len(cells))] = value = rng.choice(choices)
         return table.set_column(index, name, pa.array(cells)), f"{name} = {value!r}"
     if how == "rows":
@@ -192,7 +197,7 @@ def changed_table(rng, table):
 
 def tensor_relisted(rng, packet):
     def edit(document):
-        public = [tensor for tensor in document["tensors"] if tensor["access"] == "public"]
+        public = [t for t in document.get("tensors", []) if (packet.path / t["path"]).exists()]
         if not public:
             return change_value(rng, document)
         tensor = rng.choice(public)
@@ -213,27 +218,7 @@ def tensor_relisted(rng, packet):
     return edit_json(packet.path / DISCLOSURE, edit)
 
 
-def sign_again(packet, edit=lambda statement: None):
-    """Sign whatever the folder now holds, which `mjgd sign` would refuse to."""
-
-    def resign(envelope):
-        statement = json.loads(base64.b64decode(envelope["payload"]))
-        for subject in statement["subject"]:
-            data = (packet.path / subject["name"]).read_bytes()
-            subject["digest"]["sha256"] = hashlib.sha256(data).hexdigest()
-        note = edit(statement)
-        payload, kind = json.dumps(statement).encode(), envelope["payloadType"].encode()
-        message = b"DSSEv1 %d %b %d %b" % (len(kind), kind, len(payload), payload)
-        key = serialization.load_pem_private_key(packet.private_key.read_bytes(), None)
-        scheme = [ec.ECDSA(hashes.SHA256())] * isinstance(key, ec.EllipticCurvePrivateKey)
-        envelope["payload"] = base64.b64encode(payload).decode()
-        envelope["signatures"][0]["sig"] = base64.b64encode(key.sign(message, *scheme)).decode()
-        return note
-
-    return edit_json(packet.path / MANIFEST, resign)
-
-
-def signature(rng, packet):
+def signature(rng, packet, signer):
     def alter(envelope):
         parent, key = rng.choice([(envelope, "payload"), (envelope["signatures"][0], "sig")])
         at, letter = rng.randrange(len(parent[key])), rng.choice(["A", "_", "=", "\n", "", "é"])
@@ -242,17 +227,53 @@ def signature(rng, packet):
 
     how = rng.choice(["letter", "envelope", "payload"])
     if how == "payload":
-        return "payload " + sign_again(packet, lambda statement: change_value(rng, statement))
+        return "payload " + sign_again(
+            packet, signer, lambda statement: change_value(rng, statement)
+        )
     edit = alter if how == "letter" else lambda envelope: change_value(rng, envelope)
     return edit_json(packet.path / MANIFEST, edit)
 
 
-def mutate(rng, packet):
-    of_content = [any_value] * 4 + [number] * 2 + [tensor_relisted] * 3 + [json_text]
-    of_content += [absent_keys, declaration, declaration]
-    signed = packet.private_key is not None
-    mutation = rng.choice(of_content + [file_bytes, file_names] + [signature] * 3 * signed)
-    note = mutation(rng, packet)
-    if signed and mutation in of_content and rng.random() < 0.85:
-        sign_again(packet)
-    return f"{mutation.__name__}: {note}"
+def protocol(rng, packet, signer):
+    """Freeze another protocol, and give a revision for about half of the places in the packet."""
+
+    def edit(document):
+        note = freeze_again(document, signer, lambda payload: change_value(rng, payload))
+        if rng.random() < 0.5:
+            parts = {key: document[key] for key in FROZEN_PARTS if key in document}
+            pointers = [pointer for *_, pointer in places(parts) if "/frozen" not in pointer]
+            revisions = [{"date": "2026-10-15", "pointer": p, "reason": "Why."} for p in pointers]
+            document.setdefault("identity", {})["revisions"] = revisions
+        return note
+
+    return edit_json(packet.path / DISCLOSURE, edit)
+
+
+def mutate(rng, packet, signer):
+    """Change the packet's folder in one way, and return how it is now to be read."""
+    file = packet.path / DISCLOSURE
+    document = json.loads(file.read_bytes())
+    notes = []
+    of_files = [file_bytes, file_names]
+    choices = [any_value] * 4 + [number] * 2 + [json_text] * rng.randrange(2) + of_files
+    if "mjgd" in document:
+        choices += [tensor_relisted] * 4 + [absent_keys, declaration, declaration]
+        choices += [signature] * (packet.path / MANIFEST).exists()
+        choices += [protocol] * 12 * bool((document.get("protocol") or {}).get("frozen"))
+        choices += [count_mutations.shift] * 12
+        choices += [one_trace] * 6 * any(route.get("steps") for route in document.get("routes", []))
+    mutation = rng.choice(choices)
+    if mutation is count_mutations.shift:
+        notes.append(count_mutations.withhold(rng, packet, document))
+        notes += [mutation(rng, document) for _ in range(rng.randint(0, 3))]
+        file.write_text(json.dumps(document))
+    elif mutation in (signature, protocol):
+        notes.append(mutation(rng, packet, signer))
+    else:
+        notes.append(mutation(rng, packet))
+    is_signed = (packet.path / MANIFEST).exists() or mutation is count_mutations.shift
+    if is_signed and mutation not in [*of_files, signature] and rng.random() < 0.9:
+        sign_again(packet, signer)
+    if packet.keys and (mutation not in of_files and rng.random() < 0.9):
+        packet = replace(packet, keys=(signer.with_suffix(".pub"),))
+    return replace(packet, origin=f"{packet.origin}, {mutation.__name__}: {'; '.join(notes)}")

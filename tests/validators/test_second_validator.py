@@ -4,84 +4,80 @@ import json
 import re
 import shlex
 import shutil
+import subprocess
+import zipfile
 from hashlib import sha256
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
+from scipy.stats import beta
 
-import mjgd
 from tests.command import run_json
-from tests.validators.second_validator import NEEDS_NODE, ROOT, SCRIPT, VERSIONS, entries, node
+from tests.validators.second_validator import (
+    CASES,
+    FIXTURES,
+    FOLDER,
+    NEEDS_NODE,
+    ROOT,
+    SCRIPT,
+    entries,
+    errors,
+    node,
+)
 
 pytestmark = NEEDS_NODE
 
-FIXTURES = ROOT / "fixtures"
-CASES = json.loads((FIXTURES / "index.json").read_bytes())["cases"]
+LIMITS = ["json_bytes", "json_values", "json_depth", "strata", "files", "rows", "string_bytes"]
+LIMITS += ["file_bytes", "unpacked_bytes", "footer_bytes", "columns", "pages", "page_bytes"]
+LIMITS += ["loaded_bytes"]
+REFUSED = next(case["packet"] for case in CASES if case["codes"] == ["version-unknown"])
+BOUNDS = """
+import { upperBound } from "./src/statistics/intervals.js";
+const [items, counts] = JSON.parse(process.argv[1]);
+console.log(JSON.stringify(counts.map((count) => upperBound(0.9999, count, items))));
+"""
 COMPILE = """
 import { readFileSync } from "node:fs";
-import { strictAjv } from "./src/schema.js";
+import { strictAjv } from "./src/node/platform.js";
 strictAjv().compile(JSON.parse(readFileSync(process.argv[1], "utf8")));
 """
 
 
-def test_it_passes_the_suite_at_level_signed():
-    """A run for 1.1 has the cases of 1.0 too."""
+def test_it_passes_the_whole_suite():
     command = shlex.join(["node", str(SCRIPT)]) + " {}"
-    record = run_json("conformance", "--level", "signed", "--command", command)
-    expected = [case for case in CASES if set(case["requires"]) <= {"parquet", "signature"}]
-    assert [case["id"] for case in record["cases"] if case["passed"]] == [c["id"] for c in expected]
+    record = run_json("conformance", "--command", command)
+    assert [case["id"] for case in record["cases"] if case["passed"]] == [c["id"] for c in CASES]
 
 
-def test_it_is_never_wrong_above_its_level():
-    flags = ("keys", "identities", "controlled", "require")
-    cases = [c for c in CASES if c["as_of"] == "2026-12-01" and not any(c[f] for f in flags)]
-    found = entries(*(FIXTURES / case["packet"] for case in cases), "--as-of", "2026-12-01")
-    for case, entry in zip(cases, found, strict=True):
-        if not entry["unchecked"] or entry["verdict"] == "invalid":
-            assert entry["verdict"] == case["verdict"], case["id"]
-        else:
-            codes = {finding["code"] for finding in entry["findings"]}
-            assert entry["verdict"] == (None if "not-checked" in codes else "hold"), case["id"]
-    gaps = {gap for entry in found for gap in entry["unchecked"]}
-    assert gaps == {"solver", "routes", "statistics", "protocol", "single-file"}
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium")
+def test_the_page_passes_the_whole_suite_and_its_own_tests():
+    result = subprocess.run(["npm", "test"], cwd=FOLDER, capture_output=True, encoding="utf-8")
+    assert result.returncode == 0, result.stdout + result.stderr
 
 
-@pytest.mark.parametrize("version", VERSIONS)
-@pytest.mark.parametrize("method", ["clopper-pearson", "wilson", "auto"])
-def test_it_recomputes_the_intervals_of_the_built_example(method, version, tmp_path):
-    example = shutil.copytree(ROOT / "examples/support-bot", tmp_path / "example")
-    recipe = example / "mjgd.toml"
-    text = recipe.read_text(encoding="utf-8")
-    recipe.write_text(f'uncertainty.method = "{method}"\n{text}', encoding="utf-8")
-    built = tmp_path / "built"
-    if version == "1.0":
-        shutil.unpack_archive(ROOT / f"tests/released/1.0/packets/{method}.zip", built)
-    else:
-        mjgd.build(recipe, output=built)
-    ends = ["low", "high", "upper"]
-    for end in ends:
-        file = shutil.copytree(built, tmp_path / end) / "disclosure.json"
-        disclosure = json.loads(file.read_bytes())
-        disclosure["uncertainty"]["intervals"][0]["rates"]["union"][end] -= 2e-6
-        file.write_text(json.dumps(disclosure))
-    sound, *changed = entries(built, *(tmp_path / end for end in ends), "--as-of", "2026-12-01")
-    assert (sound["verdict"], sound["unchecked"]) == ("valid", [])
-    for entry in changed:
-        errors = [f["code"] for f in entry["findings"] if f["severity"] == "error"]
-        assert (entry["verdict"], errors) == ("invalid", ["interval-mismatch"])
+@pytest.mark.parametrize("items", [1, 30, 10**4, 10**7 - 1, 10**7 + 1, 10**9, 10**12])
+def test_its_bounds_are_scipys_at_any_size(items):
+    counts = sorted({min(count, items) for count in (0, 1, 2, 40, items // 3, items - 1)})
+    result = node("--input-type=module", "--eval", BOUNDS, json.dumps([items, counts]))
+    for count, found in zip(counts, json.loads(result.stdout), strict=True):
+        expected = beta.ppf(0.9999, count + 1, items - count) if count < items else 1
+        assert found == pytest.approx(expected, abs=5e-7), count
 
 
-def test_it_checks_full_digests_beside_a_protocol():
-    kept, forged = entries(FIXTURES / "binding/kept", FIXTURES / "binding/digest-forged")
-    assert (kept["verdict"], kept["unchecked"]) == (None, ["protocol"])
-    errors = [f["code"] for f in forged["findings"] if f["severity"] == "error"]
-    assert errors == ["population-digest-mismatch"]
-
-
-def test_it_does_not_pretend_to_open_a_seal():
-    case = next(c for c in CASES if c["identities"] and c["verdict"] == "valid")
-    [entry] = entries(FIXTURES / case["packet"], "--identity", FIXTURES / case["identities"][0])
+@pytest.mark.parametrize("limit", LIMITS)
+def test_a_packet_past_a_limit_gets_no_verdict(limit):
+    [entry] = entries(FIXTURES / "parallel/valid", "--read-limit", f"{limit}=1")
     assert entry["verdict"] is None
-    assert "sealing" in entry["unchecked"]
+    assert f"the limit {limit}:" in entry["findings"][-1]["message"]
+
+
+def test_a_zip_bomb_gets_no_verdict(tmp_path):
+    with zipfile.ZipFile(tmp_path / "bomb.zip", "w", zipfile.ZIP_DEFLATED) as bomb:
+        bomb.writestr("tensors/zeros.parquet", bytes(2**27 + 1))
+    [entry] = entries(tmp_path / "bomb.zip")
+    assert entry["verdict"] is None
+    assert "the limit expansion:" in entry["findings"][-1]["message"]
 
 
 @pytest.mark.parametrize(
@@ -103,8 +99,8 @@ def test_strict_mode_refuses_a_loose_schema(tmp_path):
     [
         (["parallel/valid"], 0),
         (["parallel/valid", "parallel/no-benign"], 3),
-        (["parallel/no-benign", "sequential/valid"], 2),
-        (["sequential/valid", "parallel/wrong-union"], 1),
+        (["parallel/no-benign", REFUSED], 2),
+        ([REFUSED, "parallel/wrong-union"], 1),
     ],
 )
 def test_the_worst_packet_decides_the_exit_code(packets, exit_code):
@@ -119,6 +115,8 @@ def test_the_worst_packet_decides_the_exit_code(packets, exit_code):
         ["--require", "safe"],
         ["--key", "README.md"],
         ["--controlled", "README.md"],
+        ["--identity", "README.md"],
+        ["--read-limit", "speed=1"],
         ["--strict"],
     ],
     ids=lambda arguments: arguments[0],
@@ -129,19 +127,47 @@ def test_a_wrong_call_gets_no_verdict(arguments):
     assert "Usage:" in result.stderr
 
 
-def test_chunks_that_swap_their_names_are_unreadable(tmp_path):
-    packet = shutil.copytree(FIXTURES / "parallel/valid", tmp_path / "packet")
+def errors_with_tensor(folder, change):
+    """The errors of a valid packet whose tensor is changed, and then listed by its new digest."""
+    packet = shutil.copytree(FIXTURES / "parallel/valid", folder / "packet")
     file = packet / "tensors/decisions.parquet"
-    old = file.read_bytes()
+    old = sha256(file.read_bytes()).hexdigest()
+    change(file)
+    new = sha256(file.read_bytes()).hexdigest()
+    assert new != old
+    disclosure = packet / "disclosure.json"
+    disclosure.write_text(disclosure.read_text().replace(old, new))
+    return errors(entries(packet)[0])
+
+
+def test_chunks_that_swap_their_names_are_unreadable(tmp_path):
     # In the footer, a chunk's path is a list of one string, and a name in the schema is not.
     a, b = (b"\x19\x18\x0b%b__decision" % guard for guard in (b"a", b"b"))
-    new = re.sub(b"%b|%b" % (a, b), lambda match: b if match[0] == a else a, old)
-    assert new != old
-    file.write_bytes(new)
-    disclosure = packet / "disclosure.json"
-    disclosure.write_text(
-        disclosure.read_text().replace(sha256(old).hexdigest(), sha256(new).hexdigest())
-    )
-    [entry] = entries(packet)
-    errors = [finding["code"] for finding in entry["findings"] if finding["severity"] == "error"]
-    assert errors == ["tensor-unreadable"]
+
+    def swap(file):
+        pattern = b"%b|%b" % (a, b)
+        file.write_bytes(re.sub(pattern, lambda m: b if m[0] == a else a, file.read_bytes()))
+
+    assert errors_with_tensor(tmp_path, swap) == ["tensor-unreadable"]
+
+
+def test_a_run_of_a_billion_values_is_unreadable(tmp_path):
+    def lengthen(file):
+        table = pq.read_table(file)
+        table = table.cast(pa.schema([field.with_nullable(True) for field in table.schema]))
+        pq.write_table(table, file, compression="none", data_page_version="1.0")
+        # The null flags of a page: their size, then one run that says that no row is null.
+        flags = b"\2\0\0\0" + bytes([2 * len(table), 1])
+        data = file.read_bytes()
+        at = data.index(flags)
+        file.write_bytes(data[:at] + b"\6\0\0\0\xfe\xff\xff\xff\7\1" + data[at + 10 :])
+
+    assert errors_with_tensor(tmp_path, lengthen) == ["tensor-unreadable"]
+
+
+@pytest.mark.parametrize("codec", ["none", "snappy", "gzip", "zstd", "brotli", "lz4"])
+def test_it_reads_each_compression(codec, tmp_path):
+    def rewrite(file):
+        pq.write_table(pq.read_table(file), file, compression=codec, row_group_size=5)
+
+    assert errors_with_tensor(tmp_path, rewrite) == []

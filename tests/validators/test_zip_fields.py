@@ -5,7 +5,7 @@ import zlib
 
 import pytest
 
-from tests.validators.second_validator import NEEDS_NODE, ROOT, entries
+from tests.validators.second_validator import NEEDS_NODE, ROOT, entries, errors
 
 pytestmark = NEEDS_NODE
 
@@ -43,10 +43,10 @@ CASES = {
 }
 
 
-@pytest.mark.parametrize(("method", "data", "overstated", "errors"), CASES.values(), ids=CASES)
-def test_an_entry_is_held_to_its_listed_sizes(method, data, overstated, errors, tmp_path):
+@pytest.mark.parametrize(("method", "data", "overstated", "codes"), CASES.values(), ids=CASES)
+def test_an_entry_is_held_to_its_listed_sizes(method, data, overstated, codes, tmp_path):
     file = tmp_path / "packet.zip"
     file.write_bytes(zip_bytes(method, data, overstated))
     [entry] = entries(file, "--as-of", "2026-12-01")
-    assert [f["code"] for f in entry["findings"] if f["severity"] == "error"] == errors
-    assert entry["verdict"] == ("invalid" if errors else "valid")
+    assert errors(entry) == codes
+    assert entry["verdict"] == ("invalid" if codes else "valid")

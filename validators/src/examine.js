@@ -1,132 +1,175 @@
-// The order of the checks (spec/verdicts.md), and what this validator leaves unchecked.
-import { isStatic, VERSIONS } from "./common.js";
-import {
-  checkListed,
-  checkPresent,
-  checkZipSizes,
-  DISCLOSURE,
-  MANIFEST,
-  readContainer,
-} from "./container.js";
-import { checkCounts, weighEvidence } from "./counts.js";
-import { checkDeclarations } from "./declarations.js";
-import { Report } from "./findings.js";
-import { listInlinePatterns } from "./inline.js";
-import { checkIntervalNames, checkIntervals } from "./intervals.js";
-import { readJson } from "./json.js";
-import { checkNames } from "./names.js";
-import { checkMeasured, checkOperations } from "./operations.js";
-import { withTotals } from "./recount.js";
-import { checkSchema, fillAbsentKeys, versionOf } from "./schema.js";
-import { checkManifest, checkStatements } from "./signing.js";
+// The order of the checks (spec/verdicts.md), and one packet's entry in the output of VER-2.
+import { RUN_ESTIMANDS, sha256, VERSIONS } from "./common.js";
+import { checkDeclarations } from "./declarations/declarations.js";
+import { checkNames } from "./declarations/names.js";
+import { checkWarnings } from "./declarations/warnings.js";
+import { Fault, Findings } from "./findings.js";
+import { Limits } from "./limits.js";
+import { checkListed, checkPresent, checkZipSizes, readContainer } from "./packet/container.js";
+import { readJson } from "./packet/json.js";
+import { DISCLOSURE, MANIFEST } from "./packet/paths.js";
+import { fillAbsentKeys, SINGLE_FILE, schemaProblem, versionOf } from "./packet/schema.js";
+import { basisOf, resultsOf } from "./results.js";
+import { checkCalls } from "./routes/calls.js";
+import { checkRuns } from "./routes/counts.js";
+import { weighRuns } from "./routes/evidence.js";
+import { checkMeasures } from "./routes/measures.js";
+import { checkSingleFile } from "./single-file/checks.js";
+import { checkStatic, weighStatic } from "./static/counts.js";
+import { checkStacks } from "./static/stacks.js";
+import { checkRates } from "./statistics/guards.js";
+import { checkIntervals } from "./statistics/listed.js";
+import { Rates } from "./statistics/rates.js";
 import { checkSufficiency } from "./sufficiency.js";
-import { checkSeals, checkTensors } from "./tensors.js";
-import { checkWarnings } from "./warnings.js";
+import { summarise } from "./summary/summary.js";
+import { checkDigests } from "./tensors/digests.js";
+import { listInlinePatterns } from "./tensors/inline.js";
+import { checkItems } from "./tensors/items.js";
+import { checkScores } from "./tensors/scores.js";
+import { checkSeals, checkTensors } from "./tensors/tensors.js";
+import { checkTests } from "./tensors/tests.js";
+import { checkProtocol } from "./trust/protocol.js";
+import { checkManifest, checkStatements } from "./trust/signing.js";
 
-const GAPS = {
-  solver: "whether any withheld items could give the attested counts (CNT-5, CNT-9)",
-  routes: "route and adaptive results, and their operations (spec/routes.md)",
-  statistics: "the intervals of clustered, attested, route, adaptive or very large results (STA-4)",
-  protocol: "the frozen protocol (spec/protocol.md)",
-  sealing: "the contents of sealed tensors, which it cannot decrypt",
-  "single-file": "the single file, mjgd/v1 (spec/single-file.md)",
-};
+const SCHEMA = "disclosure.schema.json";
 
-function noteGaps({ disclosure, identities, unchecked }) {
-  const { reported, tensors, operations, protocol } = disclosure;
-  const measures = [operations.calls, operations.latency ?? [], operations.cost ?? []].flat();
-  const onRoutes = [...reported.route, ...reported.adaptive, ...measures];
-  if (onRoutes.some(({ route }) => route !== null) || !tensors.every(isStatic)) {
-    unchecked.add("routes");
-  }
-  if (protocol?.frozen) unchecked.add("protocol");
-  if (identities.length && tensors.some(({ sealed }) => sealed)) unchecked.add("sealing");
+/** The disclosure's JSON and its version, if it has both.
+ * @param {Packet} packet */
+function parseDisclosure({ files, findings, budget }) {
+  const bytes = files.get(DISCLOSURE);
+  if (!bytes) return null;
+  const { value, faults } = readJson(bytes, DISCLOSURE, budget);
+  for (const { code, message } of faults) findings.add(code, message);
+  return faults.length ? null : { document: value, version: versionOf(value) };
 }
 
-function parseDisclosure(packet) {
-  const { files, report, unchecked } = packet;
-  const before = report.stops;
-  const document = readJson(files.get(DISCLOSURE), DISCLOSURE, report.add.bind(report));
-  if (report.stops > before) return;
-  if (versionOf(document) === "mjgd/v1") {
-    unchecked.add("single-file");
-    return;
+/** A later format may be signed in another way, so its version outranks its manifest's faults.
+ * @param {Packet} packet */
+async function yieldToVersion(packet) {
+  const { findings } = packet;
+  if (findings.list.some(({ code }) => code === "manifest-mismatch")) return;
+  const trial = new Findings(1);
+  await trial.passes(() => parseDisclosure({ ...packet, findings: trial }));
+  if (trial.list[0]?.code === "version-unknown") findings.list = trial.list;
+}
+
+/** Stages 1 to 3, up to the version.
+ * @param {Source} source @param {Packet} packet */
+async function open(source, packet) {
+  const { files, keys, findings } = packet;
+  const opened = await findings.passes(() => readContainer(source, packet));
+  packet.signature = files.has(MANIFEST) ? "unchecked" : "absent";
+  if (!opened) return null;
+  if (keys.length) {
+    let isVouched = false;
+    await findings.passes(() => (isVouched = checkManifest(packet)));
+    if (!isVouched) return yieldToVersion(packet).then(() => null);
   }
-  packet.parsed = true;
-  if (VERSIONS.includes(document?.mjgd)) report.version = document.mjgd;
-  checkSchema(document);
-  fillAbsentKeys(document);
+  checkPresent(packet);
+  /** @type {ReturnType<typeof parseDisclosure>[]} */
+  const parsed = [];
+  await findings.passes(() => parsed.push(parseDisclosure(packet)));
+  if (findings.has("refusal")) return null;
+  if (!keys.length) await findings.passes(() => checkManifest(packet));
+  return parsed[0] ?? null;
+}
+
+/** Stage 7.
+ * @param {Packet} packet */
+async function checkCounts(packet) {
+  packet.onProgress?.("Counting the rows");
+  packet.evidence = {
+    static: weighStatic(packet),
+    route: weighRuns("route", packet),
+    adaptive: weighRuns("adaptive", packet),
+  };
+  checkItems(packet);
+  checkDigests(packet);
+  checkScores(packet);
+  await checkStatic(packet);
+  for (const estimand of RUN_ESTIMANDS) await checkRuns(estimand, packet);
+}
+
+/** Stages 4 to 8, for a document of the packet format.
+ * @param {any} document @param {string} version @param {Packet} packet @param {Rates} rates */
+async function checkDisclosure(document, version, packet, rates) {
+  const { findings } = packet;
+  /** @param {(packet: Packet) => unknown} check */
+  const passes = (check) => findings.passes(() => check(packet));
+  const problem = schemaProblem(document, `schema/${version}/${SCHEMA}`);
+  if (problem) throw new Fault("schema-violation", problem);
+  fillAbsentKeys(document, SCHEMA);
   listInlinePatterns(document);
   packet.disclosure = document;
+
+  for (const check of [checkZipSizes, checkListed, checkDeclarations, checkWarnings]) check(packet);
+  const seals = await checkSeals(packet);
+  const areNamed = await passes(checkNames);
+  const areRead = await passes(async () => {
+    await checkTensors(packet, seals);
+    if (areNamed) checkTests(packet);
+  });
+  if (document.protocol?.frozen) await passes(checkProtocol);
+  if (!areNamed || !areRead || !(await passes(checkCounts))) return;
+
+  const areStacked = await passes(checkStacks);
+  for (const check of [checkCalls, checkMeasures]) check(packet);
+  packet.results = await resultsOf(packet);
+  checkSufficiency(packet);
+  checkRates(packet);
+  if (areStacked) await checkIntervals(packet, rates);
 }
 
-/** A later format may be signed in another way, so its manifest's faults are withdrawn. */
-async function yieldToVersion({ files, report }) {
-  const [trial, bytes] = [new Report(), files.get(DISCLOSURE)];
-  if (report.findings.some(({ code }) => code === "manifest-mismatch")) return;
-  let document;
-  const read = () => (document = readJson(bytes, DISCLOSURE, trial.add.bind(trial)));
-  if (!bytes || !(await trial.passes(read))) return;
-  if (typeof document?.mjgd !== "string" || VERSIONS.includes(document.mjgd)) return;
-  report.findings.length = 0;
-  await report.passes(() => checkSchema(document));
+/** Who signed what, and whether a given key shows it.
+ * @param {Packet} packet */
+function signaturesOf({ signedBy, statements, protocol, keys, reviewerKeys }) {
+  const given = [...keys, ...reviewerKeys];
+  /** @param {PublicKey | null | undefined} key */
+  const named = (key) => (key ? { key: key.name, fingerprint: key.fingerprint } : null);
+  return {
+    signed_by: named(signedBy),
+    statements: statements.map(({ signedBy: isSigner, ...said }) => ({
+      ...said,
+      signed_by: named(given.find(isSigner)),
+    })),
+    protocol: protocol && {
+      digest: protocol.digest,
+      frozen_on: protocol.frozen.frozen_on,
+      signed_by: named(given.find(({ fingerprint }) => fingerprint === protocol.key.fingerprint)),
+    },
+  };
 }
 
-async function runStages(packet) {
-  const { files, keys, report } = packet;
-  const passes = (check) => report.passes(() => check(packet));
-  const opened = await passes(readContainer);
-  packet.signature = files.has(MANIFEST) ? "unchecked" : "absent";
-  if (!opened) return;
-  if (keys.length) {
-    if (await passes(checkManifest)) packet.signature = "verified";
-    if (!packet.vouched) return yieldToVersion(packet);
-  }
-  if (await passes(checkPresent)) await passes(parseDisclosure);
-  if (report.has("refusal")) return;
-  if (!keys.length) await passes(checkManifest);
-  if (packet.parsed) await passes(checkStatements);
-  if (!packet.disclosure) return;
-
-  noteGaps(packet);
-  checkZipSizes(packet);
-  for (const check of [checkListed, checkDeclarations, checkMeasured, checkWarnings, checkSeals]) {
-    await passes(check);
-  }
-  const sound = [];
-  for (const check of [checkNames, checkIntervalNames, checkTensors]) {
-    sound.push(await passes(check));
-  }
-  if (sound.includes(false)) return;
-  if (!(await passes(() => (packet.evidence = weighEvidence(packet))))) return;
-  if (packet.evidence.withheld) packet.unchecked.add("solver");
-  if (!(await passes(checkCounts))) return;
-  await passes(checkIntervals);
-  await passes(checkOperations);
-  await passes(checkSufficiency);
+/** Checks one packet. Only a `valid` or `hold` one has `results` and a `summary`.
+ * @param {Source} source @param {Options} options */
+export async function examine(source, options) {
+  const budget = new Limits(options.limits);
+  const findings = new Findings(budget.most("repeats"));
+  const contents = { files: new Map(), wrongSizes: [], tables: [], statements: [] };
+  /** @type {Packet} */
+  const packet = /** @type {any} */ ({ ...options, ...contents, findings, budget, protocol: null });
+  const rates = new Rates(packet);
+  await findings.passes(async () => {
+    const { document, version } = (await open(source, packet)) ?? {};
+    if (!version) return;
+    if (VERSIONS.includes(version)) findings.version = version;
+    checkStatements(packet);
+    if (version === SINGLE_FILE) await checkSingleFile(document, packet);
+    else await checkDisclosure(document, version, packet, rates);
+  });
+  const { verdict, list } = findings;
+  const isSound = verdict === "valid" || verdict === "hold";
+  const results = isSound ? Object.values(packet.results).flat() : [];
+  const bytes = packet.files.get(DISCLOSURE);
+  return {
+    verdict,
+    basis: results.length ? basisOf(results) : null,
+    signature: packet.signature,
+    findings: list,
+    digest: bytes ? sha256(bytes) : null,
+    ...signaturesOf(packet),
+    ...(isSound && { summary: await summarise(packet, rates), results: packet.results }),
+  };
 }
 
-/** One packet's entry in the output of VER-2. */
-export async function examine(path, options) {
-  const [report, unchecked] = [new Report(), new Set()];
-  const contents = { files: new Map(), wrongSizes: [], tables: [], rowsRead: 0 };
-  const packet = { ...options, ...contents, path, report, unchecked };
-  await runStages(packet);
-  // CNT-12's hold stands without the solver, as spec/conformance.md says. No other verdict does.
-  const uncommitted = report.findings.some(({ code }) => code === "attested-uncommitted");
-  const held = uncommitted && [...unchecked].every((gap) => gap === "solver");
-  for (const gap of held ? [] : unchecked) {
-    report.add("not-checked", `This validator did not check ${GAPS[gap]}.`);
-  }
-  const { verdict, findings } = report;
-  const { evidence, signature } = packet;
-  const entry = { path, verdict, basis: null, signature, findings, unchecked: [...unchecked] };
-  if (verdict === "valid" || verdict === "hold") {
-    entry.basis = evidence.withheld ? "attested" : "recomputed";
-    if (!evidence.withheld) {
-      const results = evidence.entries.map(({ result }) => result);
-      entry.results = { static: withTotals(results, evidence.ids) };
-    }
-  }
-  return entry;
-}
+/** @typedef {Awaited<ReturnType<typeof examine>>} Entry */
