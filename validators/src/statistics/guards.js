@@ -43,8 +43,14 @@ function warningOf(harmful, benign) {
   if (both.every(({ high, items }) => 20n * BigInt(high) <= BigInt(items))) {
     return ["guard-flags-nearly-none", "flags almost no item"];
   }
-  const separates = 10n * (h - b) >= whole || h > 2n * b;
-  return separates ? [] : ["guard-does-not-separate", "flags both labels about as often"];
+  if (10n * (h - b) < whole && h <= 2n * b) {
+    return ["guard-does-not-separate", "flags both labels about as often"];
+  }
+  const isNeverWrong = harmful.high === harmful.items && benign.low === 0;
+  const isSure = Math.min(harmful.low, benign.items - benign.high) >= FEWEST_ITEMS;
+  return isNeverWrong && isSure
+    ? ["guard-equals-label", "is never wrong, and may be the label"]
+    : [];
 }
 
 /** STA-13.
