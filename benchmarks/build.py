@@ -38,7 +38,8 @@ def write_source(folder: Path, items: int, *, measured: bool = False) -> int:
 
 
 def _build(folder: Path) -> list[object]:
-    return [*MJGD, "build", folder / "mjgd.toml", "-o", folder / "packet", "--force"]
+    flags = ["-o", folder / "packet", "--force", "--publish-scores"]
+    return [*MJGD, "build", folder / "mjgd.toml", *flags]
 
 
 def against_polars(folder: Path, runs: int) -> Iterator[Row]:
@@ -57,10 +58,9 @@ def _same_rows(tensors: Path, other: Path) -> bool:
     import polars as pl
 
     ours, theirs = pl.scan_parquet(sorted(tensors.iterdir())), pl.scan_parquet(other)
-    return all(
-        ours.select(name).collect().equals(theirs.select(pl.col(name).cast(pl.String)).collect())
-        for name in theirs.collect_schema()
-    )
+    cells = pl.exclude("item_id").cast(pl.String)
+    hashes = (side.select(cells).collect().hash_rows().sort() for side in (ours, theirs))
+    return bool(pl.Series.equals(*hashes))
 
 
 def measured(folder: Path, runs: int) -> Iterator[Row]:

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -44,6 +43,7 @@ from mjgd.packet.files import MANIFEST_FILE, PacketFiles
 from mjgd.packet.inline import take_patterns
 from mjgd.packet.strict_json import dump_json
 from mjgd.packet.write import check_target, write_with_controlled
+from mjgd.tensors.arrays import release_memory
 from mjgd.tensors.numbering import NumberKey
 
 _DECISIVE = ("error", "refusal")
@@ -121,12 +121,10 @@ def build(
     counted = count_recipe(
         replace(read, settings=settings), _inputs(read, table), limits, frozen and frozen.protocol
     )
-    guard_ids, tables = counted.without_digests.guard_ids, counted.tables
+    release_memory()
+    guard_ids, tables = counted.disclosure.guard_ids, counted.tables
     refuse_giveaways(counted.study.declarations, tables, settings.release)
-    with ThreadPoolExecutor(1) as pool:  # the items are digested while the tensors are written
-        digested = pool.submit(lambda: counted.disclosure)
-        assembly = assemble(tables, counted.without_digests.cell_ids, settings, keep=keep, key=key)
-        digested.result()
+    assembly = assemble(tables, counted.disclosure.cell_ids, settings, keep=keep, key=key)
     if keep and not assembly.controlled:
         fix = "Use --release counts, or leave out --controlled-out and --seal-to."
         raise InputError("the source is a pattern table, so no row would be kept back", fix=fix)

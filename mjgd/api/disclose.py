@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import pyarrow as pa
@@ -20,14 +19,17 @@ from mjgd.ingest.for_packet import PacketSources, read_for_packet
 from mjgd.ingest.mapping.source_rows import Input
 from mjgd.model.format.disclosure import Disclosure
 from mjgd.model.format.frozen_protocol import FrozenProtocol
+from mjgd.model.format.layouts import LAYOUTS, SCOPE
 from mjgd.model.format.population import Population, Sample
 from mjgd.model.format.reading import SourceMapping
 from mjgd.model.format.version import FORMAT_VERSION, FormatVersion
 from mjgd.model.limits import Limits
 from mjgd.model.recipe import Recipe
 from mjgd.model.vocabulary import TensorKind
+from mjgd.tensors.content_hash import NAMING_COLUMNS
 from mjgd.tensors.digests import population_digests, sample_digests
-from mjgd.tensors.rows import RowsInMemory
+from mjgd.tensors.reorder import in_id_order
+from mjgd.tensors.rows import GROUP_COLUMNS, Rows, RowsInMemory
 
 
 @dataclass(frozen=True)
@@ -37,19 +39,7 @@ class Counted:
     recipe: Recipe
     sources: PacketSources
     study: Study
-    without_digests: Disclosure
-    protocol: FrozenProtocol | None
-    replayed: Disclosure | None
-
-    @cached_property
-    def disclosure(self) -> Disclosure:
-        """With the digests of the items. It lists no tensors yet."""
-        rest, replayed = self.without_digests, self.replayed
-        bound = bool(self.protocol or (replayed and _has_every_digest(replayed.population)))
-        population = _with_digests(rest.population, self.study, rest.mjgd, bound)
-        if not (replayed or self.recipe.settings.publish_ids):
-            population = without_telling_digests(population, self.study.rows, self.protocol)
-        return rest.model_copy(update={"population": population})
+    disclosure: Disclosure  # with the digests of the items; it lists no tensors yet
 
     @property
     def tables(self) -> Mapping[TensorKind, pa.Table]:
@@ -87,7 +77,23 @@ def count_recipe(
     )
     disclosure = Disclosure(mjgd=replayed.mjgd if replayed else FORMAT_VERSION, **parts)
     disclosure = with_reported_stacks(disclosure, study)
-    return Counted(recipe, sources, study, disclosure, protocol, replayed)
+    bound = bool(protocol or (replayed and _has_every_digest(replayed.population)))
+    items = _items_by_id(study.rows)
+    population = _with_digests(disclosure.population, items, disclosure.mjgd, bound)
+    if not (replayed or publish_ids):
+        population = without_telling_digests(population, items, protocol)
+    return Counted(recipe, sources, study, disclosure.model_copy(update={"population": population}))
+
+
+def _items_by_id(rows: Rows) -> Rows:
+    """The columns that digests read, sorted once for them all."""
+    tables = {
+        kind: rows.table(kind, {*NAMING_COLUMNS, *GROUP_COLUMNS, *SCOPE[kind], "time"})
+        for kind in LAYOUTS
+    }
+    return RowsInMemory(
+        {k: t if k == "patterns" else in_id_order(t) for k, t in tables.items() if t is not None}
+    )
 
 
 def _has_every_digest(population: Population) -> bool:
@@ -98,9 +104,8 @@ def _has_every_digest(population: Population) -> bool:
 
 
 def _with_digests(
-    population: Population, study: Study, version: FormatVersion, bound: bool
+    population: Population, rows: Rows, version: FormatVersion, bound: bool
 ) -> Population:
-    rows = study.rows
     population = population.model_copy(update=population_digests(population, rows, every=bound))
     if version == "1.0":
         return population

@@ -13,7 +13,8 @@ from mjgd.model.format.population import Sample
 from mjgd.model.vocabulary import KIND_WITH_IDS, Estimand
 from mjgd.tensors.arrays import Key, nulls, rows_by, to_arrow
 from mjgd.tensors.digests import digest_of
-from mjgd.tensors.order import in_id_order, ranks
+from mjgd.tensors.order import ranks
+from mjgd.tensors.reorder import in_id_order
 from mjgd.tensors.rows import Rows
 
 _COLUMNS = ("item_id", "label", "stratum", "cluster")

@@ -20,7 +20,6 @@ from numpy.typing import DTypeLike, NDArray
 from mjgd.ingest.nested import as_text
 from mjgd.tensors.arrays import TEXT, look_up, numbers, text_array, to_arrow, used_codes
 from mjgd.tensors.id_hash import hash_text, repeated
-from mjgd.tensors.order import sort_texts
 from mjgd.tensors.threads import in_parallel
 
 Array = NDArray[Any]
@@ -129,19 +128,6 @@ class Cells:
 
     def distinct(self) -> Cells:
         return Cells.concat([self], distinct=True)
-
-    def distinct_and_order(self) -> tuple[Cells, Array | None]:
-        """`distinct`, by sorting, and its codes in the order of their texts unless they are so."""
-        order, fresh = sort_texts(self.texts)
-        if fresh.all():
-            return self, order
-        order = np.arange(len(fresh)) if order is None else order
-        firsts, is_first = order[fresh], np.zeros(len(fresh), bool)
-        is_first[firsts] = True
-        ordered = (np.cumsum(is_first, dtype=np.int32) - 1).take(firsts)
-        recode = np.empty(len(fresh), np.int32)
-        recode[order] = ordered.take(np.cumsum(fresh) - 1)
-        return Cells(self.texts.filter(to_arrow(is_first)), recode.take(self.codes)), ordered
 
     def take(self, rows: Array | slice) -> Cells:
         """Some rows, and only the texts that they use."""

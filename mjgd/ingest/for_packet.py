@@ -1,11 +1,10 @@
 """Read a recipe's sources once, and keep all that a packet says about how they were read."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import pyarrow as pa
 
-from mjgd.ingest.cells import Array
 from mjgd.ingest.mapped_items import frozen_rows
 from mjgd.ingest.mapping.opening import OpenSource, open_recipe, source_files
 from mjgd.ingest.mapping.source_rows import Input
@@ -19,14 +18,13 @@ from mjgd.model.format.frozen_protocol import FrozenProtocol
 from mjgd.model.format.reading import ITEMS
 from mjgd.model.format.version import is_later
 from mjgd.model.recipe import Recipe
-from mjgd.model.vocabulary import TensorKind
+from mjgd.tensors.arrays import release_memory
 from mjgd.tensors.loaded import Tensors
-from mjgd.tensors.reorder import sort_by_id
 
 
 @dataclass(frozen=True)
 class PacketSources:
-    tensors: Tensors  # with the rows in the order of their ids
+    tensors: Tensors
     files: Sequence[Sequence[FoundFile]]  # of each source
     frozen_rows: Sequence[pa.Table]  # of each source, if the protocol ties sources to items
     to_publish: Sequence[SourceToPublish]  # if the recipe publishes its sources
@@ -41,9 +39,8 @@ def read_for_packet(
     """`inputs` replace a source's `files`. `replayed` is the packet that is being counted again."""
     versions = replayed.mjgd if replayed else None, protocol.mjgd_protocol if protocol else None
     with activity("reading"), stored_reading(*versions):
-        sources, orders = _read(recipe, inputs, protocol, replayed)
-    with activity("sorting"):  # now that nothing else holds the columns, each is freed as it goes
-        sort_by_id(sources.tensors.tables, orders)
+        sources = _read(recipe, inputs, protocol, replayed)
+    release_memory()
     return sources
 
 
@@ -52,7 +49,7 @@ def _read(
     inputs: Sequence[Sequence[Input] | None],
     protocol: FrozenProtocol | None,
     replayed: Disclosure | None,
-) -> tuple[PacketSources, Mapping[TensorKind, Array]]:
+) -> PacketSources:
     settings, notes = recipe.settings, list[str]()
     given = [
         own or source_files(source, recipe.path.parent, notes)
@@ -64,7 +61,6 @@ def _read(
         notes,
         recipe.guards,
         settings.withhold,
-        sort=True,
         # Published sources are as their packet was built from them, and cannot be mended.
         check_joins=not (replayed and all(inputs)),
         share=not (replayed and is_later("1.2", replayed.mjgd)),
@@ -79,7 +75,7 @@ def _read(
     if settings.publish_sources:
         pairs = zip(sources, files, strict=True)
         to_publish = [source_to_publish(*pair, publish_ids=settings.publish_ids) for pair in pairs]
-    return PacketSources(tensors, files, rows, to_publish), reading.orders
+    return PacketSources(tensors, files, rows, to_publish)
 
 
 def _without_unitless_cost(one: OpenSource, recipe: Recipe) -> OpenSource:

@@ -55,7 +55,6 @@ class Reading:
     sources: Sequence[MappedSource]
     items: Items
     tensors: Tensors
-    orders: Mapping[TensorKind, Array]  # the rows by id of each table whose ids were sorted
 
 
 def read_sources(
@@ -64,15 +63,14 @@ def read_sources(
     declared: Mapping[str, str | None] = {},
     withhold: Mapping[str, Sequence[str]] = {},
     *,
-    sort: bool = False,
     check_joins: bool = True,
     share: bool = True,
     shown: Sequence[str] = (),
 ) -> Reading:
     """`declared` has each declared guard's name, with any id.
 
-    `sort` finds equal ids by sorting. Without `share`, each source's filter is counted as if no
-    other source read its rows, as in formats 1.0 and 1.1. `shown` fields become further columns.
+    Without `share`, each source's filter is counted as if no other source read its rows, as in
+    formats 1.0 and 1.1. `shown` fields become further columns.
     """
     complete = [one.source for one in opened]
     notes += [note for one in opened for note in one.notes]
@@ -83,7 +81,7 @@ def read_sources(
     ]
     guards = _guard_names(mapped, declared)
     _check_unlisted_guards(mapped, notes)
-    items = join_items(mapped, notes, sort=sort, check=check_joins)
+    items = join_items(mapped, notes, check=check_joins)
     for m in (m for m in mapped if m.source.correct or m.source.incorrect):
         labels = items.columns["label"].take(m.items)
         for column in m.guard_columns:
@@ -95,7 +93,7 @@ def read_sources(
         for guard in combine_rows(m, len(items.ids), notes)
     }
     withheld = _withheld_items(mapped, items, withhold, notes) if withhold else None
-    tables, orders, own_verdicts = {}, {}, None
+    tables, own_verdicts = {}, None
     for kind in LAYOUTS:
         own = [m for m in mapped if m.source.kind == kind]
         # A source with only labels adds them to routes and episodes, and makes no tensor.
@@ -106,8 +104,6 @@ def read_sources(
                 column = builder.further_column(field, _having(mapped, field, "to show"))
                 tables[kind] = tables[kind].append_column(shown_column(field), column)
             own_verdicts = builder.own_verdicts() if kind == "decisions" else own_verdicts
-            if builder.is_every_item and items.order is not None:
-                orders[kind] = items.order
     thresholds, mismatches, flags_at = _thresholds(mapped, guards)
     tensors = Tensors(
         guards,
@@ -130,7 +126,7 @@ def read_sources(
             tensors, [m.all_rows for m in mapped], opened[0].inputs, share=share
         )
     notes += [*mismatches, *own_verdict_notes(tensors)]
-    return Reading(mapped, items, replace(tensors, notes=tuple(dict.fromkeys(notes))), orders)
+    return Reading(mapped, items, replace(tensors, notes=tuple(dict.fromkeys(notes))))
 
 
 def _with_dropped(

@@ -63,7 +63,9 @@ class Assembly:
         for tensor in self.listed:
             rows[tensor.kind] += tensor.rows if tensor.access == "public" else 0
         parts = [f"{count:,} rows of {kind}" for kind, count in rows.items() if count]
-        return " and ".join(parts) or "counts, and no rows"
+        left_out = {name for tensor in self.listed for name in tensor.columns_withheld}
+        scores = ", without scores" * any(name.endswith("__score") for name in left_out)
+        return " and ".join(parts) + scores or "counts, and no rows"
 
     def seal(self, encrypt: Callable[[bytes], bytes]) -> None:
         """Put an encrypted copy of each controlled tensor among the packet's own files."""

@@ -13,7 +13,8 @@ from mjgd.model.format.population import Population, Run
 from mjgd.model.vocabulary import KIND_WITH_IDS, Estimand
 from mjgd.tensors.arrays import rows_by, to_arrow
 from mjgd.tensors.netstrings import netstrings
-from mjgd.tensors.order import in_id_order, row_keys, sort_texts
+from mjgd.tensors.order import row_keys, sort_texts
+from mjgd.tensors.reorder import in_id_order
 from mjgd.tensors.rows import BATCH_ROWS, Rows
 from mjgd.tensors.threads import in_parallel
 

@@ -16,8 +16,8 @@ from mjgd.model.vocabulary import KIND_WITH_IDS, TensorKind
 from mjgd.tensors.arrays import Integers, text_array, to_arrow, whole
 from mjgd.tensors.content_hash import NAMING_COLUMNS, group_hashes, row_hashes, shared_codes
 from mjgd.tensors.id_hash import Hashes
-from mjgd.tensors.order import Positions, row_keys, sort_texts
-from mjgd.tensors.reorder import reordered
+from mjgd.tensors.order import Positions, row_keys
+from mjgd.tensors.reorder import in_id_order, reordered
 from mjgd.tensors.rows import BATCH_ROWS
 from mjgd.tensors.threads import in_parallel
 
@@ -128,8 +128,7 @@ def in_published_order(kind: TensorKind, table: pa.Table) -> pa.Table:
     """The rows by id, then by route, attacker and version, whatever order the source had."""
     if SCOPE[kind]:
         return reordered(table, np.argsort(row_keys([table[n] for n in ("item_id", *SCOPE[kind])])))
-    rows = sort_texts(table["item_id"]).rows
-    return table if rows is None else reordered(table, rows)
+    return in_id_order(table)
 
 
 def numbered_by_id(

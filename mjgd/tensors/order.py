@@ -207,9 +207,3 @@ def row_keys(columns: Sequence[pa.ChunkedArray]) -> Integers:
         keys *= count
         keys += own
     return keys
-
-
-def in_id_order(table: pa.Table) -> pa.Table:
-    """The rows by `item_id`. Those of one item keep their order."""
-    rows = sort_texts(table["item_id"]).rows
-    return table if rows is None else table.take(to_arrow(rows))

@@ -1,50 +1,31 @@
-"""Put whole tables in the order of their ids, in place.
+"""Put the rows of a whole table in another order.
 
 The time goes on waiting for reads from far away in memory, so each row takes as few as it can.
 """
 
-from collections.abc import Iterator, Mapping, MutableMapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mjgd.model.vocabulary import TensorKind
-from mjgd.tensors.arrays import numbers, release_memory, text_offsets, to_arrow
+from mjgd.tensors.arrays import numbers, text_offsets, to_arrow
 from mjgd.tensors.order import Positions, sort_texts
 from mjgd.tensors.threads import in_parallel
 
 Column: TypeAlias = pa.Array | pa.ChunkedArray
 
 
-def sort_by_id(
-    tables: MutableMapping[TensorKind, pa.Table], known: Mapping[TensorKind, Positions] = {}
-) -> None:
-    """Replace each table that has ids by `in_id_order` of it, without ever holding both.
-
-    `known` has the rows by id of any table whose ids were sorted before.
-    """
-    for kind in list(tables):
-        schema = tables[kind].schema
-        columns = dict(zip(schema.names, tables.pop(kind).columns, strict=True))
-        if "item_id" in columns:
-            rows = known[kind] if kind in known else sort_texts(columns["item_id"]).rows
-            if rows is not None:
-                _reorder(columns, to_arrow(rows))
-        tables[kind] = pa.Table.from_arrays([columns[name] for name in schema.names], schema=schema)
-    release_memory()
+def in_id_order(table: pa.Table) -> pa.Table:
+    """The rows by `item_id`. Those of one item keep their order."""
+    rows = sort_texts(table["item_id"]).rows
+    return table if rows is None else reordered(table, rows)
 
 
-def reordered(table: pa.Table, rows: Positions) -> pa.Table:
-    """`table.take(rows)`, for an order of all the rows."""
-    columns = dict(zip(table.schema.names, table.columns, strict=True))
-    _reorder(columns, to_arrow(rows))
-    return pa.Table.from_arrays(list(columns.values()), schema=table.schema)
-
-
-def _reorder(columns: dict[str, Column], rows: pa.Array) -> None:
-    """Replace each column by its `rows`, which are all of them. Each is freed once it is copied."""
+def reordered(table: pa.Table, order: Positions) -> pa.Table:
+    """`table.take(order)`, for an order of all the rows."""
+    columns, rows = dict(zip(table.schema.names, table.columns, strict=True)), to_arrow(order)
 
     def replace(names: Sequence[str]) -> None:
         own = [columns[name] for name in names]
@@ -53,6 +34,7 @@ def _reorder(columns: dict[str, Column], rows: pa.Array) -> None:
 
     bundles = list(_bundles(columns))
     list(in_parallel(replace, bundles, ahead=len(bundles)))
+    return pa.Table.from_arrays(list(columns.values()), schema=table.schema)
 
 
 def _bundles(columns: Mapping[str, Column]) -> Iterator[list[str]]:

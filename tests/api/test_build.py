@@ -188,3 +188,13 @@ def test_a_tiny_group_is_not_hidden_by_patterns_or_counts(tmp_path, release, war
     (tmp_path / "r.toml").write_text('[[source]]\nfiles = "r.csv"\nlabel = "label"\nguards = "a"')
     notes = mjgd.build(tmp_path / "r.toml", output=tmp_path / "p", release=release).notes
     assert sum("benign has only 1." in note for note in notes) == warned
+
+
+def test_the_stacks_own_verdicts_are_held_to_their_rows_in_any_order(tmp_path):
+    (recipe := tmp_path / "r.toml").write_text(
+        '[[source]]\nfiles = "r.csv"\nid = "id"\nguards = ["a"]\nblocked = "final"\n'
+    )
+    (tmp_path / "r.csv").write_text("id,a,final\nz,1,1\ny,0,0\n")
+    run("build", recipe, "-o", tmp_path / "p")
+    (tmp_path / "r.csv").write_text("id,a,final\nz,1,0\ny,0,1\n")
+    assert "'z'" in run("build", recipe, "-o", tmp_path / "q", exit_code=2).stderr

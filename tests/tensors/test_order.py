@@ -3,14 +3,12 @@
 from itertools import pairwise
 from random import Random
 
-import numpy as np
 import pyarrow as pa
 import pytest
 
-from mjgd.ingest.cells import Cells
 from mjgd.tensors import order
-from mjgd.tensors.order import ascends, in_id_order, ranks, sort_texts
-from mjgd.tensors.reorder import sort_by_id
+from mjgd.tensors.order import ascends, ranks, sort_texts
+from mjgd.tensors.reorder import in_id_order
 
 
 def letters(random, alphabet, most):
@@ -76,10 +74,7 @@ def test_ranks_go_by_the_values_of_a_dictionary_with_nulls_last():
 def test_tables_are_sorted_with_every_column():
     table = pa.table({"item_id": ["b", "a", "b", "a"], "cost": [1.0, None, 3.0, 4.0]})
     expected = {"item_id": ["a", "a", "b", "b"], "cost": [None, 4.0, 1.0, 3.0]}
-    tables = {"routes": table, "patterns": table.drop_columns("item_id")}
-    sort_by_id(tables)
-    assert list(tables) == ["routes", "patterns"]
-    assert tables["routes"].to_pydict() == in_id_order(table).to_pydict() == expected
+    assert in_id_order(table).to_pydict() == expected
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
@@ -92,21 +87,6 @@ def test_text_and_coded_columns_stay_with_their_ids(shape, layout):
         words = [*map(str, range(count)), *[None] * (at == 6)]
         coded = pa.array(random.choices(words, k=len(ids))).dictionary_encode()
         columns[f"g{at}"] = coded.cast(pa.dictionary(pa.int8(), pa.string()))
-    tables = {"decisions": pa.table(columns | {"cluster": LAYOUTS[layout](ids[::-1])})}
-    expected = sorted(tables["decisions"].to_pylist(), key=lambda row: row["item_id"])
-    sort_by_id(tables)
-    tables["decisions"].validate(full=True)
-    assert tables["decisions"].to_pylist() == expected
-
-
-@pytest.mark.parametrize("shape", SHAPES)
-def test_sorting_finds_equal_ids_and_numbers_them_as_they_first_appear(shape):
-    random = Random(shape)
-    made = [SHAPES[shape](random) for _ in range(3000)]
-    for texts in (made, sorted(made), sorted(set(made))):
-        codes = np.array([*range(len(texts)), 0])
-        cells, rows = Cells(pa.array(texts, pa.large_string()), codes).distinct_and_order()
-        assert cells.values() == list(dict.fromkeys(texts))
-        assert cells.plain().to_pylist() == [*texts, texts[0]]
-        ordered = cells.texts if rows is None else cells.texts.take(rows)
-        assert ordered.to_pylist() == sorted(set(texts), key=str.encode)
+    table = pa.table(columns | {"cluster": LAYOUTS[layout](ids[::-1])})
+    (found := in_id_order(table)).validate(full=True)
+    assert found.to_pylist() == sorted(table.to_pylist(), key=lambda row: row["item_id"])

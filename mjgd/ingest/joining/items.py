@@ -28,7 +28,6 @@ class Items:
 
     ids: pa.Array
     columns: dict[str, Cells]  # its label, stratum and cluster
-    order: Array | None  # the numbers in the order of the ids, if they were sorted
 
     def with_same_id(self, chosen: Array) -> Array:
         """Extend a mask to the items with the same id, ignoring the prefix of their kind."""
@@ -38,13 +37,11 @@ class Items:
         return np.isin(codes, codes[chosen])
 
 
-def join_items(
-    sources: Sequence[MappedSource], notes: list[str], *, sort: bool = False, check: bool = True
-) -> Items:
+def join_items(sources: Sequence[MappedSource], notes: list[str], *, check: bool = True) -> Items:
     """Give each row the number of its item. `check` refuses sources whose ids do not line up."""
     for kind in EPISODE_KINDS.values():
         _prefix_row_ids(kind, sources, notes)
-    ids, order = number_items(sources, sort=sort)
+    ids = number_items(sources)
     if check:
         require_matching_ids(sources, len(ids))
     columns = {"label": coalesce_labels(sources, ids)}
@@ -68,8 +65,7 @@ def join_items(
             every = np.concatenate([np.arange(len(ids)), used])
             columns = {name: cells.take(every) for name, cells in columns.items()}
             ids = pa.concat_arrays([ids, _with_kind_prefix(ids.take(to_arrow(used)), kind)])
-            order = None
-    return Items(ids, columns | {"stratum": _item_values(sources, "stratum", ids)}, order)
+    return Items(ids, columns | {"stratum": _item_values(sources, "stratum", ids)})
 
 
 def items_of(sources: Sequence[MappedSource]) -> Array:

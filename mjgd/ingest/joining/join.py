@@ -55,16 +55,9 @@ def is_every_row(targets: Array, size: int) -> bool:
     return len(targets) == size and bool((targets[1:] > targets[:-1]).all())
 
 
-def number_items(sources: Sequence[MappedSource], *, sort: bool) -> tuple[pa.Array, Array | None]:
-    """Give each row the number of its item. Returns the items' ids, and with `sort` their order.
-
-    Hashing finds equal ids sooner, but is wasted if they must be sorted anyway.
-    """
-    id_columns = [mapped.columns.pop("item_id") for mapped in sources if mapped.source.id]
-    ids, order = Cells.concat(id_columns, distinct=not sort), None
-    del id_columns
-    if sort:
-        ids, order = ids.distinct_and_order()
+def number_items(sources: Sequence[MappedSource]) -> pa.Array:
+    """Give each row the number of its item. Returns the items' ids."""
+    ids = Cells.concat([m.columns.pop("item_id") for m in sources if m.source.id], distinct=True)
     start, count = 0, len(ids.texts)
     for mapped in sources:
         if mapped.source.id:
@@ -74,8 +67,8 @@ def number_items(sources: Sequence[MappedSource], *, sort: bool) -> tuple[pa.Arr
             mapped.items = np.arange(count, count + mapped.rows.count)
             count += mapped.rows.count
     if count == len(ids.texts):
-        return ids.texts, order
-    return pa.concat_arrays([ids.texts, Cells.constant("", count - len(ids.texts)).plain()]), None
+        return ids.texts
+    return pa.concat_arrays([ids.texts, Cells.constant("", count - len(ids.texts)).plain()])
 
 
 def respell(sources: Sequence[MappedSource], column: str) -> None:

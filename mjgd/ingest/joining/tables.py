@@ -60,7 +60,7 @@ class TensorBuilder:
         self._item = np.empty(size, np.int32)
         for span in self._spans:
             span.put(self._item, span.mapped.items)
-        self.is_every_item = is_every_row(self._item, len(items.ids))
+        self._is_every_item = is_every_row(self._item, len(items.ids))
         self._columns: dict[str, pa.Array] = {}
         counts = [mapped.numbers["count"] for mapped in sources if kind == "patterns"]
         self._counts = np.concatenate(counts) if counts else None
@@ -122,7 +122,7 @@ class TensorBuilder:
         return str(self._items.ids[int(self._item[row])].as_py())
 
     def _add_items(self) -> None:
-        whole = self.is_every_item
+        whole = self._is_every_item
         label, stratum, cluster = (
             self._items.columns[name].take(slice(None) if whole else self._item)
             for name in ("label", "stratum", "cluster")

@@ -1,7 +1,7 @@
 """A recipe's sources as `--publish-sources` puts them in a packet: no path, and no filter value.
 
 A filter's private values are given as the numbers of rows that hold them, which say nothing
-without the files. What a path gave to ids or filters gets a stand-in that keeps its order.
+without the files. What a path gave to ids or filters gets a stand-in.
 """
 
 import re
@@ -72,8 +72,7 @@ def published_sources(
     for name in sorted(urls.keys() - set(names)):
         fix = f"{did_you_mean(name, names)}The files are {some_quoted(names)}."
         raise InputError(f"no source has the file {name!r}", place="source_urls", fix=fix)
-    # In a composite id a bar follows each value, and the items are numbered in the ids' order.
-    values = sorted({v for f in files for v in _path_fields(f).values()}, key=lambda v: v + "|")
+    values = sorted({v for f in files for v in _path_fields(f).values()})
     hidden = {value: f"{STAND_IN}{n:06}" for n, value in enumerate(values, 1)}
     described = {  # by path, so that a replay sees which sources share a file
         file.path: {
