@@ -69,7 +69,7 @@ def numbered_by_content(parts: Sequence[Part]) -> list[pa.Table]:
 
 
 def _order_of(hashes: Hashes) -> Integers:
-    """`np.argsort`, in a quarter of the time: each row's position rides in its hash's low bits."""
+    """`np.argsort`, in half the time: each row's position rides in its hash's low bits."""
     low = np.uint64(2 ** len(hashes).bit_length() - 1)
     keys = hashes & ~low | np.arange(len(hashes), dtype=np.uint64)
     keys.sort()
