@@ -194,7 +194,11 @@ def _run_of(at: RunPlace, comparison: Comparison) -> RunShift | None:
 
 
 def _place(at: RunPlace, comparison: Comparison) -> str:
-    return place_words(at, {(run.old_route, run.route) for run in comparison.deployed})
+    return place_words(at, _routes(comparison))
+
+
+def _routes(comparison: Comparison) -> set[tuple[str | None, str | None]]:
+    return {(run.old_route, run.route) for run in comparison.deployed}
 
 
 def _advice(check: LossCheck | RiseCheck, comparison: Comparison) -> str:
@@ -213,11 +217,10 @@ def _advice(check: LossCheck | RiseCheck, comparison: Comparison) -> str:
 
 def _deployed(comparison: Comparison) -> Iterator[Table]:
     """Each run of a stack that ships, unless it only repeats the table of all the guards."""
-    for _, group in groupby(
-        comparison.deployed, lambda run: (run.estimand, _place(run, comparison))
-    ):
+    routes = _routes(comparison)
+    for _, group in groupby(comparison.deployed, lambda r: (r.estimand, place_words(r, routes))):
         runs = list(group)
-        if all(_is_all_guards(run, comparison) for run in runs):
+        if _are_all_guards(runs, comparison):
             continue
         rows = []
         for run in runs:
@@ -227,9 +230,11 @@ def _deployed(comparison: Comparison) -> Iterator[Table]:
         yield Table(["", "before", "now", "no\nlonger", "newly", "p", "change"], rows, title)
 
 
-def _is_all_guards(run: RunShift, comparison: Comparison) -> bool:
-    every = find_group(comparison.static, run.label, run.stratum)
-    return run.estimand == "static" and every is not None and run.blocked == every.stack
+def _are_all_guards(runs: list[RunShift], comparison: Comparison) -> bool:
+    if any(run.estimand != "static" for run in runs):
+        return False
+    every = {(result.label, result.stratum): result.stack for result in comparison.static}
+    return all(run.blocked == every.get((run.label, run.stratum)) for run in runs)
 
 
 def _label(comparison: Comparison, total: Compared) -> Table:
@@ -239,7 +244,7 @@ def _label(comparison: Comparison, total: Compared) -> Table:
         moves = ["newly\nclear", "newly\nflagged"]
     strata = [r for r in comparison.static if r.label == total.label and r.stratum is not None]
     static = [run for run in comparison.deployed if run.estimand == "static"]
-    ships = static and all(_is_all_guards(run, comparison) for run in static)
+    ships = static and _are_all_guards(static, comparison)
     rows = [
         ("the stack" if ships else "all guards", total.stack),
         *((f"  in {r.stratum}", r.stack) for r in strata),
