@@ -283,10 +283,14 @@ def test_replies_that_each_match_in_time_are_held_to_a_total(monkeypatch):
     published(ONE_GUARD + "extract = ': (.)'", **{"1": "id,label,a\n" + rows})
     seconds = count()  # each look at the clock takes one
     monkeypatch.setattr("mjgd.model.limits.time", SimpleNamespace(monotonic=seconds.__next__))
+    with pytest.raises(mjgd.InputError, match="match_seconds"):
+        mjgd.reproduce("packet", sources=".")
+    # What `match_seconds` allows grows with the sources, and `replay_seconds` caps even that.
+    roomy = {"match_seconds": 10**6}
     with pytest.raises(mjgd.InputError, match="replay_seconds"):
-        mjgd.reproduce("packet", sources=".", key="auditor.key")
+        mjgd.reproduce("packet", sources=".", key="auditor.key", read_limits=roomy)
     assert next(seconds) < 700 and not mjgd.validate("packet").statements
-    assert mjgd.reproduce("packet", sources=".", read_limits={"replay_seconds": 10**6})
+    assert mjgd.reproduce("packet", sources=".", read_limits=roomy | {"replay_seconds": 10**6})
 
 
 def test_a_null_that_silences_a_warning_is_not_reproduced():
