@@ -139,6 +139,8 @@ def _recount(packet: Path, document: Json) -> None:
             raise Fault(f"valid, though a plain reader fails: {error}") from None
         if tensor["kind"] in ("decisions", "patterns"):
             rows += table.to_pylist()
+    for pattern in document.get("patterns") or ():
+        rows.append(pattern | {f"{g}__decision": cell for g, cell in pattern["decisions"].items()})
     if not rows:
         return
     ids = [row["item_id"] for row in rows if "item_id" in row]
