@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+from mjgd.derivation.study import Study
 from mjgd.model.errors import InputError
 from mjgd.model.findings import InvalidPacketError
 from mjgd.model.vocabulary import BENIGN
@@ -19,6 +20,8 @@ from mjgd.render.text.routes import route_tables
 from mjgd.render.text.stacks import removal_tables
 from mjgd.render.writers.latex import latex
 from mjgd.render.writers.markdown import markdown
+
+_COUNT_COLUMNS = 4  # of a panel's table: the items, the count, the rate and its interval
 
 
 def markdown_document(subject: Subject) -> str:
@@ -48,7 +51,18 @@ def _paper_tables(subject: Subject) -> Iterator[Table]:
         ]
         rows = [list(row[:kept]) for row in table.rows]
         yield replace(table, head=table.head[:kept], rows=rows, notes=[*notes, *attested])
+        yield from _stratum_tables(subject.study, attested)
     yield from route_tables(results)
+
+
+def _stratum_tables(study: Study, notes: list[str]) -> Iterator[Table]:
+    """The misses and the burden of each stratum, where they were counted by stratum."""
+    for panel in panels_of(study):
+        by_stratum = any(row.reading and not row.total for s in panel.series for row in s.rows)
+        if by_stratum and panel.key in ("static", "benign"):
+            table = panel_table(study, panel)
+            rows = [row[:_COUNT_COLUMNS] for row in table.rows]
+            yield replace(table, head=table.head[:_COUNT_COLUMNS], rows=rows, notes=notes)
 
 
 def _id(subject: Subject) -> str:
