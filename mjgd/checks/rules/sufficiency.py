@@ -6,8 +6,10 @@ from mjgd.checks.audit import Audit
 from mjgd.checks.mismatch import group_name
 from mjgd.checks.request import Request
 from mjgd.derivation.episodes.outcomes import unfinished
-from mjgd.derivation.rules.rule import set_aside
+from mjgd.derivation.outcomes.static_outcomes import StaticOutcomes
+from mjgd.derivation.rules.rule import declared_rules, set_aside
 from mjgd.model.findings import Finding, finding
+from mjgd.model.format.version import is_later
 from mjgd.model.ranges import Range
 from mjgd.model.results import Results
 from mjgd.model.vocabulary import BENIGN, ESTIMANDS, HARMFUL, SignatureState
@@ -92,6 +94,19 @@ def requirements(audit: Audit) -> Iterator[Finding]:
     if summarised and "recomputed" in audit.request.require and audit.results.basis != "attested":
         message = "patterns do not show the clusters, so the intervals are attested"
         yield finding("requirement-unmet", message, expected="recomputed")
+    if "exact" in audit.request.require and audit.results.exact and not _routes_exact(audit):
+        message = "what a route blocks of the static items is a range, not exact"
+        yield finding("requirement-unmet", message, expected="exact")
+
+
+def _routes_exact(audit: Audit) -> bool:
+    """Whether each route's static count is exact. Formats before 1.2 could not report it."""
+    outcomes = StaticOutcomes(audit.study)
+    return is_later("1.2", audit.disclosure.mjgd) or all(
+        outcomes.count(rule.blocks, entry.label, entry.stratum).exact
+        for rule in declared_rules(audit.disclosure).values()
+        for entry in audit.disclosure.reported.static
+    )
 
 
 def unmet_requirements(

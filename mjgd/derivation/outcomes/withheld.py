@@ -1,24 +1,25 @@
 """What a packet's counts say of the static items whose rows are withheld."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import product
+from operator import itemgetter
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mjgd.derivation.reporting import claims_of, without_totals
 from mjgd.derivation.rules.diagram import (
+    IS_CLEAR,
+    IS_FLAG,
     ON_CLEAR,
     ON_FLAG,
     Automaton,
     Diagram,
     automaton,
-    either,
     given,
     guards_of,
     negated,
-    nodes_of,
-    on_flag,
     quantified,
 )
 from mjgd.derivation.rules.score_tests import outcome_by_verdict
@@ -63,7 +64,7 @@ class WithheldItems:
     def bounds(self, diagram: Diagram, within: GuardSets) -> tuple[Integers, Integers]:
         """Sound bounds on a diagram's count if only the guards of each set can flag or fail."""
         if any(map(is_test, guards_of(diagram))):
-            least, most = (_over_flags(diagram, {}, sure=sure) for sure in (True, False))
+            least, most = (_without_tests(diagram, {}, sure=sure) for sure in (True, False))
             return self.bounds(least, within)[0], self.bounds(most, within)[1]
         if given(diagram, guards_of(diagram), ON_CLEAR):
             low, high = self.bounds(negated(diagram), within)
@@ -87,7 +88,8 @@ class WithheldItems:
         try:
             ends = [
                 accepted_items(self.counts.items, facts, machine, budget, most=most)
-                for most, machine in zip((False, True), self._machines(diagram), strict=True)
+                for most in (False, True)
+                for machine in [self._machine(diagram, sure=not most, any_tests=most)]
             ]
         except (LimitError, SolverError):
             return outer, False
@@ -97,34 +99,52 @@ class WithheldItems:
         """Whether some table gives the claims and this count. Tests may be as the flags allow."""
         from mjgd.derivation.solver.cell_flow import can_accept
 
-        items, allowed = self.counts.items, [Range.of(count.low), Range.of(count.high)]
-        if any(map(is_test, guards_of(diagram))):
-            allowed = [Range(0, count.low), Range(count.high, items)]
-        wanted = list(zip(self._machines(diagram), allowed, strict=True))
-        return can_accept(items, facts_of(self.claims), wanted, budget)
+        items = self.counts.items
+        ways = product((True, False), (False, True))
+        machines = [self._machine(diagram, sure=sure, any_tests=some) for sure, some in ways]
+        always, can_be_sure, always_possible, can_be_possible = map(itemgetter, range(4))
 
-    def _machines(self, diagram: Diagram) -> list[Automaton]:
-        """Those that accept the rows of which a diagram surely holds, and those of which it may."""
-        return [
-            automaton(_over_flags(diagram, self.implied, sure=sure), self.guard_ids, sure=sure)
-            for sure in (True, False)
+        def always_unsure(ends: Sequence[bool]) -> bool:
+            return always_possible(ends) and not can_be_sure(ends)
+
+        # An item's open tests choose whether it is surely, possibly or not counted. These are
+        # Hall's conditions for sharing the items out among the three.
+        wanted: list[tuple[Callable[[Sequence[bool]], bool], Range]] = [
+            (always, Range(0, count.low)),
+            (can_be_sure, Range(count.low, items)),
+            (always_possible, Range(0, count.high)),
+            (can_be_possible, Range(count.high, items)),
+            (always_unsure, Range(0, count.high - count.low)),
         ]
+        return can_accept(items, facts_of(self.claims), machines, wanted, budget)
+
+    def _machine(self, diagram: Diagram, *, sure: bool, any_tests: bool) -> Automaton:
+        """Accepts the rows of which a diagram holds for every filling (`sure`), or for some.
+
+        A test that the flags leave open may have any value: the diagram must hold for one of them
+        (`any_tests`), or for all.
+        """
+
+        def settle_tests(state: Diagram, guard: str, cell: int) -> Diagram:
+            for test in sorted(guards_of(state) & self.implied.keys()):
+                read, if_clear, if_flag = self.implied[test]
+                if read != guard:
+                    continue
+                value = {IS_CLEAR: if_clear, IS_FLAG: if_flag}.get(cell)
+                if value is None:
+                    state = quantified(state, test, sure=not any_tests)
+                else:
+                    state = given(state, [test], ON_FLAG if value else ON_CLEAR)
+            return state
+
+        start = _without_tests(diagram, self.implied, sure=not any_tests)
+        return automaton(start, self.guard_ids, sure=sure, after=settle_tests)
 
 
-def _over_flags(diagram: Diagram, implied: ImpliedTests, *, sure: bool) -> Diagram:
-    """The diagram with no tests in it. Each is as its guard's flag implies, or else unknown."""
-    for number, test in enumerate(sorted(filter(is_test, guards_of(diagram))), 1):
-        after: dict[bool | None, Diagram] = {
-            False: given(diagram, [test], ON_CLEAR),
-            True: given(diagram, [test], ON_FLAG),
-            None: quantified(diagram, test, sure=sure),
-        }
-        if test not in implied:
-            diagram = after[None]
-            continue
-        guard, if_clear, if_flag = implied[test]
-        step = next((node.step for node in nodes_of(diagram) if node.guard == guard), -number)
-        diagram = either(on_flag(step, guard, False, True), after[if_flag], after[if_clear])
+def _without_tests(diagram: Diagram, kept: Collection[str], *, sure: bool) -> Diagram:
+    """The diagram for every value (`sure`) of its tests but the kept ones, or for some value."""
+    for test in sorted(filter(is_test, guards_of(diagram).difference(kept))):
+        diagram = quantified(diagram, test, sure=sure)
     return diagram
 
 

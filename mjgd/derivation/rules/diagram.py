@@ -186,10 +186,17 @@ def quantified(diagram: Diagram, cell: str, *, sure: bool) -> Diagram:
     return reduce(lambda a, b: combined(and_ if sure else or_, a, b), after)
 
 
-def automaton(diagram: Diagram, guards: Sequence[str], *, sure: bool) -> Automaton:
+def automaton(
+    diagram: Diagram,
+    guards: Sequence[str],
+    *,
+    sure: bool,
+    after: Callable[[Diagram, str, int], Diagram] = lambda state, *_: state,
+) -> Automaton:
     """A deterministic machine that reads a row's cells in any order of the guards.
 
     It ends in `True` if the diagram does for every filling (`sure`), or else for some filling.
+    `after` may simplify a state further, given the guard just read and which of CELLS it had.
     """
     layers: Automaton = []
     states = [diagram]
@@ -198,8 +205,11 @@ def automaton(diagram: Diagram, guards: Sequence[str], *, sure: bool) -> Automat
             raise TooManyStates
         layers.append({})
         for state in states:
-            clear, flag = (given(state, [guard], response) for response in (ON_CLEAR, ON_FLAG))
-            layers[-1][state] = clear, flag, quantified(state, guard, sure=sure)
+            layers[-1][state] = (
+                after(given(state, [guard], ON_CLEAR), guard, IS_CLEAR),
+                after(given(state, [guard], ON_FLAG), guard, IS_FLAG),
+                after(quantified(state, guard, sure=sure), guard, IS_UNKNOWN),
+            )
         states = list(dict.fromkeys(state for each in layers[-1].values() for state in each))
     return layers
 

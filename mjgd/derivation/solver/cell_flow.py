@@ -7,7 +7,6 @@ unknown cells), which the claims constrain, and holds the state of a machine for
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import product
-from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -170,12 +169,16 @@ def accepted_items(
 
 
 def can_accept(
-    items: int, facts: Sequence[Fact], wanted: Sequence[tuple[Automaton, Range]], budget: Budget
+    items: int,
+    facts: Sequence[Fact],
+    machines: Sequence[Automaton],
+    wanted: Sequence[tuple[Callable[[Any], bool], Range]],
+    budget: Budget,
 ) -> bool:
-    """Whether in some table that gives the facts, each machine accepts a count in its range."""
-    flow = _with_machines(facts, [machine for machine, _ in wanted])
-    counts = (
-        Constraint(flow.ending(itemgetter(place)), (), count.low, count.high)
-        for place, (_, count) in enumerate(wanted)
-    )
+    """Whether in some table that gives the facts, each test holds of a count in its range.
+
+    A test is of an item's final states, one for each machine.
+    """
+    flow = _with_machines(facts, machines)
+    counts = (Constraint(flow.ending(test), (), count.low, count.high) for test, count in wanted)
     return flow.program(items, budget, counts).any_solution() is not None

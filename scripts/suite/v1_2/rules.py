@@ -383,6 +383,18 @@ def _withheld() -> Iterator[Case]:
             exactly(band, 8),
         ),
     )
+    # The test of two scores is free, but the timeout of b may be a flag, which blocks.
+    rows = [
+        row | {"_sum__decision": "clear"}
+        for row in rows_of({("harmful", None): "0t0 000", ("benign", None): "000"})
+    ]
+    rule = term("or", above("_sum", _EVIDENCE, 1, ">"), flag("b"))
+    unsure = counts(rows, rule, lambda _, atoms: atoms["_sum"] or atoms["b"])
+    yield _valid("counts-unknown", "A timeout may block.", "RUL-11", unsure, "unknown-cells")
+    never = "No test can keep the timeout from being a possible block."
+    yield from _invalid(
+        "counts-unknown", ("unknown-left-out", never, "RUL-11", IMPOSSIBLE, exactly(unsure, 0))
+    )
 
 
 def _clustered() -> Iterator[Case]:
