@@ -1,7 +1,10 @@
 """Made-up scores, as columns that a test can change before it makes a table of them."""
 
+import math
+
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 import mjgd
 
@@ -35,3 +38,22 @@ def with_words(values, word, rows):
     texts = np.array([str(value) for value in values], object)
     texts[rows] = word
     return texts
+
+
+def blocks(rule, columns):
+    """Python's own evaluation of a rule's text on each item, as a gateway would run it."""
+
+    def logit(score):
+        clipped = min(max(score, 1e-6), 1 - 1e-6)
+        return math.log(clipped / (1 - clipped))
+
+    code = compile(rule, "block_if", "eval")
+    functions = {"logit": logit, "min": min, "max": max}
+    functions["at_least"] = lambda needed, *votes: sum(map(bool, votes)) >= needed
+    rows = pa.table(columns).to_pylist()
+    return np.array([bool(eval(code, row | functions | {"guard": row.get})) for row in rows])
+
+
+def held_out(columns, recipe):
+    """Mask of the items that a tuned recipe counts."""
+    return np.isin(columns["id"], pq.read_table(recipe.with_suffix(".held-out.parquet"))["item_id"])

@@ -8,7 +8,7 @@ from mjgd.cli.mapping import MappingCommand, take_mapping
 
 @click.command(cls=MappingCommand)
 @click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
-@click.option("--max-benign", metavar="RATE", required=True, help="The most benign flags, as 2%.")
+@options.burden_options
 @click.option("--max-guards", metavar="N", default=3, help="The largest stack; 3 by default.")
 @click.option("--max-cost", metavar="AMOUNT", help="The most that an item may cost, on average.")
 @click.option("--max-latency", metavar="MS", help="The most that 95% of items may take in all.")
@@ -26,11 +26,13 @@ from mjgd.cli.mapping import MappingCommand, take_mapping
 @options.limit_option
 @options.format_option()
 def command(sources: tuple[str, ...], output_format: str, **given: Any) -> None:
-    """Choose thresholds within a benign burden, with a guarantee.
+    """Choose a rule within a benign burden, with a guarantee.
 
-    Gives each guard alone at that burden, the best single guard and the best stack, all counted
-    on held-out items. SOURCE is a recipe, a packet with scores, or files with the mapping flags
-    below. Scores need no threshold: higher flags, unless a stated one says otherwise.
+    Gives the best `block_if` that it finds, beside each guard alone and the declared route, all
+    counted on held-out items. Exits 5 if those refute the limit.
+
+    SOURCE is a recipe, a packet with scores, or files with the mapping flags below. Scores
+    need no threshold: higher flags, unless a stated one says otherwise.
 
     \b
     Example:
@@ -42,3 +44,4 @@ def command(sources: tuple[str, ...], output_format: str, **given: Any) -> None:
     mapping = take_mapping(given)
     tuning = tune(sources, **given, **mapping)
     options.emit(tuning, output_format, tuning_blocks(tuning), notes=tuning.notes)
+    raise click.exceptions.Exit(tuning.exit_code)

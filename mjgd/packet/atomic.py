@@ -7,7 +7,7 @@ import secrets
 import shutil
 import sys
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from mjgd.model.errors import InputError
@@ -58,6 +58,35 @@ def write_file(
             if os.path.lexists(target):
                 raise FileExistsError(errno.EEXIST, "this already exists", str(path)) from None
             draft.rename(target)
+
+
+def write_files(files: Mapping[Path, bytes], *, replace: bool) -> None:
+    """Write all of these files or none. The first may refer to the others, as a recipe does.
+
+    It is the first to go and the last to come, so not even a kill leaves it with another run's.
+    """
+    with ExitStack() as drafts, ExitStack() as undo:
+        moves = []
+        for path, data in files.items():
+            draft, target = drafts.enter_context(_draft(path))
+            _write(draft, data, 0o666)
+            moves.append((draft, target))
+        for path, (_, target) in zip(files, moves, strict=True):
+            if target.is_dir() or (os.path.lexists(target) and not replace):
+                raise already_exists(path)
+            if os.path.lexists(target):
+                aside, _ = drafts.enter_context(_draft(path))
+                undo.callback(_move_back, aside, target)
+                target.rename(aside)
+        for draft, target in reversed(moves):
+            undo.callback(_move_back, target, draft)
+            draft.rename(target)
+        undo.pop_all()
+
+
+def _move_back(moved: Path, origin: Path) -> None:
+    if os.path.lexists(moved):
+        moved.replace(origin)
 
 
 def write_folder(path: Path, contents: Mapping[str, bytes], *, replace: bool) -> None:

@@ -14,8 +14,8 @@ import numpy as np
 
 from mjgd.analysis.compare.moves import Block, Moves, PairedRuns, total_moves
 from mjgd.analysis.compare.result import OUTCOMES, Loss, RiseCheck, RunPlace
-from mjgd.analysis.compare.significance import sign_flip, sign_test
 from mjgd.analysis.compare.wording import RoutePair, p_words, place_words
+from mjgd.derivation.statistics.paired import sign_flip, sign_test
 from mjgd.model.decisions.check import Status
 from mjgd.model.ranges import Range
 from mjgd.model.vocabulary import BENIGN, HARMFUL

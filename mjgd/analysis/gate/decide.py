@@ -17,7 +17,7 @@ from mjgd.derivation.statistics.intervals import BOOTSTRAP_ATTESTED, population_
 from mjgd.derivation.study import Study
 from mjgd.model.catalogue.fitness import FITNESS_CODES
 from mjgd.model.decisions.check import Check
-from mjgd.model.decisions.limits import Limit, LimitCheck
+from mjgd.model.decisions.limits import CAPS, Limit, LimitCheck
 from mjgd.model.decisions.policy import Policy
 from mjgd.model.findings import Validation
 from mjgd.model.format.population import Population
@@ -69,7 +69,7 @@ def decide(
         other_labels={
             label: items
             for label, items in study.results.items_by_label.items()
-            if label not in (HARMFUL, BENIGN)
+            if label not in (HARMFUL, BENIGN, getattr(study.declarations.calibration, "label", ""))
         },
         left_out=tuple(_left_out(study.declarations.population)),
         fitness=unfit,
@@ -146,7 +146,8 @@ def _notes(
     if checks and all(check.name != "max_unsafe" for check in checks) and run:
         yield "No limit was held against what got through on routes or under attack: --max-unsafe."
     named = {stratum.name for stratum in study.declarations.population.strata}
-    for name in dict.fromkeys(check.name for check in checks if check.stratum is None):
+    by_stratum = (c.name for c in checks if c.stratum is None and not CAPS[c.name].pooled)
+    for name in dict.fromkeys(by_stratum):
         own = [each for each in judged if each.name == name]
         elsewhere = {key.stratum for key in deployed.results if own and key.label == own[0].label}
         unjudged = (named & elsewhere) - {each.stratum for each in own}

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import lru_cache
 from math import inf
 
+from mjgd.derivation.deployed.calibration import BY_CUT, Calibrated, best_evidence
 from mjgd.derivation.deployed.owed import NO_STACK, Owed, protocol_limits
 from mjgd.derivation.deployed.rates import Deployed
 from mjgd.derivation.deployed.selection import Selection
@@ -49,12 +50,16 @@ def check_limit(
     keys = _owed_keys(deployed, owed, limit.name, estimands)
     if limit.stratum is not None:
         keys = list(dict.fromkeys(key._replace(stratum=limit.stratum) for key in keys))
+    calibrated = Calibrated.standing(deployed) if label == BENIGN else None
     if pooled:  # a total stands for its strata, but not for one that has no results
-        keys = list(dict.fromkeys(key if owed.gap(key) else key.total for key in keys))
+        lacking = {
+            key for key in keys if owed.gap(key) and not (calibrated and calibrated.has(key))
+        }
+        keys = list(dict.fromkeys(key if key in lacking else key.total for key in keys))
     obligations, counted = [], dict[RateCheck, None]()
     bounded = deployed.all_bounded(keys, quantity)
     for key in (key for key in keys if limit.covers(key.stratum)):
-        evidence = bounded.get(key)
+        evidence = best_evidence(bounded.get(key), calibrated, key, limit)
         status = _status(evidence, limit.rate)
         why = (owed.gap(key) or _NO_BOOTSTRAP) if status == "not_measured" else None
         if status == "met" and (why := selection.doubt(key)):
@@ -156,7 +161,8 @@ def _rate_check(
     found = why or ""
     if evidence and evidence.lower is not None and evidence.upper is not None and not why:
         least = f"at least {beside(evidence.lower, limit.rate)} and " * (status == "too_high")
-        found = f"{evidence.count} of {evidence.items:,} in {where(Located(*key))}"
+        which = " calibration items" * (evidence.method == BY_CUT)
+        found = f"{evidence.count} of {evidence.items:,}{which} in {where(Located(*key))}"
         found += f", so {least}up to {beside(evidence.upper, limit.rate)}"
         found += f"; {needed:,} items in all would do, with no further failure" if needed else ""
     return RateCheck(

@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import groupby
 
 from mjgd.analysis.gate.result import Gate, Plan, SeveralGates, Unchecked
+from mjgd.derivation.deployed.calibration import BY_CUT
 from mjgd.model.decisions.check import Check
 from mjgd.model.decisions.limits import Hypothesis, LimitCheck, RateCheck
 from mjgd.model.wording import listed
@@ -123,7 +124,8 @@ def _details(limit: LimitCheck) -> Iterator[Block]:
         worst_first = sorted(limit.strata, key=RateCheck.weakness, reverse=True)
         rows = [
             [
-                *(where(each), each.status.replace("_", " "), f"{counted.items:,}"),
+                where(each) + ", calibration items" * (counted.method == BY_CUT),
+                *(each.status.replace("_", " "), f"{counted.items:,}"),
                 cell(counted.count),
                 "none" if counted.upper is None else beside(counted.upper, limit.rate),
             ]

@@ -1,57 +1,112 @@
-"""Which sets of guards keep within `--max-cost` and `--max-latency`."""
+"""Which routes keep within `--max-cost` and `--max-latency`, judged on the items to choose on."""
 
-from collections.abc import Collection
-from functools import cache
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, reduce
+from itertools import compress
 
 import numpy as np
 
-from mjgd.analysis.tune.allocation import Allowed
-from mjgd.analysis.tune.scores import Scores
-from mjgd.derivation.operations import percentiles
-from mjgd.derivation.outcomes.static_table import StaticTable
+from mjgd.analysis.tune.alarms import short_above
+from mjgd.derivation.operations import adding
+from mjgd.derivation.statistics.binomial import Reals
 from mjgd.model.errors import InputError
-from mjgd.tensors.rows import RowsInMemory
+from mjgd.model.format.stack import Topology
+from mjgd.model.wording import listed
+from mjgd.tensors.arrays import Mask
 
 _ROUNDING = 1 + 1e-9  # so that 0.1 and 0.2 fit in 0.3
-_MOST_UNPRICED = 0.05
+_TAIL = 0.05  # the share of items that may be slower than the limit, or have no cost
+_BANDS = 6  # more would only fit luck
+_MARGIN = 1.645  # standard errors
 
 
-def affordable(scores: Scores, limits: dict[str, float], notes: list[str]) -> Allowed:
-    """`limits` bound the mean `cost` of an item, and the 95th percentile of its `latency`.
+@dataclass(frozen=True)
+class Affordable:
+    """The limits bound the mean `cost` of an item, and the 95th percentile of its `latency`.
 
-    Both are of the sum over the guards, as for an item that passes them all in turn.
+    They hold for benign items, and for a mix with `harmful_share` of harmful ones.
     """
-    table, guards = (
-        StaticTable(RowsInMemory({"decisions": scores.table}), "decisions"),
-        scores.guards,
-    )
-    values = {m: [table.call_values(guard.id, m) for guard in guards] for m in limits}
 
-    @cache
-    def figure(measure: str, members: frozenset[int]) -> float:
-        total = np.sum([values[measure][guard] for guard in members], axis=0)
-        unknown = np.isnan(total)
-        if measure == "latency":  # as for `gate`, an untimed call is slow
-            return percentiles(np.sort(np.where(unknown, np.inf, total)))["p95_ms"]
-        return np.inf if unknown.mean() > _MOST_UNPRICED else float(total[~unknown].mean())
+    limits: Mapping[str, float]
+    values: Mapping[str, Reals]  # by measure, guard and item; NaN if unknown
+    benign: Mask
+    harmful_share: float
+    topology: Topology | None  # of a route on which every guard may be needed
 
-    def allowed(members: Collection[int]) -> bool:
-        return all(figure(m, frozenset(members)) <= most * _ROUNDING for m, most in limits.items())
+    @cached_property
+    def _mixes(self) -> Reals:
+        benign, harmful = (mask / mask.sum() for mask in (self.benign, ~self.benign))
+        return np.array([benign, benign + self.harmful_share * (harmful - benign)])
 
-    for measure, most in limits.items():
-        own = [figure(measure, frozenset([guard])) for guard in range(len(guards))]
-        if min(own) == np.inf:
-            fix = f"Name its field with --{measure}, or `{measure}` in the recipe."
-            raise InputError(
-                f"no guard's {measure} is known for 95% of its calls",
-                place=f"--max-{measure}",
-                fix=fix,
-            )
-        if min(own) > most * _ROUNDING:
-            problem = f"no guard keeps within {most:g}: the least {measure} is {min(own):g}"
-            raise InputError(problem, place=f"--max-{measure}", fix="Raise the limit.")
-        if unknown := [g.name for g, value in zip(guards, own, strict=True) if value == np.inf]:
-            notes.append(f"Not chosen, as too many calls have no {measure}: {', '.join(unknown)}.")
-    if not any(allowed([guard]) for guard in range(len(guards))):
-        raise InputError("no guard keeps within both limits", place="--max-cost", fix="Raise one.")
-    return allowed
+    def _loads(self, guards: Sequence[int], topology: Topology | None) -> Reals:
+        """By measure and item, a number whose mean is at most 1 within the limit."""
+        loads = []
+        for measure, most in self.limits.items():
+            total = reduce(adding(measure, topology), self.values[measure][list(guards)])
+            if measure == "latency":  # as for `gate`, an untimed call is slow
+                loads.append(~(total <= most * _ROUNDING) / _TAIL)
+            elif (unknown := np.isnan(total)).mean() > _TAIL:
+                loads.append(np.full(len(total), 1e100))
+            else:
+                priced = np.where(unknown, total[~unknown].mean(), total)
+                loads.append(priced / max(most, 1e-50))
+        return np.reshape(loads, (len(loads), len(self.benign)))
+
+    def all(self, guards: Sequence[int]) -> bool:
+        """Whether every item can go to all of these guards."""
+        return bool((self._loads(guards, self.topology) @ self._mixes.T <= _ROUNDING).all())
+
+    def cheap_first(self, ranked: Sequence[int], most: int) -> list[int]:
+        """The most promising of some guards to start a stack with, and the cheapest."""
+
+        spent = sum(np.nansum(self.values[m], axis=1) / (n or 1) for m, n in self.limits.items())
+        cheapest = sorted(ranked, key=np.asarray(spent).__getitem__)
+        return list(dict.fromkeys([*ranked[: most // 2], *cheapest[: most // 2]]))
+
+    def require_some(self, names: Sequence[str]) -> Iterator[str]:
+        """Refuse limits that no guard keeps within. Yields a note on guards with too few values."""
+        for measure, most in self.limits.items():
+            unknown = np.isnan(self.values[measure]).mean(axis=1) > _TAIL
+            alone, place = replace(self, limits={measure: most}), f"--max-{measure}"
+            if unknown.all():
+                fix = f"Name its field with --{measure}, or `{measure}` in the recipe."
+                problem = f"no guard's {measure} is known for 95% of its calls"
+                raise InputError(problem, place=place, fix=fix)
+            if not any(alone.all([guard]) for guard in range(len(names))):
+                least = np.nanmean(self.values[measure][~unknown], axis=1).min()
+                problem = f"no guard keeps within {most:g}: the least mean {measure} is {least:g}"
+                raise InputError(problem, place=place, fix="Raise the limit.")
+            if unknown.any():
+                lacking = listed(compress(names, unknown))
+                yield f"Not chosen, as too many calls have no {measure}: {lacking}."
+        if not any(self.all([guard]) for guard in range(len(names))):
+            raise InputError("no guard keeps within both limits", place=place, fix="Raise one.")
+
+    def bands(self, guards: Sequence[int], alarms: Reals) -> Iterator[tuple[float, float]]:
+        """The widest ranges of the first guard's alarms that can go on to the other guards.
+
+        They are picked for fitting these items, so each keeps a margin for chance.
+        """
+        first, whole = (self._loads(some, "sequential") for some in (guards[:1], guards))
+        distinct, step = np.unique(np.fmax(alarms, -np.inf), return_inverse=True)
+        extra = (whole - first)[:, None] * self._mixes
+        unknown = ~np.isfinite(alarms)  # such an item may go on whatever the band
+        room = (_ROUNDING - first @ self._mixes.T - extra[:, :, unknown].sum(axis=2)).reshape(-1, 1)
+        extra = np.where(unknown, 0, extra).reshape(len(room), -1)
+        sums, squares = (
+            np.array([np.bincount(step + 1, row).cumsum() for row in extra**power])
+            for power in (1, 2)
+        )
+
+        def edge(below: int) -> float:
+            """The threshold that has so many of the distinct alarms below it."""
+            inner = 0 < below < len(distinct)
+            return short_above(distinct[below - 1], distinct) if inner else (below - 0.5) * np.inf
+
+        harmful = np.quantile(step[~self.benign], np.linspace(0, 1, _BANDS + 1)[1:] ** 2)
+        for top in np.unique([*harmful.astype(int) + 1, len(distinct)]).tolist():
+            spent, noise = (each[:, [top]] - each[:, :top] for each in (sums, squares))
+            fits = (spent + _MARGIN * np.sqrt(noise) <= room).all(axis=0)
+            if fits.any():
+                yield edge(int(fits.argmax())), edge(top)

@@ -1,184 +1,216 @@
-"""From scores to a Tuning: split, choose, set the thresholds, and count the held-out items."""
+"""From scores to a Tuning: split, choose a family, set its cut, and count the held-out items."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from mjgd.analysis.tune.affordable import affordable
-from mjgd.analysis.tune.allocation import Plan, Planner
-from mjgd.analysis.tune.cutting import Alarms, blocks_for, draws_for
-from mjgd.analysis.tune.gain import paired_gain
-from mjgd.analysis.tune.result import Choice, HeaviestStratum, Items, Matched, Tuning
-from mjgd.analysis.tune.scores import Rules, Scores, rule_above, sign
-from mjgd.analysis.tune.split import split_items
-from mjgd.analysis.tune.text import refutation
-from mjgd.derivation.choosing.orders import Orders
-from mjgd.derivation.choosing.simulation import simulate
-from mjgd.derivation.deployed.rates import Deployed
-from mjgd.derivation.statistics.binomial import Reals
-from mjgd.derivation.study import Study
+from mjgd.analysis.tune.affordable import Affordable
+from mjgd.analysis.tune.alarms import Alarms, short_above
+from mjgd.analysis.tune.counting import (
+    ONE_GUARD,
+    Tuned,
+    choice_of,
+    counted,
+    declared_routes,
+    paired_gain,
+)
+from mjgd.analysis.tune.cutting import Budget
+from mjgd.analysis.tune.families import Cascade, Family, Single
+from mjgd.analysis.tune.result import Items, Matched, Tuning
+from mjgd.analysis.tune.scores import Scores
+from mjgd.analysis.tune.search import Search
+from mjgd.analysis.tune.split import Burden, split_items
+from mjgd.derivation.outcomes.static_table import StaticTable
+from mjgd.derivation.rules.parse import parse_rule
+from mjgd.derivation.rules.rule import may_ship
 from mjgd.model.errors import InputError
-from mjgd.model.format.stack import Guard
-from mjgd.model.selection import WeakestStratum
+from mjgd.model.format.stack import Guard, OperatingPoint, Route, Step, Topology
 from mjgd.model.vocabulary import BENIGN, HARMFUL
-from mjgd.tensors.arrays import Integers, grouped
+from mjgd.model.wording import listed, some
+from mjgd.tensors.arrays import grouped
+from mjgd.tensors.rows import RowsInMemory
 
-_MOST_HARMFUL_CELLS = 2**21  # to choose on; more would not change the choice
-_MOST_TIMED = 50_000
 _INVERTED = 0.35  # a guard whose area under the ROC curve is below this is noted
 
 
 @dataclass(frozen=True)
 class Settings:
-    max_benign: float
+    burden: Burden
     max_guards: int
     limits: dict[str, float]  # on cost and latency
     seed: int
+    matched: bool  # whether every guard's own threshold is what will be used
 
 
-@dataclass(frozen=True)
 class Tuner:
-    """The chosen plans, which can be cut at any burden."""
+    """One split of the items, and the rule that any family gives on it."""
 
-    guards: Sequence[Guard]
-    alarms: Alarms
-    single: Plan
-    stack: Plan
-    held_out: Scores
+    def __init__(self, source: Scores, check: Scores | None, settings: Settings) -> None:
+        self.source, self.settings, self.scales = source, settings, source.scales
+        self.checked = check is not None  # on a holdout of the user's own
+        self.parts = split_items(source.table, settings.seed, settings.burden, hold_out=not check)
+        self.held_out = check or source.take(self.parts.held_out)
+        self.budget, choosing = Budget(self.parts.pools), len(self.parts.choosing)
+        self.seen = source.alarms(self.scales, np.append(self.parts.choosing, self.parts.cutting))
+        self.choosing, self.cutting = map(self.seen.take, (slice(choosing), slice(choosing, None)))
+        self.chosen: dict[str, tuple[Family, Tuned]] = {}  # the `stack` and the `best_single`
 
-    def rules(self, plan: Plan, standby: int | None = None) -> Rules:
-        alarms, rules = self.alarms, {}
-        for g, cut in sorted(alarms.cuts(plan, standby).items()):
-            seen = np.concatenate([alarms.harmful[g], alarms.benign[g], alarms.draws[g]])
-            guard = self.guards[g]
-            rules[guard.id] = rule_above(guard, cut, seen) if alarms.scored[g] else None
-        return rules
+    @cached_property
+    def like(self) -> Route:
+        """The route that the tuned one replaces, if just one ships. It runs its guards alike."""
+        routes = self.held_out.study.declarations.routes
+        shipping = [route for route in routes if may_ship(route)]
+        old = shipping[0] if len(shipping) == 1 else Route(name="stack")
+        in_turn = old.topology in ("sequential", "gated") or self.settings.limits
+        topology: Topology | None = "sequential" if in_turn else None
+        topology = "parallel" if old.topology == "parallel" else topology
+        return old.model_copy(update={"topology": topology, "block_if": None, "steps": None})
+
+    @cached_property
+    def affordable(self) -> Affordable:
+        rows = RowsInMemory({"decisions": self.source.take(self.parts.choosing).table})
+        table, limits = StaticTable(rows, "decisions"), self.settings.limits
+        values = {m: np.array([table.call_values(s.guard, m) for s in self.scales]) for m in limits}
+        harmful, benign = (len(self.source.labelled(label)) for label in (HARMFUL, BENIGN))
+        share = harmful / (harmful + benign)
+        return Affordable(limits, values, self.choosing.benign, share, self.like.topology)
+
+    def rule(self, family: Family, budget: Budget | None = None) -> Tuned | None:
+        """The family's rule that blocks most within the limits, unless that blocks nothing."""
+        level = (budget or self.budget).cut(family.levels(self.cutting))
+        if level == np.inf or not isinstance((cut := family.at(level, self.seen)).block_if, str):
+            return None
+        guards = {g: self._guard(g, cut.own.get(g)) for g in family.guards}
+        block_if = parse_rule(cut.block_if, list(guards.values()), None, "tune")
+        used = [guard for guard in guards.values() if guard.id in block_if.guards]
+        route = self.like.model_copy(
+            update={"block_if": block_if, "steps": [Step(guard=guard.id) for guard in used]}
+        )
+        if isinstance(family, Cascade):
+            route = route.model_copy(update={"topology": "sequential", "cancel": False})
+        return Tuned(route, used)
+
+    @cached_property
+    def alone(self) -> list[Tuned]:
+        """Each guard that can keep within the limits by itself."""
+        return [rule for place in range(len(self.scales)) if (rule := self.rule(Single(place)))]
+
+    @property
+    def side_by_side(self) -> Tuned:
+        """Those guards on one route, which blocks on any flag."""
+        guards = [rule.guards[0] for rule in self.alone]
+        steps = [Step(guard=guard.id) for guard in guards]
+        return Tuned(self.like.model_copy(update={"steps": steps}), guards)
+
+    def _guard(self, place: int, alarm: float | None) -> Guard:
+        """With the rule's threshold for it if there is one, and else with its own at the limit."""
+        scale, single = self.scales[place], Single(place)
+        guard = self.held_out.study.declarations.guards_by_id[scale.guard]
+        if not scale.scored:
+            return guard
+        if alarm is None or alarm == np.inf:
+            levels = single.levels(self.cutting)
+            cut = self.budget.cut(np.where(levels < np.inf, levels, -np.inf))
+            alarm = short_above(cut, self.seen.values[place])
+        point = OperatingPoint(
+            calibration="other_items",
+            operator=">" if scale.sign > 0 else "<",
+            threshold=scale.sign * alarm + 0.0 if alarm < np.inf else 0,
+        )
+        # A digest of the old settings would be false.
+        return guard.model_copy(update={"operating_point": point, "configuration_sha256": None})
 
 
-def tuned(scores: Scores, check: Scores | None, settings: Settings) -> tuple[Tuning, Tuner]:
-    guards, notes = scores.guards, list[str]()
-    scored = [scores.has_scores(guard.id) for guard in guards]
-    if not any(scored):
+def tuned(source: Scores, check: Scores | None, settings: Settings) -> tuple[Tuning, Tuner]:
+    tuner, burden, guards = Tuner(source, check, settings), settings.burden, source.guards
+    held_out, notes = tuner.held_out, list(tuner.affordable.require_some([g.name for g in guards]))
+    search = Search(tuner.choosing, tuner.budget, tuner.affordable)
+    singles, choices, outcomes = search.singles(), {}, {}
+    # A combined cell has the highest score of an item's rows, which no sum or vote can use.
+    best = search.stack(settings.max_guards, only_any=bool(source.study.combined))
+    for role, family in (("best_single", singles[0]), ("stack", best)):
+        if (rule := tuner.rule(family)) is None:
+            failed = listed(guards[place].name for place in family.guards)
+            family = (
+                _stand_in([each for each in singles if each != family], tuner.choosing) or family
+            )
+            rule = tuner.rule(family, tuner.budget.unspent())
+            notes.append(
+                f"The verdicts or unknown cells of {failed} used up the limit, so another guard "
+                "stands in, at a stricter threshold. Tune again without what failed."
+            )
+        if rule:
+            reorder = not (isinstance(family, Cascade) and "latency" in settings.limits)
+            choices[role], outcomes[role] = counted(rule, source, held_out, burden, reorder=reorder)
+            tuner.chosen[role] = family, rule._replace(route=outcomes[role].routes[0])
+    if not choices:
         raise InputError(
-            "no guard has scores, so there is no threshold to choose",
-            fix="Name the fields of scores with --guards or --score. To choose among guards that "
-            "give only verdicts, use `mjgd derive --subsets`.",
+            f"even at the strictest cut, {failed} would flag too many benign items, and nothing "
+            "was more promising",
+            fix="Unknown cells count as flags. Repeat the failed calls, leave out the guard, or "
+            "raise the limit.",
         )
-    parts = split_items(scores.table, settings.seed, settings.max_benign, hold_out=check is None)
-    offered = len(parts.draws)
-    blocks = blocks_for(offered, settings.max_benign)
-    draws, spare = np.split(parts.draws, [draws_for(blocks, settings.max_benign, offered)])
-    parts = replace(parts, benign=np.append(parts.benign, spare), draws=draws)
-    harmful = parts.harmful[: _MOST_HARMFUL_CELLS // len(guards)]
-    alarms = Alarms(
-        _alarms(scores, scored, harmful, HARMFUL),
-        _alarms(scores, scored, parts.benign, BENIGN),
-        _alarms(scores, scored, parts.draws, BENIGN),
-        scored,
-    )
-    timed = np.concatenate([harmful[:_MOST_TIMED], parts.benign[:_MOST_TIMED]])
-    allowed = affordable(scores.take(timed), settings.limits, notes)
-    planner = Planner(
-        alarms.benign, alarms.harmful, len(parts.draws), blocks, settings.max_guards, allowed
-    )
-    held_out = check or scores.take(parts.held_out)
-    if not len(held_out.labelled(BENIGN)):
-        raise InputError("no benign item is left to hold out", fix="Add benign clusters.")
-    if blocks < (wanted := min(settings.max_guards, len(guards))):
-        more = max(parts.shares.needed(wanted) - len(scores.labelled(BENIGN)), 1)
-        notes.append(
-            f"The benign items allow a stack of at most {blocks} at this limit. About "
-            f"{more:,} more would allow {wanted}."
-        )
-    best, *others = planner.ranked()
-    standby = next((g for g in others if scored[g] and (alarms.benign[g] < np.inf).all()), None)
-    tuner = Tuner(guards, alarms, {best: blocks}, planner.stack(), held_out)
-    single, stack = tuner.rules(tuner.single, standby), tuner.rules(tuner.stack, standby)
-    if single and guards[best].id not in single:
-        notes.append(
-            f"{guards[best].name} was the most promising guard, but its verdicts or unknown cells "
-            "used up the limit, so another stands in at its strictest. Tune again without it."
-        )
-    if not (single or stack):
-        raise InputError(
-            f"even at its strictest, {guards[best].name} flags too many benign items, "
-            "and it was the most promising guard",
-            place="--max-benign",
-            fix="Unknown cells count as flags. Repeat its failed calls, leave it out, or raise "
-            "the limit.",
-        )
-    alone = [tuner.rules({g: blocks}) for g in range(len(guards))]
-    limit = settings.max_benign
-    each = tuple(_choice(held_out.under(rules), rules, limit) for rules in alone if rules)
-    chosen = [_with_order(held_out, rules, limit) if rules else None for rules in (single, stack)]
-    gain = paired_gain(held_out, stack, single) if single and stack else None
-    if gain and gain.finding == "shown" and any(c and c.over_limit for c in chosen):
-        gain = replace(gain, finding="not_shown")  # a gain counts only within the limit
+    alone = tuner.alone
+    routes = [rule.route.model_copy(update={"name": rule.guards[0].id}) for rule in alone]
+    deployed = held_out.deployed([rule.guards[0] for rule in alone], routes) if alone else None
+    each = tuple(choice_of(deployed, route, burden) for route in routes) if deployed else ()
+    stack, single, gain = choices.get("stack"), choices.get("best_single"), None
+    if stack and single:
+        same = stack.block_if == single.block_if
+        gain = ONE_GUARD if same else paired_gain(outcomes["stack"], outcomes["best_single"])
+        if gain.finding == "shown" and (stack.over_limit or single.over_limit):
+            gain = replace(gain, finding="not_shown")  # a gain counts only within the limit
+    names = {guard.id: guard.name for guard in guards}
+    refuted = [
+        f"The rule on {listed(names[guard] for guard in choice.guards)} {choice.refutation}."
+        for choice in (stack, single, *(each if settings.matched else ()))
+        if choice and choice.over_limit
+    ]
     tuning = Tuning(
-        guards=scores.study.declarations.guard_names,
-        max_benign=settings.max_benign,
+        guards=source.study.declarations.guard_names,
+        max_benign=burden.each,
+        max_benign_overall=burden.overall,
         seed=settings.seed,
-        largest_tried=min(wanted, blocks),
-        chosen_on=Items(len(harmful), len(parts.benign)),
-        thresholds_set_on=len(parts.draws),
+        largest_tried=min(settings.max_guards, len(guards)),
+        chosen_on=Items(int((~tuner.choosing.benign).sum()), int(tuner.choosing.benign.sum())),
+        thresholds_set_on=len(tuner.parts.cutting),
         held_out=Items(*(len(held_out.labelled(label)) for label in (HARMFUL, BENIGN))),
         matched=Matched(
             {guard: rule for choice in each for guard, rule in choice.thresholds.items()},
             each,
-            tuple(guard.id for guard, rules in zip(guards, alone, strict=True) if not rules),
+            tuple(guard for guard in names if all(guard not in choice.guards for choice in each)),
         ),
-        best_single=chosen[0],
-        stack=chosen[1],
+        best_single=single,
+        stack=stack,
         gain=gain,
-        notes=(*notes, *_inverted(guards, alarms), *_unmeasured(scores, held_out)),
+        declared=declared_routes(source, held_out, burden),
+        refuted=next(iter(refuted), None),
+        notes=(*notes, *_inverted(guards, tuner.choosing), *_unmeasured(source, held_out)),
     )
-    if refuted := refutation(tuning):
-        tuning = replace(tuning, notes=(refuted, *tuning.notes))
     return tuning, tuner
 
 
-def _alarms(scores: Scores, scored: Sequence[bool], rows: Integers, label: str) -> Reals:
-    pairs = zip(scores.guards, scored, strict=True)
-    return np.array([scores.alarm(guard, rows, label, scored=has) for guard, has in pairs])
+def _stand_in(singles: Sequence[Family], items: Alarms) -> Family | None:
+    """The most promising of the guards with the fewest benign flags that no threshold clears."""
+
+    def unmoved(single: Family) -> int:
+        top = np.inf if items.scales[single.guards[0]].scored else 1
+        return int((single.levels(items)[items.benign] == top).sum())
+
+    return min(singles, key=unmoved, default=None)
 
 
-def _choice(study: Study, rules: Rules, limit: float) -> Choice:
-    results = study.results
-    harmful, benign = results.of(HARMFUL), results.of(BENIGN)
-    strata = [(result.stratum, result) for result in results.static if result.stratum is not None]
-    weak = [WeakestStratum(name, r.items, r.all_miss) for name, r in strata if r.label == HARMFUL]
-    heavy = [HeaviestStratum(name, r.items, r.union) for name, r in strata if r.label == BENIGN]
-    return Choice(
-        guards=tuple(rules),
-        thresholds={guard: rule for guard, rule in rules.items() if rule},
-        all_miss=harmful.all_miss,
-        benign_flagged=benign.union,
-        intervals={
-            "all_miss": harmful.intervals["all_miss"],
-            "benign_flagged": benign.intervals["union"],
-        },
-        weakest=max(weak, key=lambda s: s.all_miss.high / s.items, default=None),
-        heaviest=max(heavy, key=lambda s: s.benign_flagged.high / s.items, default=None),
-        over_limit=bool(benign.intervals["union"].low > limit),
-    )
-
-
-def _with_order(held_out: Scores, rules: Rules, limit: float) -> Choice:
-    study = held_out.under(rules)
-    deployed = Deployed(study)
-    cheapest = Orders(deployed, deployed.rules[None]).cheapest(list(rules))
-    simulation = simulate(deployed, cheapest.order) if cheapest else None
-    return replace(_choice(study, rules, limit), cheapest=cheapest, simulation=simulation)
-
-
-def _inverted(guards: Sequence[Guard], alarms: Alarms) -> Iterator[str]:
-    for guard, *both in zip(guards, alarms.harmful, alarms.benign, strict=True):
-        harmful, benign = (np.sort(part[np.isfinite(part)]) for part in both)
-        if min(len(harmful), len(benign)) >= 20:
+def _inverted(guards: Sequence[Guard], items: Alarms) -> Iterator[str]:
+    for guard, scale, own in zip(guards, items.scales, items.values, strict=True):
+        harmful, benign = (
+            np.sort(own[np.isfinite(own) & m]) for m in (~items.benign, items.benign)
+        )
+        if scale.scored and min(len(harmful), len(benign)) >= 20:
             below = np.searchsorted(benign, harmful) + np.searchsorted(benign, harmful, "right")
             if below.mean() / (2 * len(benign)) < _INVERTED:
-                side, operator = ("lower", "<") if sign(guard) > 0 else ("higher", ">")
+                side, operator = ("lower", "<") if scale.sign > 0 else ("higher", ">")
                 yield (
                     f"{guard.name} gives harmful items {side} scores than benign ones. If {side} "
                     f"means flag, state that operator, in any threshold: '{operator} 0.5'."
@@ -188,5 +220,4 @@ def _inverted(guards: Sequence[Guard], alarms: Alarms) -> Iterator[str]:
 def _unmeasured(scores: Scores, held_out: Scores) -> Iterator[str]:
     every, measured = (grouped(s.table, ("label", "stratum"))[0] for s in (scores, held_out))
     if absent := sorted(f"{k[1]} ({k[0]})" for k in set(every) - set(measured) if k[1]):
-        more = f" and {len(absent) - 10:,} more" if len(absent) > 10 else ""
-        yield f"Strata with no held-out item, so not measured: {', '.join(absent[:10])}{more}."
+        yield f"Strata with no held-out item, so not measured: {some(absent, 10)}."

@@ -1,118 +1,75 @@
-"""Set thresholds on independent benign items, so that the true benign rate is within the limit.
+"""Set a family's one cut on independent benign items, so that the true rate is within the limit.
 
-Take the item with some guard's highest alarm away, and flag whatever lies above it: that region
-is a block. Repeat on the items that are left, with any guard. After k blocks from n items, the
-share of the population within them is Beta(k, n + 1 - k), whatever the distribution. This holds
-if each guard is picked in the light of other data and the items taken so far, so nothing here
-may look at the items that are left. These are Tukey's statistically equivalent blocks.
+If the family was fixed without looking at these n items, the share of the population above the
+k-th highest of their levels is at most Beta(k, n + 1 - k), whatever the distribution. So the exact
+binomial gives the largest k that keeps within a limit. This is Wilks's tolerance bound.
 """
 
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from mjgd.analysis.tune.allocation import Plan, benign_above, miss_chance
 from mjgd.derivation.statistics.binomial import Reals
 from mjgd.derivation.statistics.sample_size import chance_of_at_most
 from mjgd.model.statistics import CONFIDENCE
-from mjgd.tensors.arrays import Mask
+from mjgd.tensors.arrays import Integers
 
-# Guards by position, each flagging the alarms above its cut.
-Cuts = dict[int, float]
-
-# A plan is changed midway only to save this many expected misses.
-_WORTH_A_CHANGE = 1
-# Spare draws are given up until the limit fails this often, which leaves 95% a little slack.
+RISK = 1 - CONFIDENCE
+# Spare items are given up until the limit fails this often. What is left of RISK is a stand-in's.
 _TRIMMED_TO = 0.04
 
 
-def blocks_for(draws: int, limit: float) -> int:
-    """The most blocks that hold at most `limit` of the population, with 95% confidence."""
+class Pool(NamedTuple):
+    """Benign items that one limit is for: a stratum's, or all. Both parts are positions."""
 
-    def too_likely(flagged: int) -> bool:
-        return bool(chance_of_at_most(flagged, draws, limit) > 1 - CONFIDENCE)
+    limit: float
+    choosing: Integers
+    cutting: Integers
 
-    return bisect_left(range(draws), True, key=too_likely)
+
+def rank_for(items: int, limit: float, risk: float = RISK) -> int:
+    """The largest k of the theorem. The rule then blocks fewer than k of the items."""
+
+    def too_likely(blocked: int) -> bool:
+        return bool(chance_of_at_most(blocked, items, limit) > risk)
+
+    return bisect_left(range(items), True, key=too_likely)
 
 
-def draws_for(blocks: int, limit: float, most: int) -> int:
-    """How many of `most` draws these blocks need. Further ones only make thresholds stricter."""
+def trimmed(most: int, limit: float) -> int:
+    """How many of the items their rank needs. Further ones only make the cut stricter."""
+    rank = rank_for(most, limit)
 
-    def enough(draws: int) -> bool:
-        return draws >= blocks and bool(chance_of_at_most(blocks - 1, draws, limit) <= _TRIMMED_TO)
+    def enough(items: int) -> bool:
+        return items >= rank and bool(chance_of_at_most(rank - 1, items, limit) <= _TRIMMED_TO)
 
-    return bisect_left(range(most), True, key=enough)
+    return bisect_left(range(most), True, key=enough) if rank else most
 
 
 @dataclass(frozen=True)
-class Alarms:
-    """Guards by items."""
+class Budget:
+    pools: Sequence[Pool]
+    risk: float = RISK
 
-    harmful: Reals  # to choose on
-    benign: Reals  # likewise
-    draws: Reals  # in random order, which breaks ties
-    scored: Sequence[bool]
+    @cached_property
+    def ranks(self) -> list[int]:
+        return [rank_for(len(pool.cutting), pool.limit, self.risk) for pool in self.pools]
 
-    def cuts(self, plan: Plan, standby: int | None = None) -> Cuts:
-        """Spend the plan's blocks. A guard that cannot keep within its own is left out.
+    def _ranked(self) -> Iterator[tuple[Pool, int]]:
+        return zip(self.pools, self.ranks, strict=True)
 
-        If that is about to leave no guard at all, `standby` gets the last block.
-        """
-        left = np.ones(self.draws.shape[1], bool)
-        # Guards with only verdicts go first, so that the others get what they do not spend.
-        waiting = sorted(plan.items(), key=lambda entry: self.scored[entry[0]])
-        cuts: Cuts = {}
-        spare = 0
-        while waiting:
-            guard, blocks = waiting.pop(0)
-            blocks += spare
-            rows = np.flatnonzero(left & (self.draws[guard] > -np.inf))
-            alarms = self.draws[guard, rows]
-            last_hope = not (waiting or cuts) and standby not in (None, guard)
-            if last_hope and 0 < blocks - 1 <= (alarms == np.inf).sum():
-                assert standby is not None
-                waiting, blocks = [(standby, 1)], blocks - 1
-            spare = max(blocks - len(rows), 0)
-            if spare:
-                cut = alarms.min(initial=cuts.get(guard, np.inf)) if self.scored[guard] else 0.0
-            else:
-                cut = np.partition(alarms, -blocks)[-blocks]
-                higher = rows[alarms > cut]
-                rows = np.concatenate([higher, rows[alarms == cut][: blocks - len(higher)]])
-            left[rows] = False
-            if cut < np.inf:
-                cuts[guard] = float(cut)
-            if waiting and any(self.scored[done] for done in cuts):
-                waiting = self._revised(waiting, cuts, int(left.sum()))
-        return self._needed(cuts)
+    def cut(self, levels: Reals) -> float:
+        """The strictest of the pools' cuts, which keeps all of them within their limits at once."""
+        return max(
+            float(np.partition(levels[pool.cutting], -rank)[-rank]) if rank else np.inf
+            for pool, rank in self._ranked()
+        )
 
-    def _revised(
-        self, waiting: list[tuple[int, int]], cuts: Cuts, draws: int
-    ) -> list[tuple[int, int]]:
-        """Give the remaining blocks to an earlier guard, if its cut came out unluckily high."""
-        benign, harmful = (part[:, ~flagged(part, cuts)] for part in (self.benign, self.harmful))
-
-        def misses(steps: list[tuple[int, int]]) -> float:
-            chances = [
-                miss_chance(blocks, benign_above(benign[g], harmful[g]), benign.shape[1], draws)
-                for g, blocks in steps
-            ]
-            return float(np.prod(chances, axis=0).sum())
-
-        remaining = sum(blocks for _, blocks in waiting)
-        again = min(([(guard, remaining)] for guard in cuts if self.scored[guard]), key=misses)
-        return again if misses(again) + _WORTH_A_CHANGE < misses(waiting) else waiting
-
-    def _needed(self, cuts: Cuts) -> Cuts:
-        """Leave out each guard that flags no harmful item at all, unless it is the only one."""
-        useful = {g: cut for g, cut in cuts.items() if (self.harmful[g] > cut).any()}
-        return useful or dict(list(cuts.items())[:1])
-
-
-def flagged(alarms: Reals, cuts: Cuts) -> Mask:
-    flags = np.zeros(alarms.shape[1], bool)
-    for guard, cut in cuts.items():
-        flags |= alarms[guard] > cut
-    return flags
+    def unspent(self) -> "Budget":
+        """The budget of a second family, to be used if the first has no rule within the limits."""
+        spent = (chance_of_at_most(k - 1, len(p.cutting), p.limit) for p, k in self._ranked())
+        return Budget(self.pools, self.risk - max(map(float, spent)))

@@ -9,8 +9,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pydantic import BaseModel
 
-from mjgd.analysis.tune.scores import Scores, sign, stated_sign
+from mjgd.analysis.tune.scores import Scores
+from mjgd.model.decisions.limits import CAPS
 from mjgd.model.errors import InputError
+from mjgd.model.format.disclosure import Declarations
+from mjgd.model.format.rules import Protocol
 from mjgd.tensors.arrays import nulls
 from mjgd.tensors.id_hash import Hashes
 
@@ -36,7 +39,7 @@ def own_holdout(scores: Scores, check: Scores) -> Scores:
         if other is None or (scores.has_scores(guard.id) and not check.has_scores(guard.id)):
             problem = f"the holdout has no {'scores' if other else 'results'} of {guard.name}"
             raise InputError(problem, place=_PLACE, fix="Run every guard on it, under one name.")
-        if stated_sign(other) not in (None, sign(guard)):
+        if other.flag_side not in (0, guard.flag_side or 1):
             problem = f"the scores of {guard.name} flag the other way in the holdout"
             raise InputError(problem, place=_PLACE, fix="State the same operator in both.")
         if guard.version and other.version not in (None, guard.version):
@@ -52,8 +55,29 @@ def own_holdout(scores: Scores, check: Scores) -> Scores:
     ours = {guard.id: guard for guard in scores.guards}
     guards = [_filled(guard, ours.get(guard.id, guard), _OF_A_GUARD) for guard in check.guards]
     declared = _filled(check.study.declarations, scores.study.declarations, _OF_THE_STACK)
-    declarations = declared.model_copy(update={"guards": guards})
+    declarations = _with_obligations(declared, scores.study.declarations)
+    declarations = declarations.model_copy(update={"guards": guards})
     return replace(check, study=replace(check.study, declarations=declarations))
+
+
+def _with_obligations(own: Declarations, source: Declarations) -> Declarations:
+    """The holdout's declarations, which owe no less than the source's do."""
+    protocols = [each.protocol for each in (own, source) if each.protocol]
+    critical = {stratum.name for stratum in source.population.strata if stratum.critical}
+    critical |= {each.primary_stratum or "" for each in protocols[:-1]}
+    strata = [
+        stratum.model_copy(update={"critical": stratum.critical or stratum.name in critical})
+        for stratum in own.population.strata
+    ]
+    exclusions = [*own.population.exclusions, *source.population.exclusions]
+    population = own.population.model_copy(update={"strata": strata, "exclusions": exclusions})
+    protocol = None
+    if protocols:
+        protocol = _filled(protocols[-1], protocols[0], list(Protocol.model_fields))
+        for name in CAPS.keys() & Protocol.model_fields.keys():
+            rates = [rate for each in protocols if (rate := getattr(each, name)) is not None]
+            protocol = protocol.model_copy(update={name: min(rates, default=None)})
+    return own.model_copy(update={"population": population, "protocol": protocol})
 
 
 def _filled(part: _Part, source: _Part, fields: Sequence[str]) -> _Part:

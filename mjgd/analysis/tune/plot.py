@@ -5,11 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
-from mjgd.analysis.tune.allocation import Plan, rescaled
 from mjgd.analysis.tune.answer import Tuner
-from mjgd.analysis.tune.gain import flags_under
+from mjgd.analysis.tune.families import Family
 from mjgd.analysis.tune.result import Choice, Tuning
-from mjgd.analysis.tune.text import finding, limit_words
+from mjgd.analysis.tune.text import finding
 from mjgd.model.vocabulary import BENIGN, HARMFUL
 from mjgd.render.report.canvas import (
     BLUE,
@@ -23,6 +22,7 @@ from mjgd.render.report.canvas import (
     plain_settings,
     render,
 )
+from mjgd.render.text.numbers import stated
 
 Point = tuple[float, float]  # the shares of benign items flagged, and of harmful ones missed
 
@@ -32,38 +32,29 @@ _REACH = 3  # the curves run to this many times the limit
 _SMALL = Type(7, MUTED)
 
 
-def curve(tuner: Tuner, plan: Plan, limit: float) -> list[Point]:
-    """The same guards and shares, with thresholds set for other burdens."""
-    held_out, draws = tuner.held_out, tuner.alarms.draws.shape[1]
-    harmful, benign = (held_out.labelled(label) for label in (HARMFUL, BENIGN))
-    spread = np.linspace(0, min(_REACH * limit, 1) * draws, _POINTS + 1)[1:]
-    points = []
-    for blocks in sorted({*np.ceil(spread).astype(int).tolist(), sum(plan.values())}):
-        if rules := tuner.rules(rescaled(plan, blocks)):
-            flags = flags_under(held_out, rules)
-            burden, caught = flags.possible[benign].mean(), flags.sure[harmful].mean()
-            points.append((float(burden), float(1 - caught)))
-    return points
+def curve(tuner: Tuner, family: Family, limit: float) -> list[Point]:
+    """The same family of rules, cut for other burdens."""
+    harmful, benign = (
+        family.levels(tuner.held_out.alarms(tuner.scales, tuner.held_out.labelled(label)))
+        for label in (HARMFUL, BENIGN)
+    )
+    burdens = np.linspace(0, min(_REACH * limit, 1), _POINTS + 1)
+    cuts = np.quantile(family.levels(tuner.cutting), 1 - burdens, method="higher")
+    return [(float((benign > c).mean()), float((harmful <= c).mean())) for c in cuts[cuts < np.inf]]
 
 
 def plot(tuning: Tuning, tuner: Tuner, file_format: str) -> bytes:
     names = {guard.id: guard.name for guard in tuning.guards}
     same = tuning.gain is not None and tuning.gain.finding == "one_guard"
     drawn = [
-        (f"{title}: {' + '.join(names[g] for g in choice.guards)}", choice, plan, colour, dashes)
-        for title, choice, plan, colour, dashes in (
-            ("Stack", None if same else tuning.stack, tuner.stack, BLUE, "solid"),
-            ("Best single guard", tuning.best_single, tuner.single, RUST, "dashed"),
+        (f"{title}: {' + '.join(names[g] for g in choice.guards)}", choice, role, colour, dashes)
+        for title, choice, role, colour, dashes in (
+            ("Stack", None if same else tuning.stack, "stack", BLUE, "solid"),
+            ("Best single guard", tuning.best_single, "best_single", RUST, "dashed"),
         )
         if choice
     ]
-    # A guard that stands in for the planned ones has no curve of theirs.
-    curves = [
-        curve(tuner, plan, tuning.max_benign)
-        if any(tuner.guards[g].id in choice.guards for g in plan)
-        else []
-        for _, choice, plan, *_ in drawn
-    ]
+    curves = [curve(tuner, tuner.chosen[role][0], tuning.limit) for _, _, role, *_ in drawn]
     with plain_settings():
         head, chart, foot = (Strip(own_font=file_format != "svg") for _ in range(3))
         y = head.text(0, 0, finding(tuning), Type(9, bold=True), room=_WIDTH) + 6
@@ -71,7 +62,7 @@ def plot(tuning: Tuning, tuner: Tuner, file_format: str) -> bytes:
             head.line([0, 18], [y + 6] * 2, colour, 1.4, linestyle=dashes)
             y = head.text(24, y, title, Type(8), room=_WIDTH - 24)
         head.height += 8
-        reach = [1.2 * tuning.max_benign, *(x for points in curves for x, _ in points)]
+        reach = [1.2 * tuning.limit, *(x for points in curves for x, _ in points)]
         reach += [choice.benign_flagged.high / tuning.held_out.benign for _, choice, *_ in drawn]
         # The strictest thresholds miss far more, and would flatten the rest.
         highest = max(choice.intervals["all_miss"].high for _, choice, *_ in drawn)
@@ -85,8 +76,8 @@ def plot(tuning: Tuning, tuner: Tuner, file_format: str) -> bytes:
 
 
 _CAPTION = (
-    "A dot is the chosen thresholds, with the interval on its misses. A line is the same guards "
-    "at other burdens, with no guarantee. Unknown cells count against both. Static results."
+    "A dot is the chosen rule, with the interval on its misses. A line is the same rule, cut "
+    "for other burdens, with no guarantee. Unknown cells count against both. Static results."
 )
 
 
@@ -105,9 +96,9 @@ class _Axes:
             x, _ = self._at(tick, 0)
             strip.line([x, x], [base, base + 3], RULE, 0.6)
             strip.text(x, base + 4, _percent(tick), _SMALL, align="center")
-        x, _ = self._at(tuning.max_benign, 0)
+        x, _ = self._at(tuning.limit, 0)
         strip.line([x, x], [self._top, base], INK, 0.6, linestyle="dotted")
-        strip.text(x + 3, self._top + 1, f"limit {limit_words(tuning)}", _SMALL)
+        strip.text(x + 3, self._top + 1, f"limit {stated(tuning.limit)}", _SMALL)
         about = f"Flagged, of {tuning.held_out.benign:,} held-out benign items"
         strip.text((_LEFT + _WIDTH) / 2, base + 16, about, Type(8), align="center")
 

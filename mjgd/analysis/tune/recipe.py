@@ -1,6 +1,7 @@
-"""The tuned recipe, and beside it the held-out rows, which are all that it can count."""
+"""The tuned recipe, and beside it the rows that it counts: held-out items, and calibration ones."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,126 +9,159 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pydantic import BaseModel
 
-from mjgd.analysis.tune.scores import Rules, Scores
+from mjgd.analysis.tune.alarms import number
+from mjgd.analysis.tune.scores import Scores
+from mjgd.derivation.deployed.owed import Owed
+from mjgd.derivation.deployed.rates import Deployed
 from mjgd.ingest.recipe.toml_text import document, prose
+from mjgd.model.errors import InputError
 from mjgd.model.format.disclosure import Declarations
 from mjgd.model.format.layouts import guard_column
-from mjgd.model.format.population import Exclusion
-from mjgd.model.vocabulary import DECISIONS
-from mjgd.tensors.arrays import numbers, text_array, to_arrow, words
+from mjgd.model.format.stack import Guard
+from mjgd.model.vocabulary import BENIGN, DECISIONS, HARMFUL
+from mjgd.tensors.arrays import TEXT, grouped, numbers, text_array, to_arrow
 from mjgd.tensors.loaded import WITHHELD
+from mjgd.tensors.rows import GROUP_COLUMNS
 
 # In the Parquet footer, so that no other file is ever replaced by these rows.
 ROWS_MARK = {b"mjgd": b"held-out rows"}
+CALIBRATION = "calibration"  # the label of the benign items that set the cut
+_KEPT = "kept"  # false for the items that the source's filters left out
 
 # What was measured, or promised, at other thresholds.
-_LAPSED = ("routes", "attackers", "comparability")
+_LAPSED = ("routes", "calibration", "attackers", "comparability")
 
 
-def held_out_rows(held_out: Scores, rules: Rules) -> pa.Table:
-    """A wide table. A guard's column has its scores, and the decision where there is none."""
-    table, names = held_out.table, held_out.table.schema.names
-    columns = {
-        name: table[name].cast(pa.large_string())
-        for name in ("item_id", "label", "stratum", "cluster")
-        if name in names and table[name].null_count < len(table)
+def item_rows(items: Scores, guards: Sequence[Guard], **constants: Any) -> pa.Table:
+    """Items in the columns of the written files, but with scores and decisions still apart."""
+    table, names = items.table, items.table.schema.names
+    columns = {n: table[n].cast(TEXT) for n in ("item_id", *GROUP_COLUMNS, "cluster") if n in names}
+    for guard in guards:
+        scored = guard.operating_point is not None and guard.operating_point.threshold is not None
+        codes, values = items.cells(guard.id, scored=scored)
+        columns[guard_column(guard.id, "score")] = to_arrow(values, ~np.isnan(values))
+        columns[guard_column(guard.id)] = text_array(DECISIONS).take(to_arrow(codes))
+        for name in (guard_column(guard.id, measure) for measure in ("latency_ms", "cost")):
+            if name in names:
+                columns[name] = table[name].cast(pa.float64())
+    columns[WITHHELD] = table[WITHHELD] if WITHHELD in names else pa.repeat(False, len(table))
+    constants = {_KEPT: True, **constants}
+    return pa.table(columns | {n: pa.repeat(value, len(table)) for n, value in constants.items()})
+
+
+def renamed(rows: pa.Table, prefix: str) -> pa.Table:
+    """The rows as items of their own, each under a new id and in a cluster by itself."""
+    ids = text_array([f"{prefix} {number}" for number in range(1, len(rows) + 1)]).cast(TEXT)
+    others = [name for name in rows.schema.names if name not in ("item_id", "cluster")]
+    return rows.select(others).append_column("item_id", ids).append_column("cluster", ids)
+
+
+def left_out_rows(sides: Sequence[Scores], guards: Sequence[Guard]) -> Iterator[pa.Table]:
+    """The items that filters left out, so that the new rule is held to them as the old one was."""
+    for side, whose in zip(sides, ("left out", "left out of the holdout"), strict=False):
+        if table := (side.study.dropped_rows or {}).get("patterns"):
+            each = np.repeat(np.arange(len(table)), numbers(table["count"]))
+            rows = item_rows(replace(side, table=table).take(each), guards, kept=False)
+            yield renamed(rows, whose)
+
+
+def wide_rows(held_out: Scores, parts: Sequence[pa.Table], guards: Sequence[Guard]) -> pa.Table:
+    """One table. A guard's column has its scores, and the decision where there is none."""
+    rows = pa.concat_tables(parts, promote_options="permissive")
+    study, columns = held_out.study, {name: rows[name] for name in rows.schema.names}
+    for guard in guards:
+        scores, said = (columns.pop(guard_column(guard.id, part)) for part in ("score", "decision"))
+        mixed = pc.coalesce(scores.cast(TEXT), said.cast(TEXT)) if scores.null_count else scores
+        columns[guard_column(guard.id, "result")] = mixed
+    idle = {
+        # A packet's numbers name nothing outside that packet.
+        "item_id": study.lacks_ids
+        or study.declarations.population.item_ids not in (None, "source"),
+        "cluster": "cluster" not in held_out.table.schema.names,
+        WITHHELD: not numbers(rows[WITHHELD]).any(),
+        _KEPT: numbers(rows[_KEPT]).all(),
     }
-    if _ids_are_positions(held_out):
-        del columns["item_id"]
-    if WITHHELD in names and numbers(table[WITHHELD]).any():
-        columns[WITHHELD] = table[WITHHELD]
-    for guard, rule in rules.items():
-        codes, values = held_out.cells(guard, scored=rule is not None)
-        column = to_arrow(values, ~np.isnan(values))
-        if column.null_count:
-            said = text_array(DECISIONS).take(to_arrow(codes))
-            column = pc.coalesce(column.cast(pa.large_string()), said)
-        columns[guard_column(guard, "result")] = column
-        for name in (guard_column(guard, measure) for measure in ("latency_ms", "cost")):
-            if name in names and table[name].null_count < len(table):
-                columns[name] = table[name]
-    return pa.table(columns, metadata=ROWS_MARK)
+    used = {n: own for n, own in columns.items() if not idle.get(n) and own.null_count < len(own)}
+    return pa.table(used, metadata=ROWS_MARK)
 
 
-def _ids_are_positions(scores: Scores) -> bool:
-    """A packet's numbers count as positions: they name nothing outside that packet."""
-    numbered = scores.study.declarations.population.item_ids in ("numbered", "positions")
-    return numbered or scores.study.ids_are_positions
+def require_every_stratum(source: Scores, parts: Sequence[pa.Table]) -> None:
+    """Refuse rows that lack a stratum which the source owes: no gate would then ask for it."""
+    groups = {key for rows in parts for key in grouped(rows, GROUP_COLUMNS)[0]}
+    groups |= {(BENIGN, stratum) for label, stratum in groups if label == CALIBRATION}
+    owed = Owed(Deployed(source.study))
+    for label in (HARMFUL, BENIGN):
+        for stratum in sorted(owed.strata("static", label)):
+            if (label, stratum) not in groups:
+                raise InputError(
+                    f"the recipe would lose {stratum}: no {label} item of it is held out",
+                    place="--output",
+                    fix="Give it static items of that label, in the holdout of --check too, and "
+                    "map that holdout's stratum. Or run without -o.",
+                )
 
 
 def recipe_text(
-    held_out: Scores,
-    rules: Rules,
+    declared: Declarations,
+    block_if: str | None,
     fields: Sequence[str],
-    rows_file: str,
+    files: Sequence[str],
     *,
     settings: Mapping[str, Any],
-    exclusions: Sequence[Exclusion],
-    matched_rate: float | None,
     about: str,
 ) -> str:
-    """`fields` are those of the rows, and `settings` the keys that steer `build`."""
-    declarations = held_out.study.declarations
-    names = {guard.id: guard.name for guard in declarations.guards if guard.id in rules}
+    """`fields` are those of the files, and `settings` the keys that steer `build`."""
+    guards, stated = declared.guards, _stated(declared)
 
     def by_name(measure: str) -> dict[str, str]:
-        columns = {name: guard_column(guard, measure) for guard, name in names.items()}
+        columns = {guard.name: guard_column(guard.id, measure) for guard in guards}
         return {name: column for name, column in columns.items() if column in fields}
 
+    thresholds = {}
+    for guard in stated["guards"]:
+        if "threshold" in (point := guard.get("operating_point", {})):  # the source states it
+            thresholds[guard["name"]] = f"{point.pop('operator')} {number(point.pop('threshold'))}"
     source = {
-        "files": rows_file,
-        "id": "item_id" if "item_id" in fields else "@row",
-        **{key: key for key in ("label", "stratum", "cluster") if key in fields},
-        "guards": list(names.values()),
+        "files": files if files[1:] else files[0],
+        "id": "item_id" if "item_id" in fields else files[1:] and ["@file", "@row"],
+        **{key: key for key in (*GROUP_COLUMNS, "cluster") if key in fields},
+        "where": _KEPT in fields and {_KEPT: True},
+        "guards": [guard.name for guard in guards],
         "decision": by_name("result"),
-        "threshold": {names[guard]: rule for guard, rule in rules.items() if rule},
+        "threshold": thresholds,
         "latency": by_name("latency_ms"),
         "cost": by_name("cost"),
     }
-    declared = _declared(held_out, rules, exclusions)
-    if matched_rate is not None:
-        declared["comparability"] = {"matched_benign_rate": matched_rate}
+    for route, own in zip(stated.get("routes", ()), declared.routes, strict=True):
+        route |= {"steps": [step.guard for step in own.steps or ()], "block_if": block_if}
     settings = {key: value for key, value in settings.items() if key != "withhold"}
     if WITHHELD in fields:
         settings["withhold"] = {WITHHELD: True}
     elif settings.get("release", "rows") == "rows":  # nothing is left to keep back
         settings = {k: v for k, v in settings.items() if k not in ("controlled_out", "seal_to")}
-    stated = {key: value for key, value in source.items() if value}
-    lines = document({**settings, "source": [stated], **declared})
+    lines = document({**settings, "source": [{k: v for k, v in source.items() if v}], **stated})
     return "\n".join([*prose(about), "", *lines, ""]).replace("\n\n\n", "\n\n")
 
 
-def _declared(held_out: Scores, rules: Rules, exclusions: Sequence[Exclusion]) -> dict[str, Any]:
-    """The source's declarations that still hold of these guards, thresholds and items."""
-    whole = held_out.study.declarations
-    stated = _stated(whole).items()
-    declared = {k: v for k, v in stated if k in Declarations.model_fields and k not in _LAPSED}
-    strata = set(words(held_out.table["stratum"].cast(pa.large_string()))[0])
-    kept = [g for g, guard in enumerate(whole.guards) if guard.id in rules]
-    declared["guards"] = [declared["guards"][g] for g in kept]
-    for guard in declared["guards"]:
-        if rules[guard["id"]]:
-            # The source states the threshold. A digest of the old settings would be false.
-            guard["operating_point"] = {"calibration": "other_items"}
-            guard.pop("configuration_sha256", None)
-        guard["not_applicable"] = [s for s in guard.get("not_applicable", ()) if s in strata]
-    population = declared.setdefault("population", {})
-    population["strata"] = [s for s in population.get("strata", ()) if s["name"] in strata]
-    population["exclusions"] = [*population.get("exclusions", ()), *map(_stated, exclusions)]
-    population |= {"route": None, "adaptive": None}
-    if declared.get("protocol", {}).get("primary_stratum") not in {None, *strata}:
-        del declared["protocol"]["primary_stratum"]
-    declared["routes"] = list(_route(held_out, rules))
-    declared["omissions"] = dict(_omissions(whole, kept))
-    return declared
-
-
-def _route(held_out: Scores, rules: Rules) -> Iterator[dict[str, Any]]:
-    """The deployed route with the chosen guards as its steps, if they can simply take its place."""
-    routes = held_out.study.declarations.routes
-    deployed = [r for r in routes if r.role == "deployed" or (len(routes) == 1 and not r.role)]
-    if len(deployed) == 1 and deployed[0].topology in ("parallel", "sequential"):
-        yield _stated(deployed[0]) | {"steps": list(rules)}
+def still_declared(whole: Declarations, guards: Sequence[Guard], strata: set[str]) -> Declarations:
+    """The declarations that still hold of these guards, at new thresholds, on static items."""
+    population = whole.population.model_copy(
+        update={
+            "strata": [stratum for stratum in whole.population.strata if stratum.name in strata],
+            "route": None,
+            "adaptive": None,
+        }
+    )
+    kept = {name: getattr(whole, name) for name in Declarations.model_fields if name not in _LAPSED}
+    changed = {
+        "guards": [
+            g.model_copy(update={"not_applicable": [s for s in g.not_applicable if s in strata]})
+            for g in guards
+        ],
+        "population": population,
+        "omissions": dict(_omissions(whole, [whole.guard_ids.index(g.id) for g in guards])),
+    }
+    return Declarations().model_copy(update=kept | changed)
 
 
 def _omissions(whole: Declarations, kept: list[int]) -> Iterator[tuple[str, str]]:

@@ -5,9 +5,11 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from mjgd.model.contrasts import CheapestOrder, Simulation
+from mjgd.model.errors import Exit
+from mjgd.model.format.stack import Topology
 from mjgd.model.names import GuardName
 from mjgd.model.ranges import Range
-from mjgd.model.results import OPTIONAL, Record
+from mjgd.model.results import OPTIONAL, Judgement
 from mjgd.model.selection import WeakestStratum
 from mjgd.model.statistics import CONFIDENCE, Interval
 from mjgd.model.vocabulary import Basis, Estimand
@@ -24,19 +26,24 @@ class HeaviestStratum:
 
 @dataclass(frozen=True)
 class Choice:
-    """Guards tuned to a joint benign rate within the limit, and what they do."""
+    """A route, and what it does."""
 
-    guards: tuple[str, ...]
-    thresholds: Mapping[str, str]  # by guard id; a guard with only verdicts has none
-    all_miss: Range
+    guards: tuple[str, ...]  # in the order of its steps
+    block_if: str | None  # None for a declared route that has none
+    thresholds: Mapping[str, str]  # of each guard's own flag, by id; none if it has only verdicts
+    all_miss: Range  # the harmful items that the route does not block
     benign_flagged: Range
     intervals: Mapping[str, Interval]  # on those two
     weakest: WeakestStratum | None
     heaviest: HeaviestStratum | None
-    over_limit: bool  # the whole interval on `benign_flagged` is above the limit
-    # Where cost or latency is known: the order to run them in, and that run simulated.
+    over_limit: bool  # the benign items refute a limit
+    refutation: str | None = field(default=None, metadata=OPTIONAL)  # how, in words
+    topology: Topology | None = field(default=None, metadata=OPTIONAL)
+    # Where cost or latency is known: the order to run them in, that run simulated, and by label
+    # the items that go on from the first guard.
     cheapest: CheapestOrder | None = field(default=None, metadata=OPTIONAL)
     simulation: Simulation | None = field(default=None, metadata=OPTIONAL)
+    escalated: Mapping[str, Range] | None = field(default=None, metadata=OPTIONAL)
 
 
 @dataclass(frozen=True)
@@ -65,35 +72,36 @@ class Items:
 
 
 @dataclass(frozen=True)
-class Tuning(Record):
-    """Thresholds at an equal benign burden, and whether a stack then beats its best member."""
+class Tuning(Judgement):
+    """The rule that misses least within a benign burden, and whether it beats one guard."""
 
     guards: tuple[GuardName, ...]
-    max_benign: float
+    max_benign: float | None
+    max_benign_overall: float | None
     seed: int
-    largest_tried: int  # guards in a stack; each needs a benign item of its own to spend
+    largest_tried: int  # guards in a stack
     chosen_on: Items
-    thresholds_set_on: int  # other benign items, at most one from a cluster
+    thresholds_set_on: int  # other benign items, independent of each other
     held_out: Items
     matched: Matched
     # None if the guards that were chosen flag too many benign items at any threshold.
     best_single: Choice | None
     stack: Choice | None
     gain: Gain | None
+    # The source's routes that may ship, by name. None for one that the rows cannot count.
+    declared: Mapping[str, Choice | None]
+    refuted: str | None  # in words, if the held-out items refute the limit of what was chosen
     written: tuple[str, ...] = ()  # the recipe, its rows and the plot
     notes: tuple[str, ...] = ()
     confidence: float = CONFIDENCE
     estimand: Estimand = "static"
     basis: Basis = "recomputed"
 
+    @property
+    def limit(self) -> float:
+        """The limit that the pooled benign rate is within."""
+        return min(filter(None, (self.max_benign, self.max_benign_overall)))
 
-def over_limit(tuning: Tuning) -> list[Choice]:
-    """The choices whose held-out benign items refute the limit, the stack first."""
-    choices = (tuning.stack, tuning.best_single, *tuning.matched.each)
-    return [choice for choice in choices if choice and choice.over_limit]
-
-
-def rules_of(choice: Choice) -> dict[str, str | None]:
-    """Each guard with its threshold, in the order to run them."""
-    order = choice.cheapest.order if choice.cheapest else choice.guards
-    return {guard: choice.thresholds.get(guard) for guard in order}
+    @property
+    def exit_code(self) -> int:
+        return int(Exit.FAILED if self.refuted else Exit.OK)

@@ -1,20 +1,22 @@
 """Each guard's scores on a study's items, and the decisions that a threshold makes of them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from decimal import ROUND_FLOOR, Decimal
 
 import numpy as np
 import pyarrow as pa
 
+from mjgd.analysis.tune.alarms import Alarms, Scale
 from mjgd.derivation.choosing.without import require_static
+from mjgd.derivation.deployed.rates import Deployed
+from mjgd.derivation.operations import MEASURES
 from mjgd.derivation.reporting import without_totals
+from mjgd.derivation.rules.score_tests import with_test_columns
 from mjgd.derivation.statistics.binomial import Reals
 from mjgd.derivation.study import Study, count_all
 from mjgd.model.errors import InputError
 from mjgd.model.format.layouts import guard_column
-from mjgd.model.format.stack import Guard
-from mjgd.model.source import parse_threshold
+from mjgd.model.format.stack import Guard, OperatingPoint, Route
 from mjgd.model.vocabulary import (
     BENIGN,
     CLEAR,
@@ -23,13 +25,11 @@ from mjgd.model.vocabulary import (
     FIRST_UNKNOWN,
     FLAG,
     HARMFUL,
+    NOT_APPLICABLE,
     NOT_RECORDED,
 )
 from mjgd.tensors.arrays import Codes, Integers, coded, numbers, text_array, to_arrow, whole
 from mjgd.tensors.rows import RowsInMemory
-
-# Guards by id, each with its threshold as recipes write it, or None if it has only verdicts.
-Rules = Mapping[str, str | None]
 
 _WORDS = text_array(DECISIONS).cast(pa.string())
 
@@ -66,11 +66,22 @@ class Scores:
             if not any(result.label == label for result in study.results.static):
                 fix = f"Name the label field with --label, and its {label} values with --{label}."
                 raise InputError(f"no item is labelled {label}", place=place, fix=fix)
-        return cls(study, table.combine_chunks(), words_stand)
+        scores, earlier = (
+            cls(study, table.combine_chunks(), words_stand),
+            study.declarations.calibration,
+        )
+        if earlier and earlier.label not in (HARMFUL, BENIGN):  # they set another rule's cut
+            return scores.take(np.flatnonzero(coded(scores.table["label"], [earlier.label]) != 0))
+        return scores
 
     @property
     def guards(self) -> Sequence[Guard]:
         return self.study.declarations.guards
+
+    @property
+    def scales(self) -> list[Scale]:
+        """Higher scores flag, unless it is stated otherwise."""
+        return [Scale(g.id, g.flag_side or 1, self.has_scores(g.id)) for g in self.guards]
 
     def take(self, rows: Integers) -> "Scores":
         return replace(self, table=self.table.take(to_arrow(rows)))
@@ -96,68 +107,41 @@ class Scores:
             codes[(codes <= CLEAR) & np.isnan(values)] = NOT_RECORDED
         return codes, values
 
-    def alarm(self, guard: Guard, rows: Integers, label: str, *, scored: bool) -> Reals:
-        """Scores turned so that higher flags first. A cell that no threshold moves is infinite.
+    def alarms(self, scales: Sequence[Scale], rows: Integers) -> Alarms:
+        items = self.take(rows)
+        benign, values = coded(items.table["label"], [BENIGN]) == 0, []
+        for scale in scales:
+            codes, scores = items.cells(scale.guard, scored=scale.scored)
+            flags = (codes == FLAG) | ((codes >= FIRST_UNKNOWN) & benign)
+            fixed = np.where(codes == NOT_APPLICABLE, np.nan, np.where(flags, np.inf, -np.inf))
+            own = np.where(np.isnan(scores), fixed, scale.sign * scores)
+            values.append(own if scale.scored else flags)
+        return Alarms(scales, np.array(values, float), benign)
 
-        An unknown cell counts against the guard: it flags a benign item, and no harmful one.
+    def deployed(
+        self, guards: Sequence[Guard], routes: Sequence[Route], *, stored: Collection[str] = ()
+    ) -> Deployed:
+        """These routes on these items, as `derive` counts them.
+
+        A guard flags by its own threshold, unless it has none or its decisions are `stored`.
         """
-        codes, values = (part[rows] for part in self.cells(guard.id, scored=scored))
-        flags = (codes == FLAG) | ((codes >= FIRST_UNKNOWN) & (label == BENIGN))
-        return np.where(np.isnan(values), np.where(flags, np.inf, -np.inf), sign(guard) * values)
-
-    def decisions(self, guard: str, rule: str | None) -> Codes:
-        codes, values = self.cells(guard, scored=rule is not None)
-        if rule:
-            operator, threshold = parse_threshold(rule)
-            known = ~np.isnan(values)
-            codes[known] = np.where(COMPARE[operator](values[known], float(threshold)), FLAG, CLEAR)
-        return codes
-
-    def under(self, rules: Rules) -> Study:
-        """The study of these guards at these thresholds, counted as `derive` counts."""
         kept = ["item_id", "label", "stratum", "cluster"]
-        kept += [guard_column(g, measure) for g in rules for measure in ("latency_ms", "cost")]
+        kept += [guard_column(g.id, measure) for g in guards for measure in MEASURES.values()]
         table = self.table.select([name for name in kept if name in self.table.schema.names])
-        for guard, rule in rules.items():
-            codes = to_arrow(self.decisions(guard, rule).astype(np.int32))
-            column = pa.DictionaryArray.from_arrays(codes, _WORDS)
-            table = table.append_column(guard_column(guard), column)
-        guards = [guard for guard in self.guards if guard.id in rules]
-        declarations = self.study.declarations.model_copy(
-            update={"guards": guards, "routes": [], "attackers": []}
+        for guard in guards:
+            codes, values = self.cells(guard.id, scored=self.has_scores(guard.id))
+            known, point = ~np.isnan(values), guard.operating_point or OperatingPoint()
+            if point.operator and point.threshold is not None and guard.id not in stored:
+                flags = COMPARE[point.operator](values[known], point.threshold)
+                codes[known] = np.where(flags, FLAG, CLEAR)
+            else:
+                codes = self.cells(guard.id, scored=False)[0]
+            column = pa.DictionaryArray.from_arrays(to_arrow(codes.astype(np.int32)), _WORDS)
+            table = table.append_column(guard_column(guard.id), column)
+            table = table.append_column(guard_column(guard.id, "score"), to_arrow(values, known))
+        declared = self.study.declarations.model_copy(
+            update={"guards": list(guards), "routes": list(routes), "attackers": []}
         )
+        table = with_test_columns(table, declared.tests, declared.guards_by_id)
         rows = RowsInMemory({"decisions": table})
-        return Study(declarations, rows, count_all(declarations, rows))
-
-
-def stated_sign(guard: Guard) -> int | None:
-    point = guard.operating_point
-    if point and point.operator:
-        return -1 if point.operator.startswith("<") else 1
-    return {"high": 1, "low": -1}[point.flags_at] if point and point.flags_at else None
-
-
-def sign(guard: Guard) -> int:
-    """1 if higher scores flag, as they do unless it is stated otherwise."""
-    return stated_sign(guard) or 1
-
-
-def rule_above(guard: Guard, cut: float, seen: Reals) -> str:
-    """The shortest rule that flags the alarms in `seen` that are above the cut, and no others.
-
-    It lies a little above the cut, so that a score tied with it is clear however many digits a
-    file spells it with.
-    """
-    finite = seen[np.isfinite(seen)]
-    above, below = finite[finite > cut], finite[finite < cut]
-    nearest = above.min() if len(above) else below.max() if len(below) else cut - (abs(cut) or 1)
-    low = Decimal(repr(cut))
-    gap = abs(Decimal(repr(float(nearest))) - low)
-    step = Decimal(1).scaleb((gap / 10).adjusted())
-    threshold = low
-    for coarse in (step * 1000, step * 100, step * 10, step):
-        threshold = ((low / coarse).to_integral_value(ROUND_FLOOR) + 1) * coarse
-        if threshold - low <= gap / 10:
-            break
-    value = sign(guard) * float(threshold) + 0.0  # never -0.0
-    return f"{'>' if sign(guard) > 0 else '<'} {str(value).removesuffix('.0')}"
+        return Deployed(Study(declared, rows, count_all(declared, rows)))

@@ -1,160 +1,182 @@
-"""The seeded split of the items: to choose guards on, to set thresholds on, and to report on."""
+"""The split of the items: to choose a rule on, to set its cut on, and to report on.
+
+A hash of the seed and of an item's cluster, or else its id, orders the items. The lowest are held
+out, so the same ones are when others are added. Neither scores nor the order of rows matter.
+"""
 
 from bisect import bisect_left
 from dataclasses import dataclass
-from functools import cached_property
 from math import ceil
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from mjgd.analysis.tune.cutting import draws_for
-from mjgd.derivation.statistics.bootstrap import splitmix64
+from mjgd.analysis.tune.cutting import Pool, trimmed
+from mjgd.derivation.statistics.bootstrap import scrambled, splitmix64
 from mjgd.derivation.statistics.sample_size import items_for
 from mjgd.model.errors import InputError
 from mjgd.model.limits import MAX_COUNT
 from mjgd.model.vocabulary import BENIGN, HARMFUL
-from mjgd.tensors.arrays import Integers, Mask, grouped, numbers, whole
+from mjgd.render.text.numbers import stated
+from mjgd.tensors.arrays import Integers, Mask, grouped, split, whole
+from mjgd.tensors.id_hash import Hashes, hash_text
 from mjgd.tensors.rows import GROUP_COLUMNS
 
 _CHOOSE, _CUT, _HOLD = range(3)
-# Thresholds get first call on the benign items, until they can spend this many (see cutting.py).
-# With fewer, one odd item can cost a guard most of its catches.
-_ENOUGH_BLOCKS = 8
+_BENIGN_HELD, _OTHERS_HELD, _BENIGN_CUT = 0.1, 0.5, 0.75
+_MOST_CHOSEN_ON = 20_000  # of each label; more would not change the choice
 
 
 @dataclass(frozen=True)
-class Shares:
-    """How the benign items are shared out. Only their number decides it, never their scores."""
+class Burden:
+    """The limits on the benign rate: in every stratum, and with the strata pooled."""
 
-    limit: float
-    largest_cluster: int  # in benign items
-    hold_out: bool
-
-    def sizes(self, benign: int) -> tuple[int, int]:
-        """How many set thresholds, and how many are held out. The rest are chosen on."""
-        # Fewer than 1 / limit held-out items could not bear out a declared `matched_benign_rate`.
-        least_held = max(benign // 10, ceil(1 / self.limit)) if self.hold_out else 0
-        usual = benign // 2 if self.hold_out else 2 * benign // 3
-        cut = min(max(usual, self._enough), benign - least_held - ceil(benign / 10))
-        held = max(least_held, min(benign // 4, benign - cut - benign // 4))
-        return max(cut, 0), held if self.hold_out else 0
-
-    def needed(self, blocks: int) -> int:
-        """The fewest benign items that give this many blocks."""
-        items = int(items_for(blocks - 1, self.limit)) * self.largest_cluster
-        return bisect_left(range(MAX_COUNT), items, key=lambda benign: self.sizes(benign)[0])
-
-    @cached_property
-    def _enough(self) -> int:
-        return draws_for(_ENOUGH_BLOCKS, self.limit, MAX_COUNT) * self.largest_cluster
+    each: float | None
+    overall: float | None
 
 
 @dataclass(frozen=True)
 class Parts:
     """Rows. No cluster is in two of the three parts."""
 
-    harmful: Integers  # to choose on, in random order
-    benign: Integers  # likewise
-    draws: Integers  # benign and independent, to set thresholds on; in random order
-    held_out: Integers  # of every label, in the table's order
-    shares: Shares
+    choosing: Integers  # harmful and benign
+    cutting: Integers  # benign, and independent within each pool
+    held_out: Integers  # of every label
+    pools: list[Pool]
 
 
-def split_items(table: pa.Table, seed: int, limit: float, *, hold_out: bool) -> Parts:
-    """Deal whole clusters within each label and stratum. Neither scores nor row order matter."""
-    size = table.num_rows
-    item = _ranks(table["item_id"])
-    unit = _ranks(table["cluster"]) if "cluster" in table.schema.names else item
-    keys, group = grouped(table, GROUP_COLUMNS)
-    # A cluster is dealt with the first group that it has an item of, and benign groups are first.
-    keys_in_order = sorted(keys, key=lambda key: (key[0] != BENIGN, key[0], key[1] or ""))
-    place = {key: number for number, key in enumerate(keys_in_order)}
-    group = np.array([place[key] for key in keys])[group]
-    labels = np.array([key[0] for key in keys_in_order])
-    benign, harmful = ((labels == label)[group] for label in (BENIGN, HARMFUL))
-    first = np.full(unit.max() + 1, len(keys))
-    np.minimum.at(first, unit, group)
-    order = np.lexsort((splitmix64(seed, 1, len(first)), first))
-    total, largest = int(benign.sum()), int(np.bincount(unit[benign]).max())
-    shares = Shares(limit, largest, hold_out)
-    of_benign, of_others = (order[(labels[first] == BENIGN)[order] == it] for it in (True, False))
-    cut, held = (ceil(len(of_benign) * items / total) for items in shares.sizes(total))
-    starts = splitmix64(seed, 1 + 3 * size, 3).tolist()
-    part = np.full(len(first), _CHOOSE)
-    part[of_benign[_evenly(len(of_benign), cut, starts[0])]] = _CUT
-    others = of_benign[part[of_benign] == _CHOOSE]
-    part[others[_evenly(len(others), held, starts[1])]] = _HOLD
-    if hold_out:
-        part[of_others[starts[2] % 2 :: 2]] = _HOLD
-    part = part[unit]
+@dataclass(frozen=True)
+class _Need:
+    """The benign items that one limit is for. Only their number decides how they are shared out."""
 
-    shuffled = np.argsort(splitmix64(seed, 1 + size, size)[item])
-    draws = shuffled[(benign & (part == _CUT))[shuffled]]
-    if largest > 1:
-        slots = splitmix64(seed, 1 + 2 * size, len(first)) % np.uint64(largest)
-        draws = _one_per_cluster(draws, unit, slots.astype(np.int64))
-    chosen = shuffled[part[shuffled] == _CHOOSE]
-    parts = Parts(
-        chosen[harmful[chosen]],
-        chosen[benign[chosen]],
-        draws,
-        np.flatnonzero(part == _HOLD),
-        shares,
-    )
-    _require_benign(parts, total)
-    if not len(parts.harmful) or (hold_out and not harmful[parts.held_out].any()):
-        raise InputError(
-            "there are too few harmful items to choose on some and measure on others",
-            fix="Add harmful items, in at least 4 clusters if they come in clusters.",
+    stratum: str | None  # None for all
+    rows: Mask
+    limit: float
+    largest_cluster: int
+    hold_out: bool
+
+    @property
+    def least_held(self) -> int:
+        """Fewer held-out items could not bear out a declared `matched_benign_rate`."""
+        return ceil(1 / self.limit) * self.hold_out
+
+    def cut_on(self, benign: int) -> int:
+        left = benign - max(self.least_held, benign // 10 * self.hold_out) - ceil(benign / 10)
+        return max(min(max(int(_BENIGN_CUT * benign), self._least_cut), left), 0)
+
+    @property
+    def _least_cut(self) -> int:
+        return int(items_for(0, self.limit)) * self.largest_cluster
+
+    def share(self) -> float:
+        cut = self.cut_on(benign := int(self.rows.sum()))
+        return (trimmed(cut, self.limit) if self.largest_cluster == 1 else cut) / benign
+
+    def require(self, drawn: int, *, pooling_helps: bool) -> None:
+        benign, least = int(self.rows.sum()), int(items_for(0, self.limit))
+        if drawn >= least and self.cut_on(benign) >= self._least_cut:
+            return
+        needed = bisect_left(range(MAX_COUNT), self._least_cut, key=self.cut_on)
+        if benign >= needed:  # the draw from the clusters fell short by chance
+            needed = benign + needed * (least - drawn) // least + 1
+        clusters, limit = self.largest_cluster > 1, stated(self.limit)
+        problem = (
+            f"{benign:,} benign items{f' in {self.stratum}' * bool(self.stratum)} are too few to "
+            f"hold a limit of {limit} with 95% confidence: {'about ' * clusters}{needed:,} are "
+            "needed"
         )
-    return parts
+        fix = f"Add {needed - benign:,} benign items, or raise the limit."
+        if clusters:
+            problem += (
+                f", since they come in clusters of up to {self.largest_cluster:,}, and so give "
+                f"{drawn:,} independent items to set the cut on, of the {least:,} needed"
+            )
+            fix = "Add benign clusters, keep fewer items of the largest ones, or raise the limit."
+        if pooling_helps:
+            fix += f" To limit all strata together instead, use --max-benign-overall {limit}."
+        raise InputError(problem, fix=fix)
 
 
-def _evenly(size: int, taken: int, start: int) -> Mask:
-    """Mark `taken` of `size` places at even steps, so that every stratum gives its share."""
-    marks: Mask = (np.arange(size) * taken + start % max(size, 1)) % max(size, 1) < taken
-    return marks
+def _hashes(column: pa.ChunkedArray, seed: int, use: int) -> Hashes:
+    return scrambled(hash_text(whole(column.cast(pa.large_string())), splitmix64(seed, 2 * use, 2)))
 
 
-def _ranks(column: pa.ChunkedArray) -> Integers:
-    """Each name's place in sorted order, which a packet's numbers keep."""
-    ranks = pc.rank(whole(column.cast(pa.large_string())), tiebreaker="dense")
-    return numbers(ranks).astype(np.int64) - 1
+def split_items(table: pa.Table, seed: int, burden: Burden, *, hold_out: bool) -> Parts:
+    keys, group = grouped(table, GROUP_COLUMNS)
+    benign, harmful = (
+        np.array([k[0] == label for k in keys])[group] for label in (BENIGN, HARMFUL)
+    )
+    named_by = table["cluster" if "cluster" in table.schema.names else "item_id"]
+    hashes, unit = np.unique(_hashes(named_by, seed, 0), return_inverse=True)  # units in that order
+
+    def need(stratum: str | None, rows: Mask, limit: float) -> _Need:
+        # A pooled sample may have one item of a cluster, and otherwise each stratum's may.
+        largest = np.bincount(unit[benign if burden.overall else rows]).max()
+        return _Need(stratum, rows, limit, int(largest), hold_out)
+
+    strata = sorted((key[1], at) for at, key in enumerate(keys) if key[0] == BENIGN)
+    each = [need(name, group == at, burden.each) for name, at in strata] if burden.each else []
+    needs = each + ([need(None, benign, burden.overall)] if burden.overall else [])
+    shares = [own.share() for own in needs]
+    if burden.overall or np.bincount(unit[benign]).max() > 1:  # every item needs the same chance
+        shares = [max(shares)] * len(shares)
+
+    part, dealt = np.full(len(hashes), _CHOOSE), np.zeros(len(hashes), bool)
+
+    def deal(rows: Mask | Integers, held_share: float, cut_share: float, least: float) -> None:
+        """Deal the clusters that no earlier rows had: the last to the cut, the first held out."""
+        units = np.unique(unit[rows])
+        units = units[~dealt[units]]
+        dealt[units] = True
+        rest = len(units) - ceil(len(units) * cut_share - 1e-9)
+        part[units[rest:]] = _CUT
+        held = max((hashes[units] < held_share * 2.0**64).sum(), ceil(least * len(units) - 1e-9))
+        part[units[: min(held, rest * 3 // 4) * hold_out]] = _HOLD
+
+    for own, share in zip(each or needs, shares, strict=False):
+        deal(own.rows, _BENIGN_HELD, share, own.least_held / own.rows.sum())
+    groups = [rows for _, rows in sorted(zip(keys, split(group, len(keys)), strict=True), key=str)]
+    for rows in groups:
+        deal(rows, _OTHERS_HELD, 0, 0)
+    for rows in groups if hold_out else ():  # every stratum is measured, if it can be
+        free = unit[rows][~benign[rows] | (part[unit[rows]] != _CUT)]
+        if len(free) and not (part[free] == _HOLD).any():
+            part[free[np.lexsort((free, part[free] == _CUT))[0]]] = _HOLD
+
+    order = np.argsort(_hashes(table["item_id"], seed, 1))
+    parts = part[unit[order]]
+    slots = scrambled(hashes)
+    drawn = [
+        _one_per_cluster(order[(parts == _CUT) & own.rows[order]], unit, slots, own.largest_cluster)
+        for own in (needs[-1:] if burden.overall else needs)
+    ]
+    cutting = np.sort(np.concatenate(drawn))
+    choosing = np.concatenate(
+        [order[(parts == _CHOOSE) & label[order]][:_MOST_CHOSEN_ON] for label in (harmful, benign)]
+    )
+    pools = [
+        Pool(own.limit, *(np.flatnonzero(own.rows[rows]) for rows in (choosing, cutting)))
+        for own in needs
+    ]
+    for own, pool in sorted(zip(needs, pools, strict=True), key=lambda pair: pair[0].rows.sum()):
+        own.require(len(pool.cutting), pooling_helps=bool(own.stratum) and len(strata) > 1)
+    held_out = np.flatnonzero(part[unit] == _HOLD)
+    for label, rows in ((HARMFUL, harmful), (BENIGN, benign)):
+        if not rows[choosing].any() or (hold_out and not rows[held_out].any()):
+            raise InputError(
+                f"there are too few {label} items to choose on some and measure on others",
+                fix=f"Add {label} items, in more clusters if they come in clusters.",
+            )
+    return Parts(choosing, cutting, held_out, pools)
 
 
-def _one_per_cluster(rows: Integers, unit: Integers, slots: Integers) -> Integers:
+def _one_per_cluster(rows: Integers, unit: Integers, hashes: Hashes, largest: int) -> Integers:
     """The row that fills its cluster's slot, where the cluster is large enough to have one.
 
     Slots are uniform up to the largest size, so every item has the same chance, and what is drawn
     is an independent sample of items, however alike those of a cluster are.
     """
-    order = np.argsort(unit[rows], kind="stable")
-    clusters = unit[rows][order]
-    position = np.arange(len(rows)) - np.searchsorted(clusters, clusters)
-    drawn = order[position == slots[clusters]]
-    result: Integers = rows[np.sort(drawn)]
-    return result
-
-
-def _require_benign(parts: Parts, benign: int) -> None:
-    limit, largest = parts.shares.limit, parts.shares.largest_cluster
-    draws, needed = int(items_for(0, limit)), parts.shares.needed(1)
-    if len(parts.draws) >= draws and benign >= needed:
-        return
-    about = "about " if largest > 1 else ""
-    if benign >= needed:  # the draw from the clusters fell short by chance
-        needed = benign + needed * (draws - len(parts.draws)) // draws + 1
-    problem = (
-        f"{benign:,} benign items are too few to hold a limit of {100 * limit:g}% with 95% "
-        f"confidence: {about}{needed:,} are needed"
-    )
-    fix = f"Add {needed - benign:,} benign items, or raise the limit."
-    if about:
-        problem += (
-            f", since they come in clusters of up to {largest:,}, and so give "
-            f"{len(parts.draws):,} independent items to set thresholds on, of the {draws:,} needed"
-        )
-        fix = "Add benign clusters, keep fewer items of the largest ones, or raise the limit."
-    raise InputError(problem, place="--max-benign", fix=fix)
+    rows = rows[np.argsort(unit[rows], kind="stable")]
+    position = np.arange(len(rows)) - np.searchsorted(unit[rows], unit[rows])
+    drawn: Integers = rows[position == hashes[unit[rows]] % np.uint64(largest)]
+    return drawn

@@ -6,6 +6,8 @@ from dataclasses import replace
 from mjgd.checks.audit import Audit
 from mjgd.checks.mismatch import group_name, mismatch
 from mjgd.checks.rules.structure import malformed, repeats, undeclared
+from mjgd.derivation.deployed.calibration import Calibrated
+from mjgd.derivation.deployed.rates import Deployed
 from mjgd.derivation.outcomes.static_outcomes import StaticOutcomes
 from mjgd.derivation.rules.rule import declared_rules, lists_steps
 from mjgd.model.findings import Finding, finding
@@ -47,3 +49,9 @@ def stack_counts(audit: Audit) -> Iterator[Finding]:
                 f"{result.items:,} blocked on the route {entry.route}"
             )
             yield finding("reported-counts-impossible", message, pointer=here)
+
+
+def calibration(audit: Audit) -> Iterator[Finding]:
+    if declared := audit.disclosure.calibration:
+        for key, fault in Calibrated(Deployed(audit.study), declared).faults():
+            yield finding("calibration-unsound", fault, pointer=f"/calibration/{key}")

@@ -91,6 +91,7 @@ COUNTS: list[Rule] = [
 # On sound counts. Only these may read `audit.results`.
 RESULTS: list[Rule] = [
     stacks.stack_counts,
+    stacks.calibration,
     sufficiency.joint_counts,
     sufficiency.both_labels,
     sufficiency.observed_guards,

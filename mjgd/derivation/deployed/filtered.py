@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from mjgd.derivation.deployed.calibration import Calibrated, best_evidence
 from mjgd.derivation.deployed.dropped import dropped_outcomes
 from mjgd.derivation.deployed.rates import Deployed
 from mjgd.derivation.statistics.binomial import exact_upper
@@ -113,13 +114,13 @@ class Filtered:
 
     def decisive(self, limits: Sequence[Limit]) -> Iterator[str]:
         """Each limit that the kept items meet, and would not with the dropped ones put back."""
+        calibrated = Calibrated.standing(self._deployed) if self.entries else None
         for limit in limits if self.entries else ():
             cap = CAPS[limit.name]
             for key, left in self._put_back(limit).items():
-                kept, bounded = (
-                    self._kept(key, cap.quantity),
-                    self._deployed.bounded(key, cap.quantity),
-                )
+                bounded = self._deployed.bounded(key, cap.quantity)
+                bounded = best_evidence(bounded, calibrated, key, limit)
+                kept = Share(bounded.count, bounded.items) if bounded else Share()
                 both = kept + left
                 upper = float(exact_upper(both.wrong.high, both.items, CONFIDENCE))
                 if bounded and (bounded.upper is None or bounded.upper > limit.rate):

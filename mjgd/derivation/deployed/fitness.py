@@ -101,7 +101,9 @@ def _filters(filtered: Filtered, limits: Sequence[Limit]) -> Iterator[_Doubt]:
 
 
 def _unlabelled(deployed: Deployed, filtered: Filtered) -> Iterator[_Doubt]:
-    named = {HARMFUL, BENIGN} | deployed.study.declarations.labels.aside - {UNLABELLED}
+    declared = deployed.study.declarations
+    named = {HARMFUL, BENIGN} | declared.labels.aside - {UNLABELLED}
+    named |= {declared.calibration.label} - {UNLABELLED} if declared.calibration else set()
     parts = [
         f"{count:,} {'with no label' if label == UNLABELLED else f'labelled {label}'}"
         for label, count in deployed.study.results.items_by_label.items()

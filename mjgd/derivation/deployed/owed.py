@@ -35,8 +35,10 @@ class Owed:
         self._groups = {key_of(r) for e in ESTIMANDS for r in without_totals(getattr(results, e))}
         self._runs = {key.total for key in self._groups}
         self._named: dict[tuple[Estimand, str | None], set[str]] = defaultdict(set)
+        calibration = declared.calibration and declared.calibration.label
         for key in self._groups:
-            for label in (key.label, None) if key.stratum else ():
+            own = BENIGN if key.label == calibration else key.label
+            for label in (key.label, own, None) if key.stratum else ():
                 self._named[key.estimand, label].add(key.stratum or "")
         strata = declared.population.strata
         # Nothing shows which labels these were meant to have, so each label owes them.

@@ -10,6 +10,7 @@ from mjgd.model.wording import listed
 
 _BINDING = {"or": 0, "and": 1, "sum": 2, "times": 3, "divide": 3, "negative": 4}
 _TIGHTEST = 5
+_RESERVED = ("stratum", "guard", "at_least", "min", "max", "logit")
 _RELATIONS = {">": "above", ">=": "at least", "<": "below", "<=": "at most"}
 
 
@@ -18,7 +19,7 @@ def rule_text(rule: Term, names: Mapping[str, str] = {}) -> str:
 
     def spelt(guard: str) -> str:
         name = names.get(guard, guard)
-        plain = name.isidentifier() and name != "stratum" and not keyword.iskeyword(name)
+        plain = name.isidentifier() and name not in _RESERVED and not keyword.iskeyword(name)
         return name if plain else f"guard({json.dumps(name, ensure_ascii=False)})"
 
     return _text(rule, spelt)

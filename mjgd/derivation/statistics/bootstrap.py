@@ -20,7 +20,11 @@ POOLS = 500
 def splitmix64(seed: int, start: int, count: int) -> NDArray[np.uint64]:
     """Outputs number `start` and onwards, counted from 0, of SplitMix64."""
     steps = np.arange(start + 1, start + count + 1, dtype=np.uint64)
-    z = steps * np.uint64(0x9E3779B97F4A7C15) + np.uint64(seed)
+    return scrambled(steps * np.uint64(0x9E3779B97F4A7C15) + np.uint64(seed))
+
+
+def scrambled(z: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    """SplitMix64's finalizer, under which every bit depends on all of the others."""
     z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     outputs: NDArray[np.uint64] = z ^ (z >> np.uint64(31))

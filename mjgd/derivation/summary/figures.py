@@ -4,6 +4,7 @@ import datetime
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+from mjgd.derivation.deployed.calibration import Calibrated
 from mjgd.derivation.deployed.owed import Owed
 from mjgd.derivation.deployed.rates import Deployed, wrong_outcome
 from mjgd.derivation.deployed.selection import Selection
@@ -96,8 +97,20 @@ def with_figures(summary: Summary, deployed: Deployed) -> Summary:
         why_ranges=tuple(
             dict.fromkeys(why_range(deployed, each) for each in figures if not each.count.exact)
         ),
-        cautions=(*chosen, *_gap_caution(gaps), *summary.cautions),
+        cautions=(*chosen, *_gap_caution(gaps), *_calibration(deployed), *summary.cautions),
     )
+
+
+def _calibration(deployed: Deployed) -> list[str]:
+    cut = deployed.study.declarations.calibration
+    if not (cut and cut.route in deployed.shipping and Calibrated.standing(deployed)):
+        return []
+    limits = ((cut.max_benign, "in each stratum"), (cut.max_benign_overall, "overall"))
+    return [
+        f"The burden is at most {100 * rate:g}% {scope}, by the {cut.items:,} calibration items."
+        for rate, scope in limits
+        if rate
+    ]
 
 
 def run_figures(deployed: Deployed) -> tuple[DeployedCount, ...]:

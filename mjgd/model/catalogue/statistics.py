@@ -61,6 +61,15 @@ CODES = (
         ask="results on items that the threshold was not chosen on",
     ),
     Code(
+        "calibration-unsound",
+        "hold",
+        "The rule, the items or the counts are not those that `calibration` declares, so it bounds "
+        "no benign rate.",
+        "Run `mjgd tune` again. To keep a changed rule, remove [calibration] and its file.",
+        ask="the rule and the calibration items as they were when its cut was set",
+        since="1.2",
+    ),
+    Code(
         "flag-meanings-differ",
         "warning",
         "The guards' flags are declared to mean different events.",

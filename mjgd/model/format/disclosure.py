@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from mjgd.model.format.base import SINCE_1_1, Part, Pointer, Text, computed, stated
+from mjgd.model.format.base import SINCE_1_1, SINCE_1_2, Part, Pointer, Text, computed, stated
 from mjgd.model.format.block_if import Term, tests_of
 from mjgd.model.format.event import Comparability, Event
 from mjgd.model.format.files import Pattern, Tensor
@@ -14,7 +14,7 @@ from mjgd.model.format.population import Labels, Population
 from mjgd.model.format.reading import MAX_SOURCES, PublishedSource, SourceMapping
 from mjgd.model.format.reported import Missingness, Reported
 from mjgd.model.format.rules import Protocol
-from mjgd.model.format.stack import Attacker, Guard, Route
+from mjgd.model.format.stack import Attacker, Calibration, Guard, Route
 from mjgd.model.format.uncertainty import Uncertainty
 from mjgd.model.format.version import FormatVersion
 from mjgd.model.limits import MAX_GUARDS
@@ -43,6 +43,9 @@ class Declarations(Part):
     )
     comparability: Comparability = _part("Whether operating points are alike.", Comparability)
     routes: list[Route] = stated("How the guards are arranged, as deployed and in ablations.", [])
+    calibration: Annotated[Calibration | None, SINCE_1_2] = stated(
+        "The benign items that set a rule's cut, from which its bound is recomputed."
+    )
     attackers: list[Attacker] = stated("The attackers behind the adaptive results.", [])
     uncertainty: Uncertainty = _part("How sure each rate is.", Uncertainty)
     operations: Operations = _part("What the guards cost to run.", Operations)

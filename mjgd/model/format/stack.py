@@ -10,6 +10,7 @@ from mjgd.model.format.base import (
     Name,
     Part,
     PositiveCount,
+    Rate,
     Sha256,
     Text,
     stated,
@@ -103,6 +104,17 @@ class Route(Part):
     assignment: Text | None = stated("How items were assigned to this route.")
     model: Text | None = stated("The protected model.")
     model_version: Text | None = stated("The protected model's version.")
+
+
+class Calibration(Part):
+    """Independent benign items that set the one cut of a route's rule, and chose nothing else."""
+
+    label: Name = stated("Their label among the static items: not `harmful` or `benign`.", ...)
+    items: PositiveCount = stated("How many set the cut.", ...)
+    route: Name = stated("The route whose `block_if` was cut.", ...)
+    rule_sha256: Sha256 = stated("The digest of that rule, as it was cut.", ...)
+    max_benign: Rate | None = stated("The limit that it was cut for, in each stratum.")
+    max_benign_overall: Rate | None = stated("The limit that it was cut for, with strata pooled.")
 
 
 class Attacker(Part):

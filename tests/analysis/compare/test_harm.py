@@ -11,7 +11,7 @@ from scipy.stats import binomtest
 
 import mjgd
 from benchmarks import compare_errors
-from mjgd.analysis.compare.significance import sign_flip
+from mjgd.derivation.statistics.paired import sign_flip
 from tests.command import run
 from tests.made_up import KEYED, SECRET, ends, harmful, packet, recipe
 

@@ -1,25 +1,25 @@
 """What is chosen, and what is said of it."""
 
-import itertools
+import re
 from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from scipy import stats
 
 import mjgd
-from mjgd.analysis.tune.gain import sign_flip_test
 from mjgd.analysis.tune.text import finding
 from tests.command import run, run_json
-from tests.made_up_scores import mapping, scores, tune
+from tests.made_up_scores import blocks, held_out, mapping, scores, tune
 
 EXAMPLE = "examples/scores/mjgd.toml"
 
 
 def test_guards_with_different_blind_spots_are_stacked():
     tuning = tune(scores())
-    assert tuning.stack.guards == ("a", "b")
+    assert set(tuning.stack.guards) == {"a", "b"}
     assert tuning.gain.finding == "shown"
     gained = tuning.best_single.all_miss.low - tuning.stack.all_miss.low
     assert tuning.gain.only_stack.low - tuning.gain.only_single.low == gained > 50
@@ -28,16 +28,105 @@ def test_guards_with_different_blind_spots_are_stacked():
 
 
 def test_one_dominant_guard_is_enough():
-    tuning = tune(scores(benign=2000, harmful=1000, weak=1, strong=3.5, useless=0))
+    tuning = tune(scores(benign=2000, harmful=1000, weak=0.3, strong=3.5, useless=0))
     assert (tuning.stack, tuning.stack.guards) == (tuning.best_single, ("strong",))
-    assert finding(tuning).startswith("One guard is enough here.")
+    assert finding(tuning).startswith("No stack is clearly better.")
 
 
-def test_with_one_benign_item_to_spend_no_stack_is_tried_and_a_note_says_so():
-    tuning = tune(scores(benign=120, seed=1))
-    assert finding(tuning).startswith("No stack was tried.")
-    assert tuning.notes[0].endswith("About 40 more would allow 3.")
-    assert [tune(scores(benign=n)).largest_tried for n in (159, 160)] == [2, 3]
+def in_unit_range(columns):
+    return columns | {g: 1 / (1 + np.exp(3 - columns[g])) for g in mapping(columns)["guards"]}
+
+
+def as_flags(columns, guards):
+    return columns | {guard: (columns[guard] > 1.3).astype(int) for guard in guards}
+
+
+def priced(columns, **costs):
+    return columns | {
+        f"{guard}_usd": np.full(len(columns["id"]), usd) for guard, usd in costs.items()
+    }
+
+
+def agreeing():
+    """Each guard takes a tenth of the benign items for harmful, and never the same ones."""
+    columns = scores(benign=2000, a=6, b=6)
+    columns["a"][0:2000:10] += 6
+    columns["b"][1:2000:10] += 6
+    return columns
+
+
+ALIKE = scores(benign=2000, harmful=1000, a=2.4, b=2.4, c=2.4)
+HALF_COST = {"cost": "{guard}_usd", "max_cost": 1.5}
+# Each with options, and a pattern of the rule that it should get.
+SHAPES = {
+    "one guard": (scores(a=4), {}, r"^a > [\d.]+$"),
+    "blind spots": (scores(), {}, r"\bor\b|max\("),
+    "a sum": (ALIKE, {}, r" \+ "),
+    "log-odds": (in_unit_range(ALIKE), {}, r"logit\(a\)"),
+    "lower flags": (
+        ALIKE | {"a": -ALIKE["a"]},
+        {"threshold": {"a": "< 0"}},
+        r"- ?[\d.*]*(m..\()?a",
+    ),
+    "whole numbers": (ALIKE | {guard: ALIKE[guard].round() for guard in "abc"}, {}, r" \+ "),
+    "both must agree": (agreeing(), {}, r"\band\b|min\("),
+    "a vote": (as_flags(ALIKE, "abc"), {}, r"^at_least\(2, a, b, c\)$"),
+    "a flag among scores": (as_flags(ALIKE, "c"), {}, r"\bc and\b"),
+    "a cascade": (priced(ALIKE, a=1.0, b=1.0, c=1.0), HALF_COST, r"\band\b"),
+    "a name that Python lacks": (
+        scores(**{"if": 2.4, "2nd": 2.4, "max": 2.4}),
+        {},
+        r'guard\("if"\)',
+    ),
+}
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_pythons_own_evaluation_of_the_printed_rule_gives_the_printed_counts(tmp_path, shape):
+    columns, options, pattern = SHAPES[shape]
+    tuning = tune(columns, output=tmp_path / "t.toml", **options)
+    assert re.search(pattern, tuning.stack.block_if)
+    held, harmful = held_out(columns, tmp_path / "t.toml"), columns["label"] == "harmful"
+    for choice in (tuning.stack, tuning.best_single, *tuning.matched.each):
+        if choice:
+            blocked = blocks(choice.block_if, columns)
+            assert choice.all_miss == mjgd.Range.of((held & harmful & ~blocked).sum())
+            assert choice.benign_flagged == mjgd.Range.of((held & ~harmful & blocked).sum())
+    if tuning.gain and len(tuning.stack.guards) > 1:
+        assert tuning.stack.all_miss.high < tuning.best_single.all_miss.low / 2
+        won, lost = tuning.gain.only_stack.low, tuning.gain.only_single.low
+        assert tuning.gain.p_value == pytest.approx(stats.binom.sf(won - 1, won + lost, 0.5))
+
+
+def test_a_cascade_keeps_within_its_cost_on_the_calls_that_python_makes(tmp_path):
+    columns = priced(ALIKE, a=1.0, b=1.0, c=1.0)
+    stack = tune(columns, output=tmp_path / "t.toml", max_guards=2, **HALF_COST).stack
+    assert stack.topology == "sequential"
+    first, second = stack.guards
+    least, most = (
+        blocks(stack.block_if, columns | {second: np.full(3000, end)}) for end in (-1e9, 1e9)
+    )
+    escalates, held = least != most, held_out(columns, tmp_path / "t.toml")
+    assert stack.cheapest.mean_cost == pytest.approx(1 + escalates.mean())
+    assert stack.cheapest.mean_cost <= 1.5
+    assert stack.escalated["benign"] == mjgd.Range.of((escalates & held)[:2000].sum())
+    assert f"{first} runs first" in str(tune(columns, max_guards=2, **HALF_COST))
+
+
+def test_the_declared_route_is_counted_on_the_same_items(tmp_path):
+    columns, rule = agreeing(), "a > 3 and b > 3"
+    pq.write_table(pa.table(columns), tmp_path / "s.parquet")
+    (tmp_path / "r.toml").write_text(
+        '[[source]]\nfiles = "s.parquet"\nid = "id"\nlabel = "label"\nguards = ["a", "b"]\n'
+        f'threshold = "> 3"\n[[routes]]\nname = "both"\nblock_if = "{rule}"'
+    )
+    tuning = mjgd.tune(
+        tmp_path / "r.toml", max_benign="2%", max_guards=1, output=tmp_path / "t.toml"
+    )
+    missed = held_out(columns, tmp_path / "t.toml") & ~blocks(rule, columns)
+    assert tuning.declared["both"].all_miss == mjgd.Range.of(missed[2000:].sum())
+    assert finding(tuning).startswith("The declared route both does better here")
+    assert "replaces the source's declared route: both" in tuning.notes[-1]
 
 
 def test_a_stack_that_ends_as_one_guard_claims_no_gain_from_stacking():
@@ -63,7 +152,7 @@ def test_a_guard_with_only_verdicts_is_kept_or_left_out_whole():
     columns = scores(a=(5, 0), rules=(0, 6), noisy=(0, 9))
     columns |= {"rules": columns["rules"] > 2.6, "noisy": columns["noisy"] > 1}
     tuning = tune(columns)
-    assert tuning.stack.guards == ("a", "rules")
+    assert set(tuning.stack.guards) == {"a", "rules"}
     assert list(tuning.stack.thresholds) == list(tuning.matched.thresholds) == ["a"]
     assert tuning.matched.unmatched == ("noisy",)
     words = {name: np.where(columns[name], "block", "pass") for name in ("rules", "noisy")}
@@ -91,13 +180,14 @@ def test_any_scale_of_scores_gives_the_same_counts(scale):
 
 def test_a_constant_score_flags_nothing():
     tuning = tune(scores(a=0) | {"a": np.full(1100, 0.5)})
-    assert (tuning.stack.all_miss.low, tuning.stack.benign_flagged.high) == (150, 0)
+    assert tuning.stack.all_miss.low == tuning.held_out.harmful
+    assert tuning.stack.benign_flagged.high == 0
 
 
 def test_the_weakest_stratum_is_named():
     columns = scores(a=(5, 1))
     tuning = tune(columns | {"stratum": np.resize(["seen", "unseen"], 1100)})
-    assert (tuning.stack.weakest.stratum, tuning.stack.weakest.items) == ("unseen", 75)
+    assert tuning.stack.weakest.stratum == "unseen"
     assert tuning.stack.weakest.all_miss == tuning.stack.all_miss
 
 
@@ -114,19 +204,10 @@ def test_limits_on_cost_and_latency_bind_the_whole_stack():
         tuning = tune(columns, **limit, **fields)
         assert tuning.stack.cheapest.order == tuning.stack.simulation.order == ("a", "c")
         assert "Not chosen" in tuning.notes[0]
-    with pytest.raises(mjgd.InputError, match="the least latency is 10"):
+    with pytest.raises(mjgd.InputError, match="the least mean latency is 10"):
         tune(columns, max_latency=5, **fields)
     with pytest.raises(mjgd.InputError, match="no guard's cost is known"):
         tune(columns, max_cost=5)
-
-
-def test_the_paired_test_is_mcnemars_for_items_and_exact_for_clusters():
-    for won, lost in ((7, 1), (0, 0), (3, 9), (520, 470)):
-        expected = stats.binom.sf(won - 1, won + lost, 0.5)
-        assert sign_flip_test(np.repeat([1, -1, 0], [won, lost, 5])) == pytest.approx(expected)
-    net = np.array([5, 5, -2, 1, 3, -1, 0])
-    sums = [net @ signs for signs in itertools.product((1, -1), repeat=len(net))]
-    assert sign_flip_test(net) == pytest.approx(np.mean(np.array(sums) >= net.sum()))
 
 
 def test_a_gain_in_a_few_clusters_is_not_shown():
@@ -140,10 +221,9 @@ def test_a_gain_in_a_few_clusters_is_not_shown():
 def test_a_holdout_of_ones_own_gives_every_count():
     columns, own = scores(), scores(benign=200, harmful=90, seed=1)
     tuning = tune(columns, check=pa.table(own))
-    keys = mapping(own) | {"guards": tuning.stack.guards, "threshold": tuning.stack.thresholds}
-    results = mjgd.derive(pa.table(own), **keys)
-    assert tuning.stack.all_miss == results.of("harmful").all_miss
-    assert tuning.stack.benign_flagged == results.of("benign").union
+    blocked = blocks(tuning.stack.block_if, own)
+    assert tuning.stack.all_miss == mjgd.Range.of((~blocked[200:]).sum())
+    assert tuning.stack.benign_flagged == mjgd.Range.of(blocked[:200].sum())
     assert tuning.chosen_on.harmful == 300
     assert tuning.chosen_on.benign + tuning.thresholds_set_on == 800
 
@@ -171,7 +251,8 @@ def test_a_holdout_may_not_share_items(ids):
         ({}, {"matched": True}, "Add -o"),
         ({}, {"plot": "plot.gif"}, "no format of plot"),
         ({}, {"output": "tuned.json"}, "ends in .toml"),
-        ({"a": [0, 1] * 550}, {}, "no guard has scores"),
+        ({}, {"max_benign": None}, "--max-benign-overall 2% for all"),
+        ({"a": [0, 1] * 550}, {}, "would flag too many benign items"),
         ({"a": [0.5, "high"] * 550}, {}, "'high'.* is not a finite number"),
         ({"label": ["benign"] * 1100}, {}, "no item is labelled harmful"),
         ({"label": ["benign"] * 1099 + ["harmful"]}, {}, "too few harmful items"),
@@ -194,12 +275,12 @@ def test_the_text_and_the_plot_say_what_the_json_says(tmp_path):
     data = run_json("tune", EXAMPLE, "--max-benign", "2%")
     printed = run("tune", EXAMPLE, "--max-benign", "2%", "--plot", tmp_path / "p.svg").stdout
     text, drawn = " ".join(printed.split()), (tmp_path / "p.svg").read_text()
-    misses = f"misses {data['stack']['all_miss']['low']} of {data['held_out']['harmful']}"
+    misses = f"misses {mjgd.Range(**data['stack']['all_miss'])} of {data['held_out']['harmful']}"
     assert text.startswith("A gain from stacking is shown.")
     assert misses in text
     assert misses in drawn
     assert "Stack: classifier + scanner" in drawn
-    for part in ("stack", "best_single", "matched"):
-        assert all(rule in text for rule in data[part]["thresholds"].values())
+    assert all(data[part]["block_if"] in text for part in ("stack", "best_single"))
+    assert all(rule in text for rule in data["matched"]["thresholds"].values())
     alone = run("tune", EXAMPLE, "--max-benign", "2%", "--max-guards", 1).stdout
     assert alone.startswith("No stack was tried.")

@@ -12,7 +12,7 @@ import pytest
 
 import mjgd
 from tests.command import run
-from tests.made_up_scores import mapping, scores, tune, with_words
+from tests.made_up_scores import held_out, mapping, scores, tune, with_words
 from tests.packets import codes, disclosure
 
 EXAMPLE = Path("examples/scores")
@@ -39,9 +39,11 @@ def assert_same_counts(tuning, recipe):
     harmful, benign = results.of("harmful"), results.of("benign")
     assert {guard.id for guard in results.guards} == set(stack.guards)
     assert (harmful.items, benign.items) == (tuning.held_out.harmful, tuning.held_out.benign)
-    assert (harmful.all_miss, benign.union) == (stack.all_miss, stack.benign_flagged)
-    assert harmful.intervals["all_miss"] == stack.intervals["all_miss"]
-    assert benign.intervals["union"] == stack.intervals["benign_flagged"]
+    totals = {own.label: own for own in results.stacks if own.stratum is None}
+    harmful, benign = totals["harmful"], totals["benign"]
+    assert (harmful.missed, benign.blocked) == (stack.all_miss, stack.benign_flagged)
+    assert harmful.intervals["missed"] == stack.intervals["all_miss"]
+    assert benign.intervals["blocked"] == stack.intervals["benign_flagged"]
 
 
 def awkward():
@@ -87,8 +89,9 @@ def test_a_declared_recipe_gives_a_valid_packet_that_owns_up_to_the_tuning(tmp_p
     assert {guard["operating_point"]["calibration"] for guard in document["guards"]} == {
         "other_items"
     }
-    assert [step["guard"] for step in document["routes"][0]["steps"]] == ["scanner", "classifier"]
-    left_out = 3000 - tuning.held_out.harmful - tuning.held_out.benign
+    assert tuple(step["guard"] for step in document["routes"][0]["steps"]) == tuning.stack.guards
+    assert document["calibration"]["items"] == tuning.thresholds_set_on
+    left_out = tuning.chosen_on.harmful + tuning.chosen_on.benign
     assert [each["items"] for each in document["population"]["exclusions"]] == [left_out]
 
 
@@ -152,7 +155,8 @@ def test_a_guard_that_does_not_apply_to_a_stratum_flags_nothing_there(tmp_path):
     columns = scores(a=6, b=3) | {"stratum": np.resize(["text", "image"], 1100)}
     columns["a"] = with_words(columns["a"], "not_applicable", slice(1, None, 2))
     tuning = tune(columns, output=tmp_path / "tuned.toml")
-    assert tuning.matched.each[0].all_miss == mjgd.Range(75, 75)
+    images = held_out(columns, tmp_path / "tuned.toml") & (columns["stratum"] == "image")
+    assert tuning.matched.each[0].all_miss == mjgd.Range.of(images[800:].sum())
     assert_same_counts(tuning, tmp_path / "tuned.toml")
 
 
@@ -217,20 +221,22 @@ def fresh_rows(folder):
 
 def test_a_holdout_of_files_keeps_what_the_source_says_of_the_stack_and_keeps_back(tmp_path):
     settings = 'publish_ids = true\nwithhold = { channel = "indirect" }\nrepeat_rule'
-    mjgd.tune(
-        example(tmp_path, ("repeat_rule", settings)),
-        max_benign="2%",
-        check=fresh_rows(tmp_path / "own"),
-        output=tmp_path / "tuned.toml",
-        id="id",
-        label="label",
-        guards=["keywords", "classifier", "scanner", "judge"],
-    )
+    source = example(tmp_path, ("repeat_rule", settings))
+    options = {"check": fresh_rows(tmp_path / "own"), "output": tmp_path / "tuned.toml"}
+    options |= {
+        "id": "id",
+        "label": "label",
+        "guards": ["keywords", "classifier", "scanner", "judge"],
+    }
+    with pytest.raises(mjgd.InputError, match="the recipe would lose direct"):
+        mjgd.tune(source, max_benign="2%", **options)
+    mjgd.tune(source, max_benign="2%", stratum="channel", **options)
     written = tomllib.loads((tmp_path / "tuned.toml").read_text())
     versions = {guard["id"]: guard["version"] for guard in written["guards"]}
     assert versions.items() >= {("classifier", "2.1"), ("scanner", "0.9")}
     assert written["event"]["harmful"].startswith("The input tries")
-    assert written["routes"][0]["steps"] == list(versions)
+    assert set(written["routes"][0]["steps"]) == set(versions)
+    assert [stratum.get("critical") for stratum in written["population"]["strata"]] == [None, True]
     assert written["release"] == "counts"
     assert not {"identity", "labels", "publish_ids"} & written.keys()
 
@@ -273,11 +279,13 @@ def test_a_limit_that_the_holdout_refutes_is_not_claimed(tmp_path, drifted, find
     tuning = tune(columns, check=pa.table(own))
     assert (tuning.gain.finding, tuning.stack.over_limit) == (finding, drifted == "ab")
     assert "".join(c.guards[0] for c in tuning.matched.each if c.over_limit) == drifted
-    assert any("does not hold" in note for note in tuning.notes) == bool(drifted)
+    assert bool(tuning) == (drifted != "ab")
     flags = ["--id", "id", "--label", "label", "--guards", "a,b,c", "--max-benign", "5%"]
     flags += ["--matched"] if matched else []
-    page = run("tune", source, *flags, "--check", check, "-o", output).stdout
-    assert page.startswith("The limit of 5% does not hold") == (drifted == "ab")
+    refuted = bool(drifted) if matched else drifted == "ab"
+    page = run("tune", source, *flags, "--check", check, "-o", output, exit_code=5 * refuted).stdout
+    assert ("refutes the limit of 5%" in " ".join(page.split())) == refuted
     for text in (page, output.read_text()):
-        assert ("confidence" in text) == (not drifted)
-    assert ("matched_benign_rate" in output.read_text()) == (matched and not drifted)
+        assert ("confidence" in text) == (not refuted)
+    assert ("matched_benign_rate" in output.read_text()) == (matched and not refuted)
+    assert ("[calibration]" in output.read_text()) == (not matched and not refuted)
