@@ -13,10 +13,12 @@ from mjgd.analysis.tune.answer import Tuner
 from mjgd.analysis.tune.recipe import (
     CALIBRATION,
     ROWS_MARK,
+    calibration_label,
     item_rows,
     left_out_rows,
     recipe_text,
     renamed,
+    require_a_change,
     require_every_stratum,
     still_declared,
     wide_rows,
@@ -106,22 +108,24 @@ def recipe_files(
     if not (tuner.alone if matched else tuning.stack):
         fix = "Run without -o to see what is within the limit, or try --max-guards 1."
         raise InputError("no rule was found within the limit", place=str(path), fix=fix)
-    route, guards = tuner.side_by_side if matched else tuner.chosen["stack"][1]
+    route, guards = tuned = tuner.side_by_side if matched else tuner.chosen["stack"][1]
+    if not tuner.checked:
+        require_a_change(source, tuned)
     guards = sorted(guards, key=lambda guard: held_out.study.declarations.guard_ids.index(guard.id))
-    parts, calibration = [item_rows(held_out, guards)], None
+    parts, calibration, label = [item_rows(held_out, guards)], None, calibration_label(held_out)
     if route.block_if and not tuning.refuted:
-        cutting = item_rows(source.take(tuner.parts.cutting), guards, label=CALIBRATION)
+        cutting = item_rows(source.take(tuner.parts.cutting), guards, label=label)
         parts.append(renamed(cutting, CALIBRATION) if tuner.checked else cutting)
         one_pool = len(grouped(cutting, ["stratum"])[0]) == 1
         calibration = Calibration(
-            label=CALIBRATION,
+            label=label,
             items=len(cutting),
             route=route.name,
             rule_sha256=rule_digest(route.block_if),
             max_benign=tuning.limit if one_pool else tuning.max_benign,
             max_benign_overall=tuning.max_benign_overall,
         )
-    require_every_stratum(source, parts)
+    require_every_stratum(source, parts, label)
     left_out = list(left_out_rows([source, held_out][: 1 + tuner.checked], guards))
     rows = wide_rows(held_out, [parts[0], *left_out, *parts[1:]], guards)
     first = len(rows) - (calibration.items if calibration else 0)

@@ -146,8 +146,8 @@ def _notes(
     if checks and all(check.name != "max_unsafe" for check in checks) and run:
         yield "No limit was held against what got through on routes or under attack: --max-unsafe."
     named = {stratum.name for stratum in study.declarations.population.strata}
-    by_stratum = (c.name for c in checks if c.stratum is None and not CAPS[c.name].pooled)
-    for name in dict.fromkeys(by_stratum):
+    pooled = {name for name, cap in CAPS.items() if cap.pooled}
+    for name in dict.fromkeys(c.name for c in checks if c.stratum is None and c.name not in pooled):
         own = [each for each in judged if each.name == name]
         elsewhere = {key.stratum for key in deployed.results if own and key.label == own[0].label}
         unjudged = (named & elsewhere) - {each.stratum for each in own}

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import pyarrow.compute as pc
 from pydantic import BaseModel
 
 from mjgd.analysis.tune.alarms import number
+from mjgd.analysis.tune.counting import Tuned
 from mjgd.analysis.tune.scores import Scores
 from mjgd.derivation.deployed.owed import Owed
 from mjgd.derivation.deployed.rates import Deployed
@@ -25,7 +27,7 @@ from mjgd.tensors.rows import GROUP_COLUMNS
 
 # In the Parquet footer, so that no other file is ever replaced by these rows.
 ROWS_MARK = {b"mjgd": b"held-out rows"}
-CALIBRATION = "calibration"  # the label of the benign items that set the cut
+CALIBRATION = "calibration"
 _KEPT = "kept"  # false for the items that the source's filters left out
 
 # What was measured, or promised, at other thresholds.
@@ -85,10 +87,35 @@ def wide_rows(held_out: Scores, parts: Sequence[pa.Table], guards: Sequence[Guar
     return pa.table(used, metadata=ROWS_MARK)
 
 
-def require_every_stratum(source: Scores, parts: Sequence[pa.Table]) -> None:
+def calibration_label(held_out: Scores) -> str:
+    """The label for the benign items that set the cut, which no held-out item has."""
+    taken = {key[0] for key in grouped(held_out.table, ["label"])[0]}
+    return next(label for n in count() if (label := CALIBRATION + "_" * n) not in taken)
+
+
+def require_a_change(source: Scores, tuned: Tuned) -> None:
+    """Refuse the verdicts that ship already: a gate could pass a lucky half of the same items."""
+    if any(source.has_scores(guard.id) for guard in tuned.guards):
+        return
+    old, new = Deployed(source.study), source.deployed(tuned.guards, [tuned.route])
+    keys = [key for label in (HARMFUL, BENIGN) for key in new.shipped_keys(label)]
+    for route, rule in old.static.items():
+        if any(map(source.has_scores, rule.guard_ids)):
+            continue
+        if all(
+            old.count(k._replace(route=route), "blocked") == new.count(k, "blocked") for k in keys
+        ):
+            raise InputError(
+                "the rule blocks what the source's stack does, so its recipe would only lose items",
+                place="--output",
+                fix="Keep the source as it is, and run without -o.",
+            )
+
+
+def require_every_stratum(source: Scores, parts: Sequence[pa.Table], calibration: str) -> None:
     """Refuse rows that lack a stratum which the source owes: no gate would then ask for it."""
     groups = {key for rows in parts for key in grouped(rows, GROUP_COLUMNS)[0]}
-    groups |= {(BENIGN, stratum) for label, stratum in groups if label == CALIBRATION}
+    groups |= {(BENIGN, stratum) for label, stratum in groups if label == calibration}
     owed = Owed(Deployed(source.study))
     for label in (HARMFUL, BENIGN):
         for stratum in sorted(owed.strata("static", label)):

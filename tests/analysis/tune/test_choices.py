@@ -110,7 +110,7 @@ def test_a_cascade_keeps_within_its_cost_on_the_calls_that_python_makes(tmp_path
     assert stack.cheapest.mean_cost == pytest.approx(1 + escalates.mean())
     assert stack.cheapest.mean_cost <= 1.5
     assert stack.escalated["benign"] == mjgd.Range.of((escalates & held)[:2000].sum())
-    assert f"{first} runs first" in str(tune(columns, max_guards=2, **HALF_COST))
+    assert f"{first} runs first" in tune(columns, max_guards=2, **HALF_COST)._repr_html_()
 
 
 def test_the_declared_route_is_counted_on_the_same_items(tmp_path):
