@@ -117,6 +117,9 @@ def bounds(
     if witness and not numbers.counted:
         raise InputError("a witness is a table of items", place="--witness", fix="Add --items N.")
     rule = None
+    if block_if is not None and claim:
+        problem = "a claim is about the guards and their union, and not about the rule"
+        raise InputError(problem, place="--claim", fix="Leave out --claim, or --block-if.")
     if block_if is not None:
         from mjgd.analysis.bounds.block_if import PrintedRule
 

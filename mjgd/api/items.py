@@ -1,5 +1,6 @@
 """`mjgd.items`."""
 
+import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -36,8 +37,8 @@ def items(
     On routes and attacks, they are those that ended unsafe or may have. With `false_alarms` they
     are the benign items that are blocked. `since` is an earlier run, and keeps only what is new.
     `show` adds fields of the source's files. The rest is as for `derive`; the keys of a source
-    and `block_if` also apply to `since` if it is files or a frame, and `old_controlled` is the
-    folder of its withheld rows if it is a packet.
+    also apply to `since` if it is files or a frame, as does `block_if` unless they are the
+    source's own. `old_controlled` is the folder of its withheld rows if it is a packet.
 
     A packet must have been built with `publish_ids`. Raises InputError if the ids are not at hand.
     """
@@ -57,7 +58,7 @@ def items(
         opens: dict[str, Any] = (
             {"identity": identity, "controlled": old_controlled} if packet else {}
         )
-        how = (mapping, block_if) if bare else ({}, None)
+        how = (mapping, None if _is_same(since, source) else block_if) if bare else ({}, None)
         old = _with_ids(
             load(since, how[0], request_of(**opens, read_limits=read_limits), how[1], []), ()
         )
@@ -68,6 +69,15 @@ def items(
         runs = [only_new(run, before) for run in runs]
     table = item_table(deployed, runs, fields)
     return table.replace_schema_metadata({"notes": "\n".join(study.results.notes)})
+
+
+def _is_same(*sources: Any) -> bool:
+    """Whether they are the same files or frames."""
+    one, other = (
+        {os.path.realpath(s) if isinstance(s, str | os.PathLike) else id(s) for s in as_list(each)}
+        for each in sources
+    )
+    return one == other
 
 
 def _with_ids(loaded: Loaded, fields: Sequence[str]) -> Study:

@@ -198,7 +198,7 @@ def tensors_study(
 ) -> Study:
     from mjgd.ingest.declaring.declare import declare
     from mjgd.ingest.declaring.filters import recorded_filters
-    from mjgd.ingest.declaring.route_rules import require_own_verdicts
+    from mjgd.ingest.declaring.route_rules import require_own_verdicts, require_tested_strata
 
     limits = Limits.in_force()
     for kind, table in tensors.tables.items():
@@ -222,5 +222,6 @@ def tensors_study(
         lacks_ids=tensors.lacks_ids,
         dropped_rows=tensors.dropped_rows,
     )
+    require_tested_strata(study, place)
     require_own_verdicts(study, tensors.own_verdicts)
     return replace(study, files=tensors.files, combined=tensors.combined)

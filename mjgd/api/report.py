@@ -100,6 +100,9 @@ def report(
         _layout(chosen, width, panels, header),
         None if traffic is None else items_a_day(traffic),
     )
+    if a_day and chosen in ("latex", "bibtex", "csv"):
+        problem = f"this is shown in the summary, and {chosen} has none"
+        raise InputError(problem, place="--traffic", fix="Leave it out, or write the page.")
     if target:
         counted = origin.study.files if origin.study else ()
         _check_target(target, source, [policy, counted, *options.values()], force)

@@ -84,6 +84,7 @@ def test_a_rule_is_counted_and_said_in_words(rule, misses, words):
         ("a && b", "& b", "Write `and`"),
         ("a or bb", "bb", "Did you mean 'b'"),
         ("llama-guard or a", "llama", "Write - in a name as _"),
+        ("2*llama-guard > 1", "llama", "would be a subtraction"),
         ("a >= 0.9 or (0.1 <= a < 0.9 and b)", "a < 0.9", "both directions"),
         ("a and a <= 0.7", "a <= 0.7", "both directions"),
         ("b or not (a or b)", "not", "`not` takes one"),
@@ -131,6 +132,14 @@ def test_a_rule_past_the_limits_is_a_plain_error(rule):
 def test_a_rule_needs_its_scores_and_its_steps(rule, more, said):
     with pytest.raises(mjgd.InputError, match=said):
         mjgd.derive(recipe(rule, more))
+
+
+def test_a_rule_that_tests_the_stratum_needs_it_of_every_item(folder):
+    (folder / "r.csv").write_text("\n".join(ROWS).replace("benign,en", "benign,"))
+    rule = 'a >= 0.8 or (stratum == "en" and a >= 0.1)'
+    for declared, tried in ((rule, None), (None, rule)):
+        with pytest.raises(mjgd.InputError, match="the benign items have none"):
+            mjgd.derive(recipe(declared), block_if=tried)
 
 
 def test_a_table_of_counted_scores_takes_a_rule(folder):

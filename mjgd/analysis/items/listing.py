@@ -125,13 +125,14 @@ def _static_blockers(deployed: Deployed, run: Wrong, _: pa.Table) -> dict[str, M
 
 
 def _trace_blockers(deployed: Deployed, run: Wrong, table: pa.Table) -> dict[str, Mask]:
-    """The guards that flagged. Where none did, those that failed and need not fail open."""
+    """The guards that flagged or failed closed. Where none did, those that may fail closed."""
     guards = deployed.study.declarations.guards
     codes = decision_codes(table, [guard.id for guard in guards])
-    flagged = (codes == FLAG).any(axis=0)
+    closed = np.array([[guard.on_failure == "closed"] for guard in guards])
+    sure = (codes == FLAG) | (failed(codes) & closed)
     return {
-        guard.id: np.where(flagged, own == FLAG, failed(own) & (guard.on_failure != "open"))
-        for guard, own in zip(guards, codes, strict=True)
+        guard.id: np.where(sure.any(axis=0), own, failed(cells) & (guard.on_failure is None))
+        for guard, own, cells in zip(guards, sure, codes, strict=True)
     }
 
 

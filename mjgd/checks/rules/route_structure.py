@@ -9,9 +9,11 @@ from mjgd.derivation.episodes.routes import PER_STEP
 from mjgd.derivation.episodes.topology import route_contradictions, traced_steps
 from mjgd.derivation.episodes.traces import outsiders
 from mjgd.derivation.rules.faults import TOO_MANY_TESTS, first_fault, pointer_within
+from mjgd.derivation.rules.fit_for_items import label_without_stratum
 from mjgd.model.findings import Finding, finding
 from mjgd.model.format.block_if import Term
 from mjgd.model.limits import MAX_TESTS
+from mjgd.model.result_key import key_of
 
 
 def declared_routes(audit: Audit) -> Iterator[Finding]:
@@ -31,7 +33,9 @@ def declared_routes(audit: Audit) -> Iterator[Finding]:
 def sound_rules(audit: Audit) -> Iterator[Finding]:
     disclosure, first_of_id = audit.disclosure, dict[str, Term]()
     guards, strata = disclosure.guards_by_id, {s.name for s in disclosure.population.strata}
-    for index, rule in enumerate(route.block_if for route in disclosure.routes):
+    reported = disclosure.reported
+    for index, route in enumerate(disclosure.routes):
+        rule = route.block_if
         # A guard that is not declared is not a sound step either.
         if rule is None or not guards.keys() >= set(rule.guards):
             continue
@@ -41,6 +45,8 @@ def sound_rules(audit: Audit) -> Iterator[Finding]:
                 "rule-invalid", fault.problem, pointer=here + pointer_within(rule, fault.term)
             )
             continue
+        if label := label_without_stratum(route, map(key_of, (*reported.static, *reported.route))):
+            yield contradiction(here, f"the rule tests `stratum`, and the {label} items have none")
         for term in rule.walk():
             for name in (name for name in term.strata or () if name not in strata):
                 yield from undeclared(here + pointer_within(rule, term), name, strata, "stratum")

@@ -4,13 +4,15 @@ from dataclasses import replace
 from itertools import count
 
 from mjgd.derivation.choosing.without import require_static
-from mjgd.derivation.rules.combined_rows import require_rule_of_any_row
+from mjgd.derivation.reporting import without_totals
+from mjgd.derivation.rules.fit_for_items import require_rule_of_any_row, require_strata
 from mjgd.derivation.rules.parse import parse_rule
 from mjgd.derivation.rules.rule import may_ship
 from mjgd.derivation.rules.score_tests import RowsWithTests, require_scores
 from mjgd.derivation.study import Study
 from mjgd.model.format.block_if import Term, tests_of
 from mjgd.model.format.stack import Route, Step
+from mjgd.model.result_key import key_of
 from mjgd.model.vocabulary import STATIC_KINDS
 
 _PLACE = "--block-if"
@@ -30,7 +32,8 @@ def with_rule(study: Study, text: str) -> Study:
         r.model_copy(update={"role": "ablation"}) if may_ship(r) else r for r in declared.routes
     ]
     routes = [*aside, _route(block_if, declared.routes)]
-    require_rule_of_any_row(routes[-1], study.combined, _PLACE)
+    require_rule_of_any_row(routes[-1], declared.guards_by_id, study.combined, _PLACE)
+    require_strata(routes[-1], map(key_of, without_totals(study.results.static)), _PLACE)
     return replace(
         study,
         declarations=declared.model_copy(update={"routes": routes, "protocol": None}),

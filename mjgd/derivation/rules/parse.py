@@ -24,6 +24,8 @@ _COMPARISONS = {ast.Gt: ">", ast.GtE: ">=", ast.Lt: "<", ast.LtE: "<="}
 _MIRRORED = {">": "<", ">=": "<=", "<": ">", "<=": ">="}
 _EXAMPLES = "Write it as `a or b`, `at_least(2, a, b, c)` or `0.4*a + 0.6*b >= 0.5`."
 _FUNCTIONS = "The functions are at_least, min, max, logit and guard."
+_NAMES = 'Write - in a name as _, or write guard("any name").'
+_TEXT_OR_COMMENT = re.compile(r""""[^"]*"|'[^']*'|#.*""")
 _SHOWN = 60  # characters either side of the place of a fault
 
 
@@ -71,6 +73,7 @@ class _Parser:
         self._depth = 0
 
     def rule(self) -> Term:
+        self._refuse_dashed_names()
         try:
             tree = ast.parse(self._source, mode="eval").body
         except SyntaxError as error:
@@ -83,6 +86,15 @@ class _Parser:
         if fault := first_fault(rule, {guard.id: guard for guard in self._guards}):
             raise self._error(self._written_at.get(id(fault.term), tree), fault.problem, fault.fix)
         return rule
+
+    def _refuse_dashed_names(self) -> None:
+        """Python would read the name `judge-2` as the score of `judge`, less 2."""
+        for number, line in enumerate(self._source.split("\n"), 1):
+            code = _TEXT_OR_COMMENT.sub(lambda text: " " * len(text[0]), line)
+            for name in (n for g in self._guards for n in (g.id, g.name) if "-" in n):
+                if found := re.search(rf"(?<![\w.]){re.escape(name)}(?![\w.])", code, re.I):
+                    problem = f"{name} is a guard, and here it would be a subtraction"
+                    raise self._error_at(number, found.start(), problem, _NAMES)
 
     def _syntax_advice(self) -> str:
         if re.search(r"&&|\|\||\b(AND|OR|NOT)\b", self._source):
@@ -259,5 +271,4 @@ class _Parser:
             names = [GuardName(guard.id, guard.name) for guard in self._guards]
             return self._guards[find_guard(wanted, names)].id
         except InputError as error:
-            hint = 'Write - in a name as _, or write guard("any name").'
-            raise self._error(node, error.problem, f"{error.fix} {hint}") from None
+            raise self._error(node, error.problem, f"{error.fix} {_NAMES}") from None

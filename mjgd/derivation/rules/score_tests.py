@@ -185,9 +185,9 @@ def require_scores(
                 raise InputError(
                     f"`{rule_text(test)}` needs the scores of {guard.name}, and none is at hand",
                     place=place,
-                    fix="In a source, a field of scores takes a `threshold`, or is named as "
-                    "`score`. A packet needs --publish-scores, or its --controlled rows. To count "
-                    "flags, write `at_least(2, a, b, c)`; a guard listed twice has two votes.",
+                    fix="To read its field as scores, even if they are only 0 and 1, give it a "
+                    '`threshold` such as ">= 0.5" (--threshold GUARD=TEST). A packet needs '
+                    "--publish-scores, or its --controlled rows.",
                 )
 
 

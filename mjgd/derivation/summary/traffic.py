@@ -26,7 +26,9 @@ def items_a_day(traffic: int | str) -> int:
     volume = match and Fraction(match[1].replace(",", "")) * _SUFFIXES[match[2]]
     if not (match and volume and (a_day := round(volume * _IN_A_DAY[match[3] or "day"]))):
         fix = f"Write a number for each {', '.join(_IN_A_DAY)}: 100000/day, 2.5M/day or 30/second."
-        raise InputError(f"{traffic!r} is no volume of traffic", place="--traffic", fix=fix)
+        raise InputError(
+            f"{traffic!r} is no volume of traffic, or less than 1 a day", place="--traffic", fix=fix
+        )
     return a_day
 
 

@@ -5,8 +5,9 @@ from dataclasses import replace
 from typing import Any
 
 from mjgd.derivation.outcomes.static_table import StaticTable
-from mjgd.derivation.rules.combined_rows import require_rule_of_any_row
+from mjgd.derivation.reporting import without_totals
 from mjgd.derivation.rules.faults import TOO_MANY_TESTS, first_fault
+from mjgd.derivation.rules.fit_for_items import require_rule_of_any_row, require_strata
 from mjgd.derivation.rules.parse import parse_rule
 from mjgd.derivation.rules.rule import declared_rules, set_aside
 from mjgd.derivation.rules.score_tests import require_scores, with_test_columns
@@ -18,6 +19,7 @@ from mjgd.model.errors import InputError
 from mjgd.model.format.disclosure import Declarations
 from mjgd.model.format.stack import Step
 from mjgd.model.limits import MAX_TESTS
+from mjgd.model.result_key import key_of
 from mjgd.model.source import UntunedSource
 from mjgd.tensors.loaded import OwnVerdicts, Tensors
 
@@ -59,7 +61,8 @@ def with_rules(
 def require_fit_for_combined_rows(declarations: Declarations, tensors: Tensors, place: str) -> None:
     """Refuse what `combine` would give a wrong count for."""
     for route in declarations.routes:
-        require_rule_of_any_row(route, tensors.combined, f"{place}, the route {route.name}")
+        where = f"{place}, the route {route.name}"
+        require_rule_of_any_row(route, declarations.guards_by_id, tensors.combined, where)
     is_untuned = any(isinstance(source, UntunedSource) for source in tensors.sources)
     for guard in declarations.guards if is_untuned else ():
         if guard.flag_side < 0 and guard.id in tensors.combined - tensors.thresholds.keys():
@@ -75,6 +78,12 @@ def with_tests(declarations: Declarations, tensors: Tensors, place: str) -> Tens
         require_scores(tests.values(), guards, tables[decided[0]].schema.names, place)
     tables |= {kind: with_test_columns(tables[kind], tests, guards) for kind in decided}
     return replace(tensors, tables=tables)
+
+
+def require_tested_strata(study: Study, place: str) -> None:
+    results = (*without_totals(study.results.static), *without_totals(study.results.route))
+    for route in study.declarations.routes:
+        require_strata(route, map(key_of, results), f"{place}, the route {route.name}")
 
 
 def require_own_verdicts(study: Study, verdicts: OwnVerdicts | None) -> None:

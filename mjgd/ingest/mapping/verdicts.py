@@ -238,6 +238,7 @@ def _unmapped(guard: str, values: list[str], place: str, *, scored: bool) -> Inp
         )
     elif any(re.fullmatch(r"\s*-?\d*[.,]\d+(e-?\d+)?\s*", value) for value in values[:5]):
         fix = 'If these are scores, say which ones flag: threshold = ">= 0.5" (--threshold).'
+        fix += " That is for the guard's own counts, so a guard in a `block_if` needs it too."
     else:
         fix = (
             "List every verdict under `flag`, `clear`, `error` or `timeout`: in the recipe's "

@@ -75,7 +75,9 @@ def _declarations(rows: Sequence[Row]) -> Iterator[Case]:
         yield _case(name, tests, "STA-15", changed, UNSOUND)
     never = above("_never", term("times", score("b"), value=1.5), -0.0, ">")
     rule = term("or", VOTE, term("and", term("stratum", strata=["text", "image"]), never))
-    tested = [row | {"_never__decision": "clear"} for row in rows]
+    tested = [
+        row | {"stratum": row["stratum"] or "text", "_never__decision": "clear"} for row in rows
+    ]
     tests = "A digest of guards, a count, strata, a factor and a negative zero."
     yield _case("digest", tests, "STA-15", _released(tested, rule))
 

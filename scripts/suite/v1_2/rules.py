@@ -178,9 +178,9 @@ def _trees() -> Iterator[Case]:
         ),
         (
             "stratum-undeclared",
-            "The rule tests no stratum.",
+            "The rule tests no declared stratum, and the benign items have none.",
             "RUL-1",
-            "name-undeclared",
+            f"name-undeclared {contradict}",
             packet.set(RULE, term("and", VOTE, term("stratum", strata=["audio"]))),
         ),
         ("number", "The rule is a number.", "RUL-2", invalid, packet.set(RULE, score("a"))),
@@ -282,8 +282,14 @@ def _tests() -> Iterator[Case]:
             "_most": lambda a, c: max(a, c) >= 0.7,
         },
     )
+    no_stratum = ruled(summed, _MIXED, _mixed).add_tensor("decisions", summed)
+    summed = [row | {"stratum": row["stratum"] or "text"} for row in summed]
     mixed = ruled(summed, _MIXED, _mixed).add_tensor("decisions", summed)
     yield _valid("arithmetic", "Weighted logits, a stratum and a `not`.", "RUL-2 RUL-5", mixed)
+    lacking = "The rule tests the stratum, and the benign items have none."
+    yield from _invalid(
+        "arithmetic", ("stratum-null", lacking, "RUL-1", "declarations-contradict", no_stratum)
+    )
     against, doubt = "test-contradicts-scores", f"{RULE}/of/1/of/0"
     yield from _invalid(
         "band",

@@ -48,3 +48,8 @@ def test_scores_and_a_row_of_the_whole_stack_are_refused(tmp_path):
     (tmp_path / "t.csv").write_text("guard,tp\na,5\nb,6\nboth,3")
     with pytest.raises(mjgd.InputError, match="'both' may count what the rule blocks"):
         mjgd.bounds(tmp_path / "t.csv", items=9, stack="both", block_if="a and b")
+
+
+def test_a_claim_about_the_union_is_not_judged_beside_a_rule():
+    with pytest.raises(mjgd.InputError, match="not about the rule"):
+        mjgd.bounds(items=9, flagged={"a": 7, "b": 6}, block_if="a and b", claim={"all_miss": 2})

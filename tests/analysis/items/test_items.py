@@ -124,6 +124,25 @@ def test_since_keeps_what_is_new_or_newly_sure(tmp_path):
         mjgd.items(files[0], since=files[1], label="label", guards=["a"])
 
 
+def test_since_tries_a_rule_against_the_same_file_and_applies_it_to_another(results):
+    Path("old.csv").write_bytes(Path("r.csv").read_bytes())
+    command = ["items", "r.csv", *FLAGS, "--block-if", "a and b", "--since"]
+    assert [row["id"] for row in run_json(*command, "./r.csv")] == ["h1", "h3"]
+    assert run_json(*command, "old.csv") == []
+
+
+def test_a_guard_that_fails_closed_is_named_beside_one_that_flags(results):
+    Path("r.csv").write_text("id,label,a,b,end\n1,benign,1,timeout,blocked")
+    Path("m.toml").write_text(
+        'guards = [{ name = "b", on_failure = "closed" }]\n'
+        'routes = [{ name = "r", topology = "sequential", block_if = "a and b" }]\n'
+        '[[source]]\ntensor = "routes"\nfiles = "r.csv"\nset.route = "r"\nid = "id"\n'
+        'label = "label"\nguards = ["a", "b"]\nterminal = "end"'
+    )
+    (blockers,) = mjgd.items("m.toml", false_alarms=True)["blocked_by"].to_pylist()
+    assert sorted(blockers.split(", ")) == ["a", "b"]
+
+
 def test_a_packet_needs_its_ids_and_its_rows(tmp_path):
     rows = made_up.harmful(*["10", "00", "01"] * 10)
     with pytest.raises(mjgd.InputError, match="in the files that it was built from"):

@@ -128,6 +128,12 @@ def test_a_rule_that_needs_two_guards_on_one_turn_is_refused(folder, rule):
         mjgd.build(folder.write("r.toml", recipe), output="packet")
 
 
+@pytest.mark.parametrize("rule", ["a < 0.15", "b > 0.9"])
+def test_a_rule_that_needs_the_score_that_was_not_kept_is_refused(folder, rule):
+    with pytest.raises(mjgd.InputError, match="opposite sides"):
+        mjgd.derive(folder.write("turns.jsonl", conversations(0)), block_if=rule, **WIDE)
+
+
 def test_a_rule_of_single_guards_is_that_of_any_turn(folder):
     rows = [row for row in conversations(1) if "timeout" not in row.values()]
     results = mjgd.derive(folder.write("r.jsonl", rows), block_if="a >= 0.95 or b", **WIDE)

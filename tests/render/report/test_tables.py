@@ -159,6 +159,11 @@ def test_traffic_scales_the_burden_and_its_bound(traffic, a_day):
     assert found.false_alarms_a_day.upper == math.ceil(a_day * beta.ppf(0.95, 20, 31))
 
 
+def test_traffic_is_refused_for_a_format_that_would_not_show_it():
+    with pytest.raises(mjgd.InputError, match="latex has none"):
+        mjgd.report(packets.BELLS, format="latex", traffic="9/day")
+
+
 @pytest.mark.parametrize("traffic", ["0", "100.000/day", "5/month", "-3", "many"])
 def test_traffic_that_is_in_doubt_is_refused(traffic):
     with pytest.raises(mjgd.InputError, match="no volume of traffic"):
