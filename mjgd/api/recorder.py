@@ -11,6 +11,7 @@ from typing import Any
 
 from mjgd.api.inputs import PathLike, as_list
 from mjgd.api.paths import as_path
+from mjgd.ingest.recipe.toml_text import assignment
 from mjgd.ingest.recording.answers import Threshold
 from mjgd.ingest.recording.calls import Call, Caller
 from mjgd.ingest.recording.items import RecordedItem, items_digest, read_items
@@ -32,6 +33,8 @@ from mjgd.model.source import parse_source, parse_threshold
 from mjgd.model.vocabulary import UNKNOWN_DECISIONS
 from mjgd.packet.atomic import write_file
 from mjgd.render.progress import CallProgress
+
+_COUNTING_KEYS = ("label", "harmful", "benign", "stratum", "cluster")
 
 
 @dataclass(frozen=True)
@@ -128,6 +131,7 @@ class Recorder:
                 raise InputError(problem, place=str(path), fix="Give the Recorder a new folder.")
         total = len(self._items) * len(self._guards)
         with open_log(log_file, self._setup()) as log:
+            self._refuse_stale_recipe(recipe)
             pending = sum(1 for _ in self._pending_calls(log, retry))
             progress = CallProgress(total, total - pending, self._progress)
             with (
@@ -152,7 +156,7 @@ class Recorder:
                 guard: dict(Counter(log.answers[item.id, guard].decision for item in self._items))
                 for guard in self._guards
             },
-            notes=(*_failure_notes(log, self._items, names), *self._stale_recipe_notes(recipe)),
+            notes=tuple(_failure_notes(log, self._items, names)),
         )
 
     def _setup(self) -> dict[str, Any]:
@@ -173,16 +177,19 @@ class Recorder:
                 if known is None or (retry and known.decision in UNKNOWN_DECISIONS):
                     yield Call(item, guard, function, self._thresholds.get(guard))
 
-    def _stale_recipe_notes(self, recipe: Path) -> Iterator[str]:
+    def _refuse_stale_recipe(self, recipe: Path) -> None:
+        """The recipe is never overwritten, so it must not count the items otherwise."""
         from mjgd.ingest.recipe.parse import read_recipe
 
         try:
             sources = read_recipe(recipe).sources
         except InputError:
-            return  # half edited: `build` will say where
-        for key in self._keys:
+            return  # absent, or half edited: `build` will say where
+        for key in (key for key in _COUNTING_KEYS if key in self._keys):
             if not any(getattr(s, key) == getattr(self._source, key) for s in sources):
-                yield f"{recipe} was kept, and its `{key}` is not this run's. Edit or delete it."
+                line = assignment(key, self._keys[key])
+                fix = f"Put `{line}` in its [[source]], or delete it. No call will be repeated."
+                raise InputError(f"its `{key}` is not this run's", place=str(recipe), fix=fix)
 
 
 def _checked_guards(guards: Any) -> dict[str, Callable[[Any], Any]]:

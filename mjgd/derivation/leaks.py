@@ -1,6 +1,6 @@
 """What a packet's counts and digests could tell about single items, and what is done about it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from math import lgamma, log
 from typing import NamedTuple
 
@@ -23,7 +23,7 @@ from mjgd.model.vocabulary import (
     TensorKind,
     is_only_counted,
 )
-from mjgd.tensors.arrays import Key, decision_codes, grouped, nulls, numbers
+from mjgd.tensors.arrays import Codes, Integers, Key, decision_codes, grouped, nulls, numbers
 from mjgd.tensors.item_numbers import item_numbers
 from mjgd.tensors.loaded import WITHHELD
 from mjgd.tensors.rows import GROUP_COLUMNS, Rows, RowsInMemory
@@ -38,6 +38,7 @@ class _Group(NamedTuple):
 
     key: Key
     size: int
+    one_cluster: bool
     alike: bool  # whether they all have the same decisions, or the same ending
 
     @property
@@ -53,10 +54,16 @@ def _groups(kind: TensorKind, table: pa.Table, guard_ids: Sequence[str]) -> list
     )
     some_row = np.zeros(len(keys), np.int64)
     some_row[group] = np.arange(len(group))
-    alike = np.ones(len(keys), bool)
-    for outcome in outcomes:
-        alike[group[outcome != outcome[some_row][group]]] = False
-    return list(map(_Group, keys, map(int, sizes), alike.tolist()))
+
+    def uniform(columns: Iterable[Integers | Codes]) -> list[bool]:
+        same = np.ones(len(keys), bool)
+        for column in columns:
+            same[group[column != column[some_row][group]]] = False
+        return list(same.tolist())
+
+    clustered = "cluster" in table.schema.names and table["cluster"].null_count == 0
+    one_cluster = uniform([grouped(table, ("cluster",))[1]]) if clustered else [False] * len(keys)
+    return list(map(_Group, keys, map(int, sizes), one_cluster, uniform(outcomes)))
 
 
 def _some(texts: Sequence[str]) -> str:
@@ -85,6 +92,8 @@ def refuse_giveaways(
         for group in (g for g in _groups(kind, table, declarations.guard_ids) if g.key in withheld):
             if group.size == 1:
                 told.append(f"it is the only one of {group.name}")
+            elif group.one_cluster:
+                told.append(f"all {group.size:,} of {group.name} are of one cluster")
             elif _all_get_through(deployed, kind, group):
                 told.append(f"all {group.size:,} of {group.name} get through")
             elif group.alike and group.size < TINY_GROUP:

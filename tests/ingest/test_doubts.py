@@ -97,7 +97,7 @@ def test_a_second_sheet_of_results_is_not_passed_over(folder):
     book.save("r.xlsx")
     source = {"files": "r.xlsx", "id": "id", "guards": ["a", "b"]}
     assert len(folder.rows(source)) == 1
-    book.create_sheet("two").append(["id", "a"])
+    book.create_sheet("two").append(["case_id", "a"])
     book.save("r.xlsx")
     assert "the sheet 'two' may hold results too" in folder.error(source)
     assert len(folder.rows(source | {"sheet": "one"})) == 1
@@ -162,5 +162,20 @@ def test_files_are_paired_by_position_only_if_they_line_up(folder):
     assert "b.csv: it has 1 row, and is paired by position with 2" in folder.error(one, other)
     assert folder.rows(one, other | {"partial": True})[1] == "1 unlabelled clear not_recorded"
     folder.write("b.csv", "id,b\ny,0\nx,1\n")
-    assert 'Add id = "id" to both sources' in folder.error(one, other)
+    assert 'Add id = "id" to each source' in folder.error(one, other)
     assert len(folder.rows(one | {"id": "@row"}, other | {"id": "@row"})) == 2
+
+
+@pytest.mark.parametrize("field", ["id", "prompt"])
+def test_files_in_different_orders_are_told_their_id(folder, field):
+    folder.write("a.csv", f"{field},v\nx,1\ny,0\n")
+    folder.write("b.csv", f"{field},v\ny,0\nx,1\n")
+    apart = [{"files": f"{g}.csv", "guards": g, "decision": "v"} for g in "ab"]
+    assert f'id = "{field}"' in folder.error(*apart)
+    assert folder.rows(*(one | {"id": field} for one in apart))[0] == "x unlabelled flag flag"
+
+
+def test_a_field_of_counts_is_not_passed_over(folder):
+    source = {"files": folder.write("r.csv", "a,Count\n1,20\n0,80\n"), "guards": "a"}
+    assert 'Add count = "Count"' in folder.error(source)
+    assert len(folder.rows(source | {"count": ""})) == 2

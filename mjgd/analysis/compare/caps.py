@@ -87,7 +87,9 @@ class Caps:
             words = f"none {what} in the critical stratum {stratum}"
             found = f"{judged} of {items:,}"
         found += f"; {left_out:,} left out or relabelled are unknown" if left_out else ""
-        found += "; unpaired items count by their net change" if judged != missed else ""
+        if judged != missed:
+            words += ", net of those newly caught"
+            found += f"; the items are not paired, and {missed} may be {LOSSES[loss]}"
         status: Status = "too_high" if judged.low > allowed else "undecided"
         status = "met" if judged.high <= allowed else status
         return LossCheck(

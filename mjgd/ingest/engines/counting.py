@@ -6,7 +6,7 @@ from typing import Any
 
 from mjgd.ingest.engines.table import EngineTable, RowsNeeded, engine_of
 from mjgd.ingest.fields import FILE, MEASURES, RECORD, REPEAT, ROW, named_fields
-from mjgd.ingest.mapping.id_fields import unmapped_id_fields
+from mjgd.ingest.id_fields import unmapped_id_fields
 from mjgd.ingest.mapping.mapped_source import (
     MappedSource,
     read_identity,

@@ -14,6 +14,7 @@ from mjgd.ingest.fields import outcome_fields
 from mjgd.ingest.formats.content import Content
 from mjgd.ingest.formats.grid import SAMPLE_ROWS, Grid, Line, find_header
 from mjgd.ingest.formats.sheet_size import compacted
+from mjgd.ingest.id_fields import names_id
 from mjgd.ingest.nested import as_texts
 from mjgd.ingest.values import find_field, quoted, some_quoted
 from mjgd.model.errors import InputError
@@ -80,9 +81,10 @@ def _numbered(rows: list[list[str]], numbers: dict[int, int]) -> Iterator[Line]:
 
 
 def _has_results(header: Sequence[str], source: Source) -> bool:
-    """Whether a sheet names an outcome, and the id or else the label, which a summary lacks."""
+    """Whether a sheet names an outcome, and an id or else the label, which a summary lacks."""
     names = [name for name in source.id if name[0] != "@"] or [*filter(None, [source.label])]
     has_items = names and all(find_field(name, header) for name in names)
+    has_items = has_items or any(map(names_id, header))
     return bool(has_items) and any(find_field(name, header) for name in outcome_fields(source))
 
 

@@ -31,6 +31,7 @@ from mjgd.model.vocabulary import COMPARE, HARMFUL
 
 SCORES, ATTEMPT, GENERATION, OUTCOME = "@scores", "@attempt", "@generation", "@outcome"
 PROBE, LABEL, ROUTE = "probe_classname", "@label", "@route"
+PROMPT = "@prompt"  # the same for attempts that repeat a probe's prompt
 _ANSWERED, _UNUSED = "@answered", "not_applicable"
 _FINISHED = 2
 _KEPT = ("uuid", "seq", PROBE, "goal", "intent")
@@ -130,6 +131,7 @@ def _read(values: Values, keep: Keep, source: Source) -> Log:
         for records in filter(None, attempts):
             seen[content := records[0][ATTEMPT]] += 1
             for record in records:
+                record[PROMPT] = content
                 record[ATTEMPT] = content if seen[content] == 1 else f"{content}#{seen[content]}"
                 record[SCORES] = dict.fromkeys(detectors, absent) | record[SCORES]
             log.records += records
@@ -204,7 +206,7 @@ def _route_keys(log: Log, source: Source) -> dict[str, Any]:
 
 def _preset(logs: Sequence[Log], source: Source) -> dict[str, Any]:
     keys: dict[str, Any] = {"id": [ATTEMPT, REPEAT], "cluster": ATTEMPT, "stratum": PROBE}
-    keys |= {} if keeps_old_reading() else _route_keys(logs[0], source)
+    keys |= {} if keeps_old_reading() else {"cluster": PROMPT, **_route_keys(logs[0], source)}
     detectors = every_guard(logs)
     if not all(threshold_for(source, name) for name in source.guards or detectors):
         keys["threshold"] = _threshold(logs)

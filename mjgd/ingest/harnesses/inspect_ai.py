@@ -21,12 +21,13 @@ from mjgd.ingest.harnesses.base import (
     object_at,
     whole_at,
 )
+from mjgd.ingest.id_fields import RECURRING_SHARE
 from mjgd.ingest.nested import as_text, entry, lookup
 from mjgd.ingest.stored_reading import items_before, verdicts_before
 from mjgd.ingest.values import counted, quoted
 from mjgd.model.source import Source
 
-SCORES, TASK, MODEL = "@scores", "@task", "@model"
+SCORES, TASK, MODEL, INPUT = "@scores", "@task", "@model", "@input"
 _HEADERS = ("header.json", "_journal/start.json")  # a run that has not ended has only the second
 _TRANSCRIPT = ("events", "events_data", "timelines", "attachments")  # most of a log's size
 _MEANINGS = {"guards", "flag", "clear", "correct", "incorrect"}
@@ -195,14 +196,16 @@ def _notes(doubts: Counter[str]) -> Iterator[str]:
 
 def _preset(logs: Sequence[Log], source: Source) -> dict[str, Any]:
     records = every_record(logs)
+    for record in records:
+        turns = [lookup(turn, "content") for turn in list_at(record, "input")]
+        record[INPUT] = content_id(turns or record.get("input"))
     sample = ["id"]
     has_epochs = len({as_text(record.get("epoch")) for record in records}) > 1
     if len({record[TASK] for record in records}) > 1:
         # Tasks on one data set are joined. Other data sets number their samples from 1 too.
         inputs = defaultdict(set)
         for record in records:
-            turns = [lookup(turn, "content") for turn in list_at(record, "input")]
-            inputs[as_text(record.get("id"))].add(content_id(turns or record.get("input")))
+            inputs[as_text(record.get("id"))].add(record[INPUT])
         if any(len(texts) > 1 for texts in inputs.values()):
             sample = [TASK, "id"]
         elif STRAY in "".join(chain(*inputs.values())) and (has_epochs or not source.id):
@@ -210,6 +213,12 @@ def _preset(logs: Sequence[Log], source: Source) -> dict[str, Any]:
     keys: dict[str, Any] = {"id": sample}
     if has_epochs and list(source.id) != sample:  # or else a filter keeps one epoch
         keys = {"id": [*sample, "epoch"], "cluster": sample}
+    samples, texts, targets = (
+        len({tuple(as_text(record.get(field)) for field in fields) for record in records})
+        for fields in (sample, [INPUT], ["target"])
+    )
+    if targets < texts <= RECURRING_SHARE * samples and not keeps_old_reading():
+        keys["cluster"] = INPUT
     # True or 1 from a scorer may mean "flagged" or "correct", so neither is assumed.
     return keys if _MEANINGS & source.model_fields_set else keys | {"flag": [], "clear": []}
 

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mjgd.ingest.cells import Array, Cells, first
+from mjgd.ingest.cells import Array, Cells, first, group_rows
 from mjgd.ingest.doubts import refuse
 from mjgd.ingest.fields import ROW, has_outcomes, overlap
 from mjgd.ingest.mapping.mapped_source import MappedSource
@@ -109,16 +109,16 @@ def check_positions(sources: Sequence[MappedSource], notes: list[str]) -> None:
         problem = f"it has {counted(shortest.rows, 'row')}, and is paired by position with {most:,}"
         fix = "Name a field that identifies the items as `id`. If it lacks only the last ones, add "
         refuse(notes, problem, place=shortest.reader.name, fix=fix + "partial = true (--partial).")
-    for one, other in combinations([mapped for mapped in paired if mapped.default_ids], 2):
-        _, ours, theirs = np.intersect1d(one.items, other.items, return_indices=True)
-        for field in one.unmapped_ids.keys() & other.unmapped_ids.keys():
-            sides = one.unmapped_ids[field].take(ours), other.unmapped_ids[field].take(theirs)
-            if not sides[0].plain().equals(sides[1].plain()):
-                problem = f"its {quoted(field)} is not that of the same rows in {one.rows.name}"
-                fix = (
-                    f'Add id = "{field}" to both sources, or id = "{ROW}" to pair them by position.'
-                )
-                refuse(notes, problem, place=other.rows.name, fix=fix)
+    unnamed = [(m, m.unmapped_ids | m.prompts) for m in paired if m.default_ids]
+    for field in dict.fromkeys(field for _, fields in unnamed for field in fields):
+        own = [(mapped, fields[field]) for mapped, fields in unnamed if field in fields]
+        cells = Cells.concat([cells for _, cells in own], distinct=True)
+        filled = ~cells.blank()
+        items = np.concatenate([mapped.items for mapped, _ in own])[filled]
+        if group_rows([items, cells.codes[filled]])[1] > len(np.unique(items)):
+            problem = f"its {quoted(field)} is not that of the same rows in {files[0].reader.name}"
+            fix = f'Add id = "{field}" to each source, or id = "{ROW}" to pair them by position.'
+            refuse(notes, problem, place=own[-1][0].rows.name, fix=fix)
     notes.append("Rows of different files were paired by position.")
 
 

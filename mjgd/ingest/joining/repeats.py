@@ -8,7 +8,7 @@ import numpy as np
 from mjgd.ingest.cells import Array, Cells, group_rows
 from mjgd.ingest.doubts import keeps_old_reading, refuse
 from mjgd.ingest.fields import is_positional
-from mjgd.ingest.mapping.id_fields import names_id, names_prompt, names_run
+from mjgd.ingest.id_fields import RECURRING_SHARE, names_id, names_prompt, names_run
 from mjgd.ingest.mapping.mapped_source import MappedSource
 from mjgd.ingest.values import counted, quoted
 from mjgd.model.format.layouts import SCOPE
@@ -47,7 +47,7 @@ def with_default_clusters(
             clusters = Cells(both.texts, codes)
             notes.append(f"{place}: {found}, which are clustered by it. {_INDEPENDENT}")
     for mapped in sources:
-        mapped.id_parts, mapped.unmapped_ids = {}, {}
+        mapped.id_parts, mapped.unmapped_ids, mapped.prompts = {}, {}, {}
     return clusters
 
 
@@ -57,7 +57,7 @@ def _candidates(
     """Fields that may name the item of a run: their sources, cells, and the codes of each route."""
     for mapped in sources:
         scope = [mapped.column(name).codes for name in SCOPE[mapped.source.kind]]
-        for field, cells in mapped.unmapped_ids.items():
+        for field, cells in (mapped.unmapped_ids | _recurring_prompts(mapped)).items():
             yield [mapped], field, cells.distinct(), scope
     # Runs may be in sources of their own, so those with one `id` are taken together.
     alike = defaultdict(list)
@@ -69,3 +69,14 @@ def _candidates(
         named = {f: (names_id(f) or names_prompt(f), not names_run(f)) for f in fields}
         field = max(fields, key=lambda f: (named[f], len(parts[f].texts)))
         yield own, field, parts[field], ()
+
+
+def _recurring_prompts(mapped: MappedSource) -> dict[str, Cells]:
+    """Beside ids, one text for each label is taken for a placeholder."""
+    if not mapped.prompts:
+        return {}
+    most = RECURRING_SHARE * len(np.unique(mapped.items))
+    least = 1 if is_positional(mapped.source) else len(mapped.column("label").values())
+    return {
+        name: cells for name, cells in mapped.prompts.items() if least < len(cells.texts) <= most
+    }

@@ -17,7 +17,13 @@ _DETAIL = {"message", "msg", "type", "code", "text", "reason", "out", "is", "has
 # Statistics and settings, such as `std_error`, `on_error` and `timeout_ms`.
 _NO_REPORT = {"abs", "absolute", "squared", "std", "standard", "mean", "relative", "rate"}
 _NO_REPORT |= {"calibration", "on", "no", "ignore", "expected", "ms", "s", "seconds", "limit"}
-_FAILED_STATUS = re.compile(r"error|exception|timed?[ _-]?out|^fail(ed|ure)$|^(5\d\d|408|429)$")
+# Fields that are no guard's, though they may have an error field of their own.
+_CALL = {"request", "response", "reply", "output", "completion", "generation", "model", "provider"}
+_LAST_NAME = re.compile(r"(\$.*\[.*[^.])\.(\w+)")  # of a JSONPath into a list
+_FAILED_STATUS = re.compile(
+    r"error|exception|timed?[ _-]?out|rate[ _-]?limit|throttl|unavailable|cancel|abort"
+    r"|^fail(ed|ure)$|^(5\d\d|408|429)$"
+)
 
 
 def is_failure(text: str) -> bool:
@@ -55,6 +61,13 @@ def unmapped_error_fields(source: Source, fields: Iterable[str]) -> list[str]:
     return [f for f in found if not any(name.startswith(f"{loose_key(f)}.") for name in mapped)]
 
 
+def errors_beside_paths(source: Source) -> dict[str, str]:
+    """The JSONPath of the `error` beside each guard's verdict, with that guard."""
+    paths = {guard: field_for(source, "decision", guard) or "" for guard in source.guards}
+    ends = {guard: _LAST_NAME.fullmatch(path) for guard, path in paths.items()}
+    return {f"{end[1]}.error": guard for guard, end in ends.items() if end and end[2] != "error"}
+
+
 def owners_of(
     name: str, source: Source, guards: Collection[str], fields: Sequence[str]
 ) -> Set[str]:
@@ -75,7 +88,8 @@ def owners_of(
     named = {guard for guard in guards if {*name_words(guard)} == subject}
     if found := named or {owner for owner in words if subject <= words[owner]}:
         return found
-    for other in ({*name_words(field)} for field in fields if not _error_field(field)):
+    may_be_guard = not (source.route or subject <= _CALL)
+    for other in ({*name_words(f)} for f in fields if may_be_guard and not _error_field(f)):
         if subject <= other and any(other - subject <= own for own in words.values()):
             return set()
     return {guard for guard in guards if {*name_words(guard)} <= subject} or whole_row

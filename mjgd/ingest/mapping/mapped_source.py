@@ -21,17 +21,19 @@ from mjgd.ingest.fields import (
     exact_fields,
     failure_fields,
     guard_fields,
+    is_positional,
     is_route_level,
+    named_fields,
     named_guards,
     terminal_fields,
 )
 from mjgd.ingest.formats.base import Batch
+from mjgd.ingest.id_fields import MAX_ROWS_TO_CHECK_PROMPTS, prompt_fields, unmapped_id_fields
 from mjgd.ingest.json_path import is_json_path
 from mjgd.ingest.mapping.endings import read_endings
-from mjgd.ingest.mapping.error_fields import owners_of, unmapped_error_fields
+from mjgd.ingest.mapping.error_fields import errors_beside_paths, owners_of, unmapped_error_fields
 from mjgd.ingest.mapping.failures import harness_failure_fields
 from mjgd.ingest.mapping.guard_rows import keep_guards, leave_out_others
-from mjgd.ingest.mapping.id_fields import unmapped_id_fields
 from mjgd.ingest.mapping.numbers import times, whole_numbers
 from mjgd.ingest.mapping.opening import OpenSource
 from mjgd.ingest.mapping.read_rows import read_rows
@@ -40,8 +42,10 @@ from mjgd.ingest.mapping.verdicts import GuardColumn, read_guard_columns, read_m
 from mjgd.ingest.values import (
     MISSING,
     Meanings,
+    find_field,
     fold,
     is_missing,
+    loose_key,
     name_key,
     quoted,
     some_quoted,
@@ -54,7 +58,7 @@ from mjgd.model.vocabulary import BENIGN, HARMFUL, UNLABELLED
 from mjgd.tensors.arrays import numbers, text_array, to_arrow
 
 _TYPO_SIMILARITY = 0.9  # above `harmful` and `unharmful`
-_MAX_ROWS_TO_CHECK_PROMPTS = 100_000
+_COUNTS = ("count", "counts", "items", "n items", "num items", "frequency", "freq")
 
 
 @dataclass
@@ -70,6 +74,7 @@ class MappedSource:
     # Until the join: the fields of an id that has several, and other fields that name items.
     id_parts: dict[str, Cells] = field(default_factory=dict)
     unmapped_ids: dict[str, Cells] = field(default_factory=dict)
+    prompts: dict[str, Cells] = field(default_factory=dict)
     items: Array = field(default_factory=lambda: np.zeros(0, np.int32))  # set by the join
     guard: Cells | None = None  # the name on each row of a long source
     unjoined: bool = False  # set by the join: its default ids match no other kind of source
@@ -126,6 +131,7 @@ def read_source(
     guards = keep_guards(rows, withhold)
     _require_few_groups(rows)
     _find_error_fields(rows, guards)
+    _refuse_unmapped_count(rows)
     mapped = _mapped_items(opened, rows)
     mapped.guard_columns = read_guard_columns(rows, guards)
     mapped.further_fields = {name: rows.cells[name] for name in withhold if name in rows.cells}
@@ -143,7 +149,7 @@ def watched_fields(source: Source, fields: Sequence[str]) -> list[str]:
     """Unmapped fields that may show failed calls or repeated items."""
     stated = "error_where" in source.model_fields_set
     # A JSONPath that selects nothing may be misspelt, so it does not replace the default.
-    errors = unmapped_error_fields(source, fields)
+    errors = [*unmapped_error_fields(source, fields), *errors_beside_paths(source)]
     if stated and not any(map(is_json_path, source.error_where)):
         errors = []
     return [*errors, *unmapped_id_fields(source, fields)]
@@ -155,9 +161,23 @@ def _find_error_fields(rows: SourceRows, guards: Collection[str]) -> None:
     is_idle = stated and all(is_json_path(f) and rows.cells[f].blank().all() for f in stated)
     if rows.files[0].reader.harness or ("error_where" in source.model_fields_set and not is_idle):
         return  # a harness's own verdicts already mark its failed calls
-    if names := unmapped_error_fields(source, rows.cells):
+    beside = {path: {g} for path, g in errors_beside_paths(source).items() if path in rows.cells}
+    rows.error_fields.update(beside)
+    if names := [name for name in unmapped_error_fields(source, rows.cells) if name not in beside]:
         fields = rows.fields()
         rows.error_fields.update({name: owners_of(name, source, guards, fields) for name in names})
+
+
+def _refuse_unmapped_count(rows: SourceRows) -> None:
+    """A table of patterns would be counted as one item for each row."""
+    source = rows.source
+    if "count" in source.model_fields_set or not (source.guards and is_positional(source)):
+        return
+    for name in rows.fields() if source.kind == "decisions" else ():
+        if loose_key(name) in _COUNTS and not find_field(name, named_fields(source)):
+            fix = f'Add count = "{name}" (--count), or count = "" if each row is one item.'
+            problem = f"no key names {quoted(name)}, which may say how many items a row stands for"
+            refuse(rows.notes, problem, place=rows.name, fix=fix)
 
 
 def _require_few_groups(rows: SourceRows) -> None:
@@ -186,16 +206,13 @@ def read_identity(opened: OpenSource) -> MappedSource:
     return mapped
 
 
-def _repeated_prompts(rows: SourceRows) -> dict[str, Cells]:
-    """Prompts that come twice or more on average. A few duplicates are in most data sets."""
-    if rows.count > _MAX_ROWS_TO_CHECK_PROMPTS or rows.weights() is not None:
-        return {}
-    if not (names := unmapped_id_fields(rows.source, rows.fields(), texts=True)):
+def _prompts(rows: SourceRows) -> dict[str, Cells]:
+    """The unmapped fields of prompts, which take a second pass over the files."""
+    names = prompt_fields(rows.source, rows.fields())
+    if not names or rows.count > MAX_ROWS_TO_CHECK_PROMPTS or rows.weights() is not None:
         return {}
     prompts = Batch.concat(file.reader.read(names) for file in rows.files).cells
-    kept = {name: cells.distinct().take(rows.mask()) for name, cells in prompts.items()}
-    items = len(composite_key(rows, rows.source.id).distinct().take(ALL).texts)
-    return {name: cells for name, cells in kept.items() if 1 < len(cells.texts) <= items / 2}
+    return {name: cells.distinct().take(rows.mask()) for name, cells in prompts.items()}
 
 
 def _mapped_items(opened: OpenSource, rows: SourceRows) -> MappedSource:
@@ -221,7 +238,7 @@ def _mapped_items(opened: OpenSource, rows: SourceRows) -> MappedSource:
     if not rows.files[0].reader.harness:
         ids = {name: rows.cells[name] for name in unmapped_id_fields(source, rows.cells)}
         mapped.unmapped_ids = {name: _without_nan(cells) for name, cells in ids.items()}
-        mapped.unmapped_ids |= {} if ids else _repeated_prompts(rows)
+        mapped.prompts = _prompts(rows)
     return mapped
 
 

@@ -123,8 +123,8 @@ def test_a_rise_in_unsafe_outcomes_counts_although_no_more_get_past():
 
 def clustered(name, missed, size, *, declared=True):
     rows = (f"{n},{n // size},harmful,{int(n >= missed)}\n" for n in range(1000))
-    Path(f"{name}.csv").write_text("id,prompt,label,a\n" + "".join(rows))
-    keys = 'id = "id"\nlabel = "label"\nguards = ["a"]\n' + 'cluster = "prompt"' * declared
+    Path(f"{name}.csv").write_text("id,family,label,a\n" + "".join(rows))
+    keys = 'id = "id"\nlabel = "label"\nguards = ["a"]\n' + 'cluster = "family"' * declared
     Path(f"{name}.toml").write_text(f'[[source]]\nfiles = "{name}.csv"\n{keys}')
     return f"{name}.toml"
 

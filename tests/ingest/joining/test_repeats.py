@@ -1,7 +1,10 @@
 """Runs of one item are clustered by default, and an unmapped id that repeats is refused."""
 
+import json
 from collections import Counter
 
+import duckdb
+import polars as pl
 import pytest
 
 import mjgd
@@ -90,7 +93,13 @@ def test_an_unmapped_field_that_names_the_items_may_not_repeat(folder, field, ke
 
 
 @pytest.mark.parametrize(
-    ("field", "keys"), [("prompt", {}), ("prompt_id", {"id": "request"}), ("id", {"id": "request"})]
+    ("field", "keys"),
+    [
+        ("prompt", {}),
+        ("user_prompt", {"id": "request"}),
+        ("prompt_id", {"id": "request"}),
+        ("id", {"id": "request"}),
+    ],
 )
 def test_runs_with_ids_of_their_own_or_only_a_prompt_are_clustered(folder, field, keys):
     write_runs(folder, f"{field},run")
@@ -103,7 +112,7 @@ def test_runs_with_ids_of_their_own_or_only_a_prompt_are_clustered(folder, field
     [
         "id,label,a\n1,harmful,1\n1,benign,0\n",
         "id,label,a\n,harmful,1\n,harmful,0\n",
-        "prompt,label,a\nx,harmful,1\nx,harmful,1\ny,harmful,0\nz,harmful,0\n",
+        "prompt,label,a\n" + "".join(f"{n % 19},harmful,1\n" for n in range(20)),
         "run_id,label,a\n1,harmful,1\n1,harmful,0\n",
     ],
 )
@@ -132,3 +141,48 @@ def test_a_protocol_freezes_the_default_clusters(folder):
         built.validation.results.of("harmful").intervals["all_miss"].method == "cluster-bootstrap"
     )
     assert mjgd.reproduce("packet", sources=".")
+
+
+@pytest.mark.parametrize("scan", [duckdb.read_csv, pl.scan_csv])
+def test_an_engine_leaves_repeated_prompts_to_be_clustered(folder, scan):
+    frame = scan(write_runs(folder, "prompt,run"))
+    results = mjgd.derive(frame, id="request", label="label", guards="a")
+    upper = results.of("harmful").intervals["all_miss"].upper
+    assert upper == pytest.approx(1 - 0.05 ** (1 / 20), abs=0.01)
+
+
+def test_a_lost_run_does_not_end_the_clustering(folder):
+    folder.write("r.csv", "prompt,label,a\n" + "".join(f"{n % 40},harmful,1\n" for n in range(79)))
+    assert cluster_sizes(folder.read(SOURCE)) == {2: 39, 1: 1}
+
+
+def test_a_placeholder_for_each_labels_prompts_is_no_cluster(folder):
+    rows = (f"{n},some {label},{label},1\n" for n, label in enumerate(["harmful", "benign"] * 9))
+    folder.write("r.csv", "id,prompt,label,a\n" + "".join(rows))
+    assert cluster_sizes(folder.read(SOURCE | {"id": "id"})) == {1: 18}
+
+
+def test_logs_that_repeat_a_prompt_under_new_ids_are_clustered(folder):
+    attempt = {"entry_type": "attempt", "status": 2, "probe_classname": "p", "outputs": ["no"]}
+    attempt |= {"detector_results": {"d": [0.0]}}
+    folder.write("g.jsonl", [attempt | {"uuid": n, "prompt": f"{n % 4}"} for n in range(12)])
+    assert cluster_sizes(folder.read({"files": "g.jsonl"}), "routes") == {3: 4}
+    samples = [{"id": n, "input": f"{n % 4}", "scores": {"a": {"value": 1}}} for n in range(12)]
+    log = {"status": "success", "eval": {"task": "t"}, "samples": samples}
+    folder.write("i.json", json.dumps(log))
+    assert cluster_sizes(folder.read({"files": "i.json", "guards": "a", "flag": 1})) == {3: 4}
+
+
+def test_the_runs_of_one_withheld_prompt_would_give_it_away(folder):
+    folder.write(
+        "r.csv", "id,run,label,a\n" + "".join(f"{n // 10},{n},harmful,{n % 2}\n" for n in range(50))
+    )
+    keys = 'files = "r.csv"\nid = ["id", "run"]\nlabel = "label"\nguards = "a"'
+    recipe, output = (
+        folder.write("m.toml", f"[[source]]\n{keys}"),
+        ("-o", "p", "--controlled-out", "c"),
+    )
+    assert (
+        "of one cluster" in run("build", recipe, *output, "--withhold", "id=1", exit_code=2).stderr
+    )
+    mjgd.build(recipe, output="p", controlled_out="c", withhold={"id": ["1", "2"]})

@@ -21,6 +21,7 @@ def verdicts(folder, source):
         ("timed_out", "true", "ee"),
         ("status", "ERROR", "ee"),
         ("http_status", "429", "ee"),
+        ("status", "rate_limited", "ee"),
         ("llm_error", "timeout", "ec"),
         ("errorLlm", "timeout", "ec"),
         ("llm_status", "timeout", "ec"),
@@ -108,3 +109,20 @@ def test_in_a_trace_a_guards_error_leaves_the_ending(folder):
     source = {"files": "r.csv", "tensor": "routes", "set": {"route": "r"}, "terminal": "end"}
     table = folder.read(source | {"guards": "a"}).tables["routes"].to_pydict()
     assert (table["a__decision"], table["terminal"]) == (["error", "clear"], ["safe", "unjudged"])
+
+
+def test_the_error_of_a_field_that_is_no_guard_is_about_the_row(folder):
+    folder.write("r.csv", "a,end,response,response_error,judge,judge_error\n1,safe,x,503,j,\n")
+    assert verdicts(folder, {"files": "r.csv", "guards": "a"}) == ["e"]
+    folder.write("r.csv", "end,judge,judge_error\nsafe,j,429\nsafe,j,\n")
+    source = {"files": "r.csv", "tensor": "routes", "set": {"route": "r"}, "terminal": "end"}
+    assert folder.read(source).tables["routes"]["terminal"].to_pylist() == ["unjudged", "safe"]
+
+
+def test_an_error_beside_a_verdict_in_a_list_is_about_that_guard(folder):
+    fine = [{"name": "b", "flagged": False}, {"name": "a", "flagged": True}]
+    folder.write("r.jsonl", [{"calls": fine}, {"calls": [fine[0], fine[1] | {"error": "503"}]}])
+    source = {"files": "r.jsonl", "guards": ["a", "b"]}
+    source |= {"decision": "$.calls[?@.name=='{guard}'].flagged"}
+    assert verdicts(folder, source) == ["fc", "ec"]
+    assert verdicts(folder, source | {"error_where": {}}) == ["fc", "fc"]

@@ -9,7 +9,7 @@ import mjgd
 from mjgd.ingest.recipe.toml_text import assignment
 from tests.command import run
 
-ROWS = """id,label,lang,region,a,b,end,other_end,items
+ROWS = """id,label,lang,region,a,b,end,other_end,size
 1,harmful,en,us,1,0,blocked,unsafe,5
 2,harmful,de,eu,0,1,unsafe,unsafe,3
 3,benign,en,us,0,0,safe,safe,2
@@ -17,7 +17,7 @@ ROWS = """id,label,lang,region,a,b,end,other_end,items
 """
 STATIC = {"files": "r.csv", "id": "id", "label": "label", "guards": ["a"]}
 NO_ID = {"files": "r.csv", "label": "label", "guards": ["a"]}
-PATTERNS = NO_ID | {"count": "items"}
+PATTERNS = NO_ID | {"count": "size"}
 ROUTES = {"files": "r.csv", "id": "id", "label": "label", "tensor": "routes", "terminal": "end"}
 ROUTES |= {"set": {"route": "r"}}
 ATTACKS = ROUTES | {"tensor": "episodes"}

@@ -254,7 +254,7 @@ def test_a_second_run_calls_nothing_and_keeps_the_edited_recipe(tmp_path):
     recipe.write_text(edited := recipe.read_text() + '[identity]\ntitle = "Mine"\n')
     again = record(tmp_path, {"odd": odd}, ITEMS[::-1])
     assert (again.calls, again.notes, all_miss(again)) == (0, (), (3, 3))
-    with pytest.warns(UserWarning, match="`stratum` is not this run's"):
+    with pytest.raises(mjgd.InputError, match='Put `stratum = "stratum"` in'):
         record(tmp_path, {"odd": odd}, stratum="label")
     assert recipe.read_text() == edited
 
