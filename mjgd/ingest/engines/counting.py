@@ -6,7 +6,12 @@ from typing import Any
 
 from mjgd.ingest.engines.table import EngineTable, RowsNeeded, engine_of
 from mjgd.ingest.fields import FILE, MEASURES, RECORD, REPEAT, ROW, named_fields
-from mjgd.ingest.id_fields import unmapped_id_fields
+from mjgd.ingest.id_fields import (
+    MAX_ROWS_TO_CHECK_PROMPTS,
+    RECURRING_SHARE,
+    prompt_fields,
+    unmapped_id_fields,
+)
 from mjgd.ingest.mapping.mapped_source import (
     MappedSource,
     read_identity,
@@ -15,7 +20,7 @@ from mjgd.ingest.mapping.mapped_source import (
 )
 from mjgd.ingest.mapping.opening import OpenSource
 from mjgd.ingest.mapping.source_rows import Given, Input, constant_fields
-from mjgd.ingest.values import counted
+from mjgd.ingest.values import counted, find_field, quoted
 from mjgd.model.source import Source, UntunedSource
 
 _COUNT = "@count"
@@ -35,17 +40,37 @@ def count_or_load(
     """The one source as a pattern table. Or nothing, and every engine's table is then loaded."""
     for one in opened:
         for table in (table for table in on_engines(one.inputs) if table.loaded is None):
-            said = len(notes)
+            said, prompts = len(notes), _recurring_prompts(table, one.source)
             try:
                 for why in _reasons(
                     one.source, table, sum(len(o.inputs) for o in opened), withhold
                 ):
                     raise RowsNeeded(why)
+                for name in prompts:
+                    raise RowsNeeded(f"{quoted(name)} repeats")
                 return [_count(one.source, table, notes)]
             except RowsNeeded as needed:
                 del notes[said:]
-                _load(table, str(needed), [o.source for o in opened], withhold, notes)
+                _load(table, str(needed), [o.source for o in opened], [*withhold, *prompts], notes)
     return []
+
+
+def _recurring_prompts(table: EngineTable, source: Source) -> list[str]:
+    """The fields of prompts that may cluster the items, in a table that is small enough to ask."""
+    import narwhals as nw
+
+    names = [] if table.may_be_a_stream else prompt_fields(source, table.names)
+    if not names:
+        return []
+    rows = table.fetch(table.query.head(MAX_ROWS_TO_CHECK_PROMPTS + 1).select(nw.len()))[0][0]
+    if (items := rows.as_py()) > MAX_ROWS_TO_CHECK_PROMPTS:
+        return []
+    ids = [at for name in source.id for at in find_field(name, table.names)]
+    places = [*map(table.names.index, names), *ids]
+    counts = table.fetch(table.query.select(nw.col(f"c{at}").n_unique() for at in places))
+    distinct = [column[0].as_py() for column in counts.columns]
+    most = RECURRING_SHARE * (distinct[-1] if ids else items)
+    return [name for name, count in zip(names, distinct, strict=False) if 1 < count <= most]
 
 
 def _load(

@@ -13,7 +13,6 @@ from mjgd.ingest.engines.kinds import UNSEEN, Examples, Kinds, Query, fetch_grou
 from mjgd.ingest.engines.table import RowsNeeded
 from mjgd.ingest.fields import failure_fields, guard_fields
 from mjgd.ingest.formats.columnar import Frame
-from mjgd.ingest.id_fields import MAX_ROWS_TO_CHECK_PROMPTS, RECURRING_SHARE, prompt_fields
 from mjgd.ingest.joining.join import repeat_advice, respell, two_values_advice
 from mjgd.ingest.mapping.mapped_source import MappedSource
 from mjgd.ingest.mapping.source_rows import ALL, SourceFile
@@ -54,15 +53,9 @@ class EngineItems:
     def require_all_counted(self, items: int, unmapped_ids: Sequence[str]) -> None:
         """Leave it to the code that reads a file if the items may be repeats, or some were lost."""
         kinds, rows = self._kinds, self._mapped.rows
-        advice = "if the items are independent, add cluster=[]"
         for name in unmapped_ids:
             if self._distinct(self._query, {"id0": kinds.fields[name].value}, items) < items:
-                raise RowsNeeded(f"{quoted(name)} may repeat ({advice})")
-        few = self._rows <= MAX_ROWS_TO_CHECK_PROMPTS
-        for name in prompt_fields(rows.source, self._table.names) if few else ():
-            column = self._table.query.collect_schema().names()[self._table.names.index(name)]
-            prompts = self._distinct(self._table.query, {"id0": nw.col(column)}, items)
-            if 1 < prompts <= RECURRING_SHARE * items:
+                advice = "if the items are independent, add cluster=[]"
                 raise RowsNeeded(f"{quoted(name)} may repeat ({advice})")
         if rows.unlisted and not rows.source.partial:
             keeps = kinds.keeps(rows.source.where, np.flatnonzero(self._mapped.all_rows.kept))
