@@ -129,18 +129,18 @@ def tuned(source: Scores, check: Scores | None, settings: Settings) -> tuple[Tun
     search = Search(tuner.choosing, tuner.budget, tuner.affordable)
     singles, choices, outcomes = search.singles(), {}, {}
     # A combined cell has the highest score of an item's rows, which no sum or vote can use.
-    best = search.stack(settings.max_guards, only_any=bool(source.study.combined))
-    for role, family in (("best_single", singles[0]), ("stack", best)):
+    stacks = search.stacks(settings.max_guards, only_any=bool(source.study.combined))
+    for role, (family, *others) in (("best_single", singles[:1]), ("stack", stacks)):
         if (rule := tuner.rule(family)) is None:
             failed = listed(guards[place].name for place in family.guards)
-            family = (
-                _stand_in([each for each in singles if each != family], tuner.choosing) or family
-            )
-            rule = tuner.rule(family, tuner.budget.unspent())
-            notes.append(
-                f"The verdicts or unknown cells of {failed} used up the limit, so another guard "
-                "stands in, at a stricter threshold. Tune again without what failed."
-            )
+            # A verdict has no stricter threshold, but a stack can ask for another guard's too.
+            if not others or family.guards[1:] or tuner.scales[family.guards[0]].scored:
+                others = _fewest_fixed_flags([s for s in singles if s != family], tuner.choosing)
+            if others and (rule := tuner.rule(family := others[0], tuner.budget.unspent())):
+                notes.append(
+                    f"The verdicts or unknown cells of {failed} used up the limit, so another "
+                    "rule stands in, at a stricter cut."
+                )
         if rule:
             reorder = not (isinstance(family, Cascade) and "latency" in settings.limits)
             choices[role], outcomes[role] = counted(rule, source, held_out, burden, reorder=reorder)
@@ -192,14 +192,14 @@ def tuned(source: Scores, check: Scores | None, settings: Settings) -> tuple[Tun
     return tuning, tuner
 
 
-def _stand_in(singles: Sequence[Family], items: Alarms) -> Family | None:
-    """The most promising of the guards with the fewest benign flags that no threshold clears."""
+def _fewest_fixed_flags(singles: Sequence[Family], items: Alarms) -> list[Family]:
+    """The guards in order of their benign flags that no threshold clears. Ties keep their order."""
 
     def unmoved(single: Family) -> int:
         top = np.inf if items.scales[single.guards[0]].scored else 1
         return int((single.levels(items)[items.benign] == top).sum())
 
-    return min(singles, key=unmoved, default=None)
+    return sorted(singles, key=unmoved)
 
 
 def _inverted(guards: Sequence[Guard], items: Alarms) -> Iterator[str]:

@@ -34,8 +34,7 @@ class Judged(NamedTuple):
     loss: float
     misses: float
 
-    def badness(self, share_of_loss: float = 0) -> float:
-        share_of_loss = share_of_loss or _OF_STACKS
+    def badness(self, share_of_loss: float = _OF_STACKS) -> float:
         size = len(self.family.guards)
         handicap = _FOR_A_STACK * _FOR_A_GUARD**size if size > 1 else 1
         return float(handicap * self.loss**share_of_loss * self.misses ** (1 - share_of_loss))
@@ -87,9 +86,12 @@ class Search:
         """The guards that are affordable alone, most promising first."""
         return [each.family for each in self._singles]
 
-    def stack(self, most: int, *, only_any: bool = False) -> Family:
-        """The best family of so many guards or fewer. The simpler wins unless the gain is clear."""
-        found = [self._singles[0]]
+    def stacks(self, most: int, *, only_any: bool = False) -> list[Family]:
+        """The best single guard and the best family of up to so many, with the better first.
+
+        The single guard wins unless the gain is clear.
+        """
+        found: list[Judged] = []
         starts = [each.family.guards[0] for each in sorted(self._singles, key=Judged.badness)]
         limited = not self._affordable.all(range(len(self._curves)))
         # Under a limit, the best guard may leave no room for those that do better together.
@@ -101,10 +103,12 @@ class Search:
         for guards in [each.family.guards for each in found if isinstance(each.family, Sum)]:
             if len(guards) <= _MOST_VOTERS and all(self._items.scales[g].scored for g in guards):
                 found += self._votes(guards, range(1, len(guards) + 1))
-        best = min(found, key=Judged.badness)
-        if isinstance(best.family, Sum):  # its penalty falls even with guards that add nothing
-            best = min(found[0], self._as_one_score(best.family), key=Judged.badness)
-        return best.family
+        if not found:
+            return [self._singles[0].family]
+        single, best = self._singles[0], min(found, key=Judged.badness)
+        if isinstance(best.family, Sum) and best.badness() < single.badness():
+            best = self._as_one_score(best.family)  # any added guard lowers a sum's penalty
+        return [each.family for each in sorted((single, best), key=Judged.badness)]
 
     def _grown(
         self, first: int, most: int, families: Callable[[Sequence[int]], Iterator[Judged]]

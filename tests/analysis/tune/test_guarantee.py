@@ -139,6 +139,15 @@ def test_an_unknown_cell_counts_against_its_guard_on_both_labels():
     assert harmful_fail.matched.each[0].all_miss.high > 50
 
 
+def test_a_stack_stands_in_for_a_verdict_that_flags_too_many_cutting_items():
+    columns = scores(rules=9, score=2)
+    failing = split(items(columns["label"], item_id=columns["id"])).cutting[:40]
+    columns["rules"] = (columns["rules"] > 4.5) | np.isin(np.arange(1100), failing)
+    tuning = tune(columns)
+    assert (tuning.best_single.guards, len(tuning.stack.guards)) == (("score",), 2)
+    assert tuning.stack.all_miss.high < tuning.best_single.all_miss.low / 2
+
+
 def test_another_guard_stands_in_when_unknown_cells_use_up_the_limit():
     columns = scores(good=6, fair=3)
     table = items(columns["label"], item_id=columns["id"])
