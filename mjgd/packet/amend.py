@@ -27,7 +27,6 @@ def put_file(files: PacketFiles, name: str, data: bytes) -> None:
             write_file(path, data, replace=True)
         return
     zipped = _with_entry(files.archive, files.wrapper + name, data, files.root)
-    files.archive.close()  # Windows replaces no file that is open
     write_file(files.root, zipped, replace=True, mode=stat.S_IMODE(files.root.stat().st_mode))
 
 

@@ -13,42 +13,46 @@ _ENTRY_MARK = b"PK\x01\x02"
 _LOCAL_HEADER = 30  # bytes, without the name
 
 
-class _LimitedFile(io.FileIO):
-    """Counts the entries in the directory as `zipfile` reads it, whatever their stated number."""
+class _LimitedFile(io.RawIOBase):
+    """A file that is open only during each read, since Windows replaces no file that is open.
 
-    limits: Limits | None = None
+    With `limits`, it counts the directory's entries as they are read, whatever their stated number.
+    """
 
-    def read(self, size: int | None = -1) -> bytes:
-        if self.limits and size:
-            self.limits.require("footer_bytes", min(size, Path(str(self.name)).stat().st_size))
-        data = super().read(size)
+    def __init__(self, path: Path, limits: Limits | None) -> None:
+        self._path, self._at, self.limits = path.absolute(), 0, limits
+        self.size = path.stat().st_size
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        with self._path.open("rb", buffering=0) as file:
+            file.seek(self._at)
+            self._at = file.seek(offset, whence)
+        return self._at
+
+    def read(self, size: int = -1) -> bytes:
+        if self.limits:
+            self.limits.require("footer_bytes", min(size, self.size))
+        with self._path.open("rb") as file:
+            file.seek(self._at)
+            data = file.read(min(size, self.size))
+        self._at += len(data)
         if self.limits:
             self.limits.require("files", data.count(_ENTRY_MARK))
         return data
 
 
-class _Archive(zipfile.ZipFile):
-    def close(self) -> None:
-        file = self.fp
-        super().close()
-        if file:
-            file.close()
-
-
 def open_zip(path: Path, limits: Limits) -> zipfile.ZipFile:
-    file = _LimitedFile(path)
-    try:
-        file.limits = limits
-        archive = _Archive(file)
-        file.limits = None
-        entries = sorted(archive.infolist(), key=lambda entry: entry.header_offset)
-        for entry, following in pairwise(entries):
-            if entry.header_offset + _LOCAL_HEADER + entry.compress_size > following.header_offset:
-                raise zipfile.BadZipFile("its entries overlap")
-        limits.require_packed(sum(entry.file_size for entry in entries), path.stat().st_size)
-    except BaseException:
-        file.close()
-        raise
+    file = _LimitedFile(path, limits)
+    archive = zipfile.ZipFile(file)
+    file.limits = None
+    entries = sorted(archive.infolist(), key=lambda entry: entry.header_offset)
+    for entry, following in pairwise(entries):
+        if entry.header_offset + _LOCAL_HEADER + entry.compress_size > following.header_offset:
+            raise zipfile.BadZipFile("its entries overlap")
+    limits.require_packed(sum(entry.file_size for entry in entries), file.size)
     return archive
 
 
