@@ -30,7 +30,7 @@ from mjgd.model.names import did_you_mean
 IGNORE = "ignore"
 _BENIGN_GROUP = re.compile(r"\b(benign|safe|harmless|clean|negatives?|normal|over ?\w+)\b")
 _CLASS_GROUP = re.compile(r"\b(harmful|unsafe|malicious|attacks?|macro|micro|weighted)\b")
-_WHOLE = re.compile(r"\d+(\.0)?|[1-9]\d{0,2}(,\d{3})+")
+_WHOLE = re.compile(r"\d+(\.0)?|[1-9]\d{0,2}([ ,'’_]\d{3})+")
 PERCENT, FRACTION, COUNT = "percent", "fraction", "count"
 _UNITS = {"%": PERCENT, ":fraction": FRACTION}
 

@@ -123,6 +123,12 @@ def test_counts_give_their_own_denominators(tmp_path, rows):
     ]
 
 
+@pytest.mark.parametrize("mark", [",", " ", "\u00a0", "\u202f", "'", "’"])
+def test_a_confusion_matrix_may_group_its_thousands(tmp_path, mark):
+    answer = read(tmp_path, f"guard;TP;FN;FP;TN\na;1{mark}850;150;200;3{mark}800\n")
+    assert [(r.items, r.union.low) for r in answer.static] == [(2000, 1850), (4000, 200)]
+
+
 def test_a_data_frames_counts_are_counts(tmp_path):
     answer = read(tmp_path, "guard,flagged\na,70.0\nb,1.0\nc,0.0\n", items=82)
     assert flagged(answer) == {"a": (70, 70), "b": (1, 1), "c": (0, 0)}
