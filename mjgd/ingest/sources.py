@@ -249,7 +249,8 @@ def _check_kinds(sources: Sequence[Source]) -> None:
         problem = "a pattern table cannot be joined with rows of items: it has no ids"
         raise InputError(problem, fix="Give every static source a `count`, or none.")
     if kinds <= {"decisions"} and not judged:
-        fix = "Name a field for each guard in `guards`, or name `guard` and `decision`."
+        fix = "Name a field for each guard in `guards`, or name `guard` and `decision`. "
+        fix += "A harness's log needs neither, but is known only if it starts as it was written."
         raise InputError("no source names a guard", fix=fix)
 
 

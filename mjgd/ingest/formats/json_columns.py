@@ -35,7 +35,7 @@ _TYPES = {
 _MOST_COLUMNS = 1000
 _CELLS_PER_BYTE = 16  # Arrow stores a null for every key that an object lacks
 # Only a decimal like 0.50000000000000001 can share its float with a short threshold.
-_LONG_DECIMAL = re.compile(rb"(?<!\d)\d++\.(?=\d*?(?:0{8}|9{8})\d)\d+")
+_LONG_DECIMAL = re.compile(rb"(?<!\d)\d++\.(?=\d*?(?:0{8}|9{8})\d)\d+|(?<!\d)\d{16,}+[eE]-\d\d?\b")
 
 
 class _Shape:

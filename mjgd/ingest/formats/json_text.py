@@ -226,5 +226,5 @@ class JsonStream:
     def _fault(self, reason: str, at: int) -> InputError:
         at = min(at, len(self._text.rstrip()))
         problem = f"this is not JSON ({reason}, column {self._position(at)[1] + 1})"
-        fix = "Mend or remove it; the file may have been cut short."
+        fix = "Remove any comment, code fence or trailing comma. Or the file may be cut short."
         return InputError(problem, place=self._place(at), fix=fix)

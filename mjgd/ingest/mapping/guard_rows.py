@@ -8,6 +8,7 @@ import numpy as np
 from mjgd.ingest.cells import Array, Cells, first, group_rows
 from mjgd.ingest.fields import MEASURES, REPEAT, field_for, guard_fields, is_route_level
 from mjgd.ingest.mapping.source_rows import SourceRows
+from mjgd.ingest.recipe.toml_text import toml
 from mjgd.ingest.values import (
     Spellings,
     counted,
@@ -73,7 +74,7 @@ def _note_unnamed(rows: SourceRows, unnamed: Array) -> None:
     """Note rows with no guard, whose items still count. Refuse any that has a verdict."""
     for field in guard_fields(rows.source, ("decision",)):
         if (row := first(unnamed & ~rows.cells[field].apply(is_missing, bool))) is not None:
-            fix = f'Fill it in, or leave such rows out: where = {{ {rows.source.guard} = "*" }}.'
+            fix = f"Fill it in, or leave such rows out: where = {toml({rows.source.guard: '*'})}."
             raise InputError("this row names no guard", place=rows.place(row), fix=fix)
     alone = counted(rows.total(unnamed), "row")
     rows.notes.append(f"{rows.name}: {alone} named an item, and no guard or verdict.")

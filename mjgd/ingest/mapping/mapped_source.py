@@ -39,6 +39,7 @@ from mjgd.ingest.mapping.opening import OpenSource
 from mjgd.ingest.mapping.read_rows import read_rows
 from mjgd.ingest.mapping.source_rows import ALL, AllRows, SourceRows
 from mjgd.ingest.mapping.verdicts import GuardColumn, read_guard_columns, read_measure
+from mjgd.ingest.recipe.toml_text import toml
 from mjgd.ingest.values import (
     MISSING,
     Meanings,
@@ -220,7 +221,7 @@ def _mapped_items(opened: OpenSource, rows: SourceRows) -> MappedSource:
     if source.id:
         columns["item_id"] = composite_key(rows, source.id)
         if (row := first(columns["item_id"].blank())) is not None:
-            fix = f'Fill it in, or leave such rows out: where = {{ {source.id[0]} = "*" }}.'
+            fix = f"Fill it in, or leave such rows out: where = {toml({source.id[0]: '*'})}."
             problem = f"this row has no id in {some_quoted(source.id)}"
             raise InputError(problem, place=rows.place(row), fix=fix)
     if source.label:

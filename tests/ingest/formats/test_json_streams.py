@@ -102,7 +102,9 @@ def test_arrow_takes_only_lines_like_the_first(line):
     assert by_arrow(first, first + line, ["a"]) is None
 
 
-@pytest.mark.parametrize("score", [b"0.50000000000000000001", b"0.69999999999999996", b"NaN"])
+@pytest.mark.parametrize(
+    "score", [b"0.50000000000000000001", b"0.69999999999999996", b"49999999999999999e-17", b"NaN"]
+)
 def test_arrow_takes_only_scores_that_a_float_holds(score):
     block = b'{"a": 0.50}\n{"a": 0.30000000000000004}\n{"a": null}\n'
     scores = by_arrow(block, block, ["a"], {"a"}).cells["a"]
