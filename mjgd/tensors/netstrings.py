@@ -31,7 +31,7 @@ def netstrings(batch: pa.RecordBatch, widths: Sequence[int]) -> list[memoryview]
     heads, codes = _heads(ids)
     first = text_array([heads[codes[0]].as_py().removeprefix(",")])
     following = _Coded(
-        pa.concat_arrays([heads, text_array([","])]), np.append(codes[1:], len(heads))
+        pa.concat_arrays([heads, text_array([","])]), np.append(codes[1:], np.int64(len(heads)))
     )
     found = []
     for width in widths:

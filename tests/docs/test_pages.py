@@ -152,7 +152,7 @@ def test_the_forked_command_has_its_callers_streams_and_exit_code(forked, tmp_pa
 def test_blocks_share_their_folder_and_variables(tmp_path):
     page = (
         "```sh\ncd examples\nWORD=kept\n(exit 3)  # exit 3\n```\n```text\nfalse\n```\n"
-        "```sh\necho $WORD > word\n```\n```python\nword = open('word').read()\n```\n"
+        "```sh\necho $WORD > word\n```\n```python\nwith open('word') as f: word = f.read()\n```\n"
     )
     reader = Reader(tmp_path)
     reader.follow(page, "page")

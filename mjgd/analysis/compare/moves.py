@@ -227,7 +227,7 @@ def _groups(run: Items, rows: Integers) -> tuple[list[Key], Integers]:
     if run.rows is None:
         return [()], np.zeros(len(rows), np.int64)
     keys, group = grouped(run.rows, GROUP_COLUMNS)
-    return [*keys, ()], np.append(group, len(keys)).take(rows)
+    return [*keys, ()], np.append(group, np.int64(len(keys))).take(rows)
 
 
 def _sizes(run: Items, by_stratum: bool) -> dict[Key, int]:

@@ -186,7 +186,7 @@ class Expansion:
         quick = chunk.all_indexed
         for array in self._read(chunk, chunk.rows if quick else rows, as_dictionary=quick):
             if pa.types.is_dictionary(array.type):
-                lengths = np.append(_lengths(array.dictionary), 0)
+                lengths = np.pad(_lengths(array.dictionary), (0, 1))
                 lengths = lengths.take(numbers(array.indices, null=-1), mode="wrap")
             else:
                 lengths = _lengths(array)
