@@ -135,8 +135,12 @@ def lookup_columns(
     """
     kinds, found = kinds_of(values), dict[str | None, list[Any]]({None: values})
     named = tuple(field for field in fields if field is not None)
-    if named and kinds.isdisjoint((list, tuple)):
-        objects = values if kinds == {dict} else [v if type(v) is dict else {} for v in values]
+    indexed: list[str] = []  # only these find anything in a list
+    if not kinds.isdisjoint((list, tuple)):
+        indexed = [field for field in named if is_index(field.partition(".")[0])]
+        named = tuple(field for field in named if field not in indexed)
+    if named:
+        objects = values if kinds == {dict} else [v if isinstance(v, dict) else {} for v in values]
         keys = frozenset().union(*objects)
         if met is not None:
             met.add((under, keys))
@@ -144,12 +148,10 @@ def lookup_columns(
             inner = list(map(dict.get, objects, repeat(key), repeat(ABSENT)))
             columns = lookup_columns(inner, [*rests.values()], met, (*under, str(key)))
             found |= zip(rests, columns, strict=True)
-    elif kinds.isdisjoint((dict, tuple)):
-        for field in named:
-            head, _, rest = field.partition(".")
-            if is_index(head):
-                inner = at_index(values, kinds, int(head))
-                (found[field],) = lookup_columns(inner, [rest or None], met, (*under, head))
+    for field in indexed if kinds.isdisjoint((dict, tuple)) else ():
+        head, _, rest = field.partition(".")
+        inner = at_index(values, kinds, int(head))
+        (found[field],) = lookup_columns(inner, [rest or None], met, (*under, head))
     return [found[f] if f in found else [lookup(value, f) for value in values] for f in fields]
 
 

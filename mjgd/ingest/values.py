@@ -71,9 +71,10 @@ def loose_key(name: str) -> str:
     return re.sub(r"[\s_-]+", " ", fold(name))
 
 
-def name_words(name: str) -> list[str]:
+@lru_cache(maxsize=4096)
+def name_words(name: str) -> tuple[str, ...]:
     """The words of a name in snake_case, camelCase or any other style, in lower case."""
-    return re.findall(r"[^\W_]+", fold(re.sub("(?<=[a-z])(?=[A-Z])", " ", name)))
+    return tuple(re.findall(r"[^\W_]+", fold(re.sub("(?<=[a-z])(?=[A-Z])", " ", name))))
 
 
 def find_field(wanted: str, names: Sequence[str]) -> list[int]:
@@ -88,7 +89,8 @@ def find_field(wanted: str, names: Sequence[str]) -> list[int]:
 
 def lookalikes(name: str, wanted: Sequence[str]) -> list[str]:
     """Other wanted fields that match this one only loosely, such as `a_b` for `a-b`."""
-    return [o for o in wanted if loose_key(o) == loose_key(name) and fold(o) != fold(name)]
+    key = loose_key(name)
+    return [o for o in wanted if loose_key(o) == key and fold(o) != fold(name)]
 
 
 def one_field(wanted: str, names: Sequence[str], place: str) -> int | None:
