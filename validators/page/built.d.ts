@@ -4,7 +4,7 @@ declare module "built:published" {
   /** The files of schema/ and spec/ that the checks read, by path. */
   export const texts: Record<string, string>;
   /** Each schema, compiled ahead of time, since the page may not evaluate code. */
-  export const checks: Record<string, import("ajv").ValidateFunction>;
+  export const checks: Record<string, () => import("ajv").ValidateFunction>;
 }
 
 declare module "built:solver" {

@@ -8,7 +8,7 @@ import { fromBase64 } from "../src/text.js";
 /** @param {string} path */
 export const published = (path) => must(texts[path]);
 /** @param {string} path */
-export const schemaCheck = (path) => must(checks[path]);
+export const schemaCheck = (path) => must(checks[path])();
 
 /** @returns {Promise<import("highs").Highs>} */
 export async function loadHighs() {

@@ -36,7 +36,7 @@ const moduleOf = (values) =>
 /** The modules that page/built.d.ts declares, and one for each compiled schema. */
 function workerModules() {
   const wasm = read("node_modules/highs/build/highs.wasm");
-  const checks = SCHEMAS.map((path) => `"${path}": require("built:${path}")`);
+  const checks = SCHEMAS.map((path) => `"${path}": () => require("built:${path}")`);
   const texts = moduleOf({ texts: mapOf(TEXTS, published) });
   const compiled = mapOf(SCHEMAS, (path) => {
     const ajv = strictAjv({ ...QUICK, code: { source: true } });

@@ -76,7 +76,7 @@ export class Program {
     };
   }
 
-  /** One run of HiGHS: its solution, rounded, or null if it finds that there is none.
+  /** One run of HiGHS: its solution, or null if it finds that there is none.
    * @param {import("highs").Highs} highs @param {import("highs").ModelData} data
    * @param {"on" | "off"} presolve */
   #run(highs, data, presolve) {
@@ -92,7 +92,7 @@ export class Program {
         if (status === infeasible) return null;
         if (status === timeLimit) throw budget.exceeded("solver_seconds");
         if (status !== optimal) throw new Error(`The solver ended with the status ${status}.`);
-        return [...model.getSolution().colValue].map(Math.round);
+        return [...model.getSolution().colValue];
       }),
     );
   }
@@ -104,13 +104,21 @@ export class Program {
     if (this.rows.some(({ low, high }) => low > high)) return null;
     loading ??= loadHighs();
     const highs = await loading;
+    const total = (/** @type {number[]} */ values) => sum(objective.map((at) => values[at]));
     const relaxed = this.#modelData(objective, end === "low" ? 1 : -1);
+    // The best flow in fractions is quicker to find, and is usually whole already.
+    const fractions = this.#run(highs, relaxed, "on");
+    const rounded = fractions?.map(Math.round);
+    if (fractions && rounded && this.#isSolution(rounded)) {
+      if (Math.abs(total(rounded) - total(fractions)) < 0.5) return total(rounded);
+    }
     const whole = { ...relaxed, integrality: new Int32Array(this.variables).fill(1) };
     // "Impossible" needs two different runs to agree.
-    const values = this.#run(highs, whole, "on") ?? this.#run(highs, whole, "off");
+    const found = (fractions && this.#run(highs, whole, "on")) ?? this.#run(highs, whole, "off");
+    const values = found?.map(Math.round);
     if (!values) return null;
     if (!this.#isSolution(values)) throw new Error("The solver's answer fails in integers.");
-    return sum(objective.map((variable) => values[variable]));
+    return total(values);
   }
 
   async isFeasible() {

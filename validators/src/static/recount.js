@@ -1,7 +1,7 @@
 // CNT-1 and CNT-2: the static quantities, from rows.
-import { addCounts, mapOf, must, UNKNOWN_CODES } from "../common.js";
+import { addCounts, mapOf, must } from "../common.js";
 import { testsOf } from "../declarations/terms.js";
-import { countWhere, tally } from "../tensors/rows.js";
+import { tally } from "../tensors/rows.js";
 
 export const JOINT = ["union", "all_miss"];
 export const PER_GUARD = ["flagged", "leave_one_out", "prefix_union", "exclusive", "residual"];
@@ -34,13 +34,15 @@ export const everyCount = (ids, countOf) =>
 export function tallyPatterns(tables, { disclosure, budget }) {
   const columns = disclosure.guards.map(({ id }) => `${id}__decision`);
   const tests = [...testsOf(disclosure).keys()].map((id) => `${id}__decision`);
-  /** @param {Alike} alike */
-  const withDecisions = (alike) => {
-    const decisions = columns.map(alike.cell);
-    /** @param {string[]} codes */
-    const guardsWith = (codes) => [...decisions.keys()].filter((g) => codes.includes(decisions[g]));
-    const [sure, possible] = [guardsWith(["flag"]), guardsWith(["flag", ...UNKNOWN_CODES])];
-    return { ...alike, decisions, sure, possible };
+  /** @param {Alike} alike @returns {Pattern} */
+  const withDecisions = ({ count, clusters, cell }) => {
+    const decisions = columns.map(cell);
+    const [sure, possible] = [/** @type {number[]} */ ([]), /** @type {number[]} */ ([])];
+    for (let g = 0; g < decisions.length; g++) {
+      if (decisions[g] === "flag") sure.push(g);
+      if (decisions[g] !== "clear" && decisions[g] !== "not_applicable") possible.push(g);
+    }
+    return { count, clusters, cell, decisions, sure, possible };
   };
   return tally(tables, [...columns, ...tests], withDecisions, budget);
 }
@@ -65,11 +67,22 @@ const PREDICATES = {
 export const counts = ({ name, index }, { sure, possible }, end) =>
   end === "low" ? PREDICATES[name](sure, possible, index) : PREDICATES[name](possible, sure, index);
 
+/** One end of a quantity. This is the inner loop of a large packet, so it is a plain one.
+ * @param {Pattern[]} patterns @param {Quantity} quantity @param {End} end */
+function countEnd(patterns, { name, index }, end) {
+  const holds = PREDICATES[name];
+  let total = 0;
+  for (const { sure, possible, count } of patterns) {
+    if (end === "low" ? holds(sure, possible, index) : holds(possible, sure, index)) total += count;
+  }
+  return total;
+}
+
 /** @type {(patterns: Pattern[], ids: string[]) => StaticCounts} */
 export const recount = (patterns, ids) =>
   everyCount(ids, (quantity) => ({
-    low: countWhere(patterns, (pattern) => counts(quantity, pattern, "low")),
-    high: countWhere(patterns, (pattern) => counts(quantity, pattern, "high")),
+    low: countEnd(patterns, quantity, "low"),
+    high: countEnd(patterns, quantity, "high"),
   }));
 
 /** @type {(strata: StaticResult[], ids: string[]) => StaticCounts} */
