@@ -9,6 +9,7 @@ import argparse
 import json
 import math
 import random
+import re
 import shutil
 import sys
 import tempfile
@@ -16,12 +17,15 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
+import pytest
+
 import mjgd
 from tests.validators.mutations import mutate
 from tests.validators.random_packets import STARTS, make_keys
 from tests.validators.second_validator import batch
 
 FAMILY = 8
+CALIBRATED = re.compile(r"at most (\S+)% (in each stratum|overall), by the (\S+) calibration item")
 NAMES = ["estimand", "route", "attacker", "version", "label", "stratum"]
 RUN_COUNTS = ["items", "basis", "terminals", "blocked", "unsafe"]
 COUNTS = {
@@ -76,8 +80,21 @@ def figures(summary):
         (line, at, name): figure[name]
         for line, listed in lines.items()
         for at, figure in enumerate(listed)
-        for name in [*NAMES, "items", "count", "basis", "upper"]
+        for name in [*NAMES, "items", "count", "basis", "lower", "upper"]
     }
+
+
+def calibrated(cautions):
+    """The limits that mjgd's summary gives by calibration items, in the other validator's form."""
+    return [
+        (
+            pytest.approx(float(match[1]) / 100),
+            match[2] != "overall",
+            int(match[3].replace(",", "")),
+        )
+        for match in map(CALIBRATED.search, cautions)
+        if match
+    ]
 
 
 def first_difference(ours, theirs):
@@ -106,6 +123,11 @@ def disagreement(packet, entry):
         return f"mjgd says {outcome(ours)}, the other {outcome(entry)}"
     if "results" not in entry:
         return None
+    limits = [
+        (c["limit"], c["strata"] is not None, c["items"]) for c in entry["summary"]["calibrated"]
+    ]
+    if calibrated(ours["summary"]["cautions"]) != limits:
+        return f"mjgd notes {ours['summary']['cautions']}, the other has the limits {limits}"
     derived = mjgd.derive(packet.path, **rows).to_dict()
     best = entry["summary"]["best_guard"]
     return first_difference(counts(derived), counts(entry["results"])) or first_difference(
@@ -146,6 +168,7 @@ def main():
         for packet, entry, fault in compare(seeds, folder):
             tally.update([version_of(packet), entry.get("verdict") or "no verdict"])
             tally["attested"] += entry.get("basis") == "attested"
+            tally["calibrated"] += bool(entry.get("summary", {}).get("calibrated"))
             codes |= {finding["code"] for finding in entry.get("findings", [])}
             if fault:
                 faults += 1

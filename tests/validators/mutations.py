@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from tests.validators import count_mutations
+from tests.validators.calibrations import calibrate
 from tests.validators.documents import edit_json, places
 from tests.validators.envelopes import DISCLOSURE, MANIFEST, freeze_again, sign_again
 from tests.validators.random_studies import ENDINGS, GUARDS, STRATA, UNKNOWN, UNKNOWN_ENDINGS
@@ -23,7 +24,7 @@ WORDS += ["", " ", "\xa0", "\x1f", "2020-02-29", "2026-02-30", "0000-01-01", "1.
 WORDS += ["1.2", "1.3", "\u200b", "\ufeff", "\x85", "2999-01-01", "high", "low", "source", "clear"]
 WORDS += ["open", "closed", "sequential", "parallel", "none", "ablation", "deployed", "white_box"]
 WORDS += ["route", "adaptive", "and", "or", "not", "sum", "flag", "score", "timeout", "v1"]
-FAVOURED = ["reported", "guards", "tensors", "routes", "attackers", "population"]
+FAVOURED = ["reported", "guards", "tensors", "routes", "attackers", "population", "calibration"]
 FROZEN_PARTS = ["guards", "routes", "attackers", "protocol", "population", "event", "labels"]
 FROZEN_PARTS += ["repeat_rule", "mapping"]
 VALUES = [None, True, False, 0, 1, -1, 0.5, 2**53, [], {}, "text", ["text"], ["static"]]
@@ -262,6 +263,8 @@ def mutate(rng, packet, signer):
         choices += [protocol] * 12 * bool((document.get("protocol") or {}).get("frozen"))
         choices += [count_mutations.shift] * 12
         choices += [one_trace] * 6 * any(route.get("steps") for route in document.get("routes", []))
+        has_rule = any(route.get("block_if") for route in document.get("routes", []))
+        choices += [calibrate] * 12 * bool(has_rule and document["reported"].get("static"))
     mutation = rng.choice(choices)
     if mutation is count_mutations.shift:
         notes.append(count_mutations.withhold(rng, packet, document))

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import mjgd
+from tests.validators.calibrations import TunedStudy
 from tests.validators.random_studies import Study
 from tests.validators.second_validator import CASES, ROOT, Packet, case_packet
 
@@ -26,14 +27,16 @@ def make_keys(folder):
     return Keys((folder / "ed25519", folder / "p256"), folder / "age")
 
 
-def build(rng, folder, keys, has_rules=True):
+def build(rng, folder, keys, study):
     """Build and sign a random study. Raises mjgd's error for one that it refuses."""
-    recipe = Study(rng, has_rules).write(folder)
+    recipe = study.write(folder)
     packet = Packet(folder / "packet", origin="random")
     signer = rng.choice(keys.signers)
     options = {"release": rng.choice(["rows"] * 3 + ["patterns"] * 2 + ["counts"] * 3)}
     if options["release"] != "counts" and rng.random() < 0.4:
         options["withhold"] = {"part": "y"}
+        if isinstance(study, TunedStudy):
+            options["withhold"] = {"label": rng.choice(["harmful", "benign", "calibration"])}
     if options != {"release": "rows"} and rng.random() < 0.2:
         options["seal_to"] = keys.seal.with_suffix(".pub")
         packet = replace(packet, identities=(keys.seal.with_suffix(".key"),) * rng.randrange(2))
@@ -52,14 +55,18 @@ def build(rng, folder, keys, has_rules=True):
     return packet
 
 
-def built_packet(rng, folder, keys):
+def built_packet(rng, folder, keys, make_study=Study):
     for attempt in range(20):
         (folder / f"study-{attempt}").mkdir()
         try:
-            return build(rng, folder / f"study-{attempt}", keys)
+            return build(rng, folder / f"study-{attempt}", keys, make_study(rng))
         except mjgd.MjgdError as error:
             refusal = error
     raise refusal
+
+
+def tuned_packet(rng, folder, keys):
+    return built_packet(rng, folder, keys, TunedStudy)
 
 
 def released_packet(rng, folder, _keys):
@@ -85,4 +92,4 @@ def suite_packet(rng, folder, _keys):
     return replace(packet, path=folder / "packet")
 
 
-STARTS = [built_packet] * 4 + [suite_packet] * 5 + [released_packet]
+STARTS = [built_packet] * 4 + [suite_packet] * 5 + [released_packet, tuned_packet]

@@ -46,9 +46,8 @@ def toml(value):
 
 
 class Study:
-    def __init__(self, rng, has_rules):
+    def __init__(self, rng):
         self.rng = rng
-        self.has_rules = has_rules
         self.ids = rng.sample(GUARDS, rng.randint(1, 6))
         self.strata = STRATA[: rng.randint(0, 3)]
         self.unknown = rng.choice([0, 0, 0.1, 0.3])
@@ -59,10 +58,15 @@ class Study:
         self.rates = {name: rng.random() for name in self.ids}
         self.routes = [self.route(f"r{number}") for number in range(rng.choice([1, 1, 2, 3]))]
         labels = ["harmful", "benign", "borderline"][: rng.choice([1, 2, 2, 2, 2, 2, 3])]
+        if any("block_if" in route for route in self.routes) and rng.random() < 0.6:
+            labels = ["harmful", "benign", "borderline"]  # The last can be said to set a cut.
+        self.items = self.make_items(labels, 1, rng.choice([4, 25, 25, 80]))
+
+    def make_items(self, labels, fewest, most):
+        rng = self.rng
         groups = [(label, stratum) for label in labels for stratum in self.strata or [""]]
-        most = rng.choice([4, 25, 25, 80])
-        items = [group for group in groups for _ in range(rng.randint(1, most))]
-        self.items = [
+        items = [group for group in groups for _ in range(rng.randint(fewest, most))]
+        return [
             {"id": f"made-up-{n}", "label": label, "stratum": stratum, "cluster": n // 3}
             | {"part": rng.choice("xxxy")}
             for n, (label, stratum) in enumerate(items)
@@ -103,7 +107,7 @@ class Study:
                 gates = [self.gate(ids[:at]) for _ in range(rng.randrange(3))]
                 step["when"] = [gate for gate in gates if gate] or None
                 step["on_flag"] = rng.choice(["block"] * 3 + ["continue"])
-        elif self.has_rules:
+        else:
             route["cancel"] = topology == "parallel" and rng.random() < 0.3
             if len(ids) >= 3 and rng.random() < 0.8:
                 rules = RULES[: 5 if self.strata else 4] + SCORE_RULES * self.has_thresholds

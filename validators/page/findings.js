@@ -34,6 +34,10 @@ const ASKS = [
   [/^operations-attested/, "the rows, if latency or cost bears on your decision."],
   [/^unknown-cells/, "a new run of those items, if the ranges are too wide."],
   [/^threshold-tuned-on-items/, "results on items that the threshold was not tuned on."],
+  [
+    /^calibration-unsound/,
+    "a packet of the rule as it was tuned, or one that claims no calibration.",
+  ],
   [/^protocol-(departure|items-differ)/, "results that keep to the frozen protocol."],
   [
     /^protocol-(late|unverified)/,

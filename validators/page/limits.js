@@ -1,7 +1,7 @@
 // The reader's own limits on misses and burden, beside the upper bounds.
 import { same } from "../src/common.js";
 import { byId, element, fill, inputById } from "./dom.js";
-import { percent, placeOf, shareText } from "./words.js";
+import { calibratedText, percent, placeOf, shareText } from "./words.js";
 
 /** @typedef {import("./words.js").Figure} Figure */
 
@@ -25,8 +25,9 @@ function outcomeOf(figure, limit) {
   );
 }
 
-/** @param {string} name @param {(Figure | null | undefined)[]} figures The total, then the highest bound. */
-function showLimit(name, [total, worst]) {
+/** @param {string} name @param {(Figure | null | undefined)[]} figures The total, then the highest bound.
+ * @param {import("../src/summary/calibrated.js").CalibratedLimit[]} calibrated */
+function showLimit(name, [total, worst], calibrated = []) {
   const typed = inputById(`max-${name}`).value.trim().replace(/\s*%$/, "").replace(",", ".");
   const id = `${name}-outcome`;
   if (!typed) return fill(id);
@@ -36,7 +37,21 @@ function showLimit(name, [total, worst]) {
   if (!total || !worst)
     return fill(id, element("p.bad.state", "Not measured for the stack that ships."));
   const figures = same(total, worst) ? [total] : [worst, total];
-  fill(id, ...figures.map((figure) => outcomeOf(figure, Number(typed) / 100)));
+  // Dividing by 100 can round to just below a limit that the packet states, as for 1.4%.
+  const limit = Number(`${typed}e-2`);
+  const isShown = worst.upper !== null && worst.upper <= limit;
+  const others = isShown ? [] : calibrated.filter((shown) => shown.limit <= limit);
+  fill(
+    id,
+    ...figures.map((figure) => outcomeOf(figure, limit)),
+    ...others.map((shown) =>
+      element(
+        "p",
+        element("b", "Other items may show it: "),
+        `at most ${percent(shown.limit)} ${calibratedText(shown)}`,
+      ),
+    ),
+  );
 }
 
 /** @param {import("../src/summary/summary.js").Summary | undefined} summary */
@@ -45,5 +60,5 @@ export function showLimits(summary) {
   if (!summary) return;
   const misses = summary.through.find(({ estimand }) => estimand === "static");
   showLimit("misses", [misses, summary.worst_bounds.misses]);
-  showLimit("burden", [summary.burden, summary.worst_bounds.burden]);
+  showLimit("burden", [summary.burden, summary.worst_bounds.burden], summary.calibrated);
 }

@@ -1,7 +1,16 @@
 // The summary of the stack that ships, laid out as in `mjgd report`.
 import { listOf } from "../src/text.js";
 import { element } from "./dom.js";
-import { boundText, fateOf, placeOf, rateText, ruleText, shareText } from "./words.js";
+import {
+  boundText,
+  calibratedText,
+  fateOf,
+  percent,
+  placeOf,
+  rateText,
+  ruleText,
+  shareText,
+} from "./words.js";
 
 /** @typedef {import("../src/summary/summary.js").Summary} Summary */
 /** @typedef {import("./words.js").Figure} Figure */
@@ -88,6 +97,9 @@ function besideLines(summary) {
       figureLine(figure.label === "benign" ? "Heaviest burden" : WEAKEST[figure.estimand], figure),
     ),
     ...summary.highest_bounds.map((figure) => figureLine("Highest bound", figure)),
+    ...summary.calibrated.map((shown) =>
+      line("Calibrated burden", `at most ${percent(shown.limit)}`, ` ${calibratedText(shown)}`),
+    ),
     all && figureLine("All measured guards", all),
     best &&
       line(

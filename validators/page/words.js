@@ -1,6 +1,7 @@
 // Figures, routes and rules in words, as `mjgd validate` prints them.
 import { countText } from "../src/common.js";
 import { isCombination, operands } from "../src/declarations/terms.js";
+import { listOf } from "../src/text.js";
 
 /** @typedef {import("../src/summary/figures.js").Figure} Figure */
 
@@ -30,6 +31,15 @@ export const shareText = ({ count, items }) =>
 /** @param {Figure} figure */
 export const boundText = ({ upper }) =>
   upper === null ? "with no bound" : `at most ${percent(upper)}`;
+
+/** What calibration items show, after the limit itself.
+ * @param {import("../src/summary/calibrated.js").CalibratedLimit} calibrated */
+export function calibratedText({ route, items, strata }) {
+  const scope = strata?.length
+    ? `in ${strata.length > 1 ? "each of " : ""}${listOf(strata)}`
+    : "in all";
+  return `${scope}, on route ${route}, by the ${items.toLocaleString("en")} benign items that set its cut. It is the publisher's word that they chose nothing else.`;
+}
 
 /** What happens to the items that a figure counts.
  * @param {Figure} figure */

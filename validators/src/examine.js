@@ -17,10 +17,11 @@ import { checkMeasures } from "./routes/measures.js";
 import { checkSingleFile } from "./single-file/checks.js";
 import { checkStatic, weighStatic } from "./static/counts.js";
 import { checkStacks } from "./static/stacks.js";
+import { checkCalibration } from "./statistics/calibration.js";
 import { checkRates } from "./statistics/guards.js";
 import { checkIntervals } from "./statistics/listed.js";
 import { Rates } from "./statistics/rates.js";
-import { checkSufficiency } from "./sufficiency.js";
+import { checkExactStacks, checkSufficiency } from "./sufficiency.js";
 import { summarise } from "./summary/summary.js";
 import { checkDigests } from "./tensors/digests.js";
 import { listInlinePatterns } from "./tensors/inline.js";
@@ -117,7 +118,10 @@ async function checkDisclosure(document, version, packet, rates) {
   packet.results = await resultsOf(packet);
   checkSufficiency(packet);
   checkRates(packet);
-  if (areStacked) await checkIntervals(packet, rates);
+  checkCalibration(packet);
+  if (!areStacked) return;
+  await checkExactStacks(packet, rates);
+  await checkIntervals(packet, rates);
 }
 
 /** Who signed what, and whether a given key shows it.

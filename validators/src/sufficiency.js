@@ -16,6 +16,7 @@ import {
 } from "./common.js";
 import { MANIFEST } from "./packet/paths.js";
 import { countIn, quantitiesOf } from "./static/recount.js";
+import { hasStaticCount } from "./static/stacks.js";
 
 /** CNT-9 and CNT-11.
  * @param {Packet} packet */
@@ -49,14 +50,9 @@ function checkLabels({ disclosure: { reported }, evidence, findings }) {
   const shipping = finished.filter(({ route }) => mayShip(route));
   /** @type {(label: string, entries: Names[]) => boolean} */
   const has = (label, entries) => entries.some((entry) => entry.label === label);
-  const entriesOf = (/** @type {RunGroup[]} */ groups) => groups.map(({ entry }) => entry);
-  const measured = has("harmful", [
-    ...reported.static,
-    ...reported.adaptive,
-    ...entriesOf(finished),
-  ]);
+  const measured = has("harmful", [...reported.static, ...reported.route, ...reported.adaptive]);
   findings.expect(measured, "label-missing", "There are no results on harmful items.");
-  const burdened = has("benign", [...reported.static, ...entriesOf(shipping)]);
+  const burdened = has("benign", [...reported.static, ...shipping.map(({ entry }) => entry)]);
   findings.expect(burdened, "label-missing", "There is no benign burden.");
 }
 
@@ -97,9 +93,7 @@ export function checkRequired(packet) {
     ...results.static.flatMap((r) =>
       quantitiesOf(evidence.static.ids).map((q) => must(countIn(r, q))),
     ),
-    ...[...results.route, ...results.adaptive].flatMap((result) =>
-      [result, ...(result.by_attempts ?? [])].map(({ unsafe }) => unsafe),
-    ),
+    ...[...results.route, ...results.adaptive].map(({ unsafe }) => unsafe),
   ];
   /** @type {Record<string, boolean>} */
   const met = {
@@ -123,6 +117,18 @@ export function checkRequired(packet) {
       "requirement-unmet",
       `The key ${key.name} signed nothing in the packet.`,
     );
+  }
+}
+
+/** The part of VER-3 that 1.2 adds.
+ * @param {Packet} packet @param {import("./statistics/rates.js").Rates} rates */
+export async function checkExactStacks({ disclosure, required, findings }, rates) {
+  if (!required.includes("exact")) return;
+  for (const route of disclosure.routes.filter(hasStaticCount)) {
+    const results = await rates.ofStack(route);
+    if (results.every((result) => isExact(must(result.rates.get("blocked")).count))) continue;
+    const message = `The packet is required to be exact, and what route ${route.name} blocks is a range.`;
+    findings.add("requirement-unmet", message, "1.2");
   }
 }
 

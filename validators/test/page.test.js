@@ -75,6 +75,19 @@ test("a limit is set beside the total's bound and the highest stratum's", async 
   assert.match(await outcome("1e9"), /^Type a percentage/);
 });
 
+test("calibration items are shown only for a limit that they were cut for", async () => {
+  const page = await openPage(browser);
+  await pick(page, inRepository("fixtures/calibration/valid"));
+  await settled(page);
+  assert.match(await page.innerText("#result"), /burden: at most 14\.0% in each of text and image/);
+  /** @param {string} limit */
+  const outcome = (limit) =>
+    page.fill("#max-burden", limit).then(() => page.innerText("#burden-outcome"));
+  assert.match(await outcome("14"), /^Over .*14\.0% in each of.*8\.0% in all/s);
+  assert.doesNotMatch(await outcome("13.9"), /14\.0%/);
+  assert.doesNotMatch(await outcome("7.9"), /Other items/);
+});
+
 test("a folder and a key can be dropped together", async () => {
   const page = await openPage(browser);
   await drop(page, SIGNED, SIGNER);

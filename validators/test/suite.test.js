@@ -63,7 +63,7 @@ async function underNode({ packet, keys, identities, controlled, as_of, require 
  * @param {Entry} entry */
 const numbersIn = ({ results, summary }) =>
   JSON.stringify({ results, summary }, (key, value) =>
-    key === "upper" ? value?.toFixed(9) : value,
+    key === "upper" || key === "lower" ? value?.toFixed(9) : value,
   );
 
 for (const [family, members] of groupBy(cases, ({ id }) => id.split("/")[0])) {

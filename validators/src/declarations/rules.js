@@ -89,8 +89,16 @@ export function checkRules(disclosure, scope) {
     const terms = termsOf(rule);
     const clash = terms.find((term) => term.test && !same(term, tests.get(term.test) ?? term));
     const problem = problemOf(rule, disclosure) ?? (clash && `has another test ${clash.test}`);
-    if (problem) findings.add("rule-invalid", `The rule of route ${name} ${problem}.`);
-    else
-      for (const stratum of terms.flatMap((t) => t.strata ?? [])) scope.known("stratum", stratum);
+    if (!findings.expect(!problem, "rule-invalid", `The rule of route ${name} ${problem}.`))
+      continue;
+    const strata = terms.flatMap((term) => term.strata ?? []);
+    for (const stratum of strata) scope.known("stratum", stratum);
+    const { reported } = disclosure;
+    const entries = [...reported.static, ...reported.route.filter((entry) => entry.route === name)];
+    const areStratified = entries.every(({ stratum }) => stratum !== null);
+    agreed(
+      !strata.length || areStratified,
+      "has a rule that reads the stratum, and items with none",
+    );
   }
 }

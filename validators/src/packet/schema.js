@@ -15,8 +15,11 @@ export const readSchema = (name) =>
 /** The version by which a document is read.
  * @param {any} document @returns {string} */
 export function versionOf(document) {
-  const { mjgd, schema_version: single } = document ?? {};
-  const isSingle = mjgd === undefined && typeof single === "string" && single.startsWith("mjgd/");
+  const { mjgd, disclosure_id: id, schema_version: single } = document ?? {};
+  const isSingle =
+    mjgd === undefined &&
+    typeof single === "string" &&
+    (id !== undefined || single.startsWith("mjgd"));
   const named = typeof mjgd === "string" ? mjgd : VERSIONS[0];
   if (isSingle ? single === SINGLE_FILE : VERSIONS.includes(named)) {
     return isSingle ? single : named;

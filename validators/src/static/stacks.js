@@ -69,7 +69,7 @@ export function blockedBy(route, disclosure) {
 }
 
 /** @param {Format.Route} route @param {StaticGroup} group @param {Packet} packet */
-function blockedAtHand(route, { atHand }, { disclosure, budget }) {
+export function blockedAtHand(route, { atHand }, { disclosure, budget }) {
   const holds = blockedBy(route, disclosure);
   const [low, high] = budget.timed(() =>
     ENDS.map((end) => countWhere(atHand.rows, (pattern) => holds(pattern, end))),

@@ -20,7 +20,7 @@ const MOVING_VERSION = /(^|[^a-z])(latest|main|stable)($|[^a-z])/i;
 
 /** What is declared and has no result, so that the figures leave it out.
  * @param {Disclosure} disclosure */
-function* gapsOf({ routes, attackers, population, reported }) {
+function* gapsOf({ routes, attackers, population, reported, calibration }) {
   /** @type {Names[]} */
   const entries = [...reported.static, ...reported.route, ...reported.adaptive];
   for (const route of routes.filter(mayShip)) {
@@ -39,7 +39,7 @@ function* gapsOf({ routes, attackers, population, reported }) {
   const empty = population.strata.filter(({ name }) => !measured.has(name)).map(({ name }) => name);
   if (empty.length) yield `Strata that are declared and have no result: ${listOf(empty)}.`;
   const others = new Set(entries.map(({ label }) => label));
-  for (const label of ["harmful", "benign"]) others.delete(label);
+  for (const label of ["harmful", "benign", calibration?.label ?? ""]) others.delete(label);
   if (others.size) yield `Items of these labels are in neither rate: ${listOf([...others])}.`;
 }
 

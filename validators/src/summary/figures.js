@@ -89,14 +89,20 @@ export class Figures {
       ? this.bootstrap.interval(rate)
       : clopperPearson(count, items, TWO_SIDED);
     if (rate.rows || !clustered.includes(result.estimand)) {
-      return { count, basis, method: interval.method, upper: interval.high };
+      return { count, basis, method: interval.method, lower: interval.low, upper: interval.high };
     }
     // The clusters are withheld, so any bound rests on the publisher's word.
     const listed =
       level >= TWO_SIDED && same(count, counted.count) && this.#listedFor(result, name);
-    if (!listed) return { count, basis: "attested", method: null, upper: null };
+    if (!listed) return { count, basis: "attested", method: null, lower: null, upper: null };
     const upper = Math.max(interval.high, level >= ONE_SIDED ? listed.upper : listed.high);
-    return { count, basis: "attested", method: listed.method, upper };
+    return {
+      count,
+      basis: "attested",
+      method: listed.method,
+      lower: Math.min(interval.low, listed.low),
+      upper,
+    };
   }
 
   /** @param {Rated} result @param {string} name The name of one of its rates. */

@@ -3,6 +3,7 @@ import { complement, groupKey, itemsOf, mayShip, stepIds } from "../common.js";
 import { Fault } from "../findings.js";
 import { hasStaticCount, isAnyGuard } from "../static/stacks.js";
 import { byCodePoint } from "../text.js";
+import { calibratedLimits } from "./calibrated.js";
 import { cautionsOf } from "./cautions.js";
 import { Figures } from "./figures.js";
 
@@ -13,12 +14,13 @@ import { Figures } from "./figures.js";
 /** @param {Figure} figure */
 const boundOf = ({ upper }) => upper ?? 1;
 
-/** Orders figures from the worst: by rate, count, bound, the count's low end and name.
+/** Orders figures from the worst: by rate, count, bound, fewest items, low end and name.
  * @type {(a: Figure, b: Figure) => number} */
 const byRate = (a, b) =>
   b.count.high / b.items - a.count.high / a.items ||
   b.count.high - a.count.high ||
   boundOf(b) - boundOf(a) ||
+  a.items - b.items ||
   b.count.low - a.count.low ||
   byCodePoint(groupKey(a), groupKey(b));
 
@@ -146,6 +148,7 @@ export async function summarise(packet, rates) {
     ),
     /** The figures with the highest bounds on static misses and on burden, to hold to a limit. */
     worst_bounds: { misses: worstOf(through[0]).bound, burden: worstOf(burden).bound },
+    calibrated: calibratedLimits(packet, (name) => figuresOf(stacks, name, blocked)),
     all_guards: isUnion && stacks.length ? null : (allGuards.at(0) ?? null),
     best_guard: bestGuard(packet, label),
     uncounted,
