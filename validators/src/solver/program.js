@@ -1,11 +1,19 @@
 // Integer programs over counts of items, solved by HiGHS and checked again in integers.
 import { loadHighs } from "#platform";
-import { sum } from "../common.js";
 import { Fault } from "../findings.js";
 
 /** Past this many items, the solver's doubles are not reliable (spec/limits.md). */
 const MOST_ITEMS = 100_000_000;
 const MOST_VARIABLES = 200_000;
+/** HiGHS's number for the method that can go on from a solution when only the costs change. */
+const PRIMAL_SIMPLEX = 4;
+
+/** @typedef {import("highs").Highs} Highs */
+/** The least (`low`) or greatest (`high`) sum of some variables.
+ * @typedef {{terms: number[], end: End}} Goal */
+
+/** @type {(terms: number[], values: Float64Array) => number} */
+const totalOf = (terms, values) => terms.reduce((total, term) => total + values[term], 0);
 
 /** @type {ReturnType<typeof loadHighs> | undefined} */
 let loading;
@@ -37,23 +45,20 @@ export class Program {
     this.rows.push({ plus, minus, low, high });
   }
 
-  /** @param {number[]} values */
+  /** @param {Float64Array} values */
   #isSolution(values) {
-    const total = (/** @type {number[]} */ terms) => sum(terms.map((term) => values[term]));
     return (
       values.every((value) => value >= 0) &&
       this.rows.every(({ plus, minus, low, high }) => {
-        const value = total(plus) - total(minus);
+        const value = totalOf(plus, values) - totalOf(minus, values);
         return low <= value && value <= high;
       })
     );
   }
 
-  /** @param {number[]} objective @param {number} sign @returns {import("highs").ModelData} */
-  #modelData(objective, sign) {
+  /** @returns {import("highs").ModelData} */
+  #modelData() {
     const { variables: numCols, rows } = this;
-    const colCost = new Float64Array(numCols);
-    for (const variable of objective) colCost[variable] = sign;
     const starts = [0];
     for (const { plus, minus } of rows) {
       starts.push(starts[starts.length - 1] + plus.length + minus.length);
@@ -61,7 +66,7 @@ export class Program {
     const size = { numCols, numRows: rows.length };
     return {
       ...size,
-      colCost,
+      colCost: new Float64Array(numCols),
       colLower: new Float64Array(numCols),
       colUpper: new Float64Array(numCols).fill(this.items),
       rowLower: rows.map(({ low }) => low),
@@ -77,52 +82,83 @@ export class Program {
   }
 
   /** One run of HiGHS: its solution, or null if it finds that there is none.
-   * @param {import("highs").Highs} highs @param {import("highs").ModelData} data
-   * @param {"on" | "off"} presolve */
-  #run(highs, data, presolve) {
-    const { budget } = this;
+   * @param {Highs} highs @param {import("highs").Model} model @param {Goal} goal */
+  #run(highs, model, { terms, end }) {
+    const { budget, variables } = this;
     const { optimal, infeasible, timeLimit } = highs.constants.modelStatus;
-    const seconds = Math.max(0, budget.left("solver_seconds"));
-    return budget.timed(() =>
-      highs.withModel(data, (model) => {
-        model.options.set({ output_flag: false, presolve, time_limit: seconds });
-        model.options.set({ mip_rel_gap: 0, mip_abs_gap: 0 });
-        model.run();
-        const status = model.getModelStatus();
-        if (status === infeasible) return null;
-        if (status === timeLimit) throw budget.exceeded("solver_seconds");
-        if (status !== optimal) throw new Error(`The solver ended with the status ${status}.`);
-        return [...model.getSolution().colValue];
+    const costs = new Float64Array(variables);
+    for (const variable of terms) costs[variable] = end === "low" ? 1 : -1;
+    // A model's clock goes on from its earlier runs.
+    const seconds = model.getRunTime() + Math.max(0, budget.left("solver_seconds"));
+    return budget.timed(() => {
+      model.changeColsCost({ kind: "range", from: 0, to: variables - 1 }, costs);
+      model.options.set({ output_flag: false, time_limit: seconds });
+      model.run();
+      const status = model.getModelStatus();
+      if (status === infeasible) return null;
+      if (status === timeLimit) throw budget.exceeded("solver_seconds");
+      if (status !== optimal) throw new Error(`The solver ended with the status ${status}.`);
+      return model.getSolution().colValue;
+    });
+  }
+
+  /** The best solution in integers, by a search.
+   * @param {Highs} highs @param {Goal} goal @param {"on" | "off"} presolve
+   * @param {{colLower?: Float64Array, colUpper?: Float64Array}} [bounds] Narrower ones. */
+  #search(highs, goal, presolve, bounds) {
+    const integrality = new Int32Array(this.variables).fill(1);
+    const values = highs.withModel({ ...this.#modelData(), ...bounds, integrality }, (model) => {
+      model.options.set({ presolve, mip_rel_gap: 0, mip_abs_gap: 0 });
+      // This heuristic takes longer than most of these searches do.
+      model.options.set({ mip_heuristic_run_feasibility_jump: false });
+      return this.#run(highs, model, goal)?.map(Math.round);
+    });
+    if (values && !this.#isSolution(values))
+      throw new Error("The solver's answer fails in integers.");
+    return values;
+  }
+
+  /** The best solution in integers. One that is as good as the best in fractions needs no proof.
+   * @param {Highs} highs @param {Goal} goal @param {Float64Array | null} fractions */
+  #inIntegers(highs, goal, fractions) {
+    // "Impossible" needs two different runs to agree.
+    if (!fractions) return this.#search(highs, goal, "off");
+    /** @param {Float64Array} values */
+    const isBest = (values) =>
+      Math.abs(totalOf(goal.terms, values) - totalOf(goal.terms, fractions)) < 0.5;
+    const rounded = fractions.map(Math.round);
+    if (this.#isSolution(rounded) && isBest(rounded)) return rounded;
+    const near = this.#search(highs, goal, "on", {
+      colLower: fractions.map((value) => Math.max(0, Math.floor(value + 1e-6))),
+      colUpper: fractions.map((value) => Math.max(0, Math.ceil(value - 1e-6))),
+    });
+    if (near && isBest(near)) return near;
+    return this.#search(highs, goal, "on") ?? this.#search(highs, goal, "off");
+  }
+
+  /** Each goal's best sum, or null if nothing is possible.
+   * @param {Goal[]} goals @param {(at: number) => void} [onStart] */
+  async extremes(goals, onStart) {
+    if (!goals.length) return [];
+    if (!this.variables) return goals.map(() => (this.#isSolution(new Float64Array()) ? 0 : null));
+    if (this.rows.some(({ low, high }) => low > high)) return goals.map(() => null);
+    loading ??= loadHighs();
+    const highs = await loading;
+    // The best flow in fractions is usually whole already, and is a few steps from the last one.
+    return highs.withModel(this.#modelData(), (relaxed) =>
+      goals.map((goal, at) => {
+        onStart?.(at);
+        const fractions = this.#run(highs, relaxed, goal);
+        relaxed.options.set({ simplex_strategy: PRIMAL_SIMPLEX });
+        const values = this.#inIntegers(highs, goal, fractions);
+        return values ? totalOf(goal.terms, values) : null;
       }),
     );
   }
 
-  /** The least (`low`) or greatest (`high`) sum of some variables; null if nothing is possible.
-   * @param {number[]} objective @param {End} end */
-  async extreme(objective, end) {
-    if (!this.variables) return this.#isSolution([]) ? 0 : null;
-    if (this.rows.some(({ low, high }) => low > high)) return null;
-    loading ??= loadHighs();
-    const highs = await loading;
-    const total = (/** @type {number[]} */ values) => sum(objective.map((at) => values[at]));
-    const relaxed = this.#modelData(objective, end === "low" ? 1 : -1);
-    // The best flow in fractions is quicker to find, and is usually whole already.
-    const fractions = this.#run(highs, relaxed, "on");
-    const rounded = fractions?.map(Math.round);
-    if (fractions && rounded && this.#isSolution(rounded)) {
-      if (Math.abs(total(rounded) - total(fractions)) < 0.5) return total(rounded);
-    }
-    const whole = { ...relaxed, integrality: new Int32Array(this.variables).fill(1) };
-    // "Impossible" needs two different runs to agree.
-    const found = (fractions && this.#run(highs, whole, "on")) ?? this.#run(highs, whole, "off");
-    const values = found?.map(Math.round);
-    if (!values) return null;
-    if (!this.#isSolution(values)) throw new Error("The solver's answer fails in integers.");
-    return total(values);
-  }
-
   async isFeasible() {
-    return (await this.extreme([], "low")) !== null;
+    const [best] = await this.extremes([{ terms: [], end: "low" }]);
+    return best !== null;
   }
 }
 

@@ -135,7 +135,7 @@ async function tightCount(route, group, packet) {
   const found = blockedAtHand(route, group, packet);
   if (!group.withheld || !route.steps) return found;
   const { program, blocked } = flowThrough(route, group, packet);
-  const low = must(await program.extreme(blocked("low"), "low"));
-  const high = must(await program.extreme(blocked("high"), "high"));
+  const goals = ENDS.map((end) => ({ terms: blocked(end), end }));
+  const [low, high] = (await program.extremes(goals)).map(must);
   return addCounts([found, { low, high }]);
 }

@@ -154,14 +154,15 @@ async function withheldCounts(group, packet) {
     }
     return rest.set("union", exactly(split.union));
   }
+  const open = quantitiesOf(ids).filter((q) => q.name !== "all_miss" && !rest.has(rateName(q)));
   const { program, terms } = withheldFlow(group, packet);
-  for (const quantity of quantitiesOf(ids)) {
-    const name = rateName(quantity);
-    if (rest.has(name) || name === "all_miss") continue;
-    packet.onProgress?.(`Solving for ${name} of ${describe(group.entry)}`);
-    const low = must(await program.extreme(terms(quantity, "low"), "low"));
-    const high = must(await program.extreme(terms(quantity, "high"), "high"));
-    rest.set(name, { low, high });
+  // Goals of one end lie closer to each other, so they are solved together.
+  const goals = ENDS.flatMap((end) => open.map((q) => ({ terms: terms(q, end), end })));
+  const found = await program.extremes(goals, (at) =>
+    packet.onProgress?.(`Solving for ${describe(group.entry)}: ${at + 1} of ${goals.length}`),
+  );
+  for (const [at, quantity] of open.entries()) {
+    rest.set(rateName(quantity), { low: must(found[at]), high: must(found[open.length + at]) });
   }
   return rest;
 }
