@@ -166,7 +166,8 @@ def main():
         folder = (options.keep or Path(scratch)).resolve()
         folder.mkdir(exist_ok=True)
         for packet, entry, fault in compare(seeds, folder):
-            tally.update([version_of(packet), entry.get("verdict") or "no verdict"])
+            refusals = {f["code"] for f in entry.get("findings", []) if f["severity"] == "refusal"}
+            tally.update([version_of(packet), entry.get("verdict") or f"not checked {refusals}"])
             tally["attested"] += entry.get("basis") == "attested"
             tally["calibrated"] += bool(entry.get("summary", {}).get("calibrated"))
             codes |= {finding["code"] for finding in entry.get("findings", [])}
