@@ -3,6 +3,7 @@ import { groupBy } from "../src/common.js";
 import { DISCLOSURE, FOLDERS, MANIFEST } from "../src/packet/paths.js";
 
 /** @typedef {{path: string, file: File}} Picked */
+/** @typedef {FileSystemFileHandle | FileSystemDirectoryHandle} Handle */
 /** @typedef {{name: string, text: string, role: string}} Key */
 /** `isLoose` says that it came as single files, so that others of its folder may be missing.
  * @typedef {{name: string, files: Picked[], isFolder: boolean, isLoose: boolean}} PickedPacket */
@@ -16,21 +17,44 @@ const HOMES = { ".parquet": "tensors", ".age": "sealed", ".dsse.json": "statemen
 /** @returns {Given} */
 export const nothingGiven = () => ({ packet: null, keys: [], controlled: null });
 
-/** @param {FileSystemEntry} entry @param {Picked[]} found */
-async function collect(entry, found) {
-  if (found.length > MOST_FILES) throw new Error("This folder has too many files to be a packet.");
+/** @param {FileSystemEntry} entry @returns {AsyncGenerator<Picked>} */
+async function* filesOfEntry(entry) {
   if (entry.isFile) {
     const source = /** @type {FileSystemFileEntry} */ (entry);
     const file = await new Promise((resolve, reject) => source.file(resolve, reject));
-    found.push({ path: entry.fullPath.slice(1), file });
+    yield { path: entry.fullPath.slice(1), file };
     return;
   }
   const reader = /** @type {FileSystemDirectoryEntry} */ (entry).createReader();
   /** @returns {Promise<FileSystemEntry[]>} */
   const nextBatch = () => new Promise((resolve, reject) => reader.readEntries(resolve, reject));
   for (let batch = await nextBatch(); batch.length; batch = await nextBatch()) {
-    for (const child of batch) await collect(child, found);
+    for (const child of batch) yield* filesOfEntry(child);
   }
+}
+
+/** @param {Handle} handle @returns {AsyncGenerator<Picked>} */
+async function* filesOfHandle(handle, path = handle.name) {
+  if (handle.kind === "file") {
+    yield { path, file: await handle.getFile() };
+    return;
+  }
+  for await (const child of handle.values()) yield* filesOfHandle(child, `${path}/${child.name}`);
+}
+
+/** @param {AsyncGenerator<Picked>[]} walks */
+async function collect(walks) {
+  /** @type {Picked[]} */
+  const found = [];
+  for (const walk of walks) {
+    for await (const item of walk) {
+      if (found.push(item) > MOST_FILES) {
+        throw new Error("This folder has too many files to be a packet.");
+      }
+    }
+  }
+  if (!found.length) throw new Error("This folder is empty.");
+  return found;
 }
 
 /** @param {Iterable<File>} files @returns {Picked[]} */
@@ -40,13 +64,20 @@ export const picked = (files) =>
 /** The files of a drop, with those in its folders.
  * @param {DataTransfer} transfer */
 export async function dropped(transfer) {
-  const entries = [...transfer.items].flatMap((item) => item.webkitGetAsEntry() ?? []);
+  /** @type {(DataTransferItem & {getAsFileSystemHandle?: () => Promise<Handle | null>})[]} */
+  const items = [...transfer.items];
+  const entries = items.flatMap((item) => item.webkitGetAsEntry() ?? []);
   if (!entries.some((entry) => entry.isDirectory)) return picked(transfer.files);
-  /** @type {Picked[]} */
-  const found = [];
-  for (const entry of entries) await collect(entry, found);
-  if (!found.length) throw new Error("This folder is empty.");
-  return found;
+  // Under file://, Chromium reads handles and no entries. Both must be asked for during the drop.
+  const asked = Promise.all(items.map((item) => item.getAsFileSystemHandle?.())).catch(() => []);
+  try {
+    return await collect(entries.map(filesOfEntry));
+  } catch (error) {
+    if (!(error instanceof DOMException)) throw error;
+    const handles = (await asked).flatMap((handle) => handle ?? []);
+    if (handles.length === entries.length) return collect(handles.map((h) => filesOfHandle(h)));
+    throw new Error('This browser cannot read the dropped folder. Use "Choose a folder".');
+  }
 }
 
 /** A file that is meant as a key, even one that cannot be used: that must stop the check.
