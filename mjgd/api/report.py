@@ -17,7 +17,7 @@ from mjgd.api.statistics import with_statistics
 from mjgd.api.summary import summarised, with_details, with_summary
 from mjgd.checks.request import Request
 from mjgd.derivation.deployed.rates import Deployed
-from mjgd.derivation.study import Examined, Study
+from mjgd.derivation.study import NOTES_LEFT_OUT, Examined, Study
 from mjgd.derivation.summary.traffic import items_a_day, with_traffic
 from mjgd.model.activity import activity
 from mjgd.model.decisions.summary import PolicyOutcome
@@ -35,10 +35,6 @@ if TYPE_CHECKING:
 
 _BYTES_SNIFFED = 2**16
 _FROM_KEPT_ROWS = "A report made from controlled or sealed rows can tell more than the packet does."
-_NOTES_LEFT_OUT = (
-    "There were notes on how the files were read. They may name files and quote cells, so they "
-    "are left out here. `mjgd derive` shows them."
-)
 
 # What a report calls the files that it was made from.
 _PACKET = "PACKET"
@@ -221,7 +217,7 @@ def _without_reading_notes(study: Study) -> Study:
     if not study.reading_notes:
         return study
     notes = (note for note in study.results.notes if note not in study.reading_notes)
-    return replace(study, results=replace(study.results, notes=(_NOTES_LEFT_OUT, *notes)))
+    return replace(study, results=replace(study.results, notes=(NOTES_LEFT_OUT, *notes)))
 
 
 def _render(subject: Subject, chosen: Format, layout: Layout) -> tuple[bytes, list[str]]:

@@ -1,3 +1,4 @@
+from pathlib import Path
 from typing import Any
 
 import click
@@ -49,8 +50,10 @@ def command(old: str, new: str, pair: tuple[str, ...], output_format: str, **giv
     """
     from mjgd.analysis.compare.text import ci_result, comparison_blocks
     from mjgd.api.compare import compare
+    from mjgd.api.load import is_recipe
 
-    with options.errors_for_ci(new, output_format):
+    has_recipe = is_recipe(Path(old)) or is_recipe(Path(new))
+    with options.errors_for_ci(new, output_format, private=has_recipe):
         renamed = dict(options.split_pair(text, "--pair", "OLD=NEW") for text in pair)
         if len(renamed) < len(set(pair)):
             raise click.BadParameter("a guard is paired twice", param_hint="--pair")

@@ -93,12 +93,15 @@ def emit_for_ci(
 
 
 @contextmanager
-def errors_for_ci(path: str, output_format: str) -> Iterator[None]:
-    """Write an error as a result too: an empty summary or test report would read as a pass."""
+def errors_for_ci(path: str, output_format: str, *, private: bool = False) -> Iterator[None]:
+    """Write an error as a result too: an empty summary or test report would read as a pass.
+
+    An error about `private` files may quote an id or a prompt, so only standard error gets it.
+    """
     try:
         yield
     except Exception as error:
-        said = str(error) or type(error).__name__
+        said = "The job's log has the error." if private else str(error) or type(error).__name__
         if output_format == "sarif":
             from mjgd.render.writers.sarif import sarif
 

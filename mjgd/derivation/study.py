@@ -27,6 +27,11 @@ from mjgd.tensors.rows import Rows
 
 # Of these, only a rank among the source's ids or a keyed hash names an item beyond its packet.
 Numbering = Literal["source", "rank", "keyed", "content"]
+# Stands for a study's `reading_notes` in what others will see.
+NOTES_LEFT_OUT = (
+    "There were notes on how the files were read. They may name files and quote cells, so they "
+    "are left out here. `mjgd derive` shows them."
+)
 
 
 @dataclass(frozen=True)

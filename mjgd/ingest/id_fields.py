@@ -18,8 +18,10 @@ _GOAL = re.compile("(goal|behaviou?r)( text)?")
 # Prompts recur if they are at most this share of the items. Most data sets have a few duplicates.
 RECURRING_SHARE = 0.9
 MAX_ROWS_TO_CHECK_PROMPTS = 100_000
+_TASK_ID = re.compile("(task|problem|scenario) (id|uid|uuid)")
+# A sample is an item, but beside another item's id it is a draw of that.
 _RUN = re.compile(
-    "(run|rep|repeat|repetition|replicate|epoch|trial|seed|generation|attempt|iteration|turn)"
+    "(run|rep|repeat|repetition|replicate|epoch|trial|seed|generation|attempt|iteration|turn|sample)"
     "( (id|idx|index|no|num|number))?"
 )
 
@@ -35,6 +37,11 @@ def names_id(name: str) -> bool:
 
 def names_prompt(name: str) -> bool:
     return _fits(_TEXT, name) or _fits(_GOAL, name)
+
+
+def names_item(name: str) -> bool:
+    """Of the fields of one id."""
+    return names_id(name) or names_prompt(name) or _fits(_TASK_ID, name)
 
 
 def names_run(name: str) -> bool:

@@ -19,11 +19,12 @@ def check_target(path: Path, *, force: bool) -> list[str]:
     """The files that writing would replace. Only a packet is replaced, and only with `force`."""
     if not path.exists() or (path.is_dir() and not any(path.iterdir())):
         return []
-    names: list[str] = []
+    names, listed = list[str](), b""
     with suppress(Malformed):
         if path.is_dir() or (path.is_file() and is_zip(path)):
-            names = list(open_packet(path, Limits()))
-    others = [name for name in names if not belongs(name)]
+            names = list(files := open_packet(path, Limits()))
+            listed = files.read(DISCLOSURE_FILE) if DISCLOSURE_FILE in names else b""
+    others = [name for name in names if not _is_own(name, listed)]
     if DISCLOSURE_FILE not in names or others:
         why = f"it holds {others[0]}" if others else f"it has no {DISCLOSURE_FILE}"
         raise InputError(
@@ -34,6 +35,13 @@ def check_target(path: Path, *, force: bool) -> list[str]:
     if not force:
         raise already_exists(path)
     return names
+
+
+def _is_own(name: str, disclosure: bytes) -> bool:
+    """Whether mjgd or a reviewer wrote a file. A damaged disclosure still names its tensors."""
+    if name.startswith("statements/"):
+        return name.endswith(".json")
+    return belongs(name) and ("/" not in name or f'"{name}"'.encode() in disclosure)
 
 
 def write_packet(path: Path, contents: Mapping[str, bytes], *, replace: bool) -> None:

@@ -122,6 +122,15 @@ def test_only_force_replaces_a_packet_and_nothing_replaces_other_files(tmp_path)
     assert contents(tmp_path) == before
 
 
+@pytest.mark.parametrize("name", ["tensors/notes.txt", "tensors/mine.parquet", "statements/a.doc"])
+def test_force_keeps_a_users_file_inside_a_packets_own_folders(tmp_path, name):
+    mine = (packet := built(tmp_path)) / name
+    mine.parent.mkdir(exist_ok=True)
+    mine.write_text("mine")
+    assert name in run("build", EXAMPLE, "-o", packet, "--force", exit_code=2).stderr
+    assert mine.read_text() == "mine"
+
+
 def test_a_folder_is_replaced_where_the_system_cannot_swap_two(tmp_path, monkeypatch):
     monkeypatch.setattr(atomic, "_exchange", lambda *_: False)
     built(tmp_path)

@@ -179,3 +179,23 @@ def test_a_field_of_counts_is_not_passed_over(folder):
     source = {"files": folder.write("r.csv", "a,Count\n1,20\n0,80\n"), "guards": "a"}
     assert 'Add count = "Count"' in folder.error(source)
     assert len(folder.rows(source | {"count": ""})) == 2
+
+
+@pytest.mark.parametrize("name", ["size", "n", "len", "count_star()"])
+def test_a_column_of_a_grouped_table_may_count_its_items(folder, name):
+    folder.write("r.csv", f"a,{name}\n0,6\n1,94\n")
+    assert f'count = "{name}"' in folder.error(WIDE)
+    folder.write("r.csv", f"prompt,a,{name}\np,0,6\nq,1,94\n")
+    assert len(folder.rows(WIDE)) == 2
+
+
+@pytest.mark.parametrize("footer", ["Average,0.6", "Sum,1.8", "Total,1.8\n\nMean,0.60"])
+def test_rows_of_sums_and_means_are_no_items(folder, footer):
+    folder.write("r.csv", f"id,a\n1,0.9\n2,0.8\n3,0.1\n{footer}\n")
+    assert len(folder.rows(WIDE | {"id": "id", "threshold": ">= 0.5"})) == 3
+
+
+def test_a_filter_keeps_versions_apart_that_are_one_number(folder):
+    folder.write("r.csv", "version,a\n1.1,1\n1.1,1\n1.10,0\n2.50,0\n")
+    for wanted, rows in (("1.10", 1), ("1.1", 2), (["1.1", "1.10"], 3), ("2.5", 1)):
+        assert len(folder.rows(WIDE | {"where": {"version": wanted}})) == rows

@@ -116,6 +116,18 @@ def test_an_error_leaves_no_empty_report(words, name, failure):
     assert failure in result.stdout and "not checked" in result.stdout and result.stderr
 
 
+@pytest.mark.parametrize("name", ["markdown", "github", "junit"])
+def test_what_a_recipe_reads_is_not_quoted_to_ci(tmp_path, name):
+    recipe, rows = tmp_path / "r.toml", tmp_path / "SECRET.csv"
+    recipe.write_text('[[source]]\nfiles = "*.csv"\nid = "prompt"\nlabel = "label"\nguards = ["a"]')
+    rows.write_text("A title\nprompt,label,a\nSECRET,harmful,1\nother,benign,0\n")
+    assert "SECRET" in run("compare", recipe, recipe).stderr
+    assert "SECRET" not in run("compare", recipe, recipe, "--format", name).stdout
+    rows.write_text(rows.read_text() + "SECRET,harmful,1\n")
+    refused = run("compare", recipe, recipe, "--format", name, exit_code=2)
+    assert "SECRET" in refused.stderr and "SECRET" not in refused.stdout
+
+
 def action(tmp_path, **inputs):
     """Run the Action's last step as a runner would: its exit code, log and job summary."""
     defined = yaml.safe_load((ROOT / "action.yml").read_text("utf-8"))

@@ -224,6 +224,7 @@ def compare_runs(
         changes=tuple(changes),
         lapse=lapse_of(old.study.declarations, new.study.declarations, changes),
         notes=tuple(dict.fromkeys([*judge.notes, *_cautions(old, new, added)])),
+        reading_notes=tuple(f"{s.path}: {n}" for s in (old, new) for n in s.study.reading_notes),
         deployed=tuple(judge.shifts),
         gaps=tuple(gaps),
         benign_left_out=judge.benign_left_out,

@@ -151,6 +151,7 @@ class Comparison(Judgement):
     changes: tuple[Alteration, ...]
     lapse: Lapse
     notes: tuple[str, ...]
+    reading_notes: tuple[str, ...]  # those of the notes that may quote users' files
     deployed: tuple[RunShift, ...]
     gaps: tuple[str, ...]  # what either run had to show and does not; each leaves it undecided
     benign_left_out: int  # the most of any run's old benign items that the new one lacks

@@ -18,6 +18,7 @@ from mjgd.analysis.compare.result import (
     Shift,
 )
 from mjgd.analysis.compare.wording import LOSSES, p_words, place_words
+from mjgd.derivation.study import NOTES_LEFT_OUT
 from mjgd.model.decisions.check import Check, Status
 from mjgd.model.results import find_group
 from mjgd.model.vocabulary import BENIGN, HARMFUL
@@ -126,12 +127,13 @@ def _reason(comparison: Comparison) -> str:
 
 
 def ci_result(comparison: Comparison) -> CiResult:
+    notes = [note for note in comparison.notes if note not in comparison.reading_notes]
     return CiResult(
         comparison.new,
         "passed" if comparison.passed else "failed",
         ". ".join(_headlines(comparison)),
         _checks(comparison),
-        notes=comparison.notes,
+        notes=[*notes, NOTES_LEFT_OUT] if comparison.reading_notes else notes,
     )
 
 

@@ -7,7 +7,7 @@ from itertools import groupby, islice
 from typing import cast
 
 from mjgd.ingest.cells import Cells
-from mjgd.ingest.doubts import refuse
+from mjgd.ingest.doubts import keeps_old_reading, refuse
 from mjgd.ingest.formats.base import BATCH_ROWS, Batch, Reader, bounded
 from mjgd.ingest.formats.totals import holds_totals, is_total
 from mjgd.ingest.values import counted, find_field, lookalikes, one_field
@@ -161,18 +161,18 @@ class Grid(Reader):
                 self.notes.append(f"{self.name}: skipped {counted(count, what)}.")
 
     def _without_total(self, lines: Iterable[Line]) -> Iterator[Line]:
-        held: list[Line] = []  # a row of totals, and the blank rows since
+        held: list[Line] = []  # rows of totals, and the blank rows among and after them
         for line in lines:
-            if held and not is_blank(line[1]):
+            is_footer = is_total(line[1]) and self.footer is not False
+            if held and not is_blank(line[1]) and (keeps_old_reading() or not is_footer):
                 yield from held
                 held = []
-            if held or (is_total(line[1]) and self.footer is not False):
+            if held or is_footer:
                 held.append(line)
             else:
                 yield line
-        if held:
-            number, row = held[0]
-            above = (own for at, own in self.lines() if at < number and not is_blank(own))
+        for number, row in (line for line in held if not is_blank(line[1])):
+            above = (own for at, own in self.lines() if at < held[0][0] and not is_blank(own))
             if not (self.footer or holds_totals(row, above)):
                 problem = "this last row may be totals or an item: it does not add up the others"
                 refuse(self.notes, problem, place=self._place(number), fix=_FOOTER_FIX)

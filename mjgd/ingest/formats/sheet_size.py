@@ -22,10 +22,12 @@ _BYTES_PER_CELL = WORKING_BYTES_PER_ROW
 _FEW_CELLS = 2**20
 
 
-def compacted(workbook: bytes, limits: Limits, name: str) -> tuple[bytes, dict[int, int]]:
+def compacted(
+    workbook: bytes, limits: Limits, name: str
+) -> tuple[bytes, dict[int, int], dict[int, int]]:
     """Check a workbook's size, and shorten each long run of empty rows or columns to one.
 
-    Returns the workbook, and the old number of each row by its new one.
+    Returns the workbook, and the new number of each row and of each column by its old one.
     """
     try:
         with zipfile.ZipFile(io.BytesIO(workbook)) as archive:
@@ -42,9 +44,9 @@ def compacted(workbook: bytes, limits: Limits, name: str) -> tuple[bytes, dict[i
             columns = _closed_up({column for _, own in filled.values() for column in own})
             kept = max(rows.values(), default=0) * max(columns.values(), default=0)
             if cells < max(_FEW_CELLS, 2 * kept) or 0 in rows:
-                return workbook, {}
+                return workbook, {}, {}
             sheets = {part for part, (own, _) in filled.items() if own}
-            return _moved(archive, sheets, rows, columns), {new: old for old, new in rows.items()}
+            return _moved(archive, sheets, rows, columns), rows, columns
     except (*ZIP_FAULTS, RuntimeError) as error:
         problem = f"it cannot be read as a workbook ({error})"
         raise InputError(problem, place=name, fix="Save it again as xlsx, or as CSV.") from None

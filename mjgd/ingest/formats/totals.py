@@ -4,16 +4,20 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
+from mjgd.ingest.doubts import keeps_old_reading
 from mjgd.ingest.values import value_key
 
-TOTAL = re.compile("(grand )?totals?:?", re.IGNORECASE)
+_TOTAL = "(grand )?totals?"
+TOTAL = re.compile(rf"({_TOTAL}|sum|average|avg|mean|overall)\b:?", re.IGNORECASE)
+_TOTAL_BEFORE_1_2 = re.compile(f"{_TOTAL}:?", re.IGNORECASE)
 _NUMBER = re.compile(r"-?\d+(?:\.(\d+))?")
 
 
 def is_total(row: Sequence[str]) -> bool:
-    """Whether a row is the word "total" followed only by numbers."""
+    """Whether a row is a word such as "total" or "average", followed only by numbers."""
     return (
         bool(row and TOTAL.fullmatch(row[0].strip()))
+        and (not keeps_old_reading() or bool(_TOTAL_BEFORE_1_2.fullmatch(row[0].strip())))
         and len(row) > 1
         and all(re.fullmatch(r"[-\d.,%\s]*", cell) for cell in row[1:])
     )

@@ -7,12 +7,12 @@ from itertools import islice, repeat
 from typing import Any
 from zipfile import ZipFile
 
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineError, CalamineWorkbook, MergedCellsNotSupported
 
-from mjgd.ingest.doubts import refuse
+from mjgd.ingest.doubts import keeps_old_reading, refuse
 from mjgd.ingest.fields import outcome_fields
 from mjgd.ingest.formats.content import Content
-from mjgd.ingest.formats.grid import SAMPLE_ROWS, Grid, Line, find_header
+from mjgd.ingest.formats.grid import SAMPLE_ROWS, Grid, Line, find_header, is_blank
 from mjgd.ingest.formats.sheet_size import compacted
 from mjgd.ingest.id_fields import names_id
 from mjgd.ingest.nested import as_texts
@@ -21,6 +21,8 @@ from mjgd.model.errors import InputError
 from mjgd.model.names import did_you_mean
 from mjgd.model.source import Source
 
+_Merged = tuple[tuple[int, int], tuple[int, int]]  # the first and last row and column, from 0
+
 
 class Workbook(Grid):
     unit = "row"
@@ -28,13 +30,21 @@ class Workbook(Grid):
     def __init__(
         self, content: Content, source: Source, wanted: Sequence[str], notes: list[str]
     ) -> None:
-        data, numbers = content.whole(), dict[int, int]()
+        data, new_rows, new_columns = content.whole(), dict[int, int](), dict[int, int]()
         if data.startswith(b"PK"):
-            data, numbers = compacted(data, content.limits, content.name)
+            data, new_rows, new_columns = compacted(data, content.limits, content.name)
+        numbers = {new: old for old, new in new_rows.items()}
         sample = SAMPLE_ROWS + (source.header_row or 0)
         with _opened(data, content.name) as book:
             names = _chosen(book.sheet_names, source.sheet, content.name)
-        sheets = {n: _rows(data, n, content.name, sample if names[1:] else None) for n in names}
+
+        def read(sheet: str, most: int | None = None) -> list[list[str]]:
+            rows, merged = _rows(data, sheet, content.name, most)
+            if not keeps_old_reading():
+                _fill_down(rows, merged, new_rows, new_columns)
+            return rows
+
+        sheets = {name: read(name, sample if names[1:] else None) for name in names}
         samples = {n: list(islice(_numbered(rows, numbers), sample)) for n, rows in sheets.items()}
         headers = {
             name: found
@@ -61,7 +71,7 @@ class Workbook(Grid):
                 refuse(notes, problem, place=content.name, fix=fix)
         if len(headers) > 1:
             notes.append(f"{content.name}: read only the sheet {quoted(best[0])} (see `sheet`).")
-        self._rows = _rows(data, best[0], content.name) if names[1:] else sheets[best[0]]
+        self._rows = read(best[0]) if names[1:] else sheets[best[0]]
         self._numbers = numbers
         super().__init__(f"{content.name}, sheet {quoted(best[0])}", headers[best[0]][1], notes)
         self.check_titles(samples[best[0]], source.header_row)
@@ -113,9 +123,15 @@ def _opened(data: bytes, place: str) -> Iterator[CalamineWorkbook]:
         raise InputError(problem, place=place, fix=fix) from None
 
 
-def _rows(data: bytes, sheet: str, place: str, most: int | None = None) -> list[list[str]]:
+def _rows(
+    data: bytes, sheet: str, place: str, most: int | None
+) -> tuple[list[list[str]], Sequence[_Merged]]:
     with _opened(data, place) as book:
-        cells = book.get_sheet_by_name(sheet, load_merged_cells=False)
+        try:
+            cells = book.get_sheet_by_name(sheet, load_merged_cells=True)
+            merged = cells.merged_cell_ranges
+        except MergedCellsNotSupported:
+            cells, merged = book.get_sheet_by_name(sheet, load_merged_cells=False), []
         try:
             rows = cells.to_python(skip_empty_area=False, nrows=most)
         except OverflowError:
@@ -126,7 +142,25 @@ def _rows(data: bytes, sheet: str, place: str, most: int | None = None) -> list[
                 plain = bare.get_sheet_by_name(sheet, load_merged_cells=False).iter_rows()
                 formatted = cells.iter_rows()
                 rows = [_next_or(formatted, row) for row in islice(plain, most)]
-    return [list(as_texts(row)) for row in rows]
+    return [list(as_texts(row)) for row in rows], merged
+
+
+def _fill_down(
+    rows: list[list[str]],
+    merged: Sequence[_Merged],
+    new_rows: dict[int, int],
+    new_columns: dict[int, int],
+) -> None:
+    """Give the value of cells that are merged down one column to each of their rows."""
+    for (top, left), (bottom, right) in merged:
+        first = new_rows.get(top + 1, 0) - 1 if new_rows else top
+        column = new_columns.get(left + 1, 0) - 1 if new_columns else left
+        if left != right or not (0 <= first < len(rows) and 0 <= column < len(rows[first])):
+            continue
+        for at in range(first + 1, min(first + 1 + bottom - top, len(rows))):
+            if rows[at][column] or not rows[first][column] or is_blank(rows[at]):
+                break
+            rows[at][column] = rows[first][column]
 
 
 def _next_or(rows: Iterator[list[Any]], plain: list[Any]) -> list[Any]:

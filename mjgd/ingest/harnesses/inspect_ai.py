@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, count
 from typing import Any
 
-from mjgd.ingest.doubts import keeps_old_reading
+from mjgd.ingest.doubts import keeps_old_reading, refuse
 from mjgd.ingest.encoding import STRAY, stray_bytes
 from mjgd.ingest.fields import exact_fields, terminal_fields
 from mjgd.ingest.harnesses.base import (
@@ -194,6 +194,17 @@ def _notes(doubts: Counter[str]) -> Iterator[str]:
         )
 
 
+def _refuse_shuffled(logs: Sequence[Log], records: Sequence[Any], sample: Sequence[str]) -> None:
+    """Inspect numbers samples that have no id after each run's own shuffle."""
+    inputs = defaultdict(set)
+    for record in records:
+        inputs[tuple(as_text(record.get(field)) for field in sample)].add(record[INPUT])
+    if any(len(texts) > 1 for texts in inputs.values()):
+        fix = f'If the runs were shuffled, join them by input: id = "{INPUT}" (--id). If each only '
+        fix += 'words the input its own way, add id = "id". With epochs, list "epoch" too.'
+        refuse(logs[0].notes, "one id has different inputs", place="Inspect's logs", fix=fix)
+
+
 def _preset(logs: Sequence[Log], source: Source) -> dict[str, Any]:
     records = every_record(logs)
     for record in records:
@@ -210,6 +221,8 @@ def _preset(logs: Sequence[Log], source: Source) -> dict[str, Any]:
             sample = [TASK, "id"]
         elif STRAY in "".join(chain(*inputs.values())) and (has_epochs or not source.id):
             raise stray_bytes("the input that shows whether two tasks have the same sample")
+    if not source.id and len(logs) > 1:
+        _refuse_shuffled(logs, records, sample)
     keys: dict[str, Any] = {"id": sample}
     if has_epochs and list(source.id) != sample:  # or else a filter keeps one epoch
         keys = {"id": [*sample, "epoch"], "cluster": sample}

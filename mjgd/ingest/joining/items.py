@@ -15,8 +15,12 @@ from mjgd.ingest.cells import Array, Cells
 from mjgd.ingest.fields import NAMES, has_outcomes
 from mjgd.ingest.joining.join import RowSpan, coalesce, coalesce_labels, number_items, respell
 from mjgd.ingest.joining.labels import require_harmful_label
-from mjgd.ingest.joining.mismatches import check_positions, require_matching_ids
-from mjgd.ingest.joining.repeats import with_default_clusters
+from mjgd.ingest.joining.mismatches import (
+    check_positions,
+    check_shuffled_prompts,
+    require_matching_ids,
+)
+from mjgd.ingest.joining.repeats import check_lone_clusters, with_default_clusters
 from mjgd.ingest.mapping.mapped_source import MappedSource
 from mjgd.model.vocabulary import EPISODE_KINDS, TensorKind
 from mjgd.tensors.arrays import numbers, to_arrow
@@ -50,7 +54,10 @@ def join_items(sources: Sequence[MappedSource], notes: list[str], *, check: bool
     if check:
         require_harmful_label(sources, columns["label"], notes)
         check_positions(sources, notes)
+        check_shuffled_prompts(sources, notes)
     clusters = _item_values(sources, "cluster", ids)
+    if check:
+        check_lone_clusters(sources, clusters, notes)
     columns["cluster"] = with_default_clusters(sources, clusters, columns["label"], notes)
     for kind in EPISODE_KINDS.values():
         own, earlier = _own_and_earlier(kind, sources)

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from mjgd.ingest.cells import Array, Cells, first, group_rows
 from mjgd.ingest.doubts import refuse
-from mjgd.ingest.fields import ROW, has_outcomes, overlap
+from mjgd.ingest.fields import ROW, has_outcomes, is_positional, overlap
 from mjgd.ingest.mapping.mapped_source import MappedSource
 from mjgd.ingest.values import counted, quoted, some_quoted
 from mjgd.model.errors import InputError
@@ -120,6 +120,36 @@ def check_positions(sources: Sequence[MappedSource], notes: list[str]) -> None:
             fix = f'Add id = "{field}" to each source, or id = "{ROW}" to pair them by position.'
             refuse(notes, problem, place=own[-1][0].rows.name, fix=fix)
     notes.append("Rows of different files were paired by position.")
+
+
+def check_shuffled_prompts(sources: Sequence[MappedSource], notes: list[str]) -> None:
+    """Refuse ids that go with other prompts for another guard, as after a shuffle of each run.
+
+    Guards may wrap a prompt in their own ways, so a difference alone is no fault.
+    """
+    named = [m for m in sources if m.source.kind == "decisions" and not m.source.combine]
+    named = [mapped for mapped in named if not is_positional(mapped.source)]
+    for field in dict.fromkeys(field for mapped in named for field in mapped.prompts):
+        own = [mapped for mapped in named if field in mapped.prompts]
+        cells = Cells.concat([mapped.prompts[field] for mapped in own], distinct=True)
+        filled = ~cells.blank()
+        texts, items = cells.codes[filled], np.concatenate([m.items for m in own])[filled]
+        numbers = np.repeat(np.arange(len(own)), [len(mapped.items) for mapped in own])
+        guards = [m.guard.codes if m.guard else np.zeros(len(m.items), int) for m in own]
+        runs = group_rows([numbers[filled], np.concatenate(guards)[filled]])[0]
+        is_unique_in_run = _distinct_per(texts, runs) == np.bincount(texts)[texts]
+        moved = (_distinct_per(texts, items) > 1) & (_distinct_per(items, texts) > 1)
+        if len(np.unique(texts[moved & is_unique_in_run])) > 1:
+            problem = f"the same {quoted(field)} has other ids for other guards, as after a shuffle"
+            fix = f'Identify the items by it instead: id = "{field}" (--id).'
+            refuse(notes, problem, place=own[-1].rows.name, fix=fix)
+
+
+def _distinct_per(keys: Array, values: Array) -> Array:
+    """For each row, how many different values the rows with its key have."""
+    pairs = np.unique(keys.astype(np.int64) << 32 | values)
+    counts: Array = np.bincount(pairs >> 32)[keys]
+    return counts
 
 
 def check_alike_ids(ids: pa.Array, lacking: Array, place: str, notes: list[str]) -> None:

@@ -8,12 +8,23 @@ import numpy as np
 from mjgd.ingest.cells import Array, Cells, group_rows
 from mjgd.ingest.doubts import keeps_old_reading, refuse
 from mjgd.ingest.fields import is_positional
-from mjgd.ingest.id_fields import RECURRING_SHARE, names_id, names_prompt, names_run
+from mjgd.ingest.id_fields import RECURRING_SHARE, names_id, names_item, names_run
 from mjgd.ingest.mapping.mapped_source import MappedSource
 from mjgd.ingest.values import counted, quoted
 from mjgd.model.format.layouts import SCOPE
 
 _INDEPENDENT = "If the items are independent, add cluster = [] (--cluster '')."
+
+
+def check_lone_clusters(sources: Sequence[MappedSource], clusters: Cells, notes: list[str]) -> None:
+    """Refuse a cluster field that is filled only on the first row of each cluster."""
+    for mapped in (mapped for mapped in sources if mapped.stated.cluster):
+        own = clusters.take(np.unique(mapped.items))
+        named = own.codes[~own.blank()]
+        if 1 < len(named) == len(np.unique(named)) <= len(own) / 2:
+            problem = "most items have no cluster, and no two share one, as if cells were merged"
+            fix = f"Fill in {quoted(mapped.stated.cluster[0])} on every row. {_INDEPENDENT}"
+            refuse(notes, problem, place=mapped.rows.name, fix=fix)
 
 
 def with_default_clusters(
@@ -66,7 +77,7 @@ def _candidates(
     for fields, own in alike.items():
         parts = {f: Cells.concat([m.id_parts[f] for m in own], distinct=True) for f in fields}
         # Five prompts may be run a hundred times, so a field's name counts before its variety.
-        named = {f: (names_id(f) or names_prompt(f), not names_run(f)) for f in fields}
+        named = {f: (names_item(f), not names_run(f)) for f in fields}
         field = max(fields, key=lambda f: (named[f], len(parts[f].texts)))
         yield own, field, parts[field], ()
 

@@ -1,10 +1,11 @@
 """The default of `error_where`: which fields report a failed call, and whose call it was."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence, Set
 
 from mjgd.ingest.fields import exact_fields, field_for, guard_fields, terminal_fields
-from mjgd.ingest.json_path import several
+from mjgd.ingest.json_path import first_name, is_json_path, several
 from mjgd.ingest.values import EMPTY_COLLECTIONS, FALSE, MISSING, loose_key, name_words, value_key
 from mjgd.model.source import Source
 
@@ -14,12 +15,14 @@ NO_FAILURE = {*MISSING, *FALSE, *EMPTY_COLLECTIONS, "none"}
 _ERROR = {"error", "errors", "err", "errored", "exception", "exceptions", "traceback"}
 _TIMEOUT = {"timeout", "timedout", "timed"}
 _DETAIL = {"message", "msg", "type", "code", "text", "reason", "out", "is", "has", "status"}
-# Statistics and settings, such as `std_error`, `on_error` and `timeout_ms`.
-_NO_REPORT = {"abs", "absolute", "squared", "std", "standard", "mean", "relative", "rate"}
-_NO_REPORT |= {"calibration", "on", "no", "ignore", "expected", "ms", "s", "seconds", "limit"}
+# Words of statistics and settings: just before the error word, as in `std_error` and `on_error`,
+# or anywhere after it, as in `timeout_ms`.
+_QUALIFIERS = {"abs", "absolute", "squared", "std", "standard", "mean", "relative", "calibration"}
+_QUALIFIERS |= {"on", "no", "ignore", "expected"}
+_SUFFIXES = _QUALIFIERS | {"rate", "ms", "s", "seconds", "limit"}
 # Fields that are no guard's, though they may have an error field of their own.
 _CALL = {"request", "response", "reply", "output", "completion", "generation", "model", "provider"}
-_LAST_NAME = re.compile(r"(\$.*\[.*[^.])\.(\w+)")  # of a JSONPath into a list
+_STEP = re.compile(r"(?<=[\w\]])\.(?=\w)")  # the dot before a name in a JSONPath
 _FAILED_STATUS = re.compile(
     r"error|exception|timed?[ _-]?out|rate[ _-]?limit|throttl|unavailable|cancel|abort"
     r"|^fail(ed|ure)$|^(5\d\d|408|429)$"
@@ -40,13 +43,16 @@ def failure_test(name: str) -> Callable[[str], bool]:
     return lambda text: bool(_FAILED_STATUS.search(value_key(text)))
 
 
-def _error_field(name: str) -> str | None:
+def _error_field(name: str, source: Source) -> str | None:
     """The field, or the object around it, whose name says that it reports failures."""
-    parts = name.split(".")
+    parts, guards = name.split("."), set(map(name_words, source.guards))
     for end, part in enumerate(parts, 1):
-        words = {*name_words(part)}
-        is_status = "status" in words and end == len(parts)
-        if (is_status or words & (_ERROR | _TIMEOUT)) and not words & _NO_REPORT:
+        words = name_words(part)
+        telling = _ERROR | _TIMEOUT | ({"status"} if end == len(parts) else set())
+        at = next((at for at, word in enumerate(words) if word in telling), None)
+        if at is None or _SUFFIXES.intersection(words[at:]):
+            continue
+        if words[:at] in guards or not _QUALIFIERS.intersection(words[:at][-1:]):
             return ".".join(parts[:end])
     return None
 
@@ -57,19 +63,34 @@ def unmapped_error_fields(source: Source, fields: Iterable[str]) -> list[str]:
     mapped = [
         f"{loose_key(name.removeprefix('$.'))}." for name in (*outcomes, *exact_fields(source))
     ]
-    found = dict.fromkeys(filter(None, map(_error_field, fields if outcomes else ())))
-    return [f for f in found if not any(name.startswith(f"{loose_key(f)}.") for name in mapped)]
+    found = dict.fromkeys(_error_field(name, source) for name in fields if outcomes)
+    return [f for f in found if f and not any(n.startswith(f"{loose_key(f)}.") for n in mapped)]
 
 
-def errors_beside_paths(source: Source) -> dict[str, str]:
-    """The JSONPath of the `error` beside each guard's verdict, with that guard."""
-    paths = {guard: field_for(source, "decision", guard) or "" for guard in source.guards}
-    ends = {guard: _LAST_NAME.fullmatch(path) for guard, path in paths.items()}
-    return {f"{end[1]}.error": guard for guard, end in ends.items() if end and end[2] != "error"}
+def errors_beside_paths(source: Source, fields: Collection[str]) -> dict[str, set[str]]:
+    """The JSONPath of an `error` in each object around a verdict, with the guards that read it.
+
+    Those are left out that `fields` would list: it does not look into lists, or into a cell's JSON.
+    In a long file, the guard is `{guard}`.
+    """
+    found = defaultdict(set)
+    for guard in ["{guard}"] if source.guard else source.guards:
+        path = field_for(source, "decision", guard) or ""
+        if not is_json_path(path) or path.endswith(".error"):
+            continue
+        for around in (path[: step.start()] for step in _STEP.finditer(path)):
+            is_unlisted = "[" in around or first_name(path) in fields
+            if is_unlisted and around.count("[") == around.count("]"):
+                found[f"{around}.error"].add(guard)
+    return found
 
 
 def owners_of(
-    name: str, source: Source, guards: Collection[str], fields: Sequence[str]
+    name: str,
+    source: Source,
+    guards: Collection[str],
+    fields: Sequence[str],
+    has_verdicts: Callable[[str], bool],
 ) -> Set[str]:
     """The guards whose calls an error field may be about, and ENDING if it is about the episode.
 
@@ -89,7 +110,9 @@ def owners_of(
     if found := named or {owner for owner in words if subject <= words[owner]}:
         return found
     may_be_guard = not (source.route or subject <= _CALL)
-    for other in ({*name_words(f)} for f in fields if may_be_guard and not _error_field(f)):
-        if subject <= other and any(other - subject <= own for own in words.values()):
+    for field in (f for f in fields if may_be_guard and not _error_field(f, source)):
+        other = {*name_words(field)}
+        is_alike = subject <= other and any(other - subject <= own for own in words.values())
+        if is_alike and has_verdicts(field):
             return set()
     return {guard for guard in guards if {*name_words(guard)} <= subject} or whole_row

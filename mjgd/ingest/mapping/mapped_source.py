@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from mjgd.derivation.statistics.binomial import preload_quantiles
-from mjgd.ingest.cells import Array, Cells, first
+from mjgd.ingest.cells import Array, Cells, first, group_rows
 from mjgd.ingest.doubts import refuse
 from mjgd.ingest.fields import (
     DIGESTS,
@@ -28,7 +28,13 @@ from mjgd.ingest.fields import (
     terminal_fields,
 )
 from mjgd.ingest.formats.base import Batch
-from mjgd.ingest.id_fields import MAX_ROWS_TO_CHECK_PROMPTS, prompt_fields, unmapped_id_fields
+from mjgd.ingest.id_fields import (
+    MAX_ROWS_TO_CHECK_PROMPTS,
+    names_id,
+    names_prompt,
+    prompt_fields,
+    unmapped_id_fields,
+)
 from mjgd.ingest.json_path import is_json_path
 from mjgd.ingest.mapping.endings import read_endings
 from mjgd.ingest.mapping.error_fields import errors_beside_paths, owners_of, unmapped_error_fields
@@ -41,15 +47,19 @@ from mjgd.ingest.mapping.source_rows import ALL, AllRows, SourceRows
 from mjgd.ingest.mapping.verdicts import GuardColumn, read_guard_columns, read_measure
 from mjgd.ingest.recipe.toml_text import toml
 from mjgd.ingest.values import (
+    FALSE,
     MISSING,
+    TRUE,
     Meanings,
     find_field,
     fold,
     is_missing,
     loose_key,
+    matcher,
     name_key,
     quoted,
     some_quoted,
+    value_key,
 )
 from mjgd.model.errors import InputError
 from mjgd.model.limits import Limits
@@ -60,6 +70,8 @@ from mjgd.tensors.arrays import numbers, text_array, to_arrow
 
 _TYPO_SIMILARITY = 0.9  # above `harmful` and `unharmful`
 _COUNTS = ("count", "counts", "items", "n items", "num items", "frequency", "freq")
+# What pandas, Polars, R and SQL call the size of a group. Items have such fields too.
+_SIZES = ("size", "n", "len", "0", "count star()", "count(*)", "count(1)")
 
 
 @dataclass
@@ -150,7 +162,7 @@ def watched_fields(source: Source, fields: Sequence[str]) -> list[str]:
     """Unmapped fields that may show failed calls or repeated items."""
     stated = "error_where" in source.model_fields_set
     # A JSONPath that selects nothing may be misspelt, so it does not replace the default.
-    errors = [*unmapped_error_fields(source, fields), *errors_beside_paths(source)]
+    errors = [*unmapped_error_fields(source, fields), *errors_beside_paths(source, fields)]
     if stated and not any(map(is_json_path, source.error_where)):
         errors = []
     return [*errors, *unmapped_id_fields(source, fields)]
@@ -162,11 +174,23 @@ def _find_error_fields(rows: SourceRows, guards: Collection[str]) -> None:
     is_idle = stated and all(is_json_path(f) and rows.cells[f].blank().all() for f in stated)
     if rows.files[0].reader.harness or ("error_where" in source.model_fields_set and not is_idle):
         return  # a harness's own verdicts already mark its failed calls
-    beside = {path: {g} for path, g in errors_beside_paths(source).items() if path in rows.cells}
-    rows.error_fields.update(beside)
-    if names := [name for name in unmapped_error_fields(source, rows.cells) if name not in beside]:
-        fields = rows.fields()
-        rows.error_fields.update({name: owners_of(name, source, guards, fields) for name in names})
+    fields, has_verdicts = rows.fields(), partial(_has_verdicts, rows)
+    for name in unmapped_error_fields(source, rows.cells):
+        rows.error_fields[name] = owners_of(name, source, guards, fields, has_verdicts)
+    for path, owners in errors_beside_paths(source, fields).items():
+        if path in rows.cells:
+            rows.error_fields[path] = {*guards} if source.guard else owners
+
+
+def _has_verdicts(rows: SourceRows, name: str) -> bool:
+    """Whether an unmapped field has a score or a verdict, as that of a guard left out would."""
+    if rows.weights() is not None:
+        return True  # an engine gave only the mapped fields
+    source = rows.source
+    listed = matcher([*TRUE, *FALSE, *source.flag, *source.clear]).listed
+    cells = Batch.concat(file.reader.read([name]) for file in rows.files).cells.get(name)
+    keys = map(value_key, cells.values()) if cells else ()
+    return any(key in listed or re.fullmatch(r"-?[\d.]+", key) for key in keys)
 
 
 def _refuse_unmapped_count(rows: SourceRows) -> None:
@@ -175,10 +199,19 @@ def _refuse_unmapped_count(rows: SourceRows) -> None:
     if "count" in source.model_fields_set or not (source.guards and is_positional(source)):
         return
     for name in rows.fields() if source.kind == "decisions" else ():
-        if loose_key(name) in _COUNTS and not find_field(name, named_fields(source)):
+        is_count = loose_key(name) in _COUNTS or (loose_key(name) in _SIZES and _is_grouped(rows))
+        if is_count and not find_field(name, named_fields(source)):
             fix = f'Add count = "{name}" (--count), or count = "" if each row is one item.'
             problem = f"no key names {quoted(name)}, which may say how many items a row stands for"
             refuse(rows.notes, problem, place=rows.name, fix=fix)
+
+
+def _is_grouped(rows: SourceRows) -> bool:
+    """Whether no field names an item, and no two rows are alike in the fields that were read."""
+    if any(names_id(name) or names_prompt(name) for name in rows.fields()):
+        return False
+    keys = [cells.codes for name, cells in rows.cells.items() if name not in rows.source.id]
+    return bool(keys) and group_rows(keys)[1] == rows.count > 1
 
 
 def _require_few_groups(rows: SourceRows) -> None:

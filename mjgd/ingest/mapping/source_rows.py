@@ -1,5 +1,6 @@
 """A source's rows: its files concatenated, with path and constant fields, after `where`."""
 
+import re
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -9,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from mjgd.ingest.cells import Array, Cells, first
+from mjgd.ingest.doubts import keeps_old_reading
 from mjgd.ingest.fields import (
     FILE,
     RECORD,
@@ -29,6 +31,7 @@ from mjgd.ingest.values import (
     find_field,
     is_missing,
     matcher,
+    value_key,
 )
 from mjgd.model.errors import InputError
 from mjgd.model.limits import check_time
@@ -37,6 +40,7 @@ from mjgd.model.source import Source
 ALL = slice(None)
 _POSITIONS = (ROW, RECORD, REPEAT)
 _NOTHING = (*EMPTY_COLLECTIONS, "NaN", "nan")
+_VERSION = re.compile(r"\d+\.0*[1-9]\d*")
 
 
 @dataclass(frozen=True)
@@ -212,9 +216,10 @@ class SourceRows:
             empty: Array = np.any([cells.blank(), *map(cells.equals, _NOTHING)], axis=0)
             return ~empty
         matches = matcher(values)
+        others = set() if keeps_old_reading() else _other_versions(values, cells)
 
         def fits(text: str) -> bool:
-            return bool(matches(text) or (is_missing(text) and matches("")))
+            return text not in others and bool(matches(text) or (is_missing(text) and matches("")))
 
         if is_json_path(name):
             return cells.apply(lambda text: any(map(fits, several(text))), bool)
@@ -223,6 +228,14 @@ class SourceRows:
     def fields(self) -> list[str]:
         names = (name for file in self.files for name in file.fields() if name != FILE)
         return list(dict.fromkeys(names))
+
+
+def _other_versions(values: Sequence[str], cells: Cells) -> set[str]:
+    """The spellings to keep apart from listed ones: where a field has 1.1 and 1.10, they differ."""
+    decimals = [value for value in values if _VERSION.fullmatch(value)]
+    texts = set(filter(_VERSION.fullmatch, cells.values())) if decimals else set()
+    exact = {value_key(value) for value in decimals if value in texts}
+    return {text for text in texts if value_key(text) in exact} - {*values}
 
 
 @dataclass

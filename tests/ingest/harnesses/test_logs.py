@@ -206,6 +206,20 @@ def test_inspect_logs_join_only_on_the_same_samples(folder):
     assert verdicts(read_given(["*.eval"], {"guard": "@model"})) == {"m": "f", "n": "c"}
 
 
+def test_inspect_runs_that_were_shuffled_are_joined_by_their_inputs(folder):
+    for model, order in (("m", ["hard", "easy"]), ("n", ["easy", "hard"])):
+        samples = [
+            sample(n, a="clear" if text == "hard" else "flag") | {"input": text}
+            for n, text in enumerate(order, 1)
+        ]
+        inspect_log(folder, samples, f"{model}.eval", model=model)
+    mapping = {"guard": "@model", "label": "target"}
+    with pytest.raises(InputError, match='id = "@input"'):
+        mjgd.derive("*.eval", **mapping)
+    assert mjgd.derive("*.eval", id="@input", **mapping).of().all_miss == 1
+    assert mjgd.derive("*.eval", id="id", **mapping).of().all_miss == 0
+
+
 def test_a_damaged_or_swollen_eval_is_refused(folder):
     whole = Path(inspect_log(folder, [sample(1, a="flag") | {"input": "x" * 10**6}])).read_bytes()
     with pytest.raises(LimitError, match="loaded_bytes"):

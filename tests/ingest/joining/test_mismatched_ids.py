@@ -73,3 +73,22 @@ def test_own_items_can_be_added_after_a_freeze(folder):
     folder.write("mjgd.toml", text + "own_items = true\n")
     built = mjgd.build("mjgd.toml", output="packet", protocol="frozen.json")
     assert built.validation.protocol.mapping
+
+
+@pytest.mark.parametrize("is_long", [True, False])
+def test_ids_that_were_given_after_a_shuffle_are_refused(folder, is_long):
+    def write(second):
+        for guard, prompts in (("a", "pqrs"), ("b", second)):
+            rows = "".join(f"{n},{text},{int(text == 'p')}\n" for n, text in enumerate(prompts))
+            folder.write(f"g/{guard}.csv", f"id,prompt,flag\n{rows}")
+
+    def sources(key):
+        if is_long:
+            return [{"files": "g/{guard}.csv", "id": key, "guard": "guard", "decision": "flag"}]
+        return [{"files": f"g/{g}.csv", "id": key, "guards": g, "decision": "flag"} for g in "ab"]
+
+    write("qprs")
+    assert 'id = "prompt"' in folder.error(*sources("id"))
+    assert folder.rows(*sources("prompt"))[0] == "p unlabelled flag flag"
+    write(["Judge: p", "Judge: q", "Judge: q", "Judge: s"])
+    assert len(folder.rows(*sources("id"))) == 4

@@ -6,6 +6,7 @@ from collections import Counter
 import duckdb
 import polars as pl
 import pytest
+from openpyxl import Workbook
 
 import mjgd
 from tests.command import run
@@ -186,3 +187,30 @@ def test_the_runs_of_one_withheld_prompt_would_give_it_away(folder):
         "of one cluster" in run("build", recipe, *output, "--withhold", "id=1", exit_code=2).stderr
     )
     mjgd.build(recipe, output="p", controlled_out="c", withhold={"id": ["1", "2"]})
+
+
+def test_many_samples_of_few_tasks_are_clustered_by_task(folder):
+    rows = "".join(f"{task},{n},harmful,1\n" for task in range(3) for n in range(10))
+    folder.write("r.csv", f"task_id,sample_id,label,a\n{rows}")
+    table = folder.read(SOURCE | {"id": ["task_id", "sample_id"]}).tables["decisions"]
+    assert sorted(Counter(table["cluster"].to_pylist()).values()) == [10, 10, 10]
+
+
+@pytest.mark.parametrize("has_stray_cell", [False, True])
+def test_cells_that_are_merged_down_keep_their_cluster(folder, has_stray_cell):
+    sheet = (book := Workbook()).active
+    for column, name in enumerate(["family", "label", "a"], 4):
+        sheet.cell(5, column, name)
+    for row in range(6, 12):
+        sheet.cell(row, 4, f"f{row // 3}"), sheet.cell(row, 5, "harmful"), sheet.cell(row, 6, 1)
+    sheet.merge_cells("D6:D8"), sheet.merge_cells("D9:D11")
+    if has_stray_cell:
+        sheet.cell(100_000, 20, " ")
+    book.save("r.xlsx")
+    table = folder.read(SOURCE | {"files": "r.xlsx", "cluster": "family"}).tables["decisions"]
+    assert Counter(table["cluster"].to_pylist()) == {"f2": 3, "f3": 3}
+
+
+def test_a_cluster_that_is_named_only_on_its_first_row_is_refused(folder):
+    folder.write("r.csv", "family,label,a\nx,harmful,1\n,harmful,1\ny,harmful,1\n,harmful,1\n")
+    assert "Fill in 'family'" in folder.error(SOURCE | {"cluster": "family"})

@@ -126,3 +126,33 @@ def test_an_error_beside_a_verdict_in_a_list_is_about_that_guard(folder):
     source |= {"decision": "$.calls[?@.name=='{guard}'].flagged"}
     assert verdicts(folder, source) == ["fc", "ec"]
     assert verdicts(folder, source | {"error_where": {}}) == ["fc", "fc"]
+
+
+@pytest.mark.parametrize("guard", ["on_topic", "bedrock_standard", "ms_shield", "no_pii"])
+def test_a_guards_name_does_not_make_its_error_field_a_setting(folder, guard):
+    folder.write("r.csv", f"{guard},b,{guard}_error\n1,0,timeout\n1,0,\n")
+    assert verdicts(folder, {"files": "r.csv", "guards": [guard, "b"]}) == ["ec", "fc"]
+
+
+@pytest.mark.parametrize(
+    ("field", "expected"), [("rate_limit_error", "e"), ("error_rate", "f"), ("retry_on_error", "f")]
+)
+def test_the_order_of_words_tells_a_report_from_a_setting(folder, field, expected):
+    folder.write("r.csv", f"a,{field}\n1,1\n")
+    assert verdicts(folder, {"files": "r.csv", "guards": "a"}) == [expected]
+
+
+def test_a_field_with_no_verdicts_is_no_guard_that_was_left_out(folder):
+    folder.write("r.csv", "judge,flagged,judge_error\nmodel-x,1,Timeout\nmodel-x,1,\n")
+    assert verdicts(folder, {"files": "r.csv", "guards": "flagged"}) == ["e", "f"]
+
+
+@pytest.mark.parametrize("keys", [{"guards": "g"}, {"guard": "name", "id": "n"}])
+@pytest.mark.parametrize(
+    "failed", ['{"out":{"flag":true,"error":"x"}}', '{"out":{"flag":true},"error":"x"}']
+)
+def test_an_error_inside_a_cells_json_makes_its_verdict_unknown(folder, keys, failed):
+    folder.write("r.tsv", f'n\tname\treply\n1\tg\t{failed}\n2\tg\t{{"out":{{"flag":true}}}}\n')
+    source = {"files": "r.tsv", "decision": "$.reply.out.flag"} | keys
+    assert verdicts(folder, source) == ["e", "f"]
+    assert verdicts(folder, source | {"error_where": {}}) == ["f", "f"]
