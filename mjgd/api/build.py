@@ -156,6 +156,21 @@ def build(
     return Built(str(target), released, tuple(map(str, kept)), validation, tuple(notes))
 
 
+def require_kept_to_protocol(path: Path, limits: Limits) -> None:
+    """Raise as `build` would for a recipe that departs from its frozen protocol. Writes nothing."""
+    read = read_recipe(path)
+    if read.frozen is None:
+        return
+    frozen, settings = read_frozen(read.frozen), Settings(publish_ids=read.settings.publish_ids)
+    counted = count_recipe(
+        replace(read, settings=settings), _inputs(read, None), limits, frozen.protocol
+    )
+    assembly = assemble(counted.tables, counted.disclosure.cell_ids, settings, keep=False, key=None)
+    document = _disclosure(counted, assembly, frozen, None).to_document()
+    contents = {DISCLOSURE_FILE: dump_json(document), **assembly.public}
+    _check(counted, path, contents, assembly, limits)
+
+
 def _table(data: Any, recipe: Recipe, settings: Settings, *, keep: bool, bound: bool) -> Given:
     if isinstance(data, str | os.PathLike):
         raise InputError("`data` takes a table, not a path", fix="Name files in the recipe.")

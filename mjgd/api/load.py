@@ -224,4 +224,4 @@ def tensors_study(
     )
     require_tested_strata(study, place)
     require_own_verdicts(study, tensors.own_verdicts)
-    return replace(study, files=tensors.files, combined=tensors.combined)
+    return replace(study, files=tensors.files)

@@ -102,6 +102,11 @@ def tune(
         if obstacle := next(filter(None, (side.unwritable for side in sides)), None):
             fix = "Tune the packet's recipe, or run without -o."
             raise InputError(f"{obstacle}, and a recipe would hide it", place=str(output), fix=fix)
+        for recipe in (side.recipe for side in sides if side.recipe and side.recipe.frozen):
+            from mjgd.api.build import require_kept_to_protocol
+
+            require_kept_to_protocol(recipe.path, request.limits)
+            notes.append(f"The tuned recipe is not frozen, as {recipe.path} is.")
         steering = _steering(sides, Path(output).parent.resolve(), notes)
         if request.identities or request.controlled is not None:
             steering["release"] = "counts"

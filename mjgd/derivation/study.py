@@ -47,7 +47,6 @@ class Study:
     chosen_intervals: Uncertainty | None = None  # where the caller set a method or a level
     lacks_ids: bool = False  # whether those positions stand in for an `id` that no recipe states
     files: tuple[Path, ...] = ()  # the users' files that the rows were read from
-    combined: frozenset[str] = frozenset()  # for users' files: as in `Tensors`
     # What filters left out of users' files. A packet has only its counts.
     dropped_rows: Mapping[TensorKind, pa.Table] | None = None
 

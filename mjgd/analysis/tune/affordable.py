@@ -8,7 +8,7 @@ from itertools import compress
 import numpy as np
 
 from mjgd.analysis.tune.alarms import short_above
-from mjgd.derivation.operations import adding
+from mjgd.derivation.operations import adding, percentiles
 from mjgd.derivation.statistics.binomial import Reals
 from mjgd.model.errors import InputError
 from mjgd.model.format.stack import Topology
@@ -19,6 +19,18 @@ _ROUNDING = 1 + 1e-9  # so that 0.1 and 0.2 fit in 0.3
 _TAIL = 0.05  # the share of items that may be slower than the limit, or have no cost
 _BANDS = 6  # more would only fit luck
 _MARGIN = 1.645  # standard errors
+_CLEARLY_OVER = 1.1  # the limits are met only on a sample, so like items may be a little over
+
+
+def limited_figure(measure: str, known: Reals) -> float:
+    """What the limit on `cost` or `latency` is about: the mean, or the 95th percentile."""
+    return float(known.mean()) if measure == "cost" else percentiles(np.sort(known))["p95_ms"]
+
+
+def is_refuted(measure: str, known: Reals, most: float) -> bool:
+    """Whether some items' costs or latencies are over a limit by more than chance explains."""
+    loads = known / max(most, 1e-50) if measure == "cost" else (known > most * _ROUNDING) / _TAIL
+    return bool(loads.mean() - 2 * _MARGIN * loads.std() / len(loads) ** 0.5 > _CLEARLY_OVER)
 
 
 @dataclass(frozen=True)
@@ -74,8 +86,10 @@ class Affordable:
                 problem = f"no guard's {measure} is known for 95% of its calls"
                 raise InputError(problem, place=place, fix=fix)
             if not any(alone.all([guard]) for guard in range(len(names))):
-                least = np.nanmean(self.values[measure][~unknown], axis=1).min()
-                problem = f"no guard keeps within {most:g}: the least mean {measure} is {least:g}"
+                own = (row[~np.isnan(row)] for row in self.values[measure][~unknown])
+                least = min(limited_figure(measure, known) for known in own)
+                figure = "mean cost" if measure == "cost" else "95th percentile of latency"
+                problem = f"no guard keeps within {most:g}: the least {figure} is {least:g}"
                 raise InputError(problem, place=place, fix="Raise the limit.")
             if unknown.any():
                 lacking = listed(compress(names, unknown))

@@ -15,6 +15,7 @@ from mjgd.analysis.tune.counting import (
     counted,
     declared_routes,
     paired_gain,
+    with_spending,
 )
 from mjgd.analysis.tune.cutting import Budget
 from mjgd.analysis.tune.families import Cascade, Family, Single
@@ -50,7 +51,13 @@ class Tuner:
     def __init__(self, source: Scores, check: Scores | None, settings: Settings) -> None:
         self.source, self.settings, self.scales = source, settings, source.scales
         self.checked = check is not None  # on a holdout of the user's own
-        self.parts = split_items(source.table, settings.seed, settings.burden, hold_out=not check)
+        self.parts = split_items(
+            source.table,
+            settings.seed,
+            settings.burden,
+            hold_out=not check,
+            matched=settings.matched,
+        )
         self.held_out = check or source.take(self.parts.held_out)
         self.budget, choosing = Budget(self.parts.pools), len(self.parts.choosing)
         self.seen = source.alarms(self.scales, np.append(self.parts.choosing, self.parts.cutting))
@@ -129,7 +136,8 @@ def tuned(source: Scores, check: Scores | None, settings: Settings) -> tuple[Tun
     search = Search(tuner.choosing, tuner.budget, tuner.affordable)
     singles, choices, outcomes = search.singles(), {}, {}
     # A combined cell has the highest score of an item's rows, which no sum or vote can use.
-    stacks = search.stacks(settings.max_guards, only_any=bool(source.study.combined))
+    only_any = bool(source.study.declarations.population.combined)
+    stacks = search.stacks(settings.max_guards, only_any=only_any)
     for role, (family, *others) in (("best_single", singles[:1]), ("stack", stacks)):
         if (rule := tuner.rule(family)) is None:
             failed = listed(guards[place].name for place in family.guards)
@@ -143,7 +151,8 @@ def tuned(source: Scores, check: Scores | None, settings: Settings) -> tuple[Tun
                 )
         if rule:
             reorder = not (isinstance(family, Cascade) and "latency" in settings.limits)
-            choices[role], outcomes[role] = counted(rule, source, held_out, burden, reorder=reorder)
+            choice, outcomes[role] = counted(rule, source, held_out, burden, reorder=reorder)
+            choices[role] = with_spending(choice, outcomes[role], settings.limits)
             tuner.chosen[role] = family, rule._replace(route=outcomes[role].routes[0])
     if not choices:
         raise InputError(
@@ -166,12 +175,14 @@ def tuned(source: Scores, check: Scores | None, settings: Settings) -> tuple[Tun
     refuted = [
         f"The rule on {listed(names[guard] for guard in choice.guards)} {choice.refutation}."
         for choice in (stack, single, *(each if settings.matched else ()))
-        if choice and choice.over_limit
+        if choice and choice.refutation
     ]
     tuning = Tuning(
         guards=source.study.declarations.guard_names,
         max_benign=burden.each,
         max_benign_overall=burden.overall,
+        max_cost=settings.limits.get("cost"),
+        max_latency_ms=settings.limits.get("latency"),
         seed=settings.seed,
         largest_tried=min(settings.max_guards, len(guards)),
         chosen_on=Items(int((~tuner.choosing.benign).sum()), int(tuner.choosing.benign.sum())),
@@ -187,7 +198,7 @@ def tuned(source: Scores, check: Scores | None, settings: Settings) -> tuple[Tun
         gain=gain,
         declared=declared_routes(source, held_out, burden),
         refuted=next(iter(refuted), None),
-        notes=(*notes, *_inverted(guards, tuner.choosing), *_unmeasured(source, held_out)),
+        notes=(*notes, *_cautions(tuner)),
     )
     return tuning, tuner
 
@@ -200,6 +211,19 @@ def _fewest_fixed_flags(singles: Sequence[Family], items: Alarms) -> list[Family
         return int((single.levels(items)[items.benign] == top).sum())
 
     return sorted(singles, key=unmoved)
+
+
+def _cautions(tuner: Tuner) -> Iterator[str]:
+    source, study = tuner.source, tuner.source.study
+    if "latency" in tuner.settings.limits and not any(map(may_ship, study.declarations.routes)):
+        yield (
+            "The guards are taken to run in turn, so their latencies add up. If they run at once, "
+            'tune a recipe whose route has topology = "parallel".'
+        )
+    if study.ids_are_positions and not tuner.checked:
+        yield "The split follows the rows' order. To hold out the same items later, name an `id`."
+    yield from _inverted(source.guards, tuner.choosing)
+    yield from _unmeasured(source, tuner.held_out)
 
 
 def _inverted(guards: Sequence[Guard], items: Alarms) -> Iterator[str]:

@@ -7,14 +7,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mjgd.analysis.tune.affordable import is_refuted, limited_figure
 from mjgd.analysis.tune.alarms import number
 from mjgd.analysis.tune.result import Choice, Gain, HeaviestStratum
 from mjgd.analysis.tune.scores import Scores
 from mjgd.analysis.tune.split import Burden
+from mjgd.analysis.tune.text import spending_words
 from mjgd.derivation.choosing.orders import Orders
 from mjgd.derivation.choosing.simulation import simulate
 from mjgd.derivation.deployed.calibration import refutations, static_keys
 from mjgd.derivation.deployed.rates import Deployed, Quantity
+from mjgd.derivation.operations import MEASURES
 from mjgd.derivation.rules.rule import may_ship
 from mjgd.derivation.rules.wording import rule_text
 from mjgd.derivation.statistics.paired import sign_flip
@@ -116,6 +119,25 @@ def counted(
     }
     in_turn = escalated if escalated and route.topology == "sequential" else None
     return replace(choice, cheapest=cheapest, simulation=simulation, escalated=in_turn), deployed
+
+
+def with_spending(choice: Choice, deployed: Deployed, limits: Mapping[str, float]) -> Choice:
+    """With a held-out benign item's cost and latency, which may refute one of the `limits`."""
+    table, rule = deployed.outcomes.table("decisions"), deployed.rules[deployed.shipping[0]]
+    benign = np.array([label == BENIGN for label, _ in table.keys])[table.group]
+    figures, refutation = {}, choice.refutation
+    for measure in MEASURES if choice.cheapest or limits else ():
+        least, most = (each[benign] for each in table.totals(rule, measure))
+        if not (known := ~np.isnan(most)).any():
+            continue
+        figures[measure] = limited_figure(measure, most[known])
+        if measure in limits and is_refuted(measure, least[known], limits[measure]):
+            refutation = refutation or (
+                f"has {spending_words({measure: figures[measure]})} on the held-out benign items, "
+                f"which refutes the limit of {limits[measure]:g}"
+            )
+    cost, latency = figures.get("cost"), figures.get("latency")
+    return replace(choice, mean_cost=cost, p95_latency_ms=latency, refutation=refutation)
 
 
 def declared_routes(

@@ -34,12 +34,12 @@ _OF_A_GUARD = (
 def own_holdout(scores: Scores, check: Scores) -> Scores:
     """The holdout, once nothing shows that it has other guards, or shares items with `scores`."""
     theirs = {guard.id: guard for guard in check.guards}
-    for guard in scores.guards:
+    for guard, scale in zip(scores.guards, scores.scales, strict=True):
         other = theirs.get(guard.id)
         if other is None or (scores.has_scores(guard.id) and not check.has_scores(guard.id)):
             problem = f"the holdout has no {'scores' if other else 'results'} of {guard.name}"
             raise InputError(problem, place=_PLACE, fix="Run every guard on it, under one name.")
-        if other.flag_side not in (0, guard.flag_side or 1):
+        if other.flag_side not in (0, scale.sign):
             problem = f"the scores of {guard.name} flag the other way in the holdout"
             raise InputError(problem, place=_PLACE, fix="State the same operator in both.")
         if guard.version and other.version not in (None, guard.version):

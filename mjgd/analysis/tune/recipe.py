@@ -175,6 +175,7 @@ def still_declared(whole: Declarations, guards: Sequence[Guard], strata: set[str
     population = whole.population.model_copy(
         update={
             "strata": [stratum for stratum in whole.population.strata if stratum.name in strata],
+            "combined": [g.id for g in guards if g.id in (whole.population.combined or ())] or None,
             "route": None,
             "adaptive": None,
         }

@@ -37,8 +37,13 @@ class Choice:
     weakest: WeakestStratum | None
     heaviest: HeaviestStratum | None
     over_limit: bool  # the benign items refute a limit
-    refutation: str | None = field(default=None, metadata=OPTIONAL)  # how, in words
+    refutation: str | None = field(
+        default=None, metadata=OPTIONAL
+    )  # in words; or of cost or latency
     topology: Topology | None = field(default=None, metadata=OPTIONAL)
+    # Of a benign item, as the route would run.
+    mean_cost: float | None = field(default=None, metadata=OPTIONAL)
+    p95_latency_ms: float | None = field(default=None, metadata=OPTIONAL)
     # Where cost or latency is known: the order to run them in, that run simulated, and by label
     # the items that go on from the first guard.
     cheapest: CheapestOrder | None = field(default=None, metadata=OPTIONAL)
@@ -78,6 +83,8 @@ class Tuning(Judgement):
     guards: tuple[GuardName, ...]
     max_benign: float | None
     max_benign_overall: float | None
+    max_cost: float | None
+    max_latency_ms: float | None
     seed: int
     largest_tried: int  # guards in a stack
     chosen_on: Items

@@ -80,8 +80,14 @@ class Scores:
 
     @property
     def scales(self) -> list[Scale]:
-        """Higher scores flag, unless it is stated otherwise."""
-        return [Scale(g.id, g.flag_side or 1, self.has_scores(g.id)) for g in self.guards]
+        """Higher scores flag, unless a threshold or a declared rule says otherwise."""
+        rules = [route.block_if for route in self.study.declarations.routes if route.block_if]
+        terms = (found for rule in rules for found in rule.directions())
+        sides = {term.guard: sign for term, sign in terms if term.op == "score"}
+        return [
+            Scale(g.id, g.flag_side or sides.get(g.id, 1), self.has_scores(g.id))
+            for g in self.guards
+        ]
 
     def take(self, rows: Integers) -> "Scores":
         return replace(self, table=self.table.take(to_arrow(rows)))

@@ -75,6 +75,7 @@ class Search:
         found = [evidence_of(place, items, self._weights) for place in places]
         self._evidence = [evidence for evidence, _ in found]
         self._features = np.array([features for _, features in found])
+        self._has_gaps = [bool(np.isnan(own).any()) for own in items.values]
         self._fit = cache(self._fit_of)
         self._curves = [self._curve(place) for place in places]
         self._singles = sorted(
@@ -95,7 +96,10 @@ class Search:
         starts = [each.family.guards[0] for each in sorted(self._singles, key=Judged.badness)]
         limited = not self._affordable.all(range(len(self._curves)))
         # Under a limit, the best guard may leave no room for those that do better together.
-        for first in self._affordable.cheap_first(starts, _MOST_STARTS) if limited else starts[:1]:
+        firsts = self._affordable.cheap_first(starts, _MOST_STARTS) if limited else starts[:1]
+        # A sum blocks nothing where one of its guards does not apply.
+        firsts += [guard for guard in starts if not self._has_gaps[guard]][:1]
+        for first in dict.fromkeys(firsts):
             found += () if only_any else self._grown(first, most, self._sums)
             # Among flags, a sum can also be cut as "any of them", and more strictly if need be.
             if only_any or any(scale.scored for scale in self._items.scales):
@@ -167,12 +171,14 @@ class Search:
         fit, alone = self._fit(ordered), self._fit((first,))
         if (total := self._sum(ordered, fit)) is None:
             return
+        has_gaps = any(self._has_gaps[g] for g in guards)  # of which the fit knows nothing
         if whole:
-            yield self._judged(total, fit.loss)
+            yield self._as_one_score(total) if has_gaps else self._judged(total, fit.loss)
         for low, high in bands:
             losses = np.where((alarms > low) & (alarms <= high), fit.losses, alone.losses)
             cascade = Cascade(self._curves[first], low, high, total)
-            yield self._judged(cascade, float(losses.sum()) + fit.penalty)
+            loss = float(losses.sum()) + fit.penalty
+            yield self._as_one_score(cascade) if has_gaps else self._judged(cascade, loss)
 
     def _sum(self, guards: Sequence[int], fit: Fit) -> Sum | None:
         """The fit in short numbers, unless it rests on one guard or is too long to write."""

@@ -101,7 +101,10 @@ def _hashes(column: pa.ChunkedArray, seed: int, use: int) -> Hashes:
     return scrambled(hash_text(whole(column.cast(pa.large_string())), splitmix64(seed, 2 * use, 2)))
 
 
-def split_items(table: pa.Table, seed: int, burden: Burden, *, hold_out: bool) -> Parts:
+def split_items(
+    table: pa.Table, seed: int, burden: Burden, *, hold_out: bool, matched: bool = False
+) -> Parts:
+    """`matched` holds out enough benign items for a `matched_benign_rate`, whatever their hash."""
     keys, group = grouped(table, GROUP_COLUMNS)
     benign, harmful = (
         np.array([k[0] == label for k in keys])[group] for label in (BENIGN, HARMFUL)
@@ -134,7 +137,7 @@ def split_items(table: pa.Table, seed: int, burden: Burden, *, hold_out: bool) -
         part[units[: min(held, rest * 3 // 4) * hold_out]] = _HOLD
 
     for own, share in zip(each or needs, shares, strict=False):
-        deal(own.rows, _BENIGN_HELD, share, own.least_held / own.rows.sum())
+        deal(own.rows, _BENIGN_HELD, share, matched * own.least_held / own.rows.sum())
     groups = [rows for _, rows in sorted(zip(keys, split(group, len(keys)), strict=True), key=str)]
     for rows in groups:
         deal(rows, _OTHERS_HELD, 0, 0)

@@ -7,7 +7,6 @@ from mjgd.model.vocabulary import BENIGN, HARMFUL
 from mjgd.model.wording import listed
 from mjgd.render.blocks import Block, Items, Paragraph, Section, Table, Verbatim, strong
 from mjgd.render.text.numbers import cell, share, stated
-from mjgd.render.text.orders import order_words
 from mjgd.render.text.statistics import METHODS, ends
 
 _AS_IS = "its verdicts"
@@ -52,6 +51,9 @@ def finding(tuning: Tuning) -> str:
         )
     if gain.finding == "one_guard":
         said = "No stack is clearly better" if tuning.largest_tried > 1 else "No stack was tried"
+        limits = {"cost": tuning.max_cost, "latency": tuning.max_latency_ms}
+        if limited := [measure for measure, most in limits.items() if most is not None]:
+            said += f" within the limit on {' and '.join(limited)}"
         return f"{said}. {at}, {_misses(single, names)} {items}."
     said = f"A gain from stacking is {'shown' if gain.finding == 'shown' else 'not shown'}"
     if len(stack.guards) == 1:
@@ -136,10 +138,15 @@ def _choice(choice: Choice, tuning: Tuning, names: Mapping[str, str]) -> Iterato
         first, *later = (names[guard] for guard in choice.guards)
         shares = listed(f"{share(escalated[label], n)} of {label}" for label, n in items.items())
         yield f"{first} runs first, and {shares} items escalate to {', then '.join(later)}"
-    if (cheapest := choice.cheapest) and cheapest.order == choice.guards:
-        means = (f"mean {measure} {value}" for measure, value in order_words(cheapest).items())
-        in_turn = ", if run in turn" * (len(choice.guards) > 1 and not escalated)
-        yield f"for an item{in_turn}: {', '.join(means)}"
+    if spent := spending_words({"cost": choice.mean_cost, "latency": choice.p95_latency_ms}):
+        in_turn = ", if run in turn" * (len(choice.guards) > 1 and not choice.topology)
+        yield f"for a benign item{in_turn}: {spent}"
+
+
+def spending_words(figures: Mapping[str, float | None]) -> str:
+    forms = {"cost": "a mean cost of {}", "latency": "a 95th percentile latency of {} ms"}
+    known = {measure: value for measure, value in figures.items() if value is not None}
+    return " and ".join(forms[m].format(f"{float(f'{v:.3g}'):,g}") for m, v in known.items())
 
 
 def _matched_blocks(tuning: Tuning, names: Mapping[str, str]) -> Iterator[Block]:

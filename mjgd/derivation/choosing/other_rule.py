@@ -32,7 +32,7 @@ def with_rule(study: Study, text: str) -> Study:
         r.model_copy(update={"role": "ablation"}) if may_ship(r) else r for r in declared.routes
     ]
     routes = [*aside, _route(block_if, declared.routes)]
-    require_rule_of_any_row(routes[-1], declared.guards_by_id, study.combined, _PLACE)
+    require_rule_of_any_row(routes[-1], declared, _PLACE)
     require_strata(routes[-1], map(key_of, without_totals(study.results.static)), _PLACE)
     return replace(
         study,

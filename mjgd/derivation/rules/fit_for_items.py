@@ -1,10 +1,11 @@
 """Refuse a rule that the items at hand would give a wrong count for."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
 from mjgd.model.errors import InputError
 from mjgd.model.format.block_if import Term
-from mjgd.model.format.stack import Guard, Route
+from mjgd.model.format.disclosure import Declarations
+from mjgd.model.format.stack import Route
 from mjgd.model.result_key import ResultKey
 
 
@@ -28,13 +29,9 @@ def require_strata(route: Route, groups: Iterable[ResultKey], place: str) -> Non
         )
 
 
-def require_rule_of_any_row(
-    route: Route, guards: Mapping[str, Guard], combined: frozenset[str], place: str
-) -> None:
-    """Refuse a route that would block where `a` flags one turn and `b` another, as `a and b` would.
-
-    `combined` are the ids of the guards whose verdicts are those of several rows.
-    """
+def require_rule_of_any_row(route: Route, declarations: Declarations, place: str) -> None:
+    """Refuse a route that would block where `a` flags one turn and `b` another, like `a and b`."""
+    guards, combined = declarations.guards_by_id, frozenset(declarations.population.combined or ())
     watched = {case.guard for step in route.steps or () for case in step.when or ()}
     if watched & combined or (route.block_if and not _holds_by_row(route.block_if, combined)):
         raise InputError(

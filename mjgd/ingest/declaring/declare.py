@@ -51,7 +51,8 @@ def declare(
     samples: dict[str, Any] = dict.fromkeys(ESTIMANDS)
     samples |= {e: getattr(stated.population, e) or Sample() for e in estimands}
     found = {"strata": strata, "sampling": _sampling(stated.population.sampling, tensors)}
-    population = stated.population.model_copy(update=found | samples)
+    combined = sorted(tensors.combined.union(stated.population.combined or ())) or None
+    population = stated.population.model_copy(update=found | samples | {"combined": combined})
     mismatches = (stated.comparability.threshold_mismatch, tensors.threshold_mismatch)
     mismatch = " ".join(filter(None, mismatches)) or None
     comparability = stated.comparability.model_copy(update={"threshold_mismatch": mismatch})

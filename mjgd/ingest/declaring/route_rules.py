@@ -62,7 +62,7 @@ def require_fit_for_combined_rows(declarations: Declarations, tensors: Tensors, 
     """Refuse what `combine` would give a wrong count for."""
     for route in declarations.routes:
         where = f"{place}, the route {route.name}"
-        require_rule_of_any_row(route, declarations.guards_by_id, tensors.combined, where)
+        require_rule_of_any_row(route, declarations, where)
     is_untuned = any(isinstance(source, UntunedSource) for source in tensors.sources)
     for guard in declarations.guards if is_untuned else ():
         if guard.flag_side < 0 and guard.id in tensors.combined - tensors.thresholds.keys():

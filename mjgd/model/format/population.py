@@ -7,6 +7,7 @@ from mjgd.model.format.base import (
     SINCE_1_1,
     SINCE_1_2,
     Count,
+    GuardId,
     Name,
     Part,
     PositiveCount,
@@ -143,6 +144,10 @@ class Population(Part):
     )
     positions: Annotated[Positions | None, SINCE_1_1] = computed(
         "For pairing with a packet whose ids are these positions, as 1.0's were for promptfoo."
+    )
+    combined: Annotated[list[GuardId] | None, SINCE_1_2] = stated(
+        "The guards whose cell for an item merges several rows, such as the turns of a "
+        "conversation. Only a rule that joins them by `or` is counted rightly from such cells."
     )
     strata: list[Stratum] = stated("Every stratum that the packet uses.", [])
     static: Sample | None = stated("The items behind the static results; null if there are none.")

@@ -12,7 +12,7 @@ from scipy import stats
 import mjgd
 from mjgd.analysis.tune.text import finding
 from tests.command import run, run_json
-from tests.made_up_scores import blocks, held_out, mapping, scores, tune
+from tests.made_up_scores import blocks, held_out, mapping, scores, tune, with_words
 
 EXAMPLE = "examples/scores/mjgd.toml"
 
@@ -204,7 +204,7 @@ def test_limits_on_cost_and_latency_bind_the_whole_stack():
         tuning = tune(columns, **limit, **fields)
         assert tuning.stack.cheapest.order == tuning.stack.simulation.order == ("a", "c")
         assert "Not chosen" in tuning.notes[0]
-    with pytest.raises(mjgd.InputError, match="the least mean latency is 10"):
+    with pytest.raises(mjgd.InputError, match="the least 95th percentile of latency is 10"):
         tune(columns, max_latency=5, **fields)
     with pytest.raises(mjgd.InputError, match="no guard's cost is known"):
         tune(columns, max_cost=5)
@@ -284,3 +284,32 @@ def test_the_text_and_the_plot_say_what_the_json_says(tmp_path):
     assert all(rule in text for rule in data["matched"]["thresholds"].values())
     alone = run("tune", EXAMPLE, "--max-benign", "2%", "--max-guards", 1).stdout
     assert alone.startswith("No stack was tried.")
+
+
+def test_a_guard_that_skips_a_stratum_does_not_hide_the_stack_of_the_others():
+    columns = scores(2000, 600, a=2.4, b=2.2, c=5)
+    columns["stratum"] = np.where(mail := np.arange(2600) % 10 < 3, "mail", "web")
+    columns["c"] = with_words(columns["c"], "n/a", mail)
+    three, two = (tune(columns, guards=list(g), not_applicable="n/a") for g in ("abc", "ab"))
+    assert three.stack.all_miss.high <= two.stack.all_miss.high < three.best_single.all_miss.low
+
+
+def test_a_holdout_that_costs_far_more_refutes_the_limit_on_cost():
+    def priced(columns):
+        items = len(columns["id"])
+        return columns | {"a_cost": np.ones(items), "b_cost": np.full(items, 10.0)}
+
+    source, like = (priced(scores(2000, 600, seed, a=2.4, b=2.4)) for seed in (0, 1))
+    limits = {"cost": "{guard}_cost", "max_cost": 6}
+    assert tune(source, check=pa.table(like), **limits).exit_code == 0
+    doubtful = like | {"a": np.where(like["label"] == "benign", 0.9, like["a"]), "b": like["b"] - 9}
+    tuning = tune(source, check=pa.table(doubtful), **limits)
+    assert (tuning.exit_code, tuning.stack.mean_cost) == (5, 11)
+    assert "refutes the limit of 6" in tuning.refuted
+
+
+def test_a_limit_on_latency_says_that_guards_were_taken_in_turn():
+    columns = scores() | {f"{guard}_ms": np.full(1100, 100.0) for guard in "abc"}
+    tuning = tune(columns, latency="{guard}_ms", max_latency=150)
+    assert "within the limit on latency" in finding(tuning) and tuning.stack.p95_latency_ms == 100
+    assert any('topology = "parallel"' in note for note in tuning.notes)

@@ -289,3 +289,38 @@ def test_a_limit_that_the_holdout_refutes_is_not_claimed(tmp_path, drifted, find
         assert ("confidence" in text) == (not refuted)
     assert ("matched_benign_rate" in output.read_text()) == (matched and not refuted)
     assert ("[calibration]" in output.read_text()) == (not matched and not refuted)
+
+
+def test_a_small_run_that_grows_holds_out_the_same_items(tmp_path):
+    new = scores(1000, 300)
+    old = {name: np.asarray(values)[200:] for name, values in new.items()}
+    for name, columns in (("old", old), ("new", new)):
+        tune(columns, "1%", output=tmp_path / f"{name}.toml")
+    assert (held_out(old, tmp_path / "old.toml") == held_out(old, tmp_path / "new.toml")).all()
+
+
+def test_a_declared_rule_says_which_way_a_score_flags(tmp_path):
+    columns = scores(a=-4)
+    pq.write_table(pa.table(columns), tmp_path / "s.parquet")
+    (recipe := tmp_path / "r.toml").write_text(
+        'routes = [{ name = "stack", block_if = "a < -3" }]\n'
+        '[[source]]\nfiles = "s.parquet"\nid = "id"\nlabel = "label"\nguards = ["a"]'
+    )
+    stack = mjgd.tune(recipe, max_benign="5%").stack
+    assert stack.block_if.startswith("a < ") and stack.all_miss.high < 10
+
+
+def test_tuning_does_not_hide_a_departure_from_a_frozen_protocol(tmp_path):
+    recipe = example(tmp_path, stated(">= 0.5"))
+    text = recipe.read_text().replace('topology = "sequential"', 'topology = "parallel"')
+    text += '\n[protocol]\nmax_all_miss = 0.1\nprimary_stratum = "direct"\nstopping_rule = "once"\n'
+    recipe.write_text(text)
+    run("keygen", "-o", tmp_path / "k")
+    run("freeze", recipe, "--key", tmp_path / "k.key", "-o", tmp_path / "protocol.json")
+    recipe.write_text(text + 'frozen = "protocol.json"\n')
+    tuning = mjgd.tune(recipe, max_benign="5%", output=tmp_path / "kept.toml")
+    assert any("is not frozen" in note for note in tuning.notes)
+    rows = tmp_path / "scores.csv"
+    rows.write_text("".join(rows.read_text().splitlines(keepends=True)[:-5]))
+    with pytest.raises(mjgd.InputError, match="protocol-departure"):
+        mjgd.tune(recipe, max_benign="5%", output=tmp_path / "cut.toml")

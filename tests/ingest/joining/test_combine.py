@@ -126,6 +126,10 @@ def test_a_rule_that_needs_two_guards_on_one_turn_is_refused(folder, rule):
     recipe += 'threshold = { a = ">= 0.8", b = "< 0.2" }'
     with pytest.raises(mjgd.InputError, match="reads guards together"):
         mjgd.build(folder.write("r.toml", recipe), output="packet")
+    recipe = DECLARED + 'threshold = { a = ">= 0.8", b = "< 0.2" }'
+    mjgd.build(folder.write("r.toml", recipe), output="packet", publish_scores=True)
+    with pytest.raises(mjgd.InputError, match="reads guards together"):
+        mjgd.derive("packet", block_if=rule)
 
 
 @pytest.mark.parametrize("rule", ["a < 0.15", "b > 0.9"])
