@@ -1,5 +1,5 @@
 // The summary of the stack that ships (spec/tool/summary.md). It bears on no verdict.
-import { complement, groupKey, itemsOf, mayShip, stepIds } from "../common.js";
+import { complement, ESTIMANDS, groupKey, itemsOf, mayShip, stepIds } from "../common.js";
 import { Fault } from "../findings.js";
 import { hasStaticCount, isAnyGuard } from "../static/stacks.js";
 import { byCodePoint } from "../text.js";
@@ -14,7 +14,7 @@ import { Figures } from "./figures.js";
 /** @param {Figure} figure */
 const boundOf = ({ upper }) => upper ?? 1;
 
-/** Orders figures from the worst: by rate, count, bound, fewest items, low end and name.
+/** Orders figures from the worst: by rate, count, bound, fewest items, low end, estimand and name.
  * @type {(a: Figure, b: Figure) => number} */
 const byRate = (a, b) =>
   b.count.high / b.items - a.count.high / a.items ||
@@ -22,6 +22,7 @@ const byRate = (a, b) =>
   boundOf(b) - boundOf(a) ||
   a.items - b.items ||
   b.count.low - a.count.low ||
+  ESTIMANDS.indexOf(a.estimand) - ESTIMANDS.indexOf(b.estimand) ||
   byCodePoint(groupKey(a), groupKey(b));
 
 /** The figure with the highest rate, and the one with the highest bound.
