@@ -127,6 +127,13 @@ def test_a_wrong_call_gets_no_verdict(arguments):
     assert "Usage:" in result.stderr
 
 
+def test_a_single_file_lists_no_tensor(tmp_path):
+    case = next(case for case in CASES if case["id"] == "single-file/patterns")
+    shutil.copy(FIXTURES / case["packet"], tmp_path / "disclosure.json")
+    shutil.copytree(FIXTURES / "parallel/valid/tensors", tmp_path / "tensors")
+    assert errors(entries(tmp_path)[0]) == ["file-unlisted"]
+
+
 def errors_with_tensor(folder, change):
     """The errors of a valid packet whose tensor is changed, and then listed by its new digest."""
     packet = shutil.copytree(FIXTURES / "parallel/valid", folder / "packet")

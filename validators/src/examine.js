@@ -103,7 +103,8 @@ async function checkDisclosure(document, version, packet, rates) {
   listInlinePatterns(document);
   packet.disclosure = document;
 
-  for (const check of [checkZipSizes, checkListed, checkDeclarations, checkWarnings]) check(packet);
+  checkListed(document.tensors, packet);
+  for (const check of [checkZipSizes, checkDeclarations, checkWarnings]) check(packet);
   const seals = await checkSeals(packet);
   const areNamed = await passes(checkNames);
   const areRead = await passes(async () => {

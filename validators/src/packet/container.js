@@ -90,9 +90,9 @@ export function checkZipSizes({ wrongSizes, findings }) {
 }
 
 /** PKT-6.
- * @param {Packet} packet */
-export function checkListed({ disclosure, files, findings }) {
-  const listed = new Set(disclosure.tensors.flatMap(({ path, sealed }) => [path, sealed?.path]));
+ * @param {Format.Tensor[]} tensors @param {Packet} packet */
+export function checkListed(tensors, { files, findings }) {
+  const listed = new Set(tensors.flatMap(({ path, sealed }) => [path, sealed?.path]));
   for (const path of [...files.keys()].filter(isEvidence)) {
     findings.expect(listed.has(path), "file-unlisted", `${path} is not listed in /tensors.`);
   }

@@ -1,6 +1,7 @@
 // OLD-1 to OLD-4: the single file, `mjgd/v1`. It has no types of its own here, so `file` is `any`.
 import { distinct, MISMATCH, mapOf, same, sum } from "../common.js";
 import { Fault } from "../findings.js";
+import { checkListed, checkZipSizes } from "../packet/container.js";
 import { schemaProblem } from "../packet/schema.js";
 import { resultsOf } from "../results.js";
 import { weighRuns } from "../routes/evidence.js";
@@ -136,6 +137,8 @@ export async function checkSingleFile(file, packet) {
   const { findings } = packet;
   const problem = schemaProblem(file, "single-file");
   if (problem) throw new Fault("schema-violation", problem);
+  checkListed([], packet);
+  checkZipSizes(packet);
   if (!(await findings.passes(() => checkNames(file, findings)))) return;
   const fits = await findings.passes(() => {
     checkEvidence(file, findings);
