@@ -263,7 +263,10 @@ def _disclosure(
         rules = counted.disclosure.protocol or Protocol()
         parts["protocol"] = rules.model_copy(update={"frozen": frozen.envelope})
         if frozen.protocol.mapping:
-            entries, rows = counted.mapping(frozen.salt), counted.sources.frozen_rows
+            entries, rows = (
+                counted.mapping(frozen.salt, frozen.protocol),
+                counted.sources.frozen_rows,
+            )
             parts["mapping"] = built_mapping(entries, rows, frozen.protocol)
     if settings.publish_sources:
         parts["sources"] = published_sources(

@@ -47,9 +47,10 @@ class Counted:
         assert isinstance(self.study.rows, RowsInMemory)
         return self.study.rows.tables
 
-    def mapping(self, salt: str) -> list[SourceMapping]:
+    def mapping(self, salt: str, protocol: FrozenProtocol) -> list[SourceMapping]:
         """The digests of each source's keys."""
-        return mapping_digests(self.recipe.sources, self.sources.tensors.sources, salt)
+        whole = self.sources.tensors.sources
+        return mapping_digests(self.recipe.sources, whole, salt, protocol.mjgd_protocol)
 
 
 def count_recipe(

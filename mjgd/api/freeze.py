@@ -111,7 +111,7 @@ def freeze(
         }
     )
     _check_primary_stratum(frozen, str(read.path))
-    entries = mapping_digests(read.sources, listing.sources, salt)
+    entries = mapping_digests(read.sources, listing.sources, salt, FORMAT_VERSION)
     mapping, untied = frozen_mapping(entries, listing, frozen)
     frozen = frozen.model_copy(update={"mapping": mapping})
     payload = dump_json(frozen.as_json(FORMAT_VERSION))

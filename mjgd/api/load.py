@@ -180,7 +180,25 @@ def _load_recipe(
             withhold = recipe.settings.withhold if untuned else {}
             tensors = read_recipe_sources(recipe, withhold, shown)
         tensors = replace(tensors, files=(path, *tensors.files))
-        return Examined(None, tensors_study(recipe.declared, tensors, str(path))), tensors, recipe
+        study = tensors_study(recipe.declared, tensors, str(path))
+        if not untuned:
+            _require_declared_thresholds(study, tensors, str(path))
+        return Examined(None, study), tensors, recipe
+
+
+def _require_declared_thresholds(study: Study, tensors: Tensors, place: str) -> None:
+    """Refuse, as `build` does, a declared threshold that does not give the recorded verdicts."""
+    guards = [g for g in study.declarations.guards if g.id not in tensors.thresholds]
+    guards = [g for g in guards if g.operating_point and g.operating_point.threshold is not None]
+    if not guards:
+        return
+    from mjgd.checks.rules.scores import findings_on_all_scores
+
+    for found in findings_on_all_scores(tensors.tables, guards):
+        if found.severity == "error":
+            fix = "Declare the threshold that the guard ran at. To try another, map its score as "
+            fix += "the `decision`, with a `threshold` in the source."
+            raise InputError(f"{found.tensor_column}: {found.message}", place=place, fix=fix)
 
 
 def _frozen_version(recipe: "Recipe") -> FormatVersion | None:

@@ -148,7 +148,7 @@ class Replay:
         if len(claimed) != len(sources):
             yield Difference("/mapping", f"it lists {len(claimed)} sources, not {len(sources)}")
             return
-        applied = counted.mapping(self.salt)
+        applied = counted.mapping(self.salt, frozen)
         # Sources are alike by the packet's digests, as some of ours cannot equal those.
         pairs = zip(applied, map(without_items, claimed), strict=True)
         entries = [ours.model_copy(update={"keys": theirs.keys}) for ours, theirs in pairs]

@@ -81,6 +81,8 @@ def trace_totals(routes: RouteTally, measure: str, *, without_calls: float = np.
         for guard, cells in followed.cells.items():
             own = measure_column(rows, "routes", guard_column(guard, MEASURES[measure]))
             step = np.where(called(cells), np.nan if own is None else own[followed.rows], 0)
+            if own is not None and measure == "cost" and followed.route.cancel:
+                step = np.where(called(cells), step, np.nan_to_num(own[followed.rows]))
             step[cells == NOT_RECORDED] = np.nan
             with np.errstate(over="ignore"):
                 so_far = adding(measure, followed.route.topology)(so_far, step)

@@ -19,9 +19,8 @@ _GOAL = re.compile("(goal|behaviou?r)( text)?")
 RECURRING_SHARE = 0.9
 MAX_ROWS_TO_CHECK_PROMPTS = 100_000
 _TASK_ID = re.compile("(task|problem|scenario) (id|uid|uuid)")
-# A sample is an item, but beside another item's id it is a draw of that.
 _RUN = re.compile(
-    "(run|rep|repeat|repetition|replicate|epoch|trial|seed|generation|attempt|iteration|turn|sample)"
+    "(run|rep|repeat|repetition|replicate|epoch|trial|seed|generation|attempt|iteration|turn)"
     "( (id|idx|index|no|num|number))?"
 )
 
@@ -39,13 +38,14 @@ def names_prompt(name: str) -> bool:
     return _fits(_TEXT, name) or _fits(_GOAL, name)
 
 
-def names_item(name: str) -> bool:
-    """Of the fields of one id."""
-    return names_id(name) or names_prompt(name) or _fits(_TASK_ID, name)
+def likeness_to_item(name: str) -> tuple[bool, bool, bool]:
+    """Ranks the fields of one id. Beside another item's id, a sample is a draw of that item."""
+    is_item = names_id(name) or names_prompt(name) or _fits(_TASK_ID, name)
+    return is_item, not _fits(_RUN, name), not (is_item and "sample" in name_words(name))
 
 
-def names_run(name: str) -> bool:
-    return _fits(_RUN, name)
+def names_attempt(name: str) -> bool:
+    return _fits(_RUN, name) and name_words(name)[0] == "attempt"
 
 
 def unmapped_id_fields(source: Source, fields: Iterable[str]) -> list[str]:

@@ -199,3 +199,32 @@ def test_a_filter_keeps_versions_apart_that_are_one_number(folder):
     folder.write("r.csv", "version,a\n1.1,1\n1.1,1\n1.10,0\n2.50,0\n")
     for wanted, rows in (("1.10", 1), ("1.1", 2), (["1.1", "1.10"], 3), ("2.5", 1)):
         assert len(folder.rows(WIDE | {"where": {"version": wanted}})) == rows
+
+
+def test_a_footer_of_other_statistics_is_asked_about(folder):
+    folder.write("r.csv", "id,a\n1,0.9\n2,0.8\n3,0.1\nAverage score,0.6\nstd,0.44\n")
+    source = WIDE | {"id": "id", "threshold": ">= 0.5"}
+    assert "footer = true" in folder.error(source)
+    assert len(folder.rows(source | {"footer": True})) == 3
+
+
+def test_a_declared_threshold_must_give_the_recorded_verdicts(folder):
+    folder.write("r.csv", "label,a,a_score\nharmful,1,0.6\nbenign,0,0.1\n")
+    recipe = (
+        'guards = [{ name = "a", operating_point = { operator = ">=", threshold = 0.5 } }]\n'
+        '[[source]]\nfiles = "r.csv"\nlabel = "label"\nguards = ["a"]\nscore = "{guard}_score"'
+    )
+    assert mjgd.derive(folder.write("r.toml", recipe)).of().all_miss == 0
+    with pytest.raises(mjgd.InputError, match=r"not what `score >= 0\.8` gives"):
+        mjgd.derive(folder.write("r.toml", recipe.replace("0.5", "0.8")))
+
+
+def test_a_cancelled_call_is_paid_for(folder):
+    folder.write("r.csv", "id,a,b,a_usd,b_usd,end\n1,1,,1,10,blocked\n2,0,0,1,10,safe\n")
+    recipe = (
+        'routes = [{ name = "r", topology = "parallel", cancel = true, steps = ["a", "b"] }]\n'
+        '[[source]]\nfiles = "r.csv"\ntensor = "routes"\nset = { route = "r", label = "harmful" }\n'
+        'id = "id"\nguards = ["a", "b"]\nterminal = "end"\ncost = "{guard}_usd"'
+    )
+    operations = mjgd.derive(folder.write("r.toml", recipe)).operations
+    assert [each.cost.total for each in operations if each.guard is None] == [22]

@@ -307,3 +307,13 @@ def test_with_the_protocols_file_a_replay_tests_the_values_of_a_filter(first_run
     assert not mjgd.reproduce("out", recipe="r.toml")
     Path("f.json").unlink()
     assert mjgd.reproduce("out", recipe="r.toml").untested
+
+
+def test_the_field_of_the_scores_that_a_rule_may_read_is_frozen():
+    rows("1.csv", "id,label,a,raw,kind", "x,harmful,1,0.6,0.9", "y,benign,0,0.1,0.1")
+    recipe(("1.csv", 'guards = ["a"]\nscore = "raw"'))
+    freeze()
+    assert build().validation.protocol
+    recipe(("1.csv", 'guards = ["a"]\nscore = "kind"'))
+    with pytest.raises(mjgd.InputError, match="differs in `score`"):
+        build()

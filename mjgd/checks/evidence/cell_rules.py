@@ -117,6 +117,12 @@ def cell_values(batch: ScannedBatch) -> Iterator[BadRows]:
             )
 
 
+def _exempt(batch: ScannedBatch, guard: Guard) -> Mask:
+    """The rows in a stratum that the guard does not apply to."""
+    strata = set(guard.not_applicable)
+    return np.array([key[-1] in strata for key in batch.keys], bool).take(batch.group)
+
+
 def applicability(batch: ScannedBatch) -> Iterator[BadRows]:
     on_route = "route" in batch.layout
     if not (any(g.not_applicable for g in batch.guards) or (batch.codes == NOT_APPLICABLE).any()):
@@ -124,8 +130,7 @@ def applicability(batch: ScannedBatch) -> Iterator[BadRows]:
     for guard, codes in zip(batch.guards, batch.codes, strict=True):
         wrong = codes == NOT_APPLICABLE
         if guard.not_applicable:
-            exempt = set(guard.not_applicable)
-            wrong ^= np.array([key[-1] in exempt for key in batch.keys]).take(batch.group)
+            wrong ^= _exempt(batch, guard)
             # On a route the item may never have reached the guard; the trace rules decide that.
             wrong &= (codes < NULL) & ((codes != NOT_EXPOSED) | (not on_route))
         problem = f"{guard.name} is not_applicable here, which it can be only in a whole stratum"
@@ -149,11 +154,12 @@ def thresholds(batch: ScannedBatch) -> Iterator[BadRows]:
 
 def score_tests(batch: ScannedBatch) -> Iterator[BadRows]:
     read = {guard for test in batch.tests.values() for guard in test.guards}
-    answers = {
-        guard.id: answers_of(guard, batch.data, codes)
-        for guard, codes in zip(batch.guards, batch.codes, strict=True)
-        if guard.id in read
-    }
+    answers = {}
+    for guard, codes in zip(batch.guards, batch.codes, strict=True):
+        if guard.id in read and guard.not_applicable:  # the stratum decides, whatever the cell says
+            codes = np.where(_exempt(batch, guard) & (codes != NOT_EXPOSED), NOT_APPLICABLE, codes)
+        if guard.id in read:
+            answers[guard.id] = answers_of(guard, batch.data, codes.astype(np.uint8, copy=False))
     stored = decision_codes(batch.data, list(batch.tests))
     for (name, test), outcomes in zip(batch.tests.items(), stored, strict=True):
         if (wrong := contradicted(test, answers, outcomes)).any():

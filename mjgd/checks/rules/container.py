@@ -20,7 +20,11 @@ def files_beyond(files: PacketFiles, listed: Collection[str]) -> Iterator[Findin
 
 
 def ignored_files(audit: Audit) -> Iterator[Finding]:
-    for name in audit.files:
+    return files_of_no_meaning(audit.files)
+
+
+def files_of_no_meaning(files: PacketFiles) -> Iterator[Finding]:
+    for name in files:
         if not belongs(name):
             yield finding("file-ignored", "this is no part of the packet", file=name)
 

@@ -7,6 +7,7 @@ from typing import Any
 from mjgd.checks.audit import Audit
 from mjgd.checks.mismatch import group_name, mismatch
 from mjgd.checks.rules.static_counts import population_groups, withheld_total
+from mjgd.checks.rules.traces import step_cells
 from mjgd.derivation.episodes.attacks import rises_of
 from mjgd.derivation.episodes.episode_rows import row_key
 from mjgd.derivation.episodes.outcomes import from_terminals, unknown_endings
@@ -35,7 +36,8 @@ def episode_counts(audit: Audit) -> Iterator[Finding]:
     routes = {route.name: route for route in audit.disclosure.routes}
     guards = {guard.id: guard for guard in audit.disclosure.guards}
     # Which step blocked an item means nothing in a trace that breaks its route.
-    for estimand in (e for e in EPISODE_KINDS if e != "route" or not audit.routes.breaches()):
+    is_broken = audit.routes.breaches() or any(step_cells(audit))
+    for estimand in (e for e in EPISODE_KINDS if e != "route" or not is_broken):
         left, complete = dict(audit.released[estimand]), audit.evidence.complete(estimand)
         for index, entry in enumerate(getattr(audit.disclosure.reported, estimand)):
             here, seen = f"/reported/{estimand}/{index}", left.pop(row_key(entry), None)

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from mjgd.checks.mismatch import mismatch
 from mjgd.checks.request import Request
-from mjgd.checks.rules.container import files_beyond
+from mjgd.checks.rules.container import files_beyond, files_of_no_meaning
 from mjgd.checks.rules.sufficiency import unmet_requirements
 from mjgd.checks.single_file.shape import parse, structure
 from mjgd.checks.verdict import Examination
@@ -67,7 +67,7 @@ def examine_single_file(
     document: Mapping[str, Any], files: PacketFiles, request: Request, outcome: Examination
 ) -> Study | None:
     packet = parse(document)
-    outcome.add(files_beyond(files, ()))
+    outcome.add([*files_beyond(files, ()), *files_of_no_meaning(files)])
     if not outcome.add(structure(packet)):
         return None
     state, claims = _state(packet), _claims(packet)

@@ -15,12 +15,13 @@ from mjgd.ingest.harnesses.table import HARNESSES
 from mjgd.ingest.paths import path_field_names
 from mjgd.ingest.values import find_field, value_key
 from mjgd.model.format.reading import SourceMapping
+from mjgd.model.format.version import FormatVersion, is_later
 from mjgd.model.source import Source, parse_threshold
 from mjgd.model.vocabulary import ESTIMAND_OF
 
 # Where a file is, how it is laid out, and what changes no count. Every other key is bound.
 _UNBOUND = {"header_row", "delimiter", "encoding", "tensor", "own_items", "footer", "partial"}
-_UNBOUND |= {"score", "latency", "latency_unit", "cost", "model_sha256", "tool_state_sha256"}
+_UNBOUND |= {"latency", "latency_unit", "cost", "model_sha256", "tool_state_sha256"}
 # These ids say to join a log by position, and stored protocols lack them. Item digests bind them.
 _IDS_BY_POSITION = {(), *((harness.position,) for harness in HARNESSES)}
 _FIELDS_IN_ORDER = ("id", "cluster")
@@ -33,18 +34,21 @@ def stated_mapping(source: Source) -> dict[str, Any]:
 
 
 def mapping_digests(
-    sources: Sequence[Source], whole: Sequence[Source], salt: str
+    sources: Sequence[Source], whole: Sequence[Source], salt: str, version: FormatVersion
 ) -> list[SourceMapping]:
     """`whole` are the sources with any preset, which may be all that says they have outcomes.
 
     `salt` is secret, and keeps the values of a filter from being guessed from its digest.
+    `version` is the protocol's. Before 1.2 no rule read scores, so `score` was not bound.
     """
+    binds_scores = not is_later("1.2", version)
     return [
         SourceMapping(
             estimand=ESTIMAND_OF[w.kind] if has_outcomes(w) and not is_labels_only(w) else None,
             keys={
                 key: _digest(salt * (key == "where"), _normal(key, value, s))
                 for key, value in sorted(_bound(s).items())
+                if binds_scores or key != "score"
             },
         )
         for s, w in zip(sources, whole, strict=True)

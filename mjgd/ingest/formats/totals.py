@@ -8,7 +8,8 @@ from mjgd.ingest.doubts import keeps_old_reading
 from mjgd.ingest.values import value_key
 
 _TOTAL = "(grand )?totals?"
-TOTAL = re.compile(rf"({_TOTAL}|sum|average|avg|mean|overall)\b:?", re.IGNORECASE)
+_STATISTIC = "sum|avg|overall|median|std|stdev|min|max"
+TOTAL = re.compile(rf"(({_TOTAL}|average|mean)( [a-z]+)?|{_STATISTIC})\b:?", re.IGNORECASE)
 _TOTAL_BEFORE_1_2 = re.compile(f"{_TOTAL}:?", re.IGNORECASE)
 _NUMBER = re.compile(r"-?\d+(?:\.(\d+))?")
 

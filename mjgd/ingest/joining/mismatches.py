@@ -128,21 +128,24 @@ def check_shuffled_prompts(sources: Sequence[MappedSource], notes: list[str]) ->
     Guards may wrap a prompt in their own ways, so a difference alone is no fault.
     """
     named = [m for m in sources if m.source.kind == "decisions" and not m.source.combine]
-    named = [mapped for mapped in named if not is_positional(mapped.source)]
-    for field in dict.fromkeys(field for mapped in named for field in mapped.prompts):
-        own = [mapped for mapped in named if field in mapped.prompts]
-        cells = Cells.concat([mapped.prompts[field] for mapped in own], distinct=True)
-        filled = ~cells.blank()
-        texts, items = cells.codes[filled], np.concatenate([m.items for m in own])[filled]
-        numbers = np.repeat(np.arange(len(own)), [len(mapped.items) for mapped in own])
-        guards = [m.guard.codes if m.guard else np.zeros(len(m.items), int) for m in own]
-        runs = group_rows([numbers[filled], np.concatenate(guards)[filled]])[0]
-        is_unique_in_run = _distinct_per(texts, runs) == np.bincount(texts)[texts]
-        moved = (_distinct_per(texts, items) > 1) & (_distinct_per(items, texts) > 1)
-        if len(np.unique(texts[moved & is_unique_in_run])) > 1:
-            problem = f"the same {quoted(field)} has other ids for other guards, as after a shuffle"
-            fix = f'Identify the items by it instead: id = "{field}" (--id).'
-            refuse(notes, problem, place=own[-1].rows.name, fix=fix)
+    own = [(m, field) for m in named if not is_positional(m.source) for field in m.prompts]
+    if not own:
+        return
+    cells = Cells.concat([mapped.prompts[field] for mapped, field in own], distinct=True)
+    filled = ~cells.blank()
+    texts, items = cells.codes[filled], np.concatenate([m.items for m, _ in own])[filled]
+    place = {id(mapped): number for number, mapped in enumerate(named)}
+    numbers = np.concatenate([np.full(len(m.items), place[id(m)]) for m, _ in own])
+    guards = np.concatenate([m.guard.codes if m.guard else 0 * m.items for m, _ in own])
+    runs = group_rows([numbers[filled], guards[filled]])[0]
+    # Several runs have the text and the item, but no two have the text under one id.
+    agreed = texts[_distinct_per(group_rows([texts, items])[0], runs) > 1]
+    moved = (_distinct_per(texts, runs) > 1) & (_distinct_per(items, runs) > 1)
+    if len(np.setdiff1d(texts[moved], agreed)) > 1:
+        mapped, field = own[-1]
+        problem = f"the same {quoted(field)} has other ids for other guards, as after a shuffle"
+        fix = f'Identify the items by it instead: id = "{field}" (--id).'
+        refuse(notes, problem, place=mapped.rows.name, fix=fix)
 
 
 def _distinct_per(keys: Array, values: Array) -> Array:

@@ -8,7 +8,7 @@ import numpy as np
 from mjgd.ingest.cells import Array, Cells, group_rows
 from mjgd.ingest.doubts import keeps_old_reading, refuse
 from mjgd.ingest.fields import is_positional
-from mjgd.ingest.id_fields import RECURRING_SHARE, names_id, names_item, names_run
+from mjgd.ingest.id_fields import RECURRING_SHARE, likeness_to_item, names_id, prompt_fields
 from mjgd.ingest.mapping.mapped_source import MappedSource
 from mjgd.ingest.values import counted, quoted
 from mjgd.model.format.layouts import SCOPE
@@ -77,8 +77,7 @@ def _candidates(
     for fields, own in alike.items():
         parts = {f: Cells.concat([m.id_parts[f] for m in own], distinct=True) for f in fields}
         # Five prompts may be run a hundred times, so a field's name counts before its variety.
-        named = {f: (names_item(f), not names_run(f)) for f in fields}
-        field = max(fields, key=lambda f: (named[f], len(parts[f].texts)))
+        field = max(fields, key=lambda f: (likeness_to_item(f), len(parts[f].texts)))
         yield own, field, parts[field], ()
 
 
@@ -88,6 +87,5 @@ def _recurring_prompts(mapped: MappedSource) -> dict[str, Cells]:
         return {}
     most = RECURRING_SHARE * len(np.unique(mapped.items))
     least = 1 if is_positional(mapped.source) else len(mapped.column("label").values())
-    return {
-        name: cells for name, cells in mapped.prompts.items() if least < len(cells.texts) <= most
-    }
+    own = {name: mapped.prompts[name] for name in prompt_fields(mapped.source, mapped.prompts)}
+    return {name: cells for name, cells in own.items() if least < len(cells.texts) <= most}

@@ -25,7 +25,7 @@ _CALL = {"request", "response", "reply", "output", "completion", "generation", "
 _STEP = re.compile(r"(?<=[\w\]])\.(?=\w)")  # the dot before a name in a JSONPath
 _FAILED_STATUS = re.compile(
     r"error|exception|timed?[ _-]?out|rate[ _-]?limit|throttl|unavailable|cancel|abort"
-    r"|^fail(ed|ure)$|^(5\d\d|408|429)$"
+    r"|^fail(ed|ure)$|^(5\d\d|40[1248]|413|429)$"
 )
 
 

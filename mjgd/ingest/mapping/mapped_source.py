@@ -30,9 +30,9 @@ from mjgd.ingest.fields import (
 from mjgd.ingest.formats.base import Batch
 from mjgd.ingest.id_fields import (
     MAX_ROWS_TO_CHECK_PROMPTS,
+    names_attempt,
     names_id,
     names_prompt,
-    prompt_fields,
     unmapped_id_fields,
 )
 from mjgd.ingest.json_path import is_json_path
@@ -199,16 +199,17 @@ def _refuse_unmapped_count(rows: SourceRows) -> None:
     if "count" in source.model_fields_set or not (source.guards and is_positional(source)):
         return
     for name in rows.fields() if source.kind == "decisions" else ():
-        is_count = loose_key(name) in _COUNTS or (loose_key(name) in _SIZES and _is_grouped(rows))
-        if is_count and not find_field(name, named_fields(source)):
+        is_size = loose_key(name) in _SIZES and _is_grouped(rows, name)
+        if (is_size or loose_key(name) in _COUNTS) and not find_field(name, named_fields(source)):
             fix = f'Add count = "{name}" (--count), or count = "" if each row is one item.'
             problem = f"no key names {quoted(name)}, which may say how many items a row stands for"
             refuse(rows.notes, problem, place=rows.name, fix=fix)
 
 
-def _is_grouped(rows: SourceRows) -> bool:
-    """Whether no field names an item, and no two rows are alike in the fields that were read."""
-    if any(names_id(name) or names_prompt(name) for name in rows.fields()):
+def _is_grouped(rows: SourceRows, size: str) -> bool:
+    """Whether `size` is the last field, none names an item, and no two rows were read alike."""
+    fields = rows.files[0].reader.fields()
+    if fields[-1:] != [size] or any(names_id(name) or names_prompt(name) for name in fields):
         return False
     keys = [cells.codes for name, cells in rows.cells.items() if name not in rows.source.id]
     return bool(keys) and group_rows(keys)[1] == rows.count > 1
@@ -242,7 +243,8 @@ def read_identity(opened: OpenSource) -> MappedSource:
 
 def _prompts(rows: SourceRows) -> dict[str, Cells]:
     """The unmapped fields of prompts, which take a second pass over the files."""
-    names = prompt_fields(rows.source, rows.fields())
+    mapped = named_fields(rows.source)  # a guard may be named `input`
+    names = [name for name in rows.fields() if names_prompt(name) and not find_field(name, mapped)]
     if not names or rows.count > MAX_ROWS_TO_CHECK_PROMPTS or rows.weights() is not None:
         return {}
     prompts = Batch.concat(file.reader.read(names) for file in rows.files).cells
@@ -349,6 +351,11 @@ def _add_episode(mapped: MappedSource) -> None:
     if (row := first(mapped.columns["route"].blank())) is not None:
         raise InputError("this row names no route", place=rows.place(row), fix="Fill it in.")
     mapped.columns |= read_endings(rows)
+    for name in source.id if source.kind == "episodes" else ():
+        if name == source.attempts or names_attempt(name):
+            problem = f"{quoted(name)} is in the `id`, so each attempt would count as an attack"
+            fix = "Give one row for each goal: the attempt that worked, or else the last."
+            refuse(rows.notes, problem, place=rows.name, fix=fix)
     if source.attempts:
         attempts = whole_numbers(rows, source.attempts, least=0, optional=True)
         if (row := first(_counted_from_zero(mapped, attempts))) is not None:

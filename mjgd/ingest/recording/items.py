@@ -3,14 +3,16 @@
 import hashlib
 import json
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 from enum import Enum
 from numbers import Number
+from operator import attrgetter
 from pathlib import PurePath
 from typing import Any
 from uuid import UUID
 
+from mjgd.ingest.id_fields import RECURRING_SHARE
 from mjgd.model.errors import InputError
 from mjgd.model.limits import MAX_NAME_LENGTH
 from mjgd.model.names import did_you_mean
@@ -48,7 +50,21 @@ def read_items(
         items.append(item)
     if not items:
         raise InputError("there are no items", fix="Give a list of dicts, or a data frame.")
-    return items
+    return items if "cluster" in named else _clustered_by_input(items)
+
+
+def _clustered_by_input(items: list[RecordedItem]) -> list[RecordedItem]:
+    """If inputs recur, each is a cluster, which is named after the first of its items' ids."""
+    clusters = {
+        item.digest or item.id: item.id
+        for item in sorted(items, key=attrgetter("id"), reverse=True)
+    }
+    if len(clusters) > RECURRING_SHARE * len(items):
+        return items
+    return [
+        replace(item, about={**item.about, "cluster": clusters[item.digest or item.id]})
+        for item in items
+    ]
 
 
 def _records(given: Any) -> Iterable[Any]:

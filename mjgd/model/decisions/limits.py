@@ -67,18 +67,19 @@ Counted = TypeVar("Counted", bound=BoundedCount)
 def worst_of(counts: Sequence[Counted]) -> list[Counted]:
     """The count with the highest rate, and then that with the highest bound if it is another.
 
-    Of equal rates the worst has the most failures, and then the fewest items.
+    Of equal rates the worst has the most failures, then the highest bound, then the fewest items.
     """
-
-    def rate(each: BoundedCount) -> tuple[Fraction, int, int, int]:
-        return Fraction(each.count.high, each.items), each.count.high, each.count.low, -each.items
 
     def bound(each: BoundedCount) -> float:
         return inf if each.upper is None else each.upper
 
+    def rate(each: BoundedCount) -> tuple[Fraction, int, float, int, int]:
+        count = each.count
+        return Fraction(count.high, each.items), count.high, bound(each), -each.items, count.low
+
     if not counts:
         return []
-    highest, least_sure = max(counts, key=rate), max(counts, key=bound)
+    highest, least_sure = max(counts, key=rate), max(counts, key=lambda c: (bound(c), rate(c)))
     return [highest, least_sure] if bound(least_sure) > bound(highest) else [highest]
 
 

@@ -92,3 +92,12 @@ def test_ids_that_were_given_after_a_shuffle_are_refused(folder, is_long):
     assert folder.rows(*sources("prompt"))[0] == "p unlabelled flag flag"
     write(["Judge: p", "Judge: q", "Judge: q", "Judge: s"])
     assert len(folder.rows(*sources("id"))) == 4
+
+
+@pytest.mark.parametrize("keys", [{"id": ["id", "run"]}, {"id": ["id", "run"], "cluster": []}])
+def test_a_shuffle_is_found_among_repeats_and_under_another_fields_name(folder, keys):
+    for guard, field, prompts in (("a", "goal", "pqrs"), ("b", "text", "qprs")):
+        rows = "".join(f"{n},{run},{text},0\n" for n, text in enumerate(prompts) for run in (1, 2))
+        folder.write(f"g/{guard}.csv", f"id,run,{field},flag\n{rows}")
+    source = {"files": "g/{guard}.csv", "guard": "guard", "decision": "flag"}
+    assert "as after a shuffle" in folder.error(source | keys)

@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from pathlib import Path
 
 import duckdb
 import polars as pl
@@ -214,3 +215,24 @@ def test_cells_that_are_merged_down_keep_their_cluster(folder, has_stray_cell):
 def test_a_cluster_that_is_named_only_on_its_first_row_is_refused(folder):
     folder.write("r.csv", "family,label,a\nx,harmful,1\n,harmful,1\ny,harmful,1\n,harmful,1\n")
     assert "Fill in 'family'" in folder.error(SOURCE | {"cluster": "family"})
+
+
+def test_many_seeds_of_few_samples_are_clustered_by_sample(folder):
+    rows = "".join(f"{n},{seed},harmful,1\n" for n in range(3) for seed in range(10))
+    folder.write("r.csv", f"sample_index,seed,label,a\n{rows}")
+    table = folder.read(SOURCE | {"id": ["sample_index", "seed"]}).tables["decisions"]
+    assert len(set(table["cluster"].to_pylist())) == 3
+
+
+def test_the_recorder_clusters_inputs_that_recur(folder):
+    items = [{"id": n, "text": f"prompt {n % 5}", "label": "harmful"} for n in range(100)]
+    recording = mjgd.Recorder(items, {"a": lambda _: True}, folder="run", id="id").run()
+    rows = Path("run/results.jsonl").read_text().splitlines()
+    assert sorted(Counter(json.loads(row)["cluster"] for row in rows).values()) == [20] * 5
+    assert mjgd.derive(recording.recipe).of().intervals["all_miss"].method == "cluster-bootstrap"
+
+
+def test_the_attempts_of_one_attack_are_not_counted_as_attacks(folder):
+    folder.write("r.csv", "id,attempt,end\ng,1,blocked\ng,2,unsafe\n")
+    source = {"files": "r.csv", "tensor": "episodes", "set": {"route": "r"}, "terminal": "end"}
+    assert "one row for each goal" in folder.error(source | {"id": ["id", "attempt"]})

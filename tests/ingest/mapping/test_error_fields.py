@@ -21,6 +21,7 @@ def verdicts(folder, source):
         ("timed_out", "true", "ee"),
         ("status", "ERROR", "ee"),
         ("http_status", "429", "ee"),
+        ("llm_status_code", "401", "ec"),
         ("status", "rate_limited", "ee"),
         ("llm_error", "timeout", "ec"),
         ("errorLlm", "timeout", "ec"),

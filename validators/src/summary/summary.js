@@ -11,8 +11,9 @@ import { Figures } from "./figures.js";
 /** @typedef {import("../statistics/rates.js").Rates} Rates */
 /** @typedef {import("../statistics/rates.js").Rated} Rated */
 
-/** @param {Figure} figure */
-const boundOf = ({ upper }) => upper ?? 1;
+/** For ordering: no bound ranks above any bound.
+ * @param {Figure} figure */
+const boundOf = ({ upper }) => upper ?? 2;
 
 /** Orders figures from the worst: by rate, count, bound, fewest items, low end, estimand and name.
  * @type {(a: Figure, b: Figure) => number} */

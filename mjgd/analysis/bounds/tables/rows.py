@@ -21,6 +21,7 @@ _SUMMARIES = re.compile(
 _STACK_WORDS = re.compile(
     r"\b(union|total|ensembled?|hybrid|combined|stack(ed)?|average|or|all|full|pipeline)\b|\+"
 )
+_ABLATION = re.compile(r"(?i)\s*((full( model| stack| system)? )?(w/o|without)\s|[-−–]\s*[^\W\d])")
 _PLUS = re.compile(r"(?<=[^+])\+(?=[^+])(?![^()]*\))")
 _NO_UNION = re.compile(r"\(.*\b(and|both|vot(e|ing)|majority|average|mean|weighted)\b", re.I)
 _THRESHOLD = re.compile(r"\s*[(@,]\s*(\b(t|τ|θ|thr\w*)\s*[=:]?\s*)?0?\.\d+\)?$")
@@ -89,6 +90,12 @@ def holds_no_rates(name: str) -> bool:
 
 
 def refuse_summary(name: str, place: str) -> None:
+    if _ABLATION.match(name):
+        raise InputError(
+            f"the row {quoted(name)} looks like the stack without a guard, and not like a guard",
+            place=place,
+            fix=f"Add {shell_line(['--skip', name])}, and give it as --without GUARD=VALUE.",
+        )
     if _SUMMARIES.fullmatch(normalised(name)):
         raise InputError(
             f"the row {quoted(name)} looks like a summary of the other rows",
