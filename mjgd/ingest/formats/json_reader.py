@@ -104,7 +104,8 @@ class JsonReader(Reader):
         return self._names(self.chunks())
 
     def fields_met(self) -> list[str]:
-        return sorted({".".join([*path, str(key)]) for path, keys in self._met for key in keys})
+        ends = {(*path, str(key)) for path, keys in self._met for key in keys}
+        return sorted(map(".".join, ends - {path for path, _ in self._met}))
 
     def read(self, wanted: Sequence[str]) -> Batch:
         with self.content.encoding_advised():

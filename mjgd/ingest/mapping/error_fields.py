@@ -23,6 +23,7 @@ _SUFFIXES = _QUALIFIERS | {"rate", "ms", "s", "seconds", "limit"}
 # Fields that are no guard's, though they may have an error field of their own.
 _CALL = {"request", "response", "reply", "output", "completion", "generation", "model", "provider"}
 _STEP = re.compile(r"(?<=[\w\]])\.(?=\w)")  # the dot before a name in a JSONPath
+_ONLY_NAMES = re.compile(r"\$(\.\w+)+")
 _FAILED_STATUS = re.compile(
     r"error|exception|timed?[ _-]?out|rate[ _-]?limit|throttl|unavailable|cancel|abort"
     r"|^fail(ed|ure)$|^(5\d\d|40[1248]|413|429)$"
@@ -68,9 +69,9 @@ def unmapped_error_fields(source: Source, fields: Iterable[str]) -> list[str]:
 
 
 def errors_beside_paths(source: Source, fields: Collection[str]) -> dict[str, set[str]]:
-    """The JSONPath of an `error` in each object around a verdict, with the guards that read it.
+    """The field of an `error` in each object around a verdict, with the guards that read it.
 
-    Those are left out that `fields` would list: it does not look into lists, or into a cell's JSON.
+    It is a dotted one where that will do, so that the other keys of its object are met as well.
     In a long file, the guard is `{guard}`.
     """
     found = defaultdict(set)
@@ -79,8 +80,9 @@ def errors_beside_paths(source: Source, fields: Collection[str]) -> dict[str, se
         if not is_json_path(path) or path.endswith(".error"):
             continue
         for around in (path[: step.start()] for step in _STEP.finditer(path)):
-            is_unlisted = "[" in around or first_name(path) in fields
-            if is_unlisted and around.count("[") == around.count("]"):
+            if _ONLY_NAMES.fullmatch(around) and first_name(path) not in fields:  # in no cell
+                found[f"{around.removeprefix('$.')}.error"].add(guard)
+            elif around.count("[") == around.count("]"):
                 found[f"{around}.error"].add(guard)
     return found
 

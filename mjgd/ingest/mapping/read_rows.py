@@ -66,7 +66,8 @@ def read_rows(
         more = [*own(file.reader.fields())] if own else []
         batches.append(file.read(wanted, surveyed, more))
         # An `error` is often written only where there was one, which may be far into the file.
-        if own and (late := [f for f in own(file.reader.fields_met()) if f not in file.has]):
+        met = own(file.reader.fields_met()) if own else ()
+        if late := [name for name in met if name not in (*wanted, *more)]:
             batches[-1].cells.update(file.reader.read(late).cells)
             more += late
         watched.update(more)

@@ -3,6 +3,7 @@
 import pytest
 
 import mjgd
+from mjgd.ingest.formats.json_reader import JsonReader
 from tests.command import run_json
 
 
@@ -83,6 +84,25 @@ def test_an_error_field_that_only_the_last_record_has(folder, name, last, unknow
     folder.write(name, [record] * 1000 + [record | last])
     results = mjgd.derive(name, guards=["a", "b"], decision="{guard}.hit")
     assert results.unknown_cells == {guard: {"error": 1} for guard in unknown}
+
+
+@pytest.mark.parametrize(
+    ("path", "key"),
+    [
+        ("$.out.{guard}.hits[*]", "error"),
+        ("$.out.{guard}.hits[*]", "err_msg"),
+        ("$..{guard}.hits[*]", "error"),
+    ],
+)
+def test_an_error_far_into_a_file_that_a_path_reads(folder, monkeypatch, path, key):
+    fine = {"a": {"hits": [True]}, "b": {"hits": [True]}}
+    failed = fine | {"b": {"hits": [True], key: "503"}}
+    folder.write("r.jsonl", [{"out": fine}] * 1000 + [{"out": failed}])
+    reads, read = [], JsonReader.read
+    monkeypatch.setattr(JsonReader, "read", lambda *given: reads.append(1) or read(*given))
+    results = mjgd.derive("r.jsonl", guards=["a", "b"], decision=path)
+    assert results.unknown_cells == {"b": {"error": 1}}
+    assert len(reads) == (1 if key == "error" else 2)
 
 
 def test_dropped_items_are_read_as_the_kept_ones_are(folder):
