@@ -179,12 +179,21 @@ def sole_steps(fields: tuple[str, ...], keys: frozenset[Any]) -> dict[Any, dict[
     return found
 
 
-def pruned(value: Any, fields: tuple[str | None, ...]) -> Any:
-    """A value without the keys that none of these dotted fields leads to or lies inside."""
-    if None in fields or not (value and isinstance(value, dict)):
-        return value
-    ways = _every_step(fields, tuple(value))
-    return {key: value[key] if None in rests else pruned(value[key], rests) for key, rests in ways}
+def pruned(values: list[Any], fields: tuple[str | None, ...]) -> list[Any]:
+    """Each value without the keys that none of these dotted fields leads to or lies inside."""
+    if None in fields or dict not in (kinds := set(map(type, values))):
+        return values
+    if kinds != {dict}:
+        objects = iter(pruned([value for value in values if type(value) is dict], fields))
+        return [next(objects) if type(value) is dict else value for value in values]
+    kept: list[Any] = [{} for _ in values]
+    later = sorted(set().union(*values).difference(values[0]))
+    for key, rests in _every_step(fields, (*values[0], *later)):
+        parts = pruned(list(map(dict.get, values, repeat(key), repeat(ABSENT))), rests)
+        for own, part in zip(kept, parts, strict=True) if None in rests or any(parts) else ():
+            if part is not ABSENT:
+                own[key] = part
+    return kept
 
 
 @lru_cache(maxsize=256)

@@ -45,9 +45,15 @@ def logit(score: Any) -> Any:
     return np.log(clipped / (1 - clipped))
 
 
-def _value(term: Term, scores: Mapping[str, Scores]) -> Any:
-    """Arithmetic in doubles, from left to right."""
-    operands = [_value(operand, scores) for operand in term.operands]
+def _value(term: Term, scores: Mapping[str, Scores], unscored: Mapping[str, Codes]) -> Any:
+    """Arithmetic in doubles, from left to right.
+
+    An `unscored` guard has a score for each decision, not for each row. A term of that guard
+    alone is worked out on those few, and then spread over the rows.
+    """
+    if unscored and len(guards := term.guards) == 1 and guards[0] in unscored:
+        return _value(term, scores, {}).take(unscored[guards[0]], mode="clip")
+    operands = [_value(operand, scores, unscored) for operand in term.operands]
     match term.op:
         case "score":
             return scores[str(term.guard)]
@@ -89,7 +95,7 @@ class Answers:
 
         A score stored in fewer digits can lie just across its threshold, and is moved onto it.
         """
-        low, high = _score_limits(self.guard).take(self.codes, axis=1)
+        low, high = (end.take(self.codes, mode="clip") for end in _score_limits(self.guard))
         if self.scores is None:
             return low, high
         scores = np.clip(self.scores, low, high)
@@ -97,6 +103,10 @@ class Answers:
         if known.all():
             return scores, scores
         return np.where(known, scores, low), np.where(known, scores, high)
+
+    def by_decision(self) -> "Answers":
+        """One row for each decision, with no score."""
+        return Answers(self.guard, _EVERY_CODE, None)
 
 
 def answers_of(guard: Guard, data: pa.Table | pa.RecordBatch, codes: Codes) -> Answers:
@@ -114,17 +124,19 @@ def _sure(test: Term, answers: Mapping[str, Answers], *, checking: bool) -> tupl
     that are not at hand take whichever value suits it.
     """
     own = {str(term.guard): sign for term, sign in test.directions()}
+    unscored = {name: answers[name].codes for name in own if answers[name].scores is None}
     least, most = {}, {}
     for name, sign in own.items():
-        ends = answers[name].ends[::sign]
+        cells = answers[name].by_decision() if name in unscored else answers[name]
+        ends = cells.ends[::sign]
         if checking and ends[0] is not ends[1]:
-            withheld = answers[name].codes <= CLEAR
+            withheld = cells.codes <= CLEAR
             ends = np.where(withheld, ends[1], ends[0]), np.where(withheld, ends[0], ends[1])
         least[name], most[name] = ends
     with np.errstate(all="ignore"):
-        at_least = [_value(side, least) for side in test.operands]
+        at_least = [_value(side, least, unscored) for side in test.operands]
         same = all(least[guard] is most[guard] for guard in own)
-        at_most = at_least if same else [_value(side, most) for side in test.operands]
+        at_most = at_least if same else [_value(side, most, unscored) for side in test.operands]
         true, false = COMPARE[test.op](*at_least), COMPARE[_OPPOSITE[test.op]](*at_most)
         if checking and any(term.op == "logit" for term in test.walk()):
             true |= np.abs(np.subtract(*at_least)) <= _LOGIT_TOLERANCE
@@ -145,8 +157,7 @@ def _settled(test: Term, answers: Mapping[str, Answers], *, checking: bool) -> t
     first, *others = (answers[guard] for guard in test.guards)
     if others or first.scores is not None:
         return _sure(test, answers, checking=checking)
-    each = {first.guard.id: Answers(first.guard, _EVERY_CODE, None)}
-    true, false = _sure(test, each, checking=checking)
+    true, false = _sure(test, {first.guard.id: first.by_decision()}, checking=checking)
     return look_up(true, first.codes), look_up(false, first.codes)
 
 

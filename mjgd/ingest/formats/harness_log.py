@@ -22,8 +22,8 @@ from mjgd.ingest.formats.json_text import (
 from mjgd.ingest.harnesses.base import FAILURE, PLACE, Harness, Log, Values, list_at
 from mjgd.ingest.harnesses.table import HARNESSES
 from mjgd.ingest.json_path import is_json_path
-from mjgd.ingest.nested import RepeatedKeyError, leaves, pruned
-from mjgd.ingest.values import quoted
+from mjgd.ingest.nested import RepeatedKeyError, as_texts, leaves, pruned
+from mjgd.ingest.values import find_field, quoted
 from mjgd.model.errors import InputError
 from mjgd.model.source import Source
 from mjgd.packet.files import ZIP_FAULTS
@@ -48,19 +48,29 @@ class HarnessLog(JsonReader):
     def _parsed(self, values: Values) -> Log:
         fields = tuple(field.removesuffix(".") or None for field in self._kept)
 
-        def keep(entry: dict[str, Any]) -> dict[str, Any]:
-            if len(self._sample) < SAMPLE_RECORDS:
-                self._sample.append(entry)
-            return pruned(entry, fields)  # type: ignore[no-any-return]
+        def keep(entries: list[dict[str, Any]]) -> list[dict[str, Any]]:
+            self._sample += entries[: SAMPLE_RECORDS - len(self._sample)]
+            return pruned(entries, fields)
 
         with placed(lambda: self.name), self.content.encoding_advised():
             return self.harness.read(values, keep, self._source)
 
     def chunks(self) -> Iterator[list[Any]]:
-        return in_chunks(self.log.records)
+        return in_chunks(self.log.whole_records())
+
+    def _batches(self, wanted: Sequence[str]) -> Iterator[Batch]:
+        columns = self.log.columns
+        others = [name for name in wanted if name not in columns]
+        if any(is_json_path(f) or find_field(f.partition(".")[0], [*columns]) for f in others):
+            yield from super()._batches(wanted)
+            return
+        batch = Batch.concat(self._picked(in_chunks(self.log.records), others))
+        for name in columns.keys() & wanted:
+            batch.cells[name] = Cells.of(list(as_texts(columns[name])))
+        yield batch
 
     def fields(self) -> list[str]:
-        names = leaves([*self.log.records[:SAMPLE_RECORDS], *self._sample])
+        names = leaves([*islice(self.log.whole_records(), SAMPLE_RECORDS), *self._sample])
         return [name for name in names if not name.startswith((PLACE, FAILURE))]
 
     def every_field(self) -> list[str]:
@@ -80,7 +90,7 @@ class HarnessLog(JsonReader):
 
     def _keep(self, wanted: Sequence[str]) -> None:
         """Parse the log again if a field is wanted that its source did not name."""
-        have = ("@", *self._kept)
+        have = ("@", *self._kept, *map(_dotted, self.log.columns))
         if more := {field for field in map(_dotted, wanted) if not field.startswith(have)}:
             self._kept |= more
             again = self._parsed(_values(self.content, self.harness))
@@ -88,7 +98,8 @@ class HarnessLog(JsonReader):
                 record |= fuller
 
     def place(self, row: int) -> str:
-        return f"{self.name}, {self.log.records[row][PLACE]}"
+        places = self.log.columns.get(PLACE)
+        return f"{self.name}, {places[row] if places else self.log.records[row][PLACE]}"
 
 
 def _dotted(field: str) -> str:

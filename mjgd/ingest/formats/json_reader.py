@@ -127,7 +127,10 @@ class JsonReader(Reader):
         return chain.from_iterable(self.chunks())
 
     def _batches(self, wanted: Sequence[str]) -> Iterator[Batch]:
-        chunks, limits = self.chunks(), self.content.limits
+        return self._picked(self.chunks(), wanted)
+
+    def _picked(self, chunks: Iterator[list[Any]], wanted: Sequence[str]) -> Iterator[Batch]:
+        limits = self.content.limits
         for first in chunks:
             batch = pick(chain([first], islice(chunks, _CHUNKS_IN_BATCH - 1)), wanted, self._met)
             if any(cells.longest > limits.record_bytes for cells in batch.cells.values()):
@@ -187,9 +190,7 @@ class JsonList(JsonReader):
 
     def chunks(self) -> Iterator[list[Any]]:
         stream = JsonStream(self.content.text(), self.name)
-        records = map(as_record, stream.entries((), {}))
-        while chunk := list(islice(records, _CHUNK_RECORDS)):
-            yield chunk
+        yield from in_chunks(map(as_record, stream.entries((), {})))
         stream.require_end()
 
     def place(self, row: int) -> str:
@@ -234,5 +235,7 @@ class JsonDocument(JsonReader):
         return f"{self.name}, " + (f"record {row + 1}" if key is ABSENT else f"key {quoted(key)}")
 
 
-def in_chunks(records: list[Any]) -> Iterator[list[Any]]:
-    return (records[at : at + _CHUNK_RECORDS] for at in range(0, len(records), _CHUNK_RECORDS))
+def in_chunks(records: Iterable[Any]) -> Iterator[list[Any]]:
+    rest = iter(records)
+    while chunk := list(islice(rest, _CHUNK_RECORDS)):
+        yield chunk

@@ -16,7 +16,7 @@ from typing import Any
 import jiter
 
 from mjgd.ingest.encoding import EncodingError
-from mjgd.ingest.formats.content import Content, line_ends
+from mjgd.ingest.formats.content import Content
 from mjgd.ingest.nested import DECODER, RepeatedKeyError
 from mjgd.ingest.values import quoted
 from mjgd.model.errors import InputError, LimitError
@@ -89,14 +89,14 @@ def json_lines(name: str, blocks: Iterable[tuple[int, bytes]]) -> Iterator[Chunk
         start = 0
         while start < len(block):
             end = block.find(b"\n", start + _CHUNK_BYTES) + 1 or len(block)
-            numbers, values = _objects(name, line, piece := block[start:end])
+            numbers, values = _objects(name, line, lines := block[start:end].splitlines())
             if values:
                 yield numbers, values
-            start, line = end, line + line_ends(piece)
+            start, line = end, line + len(lines)
 
 
-def _objects(name: str, line: int, piece: bytes) -> Chunk:
-    lines = list(filter(None, every := piece.splitlines()))
+def _objects(name: str, line: int, every: list[bytes]) -> Chunk:
+    lines = list(filter(None, every))
     numbers, values = list(compress(count(line), every)), []
     with suppress(ValueError):
         values = _from_json(b"[%b]" % b",".join(lines))

@@ -2,23 +2,29 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain, islice
 from typing import Any
 
 from mjgd.ingest.encoding import STRAY
-from mjgd.ingest.nested import JsonNumber, as_text, lookup
+from mjgd.ingest.nested import ABSENT, JsonNumber, as_text, lookup
 from mjgd.ingest.values import value_key
 from mjgd.model.source import Source
 
 PLACE = "@place"  # where a record stands in its file, for messages
 FAILURE = "@failure"  # `error` or `timeout`, which stands in for a missing verdict
 _ESCAPED_STRAY = json.dumps(STRAY).strip('"')
+_CHUNK_ENTRIES = 128
+_MOST_WHOLE = 10**15
+_encode_sorted = json.JSONEncoder(
+    sort_keys=True, default=lambda value: str(value) if isinstance(value, JsonNumber) else None
+).encode
 
 # Each JSON value of a file with its place: one document, its lines, or the members of a zip.
 Values = Iterable[tuple[str, Any]]
-# Gives a log's entry without the fields that nobody will read.
-Keep = Callable[[dict[str, Any]], dict[str, Any]]
+# Gives some entries of a log without the fields that nobody will read.
+Keep = Callable[[list[dict[str, Any]]], list[dict[str, Any]]]
 
 
 @dataclass
@@ -31,6 +37,15 @@ class Log:
     unfinished: str = ""  # how it shows that some of the run's items are not in it
     totals: Any = None  # the harness's own, where its preset needs them
     doubtful: list[str] = field(default_factory=list)  # of `guards`, those that may be none
+    # Further fields of the records, as columns, which take less time and room than keys.
+    columns: dict[str, list[Any]] = field(default_factory=dict)
+
+    def whole_records(self) -> Iterator[dict[str, Any]]:
+        for at, record in enumerate(self.records):
+            yield record | {name: column[at] for name, column in self.columns.items()}
+
+    def has(self, name: str) -> bool:
+        return any(lookup(record, name) is not ABSENT for record in self.whole_records())
 
 
 @dataclass(frozen=True)
@@ -54,6 +69,14 @@ class Harness:
     position: str | None = None  # the field that numbers the items, unless that is the row
 
 
+def entry_chunks(values: Values) -> Iterator[tuple[Sequence[str], list[dict[str, Any]]]]:
+    """A few entries at a time, with their places. One that is no object has no fields."""
+    rest = iter(values)
+    while chunk := list(islice(rest, _CHUNK_ENTRIES)):
+        places, entries = zip(*chunk, strict=True)
+        yield places, [entry if isinstance(entry, dict) else {} for entry in entries]
+
+
 def object_at(value: Any, path: str) -> dict[str, Any]:
     return found if isinstance(found := lookup(value, path), dict) else {}
 
@@ -69,9 +92,14 @@ def whole_at(value: Any, path: str) -> int | None:
 def whole(value: Any) -> int | None:
     """A whole number, which another tool may have saved again as 2.0 or "2"."""
     if type(value) is int:
-        return value if 0 <= value < 10**15 else None
+        return value if 0 <= value < _MOST_WHOLE else None
     text = as_text(value) and value_key(as_text(value))
     return int(text) if text.isascii() and text.isdecimal() and len(text) < 16 else None
+
+
+def wholes(values: list[Any]) -> list[int | None]:
+    are_plain = set(map(type, values)) == {int} and 0 <= min(values) <= max(values) < _MOST_WHOLE
+    return values if are_plain else list(map(whole, values))
 
 
 def content_id(*parts: Any) -> str:
@@ -79,14 +107,16 @@ def content_id(*parts: Any) -> str:
 
     If the content has stray bytes then so has the id, which is refused only if it is read.
     """
-    text = json.dumps(
-        parts, sort_keys=True, default=lambda v: str(v) if isinstance(v, JsonNumber) else None
-    )
+    text = _encode_sorted(parts)
     return hashlib.sha256(text.encode()).hexdigest()[:20] + STRAY * (_ESCAPED_STRAY in text)
 
 
 def every_record(logs: Sequence[Log]) -> list[dict[str, Any]]:
     return [record for log in logs for record in log.records]
+
+
+def every_value(logs: Sequence[Log], column: str) -> list[Any]:
+    return list(chain.from_iterable(log.columns[column] for log in logs))
 
 
 def every_guard(logs: Sequence[Log]) -> list[str]:

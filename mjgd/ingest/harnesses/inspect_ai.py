@@ -110,7 +110,7 @@ def _record(
             scores[scorer] = _voided(score, "error")
             doubts[_OTHER_REASON] += 1
     record: dict[str, Any] = {SCORES: dict(_values(scores))}
-    record |= keep({key: value for key, value in sample.items() if key not in _TRANSCRIPT})
+    record |= keep([{key: value for key, value in sample.items() if key not in _TRANSCRIPT}])[0]
     name, epoch = (as_text(lookup(sample, key)) for key in ("id", "epoch"))
     record[PLACE] = f"sample {quoted(name)}, epoch {quoted(epoch)[1:-1]}"
     if len(targets := list_at(sample, "target")) == 1:

@@ -1,9 +1,19 @@
 """The `eval_results*.jsonl` that OpenAI Guardrails' evaluation tool writes: a line per sample."""
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
-from mjgd.ingest.harnesses.base import FAILURE, PLACE, Harness, Keep, Log, Values, object_at
+from mjgd.ingest.harnesses.base import (
+    FAILURE,
+    PLACE,
+    Harness,
+    Keep,
+    Log,
+    Values,
+    entry_chunks,
+    object_at,
+)
 from mjgd.ingest.nested import as_text, entry
 from mjgd.ingest.stored_reading import verdicts_before
 from mjgd.model.source import Source
@@ -82,7 +92,8 @@ def _describes_a_pass(sample: dict[str, Any]) -> bool:
 
 
 def _read(values: Values, keep: Keep, source: Source) -> Log:
-    samples = [(place, keep(s) if isinstance(s, dict) else {}) for place, s in values]
+    chunks = (zip(places, keep(own), strict=True) for places, own in entry_chunks(values))
+    samples = list(chain.from_iterable(chunks))
     guards = list(dict.fromkeys(name for _, s in samples for name in object_at(s, "triggered")))
     detailed = any(_describes_a_pass(sample) for _, sample in samples)
     return Log([_record(s, place, guards, has_details=detailed) for place, s in samples], guards)

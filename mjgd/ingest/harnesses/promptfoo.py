@@ -3,8 +3,11 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from dataclasses import dataclass, field
+from itertools import chain, compress, count
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from mjgd.ingest.harnesses.base import (
     FAILURE,
@@ -14,14 +17,15 @@ from mjgd.ingest.harnesses.base import (
     Log,
     Values,
     content_id,
+    entry_chunks,
     every_guard,
-    every_record,
+    every_value,
     list_at,
     object_at,
-    whole,
+    wholes,
 )
 from mjgd.ingest.harnesses.promptfoo_assertions import read_assertions
-from mjgd.ingest.nested import as_text, as_texts, lookup, lookup_columns
+from mjgd.ingest.nested import ABSENT, as_text, as_texts, lookup_columns
 from mjgd.ingest.recipe.toml_text import assignment
 from mjgd.ingest.stored_reading import items_before, verdicts_before
 from mjgd.ingest.values import counted, find_field, quoted, some_quoted
@@ -31,11 +35,11 @@ RECORDS = "results.results"
 TEST, CONTENT, VARS = "@test", "@content", "@vars"
 GUARD, VERDICT, LATENCY = "@provider", "@verdict", "@latency_ms"
 _FAILED = 2  # the `failureReason` of an error; 1 is a failed assertion, which also sets `error`
-_CHUNK_RESULTS = 64
 _FLAGGED, _FLAG_ENDINGS = "response.guardrails.flagged", ("", "Input", "Output")
 _FIELDS = (
     *("testIdx", "promptIdx", "provider.label", "provider.id", "prompt.label", "promptId"),
     *("failureReason", "error", "namedScores", "gradingResult", "latencyMs", "cost"),
+    *("vars", "testCase.vars"),
     *("response.cached", *(_FLAGGED + ending for ending in _FLAG_ENDINGS)),
 )
 _TIMED_OUT = re.compile(r"timed?[ -]?out|exceeded max duration", re.IGNORECASE)
@@ -43,17 +47,44 @@ _TIMED_OUT = re.compile(r"timed?[ -]?out|exceeded max duration", re.IGNORECASE)
 Row = dict[str, Any]
 
 
-class _Result(NamedTuple):
-    column: int
-    test: int | None
-    provider: str
-    prompt: str
-    unnamed: tuple[str, ...]  # the names given to its assertions that have no metric
-    row: Row
+class _Results(NamedTuple):
+    """Some results, with a list for each thing that is known of them."""
+
+    column: list[int]
+    test: list[int | None]
+    provider: list[str]
+    prompt: list[str]
+    metrics: list[Sequence[str]]
+    unnamed: list[Sequence[str]]  # the names given to assertions that have no metric
+    record: list[Row]
+    place: list[str]
+    verdict: list[str]
+    failure: list[str]
+    latency: list[str]
+    cost: list[Any]
+    shown: list[Row | None]  # its variables
+
+
+@dataclass
+class _Tests:
+    """The variables of each test."""
+
+    stated: dict[int | None, tuple[int, Row]] = field(default_factory=dict)  # in its first column
+    _shown: dict[int | None, Any] = field(default_factory=dict)
+
+    def add(self, columns: list[int], tests: list[int | None], variables: Iterable[Row]) -> None:
+        for column, test, own in zip(columns, tests, variables, strict=True):
+            if test not in self.stated or column < self.stated[test][0]:
+                self.stated[test] = column, own
+
+    def shared(self, tests: list[int | None], variables: list[Any]) -> list[Any]:
+        """The columns of a test mostly have the same variables, and then share one copy."""
+        pairs = zip(map(self._shown.setdefault, tests, variables), variables, strict=True)
+        return [first if first == own else own for first, own in pairs]
 
 
 def _is_result(row: Any) -> bool:
-    return isinstance(row, dict) and {"testIdx", "provider"} <= row.keys()
+    return isinstance(row, dict) and "testIdx" in row and "provider" in row
 
 
 def _recognise(value: Any) -> bool:
@@ -71,43 +102,53 @@ def _entries(values: Values) -> Iterator[tuple[str, Any]]:
             yield place, value
 
 
-def _read_results(places: Sequence[str], rows: list[Row], keep: Keep) -> Iterator[_Result]:
-    """Some results, with verdict and latency as further fields, and no filler values.
-
-    Each field is looked up in all of them at once, which is several times quicker.
-    """
+def _read_results(places: Sequence[str], rows: list[Row], keep: Keep, tests: _Tests) -> _Results:
+    """Some results, with no filler values. Each field is looked up in all of them at once."""
     found = dict(zip(_FIELDS, lookup_columns(rows, _FIELDS), strict=True))
 
-    def texts(field: str) -> list[str]:
-        return list(as_texts(found[field]))
+    def texts(name: str) -> list[str]:
+        return list(as_texts(found[name]))
 
-    def wholes(field: str) -> Iterable[int | None]:
-        return map(whole, found[field])
+    def names(name: str, otherwise: str) -> list[str]:
+        own = texts(name)
+        return own if all(own) else [a or b for a, b in zip(own, texts(otherwise), strict=True)]
 
-    def names(field: str, otherwise: str) -> list[str]:
-        return [one or other for one, other in zip(texts(field), texts(otherwise), strict=True)]
-
-    verdicts = map(_verdict, *(found[f"{_FLAGGED}{end}"] for end in _FLAG_ENDINGS))
-    failures = map(_failure, rows, wholes("failureReason"), texts("error"))
-    measures = zip(found["response.cached"], texts("latencyMs"), wholes("cost"), strict=True)
+    columns = [column or 0 for column in wholes(found["promptIdx"])]
+    numbers, latencies = wholes(found["testIdx"]), texts("latencyMs")
+    costs = zip(found["cost"], wholes(found["cost"]), strict=True)
+    cost = ["" if number == 0 else own for own, number in costs]  # 0 where a provider gives none
+    for at in (at for at, cached in enumerate(found["response.cached"]) if cached is True):
+        latencies[at] = cost[at] = ""
+    metrics, unnamed = list[Sequence[str]]([()] * len(rows)), list[Sequence[str]]([()] * len(rows))
     grades = zip(found["namedScores"], found["gradingResult"], strict=True)
-    kept, unnamed = [], []
-    for row, place, verdict, failure, (cached, latency, cost), grade in zip(
-        rows, places, verdicts, failures, measures, grades, strict=True
-    ):
-        corrected, own = read_assertions(row) if any(grade) else ({"namedScores": {}}, [])
-        record = {**keep(row), PLACE: place, VERDICT: verdict, LATENCY: latency, **corrected}
-        if cached is True:
-            record[LATENCY] = record["cost"] = ""
-        if cost == 0:  # where a provider gives none
-            record["cost"] = ""
-        if failure:
-            record |= {FAILURE: failure, LATENCY: "", "success": "", "score": ""}
-        kept.append(record)
-        unnamed.append(tuple(own))
-    columns = (column or 0 for column in wholes("promptIdx"))
-    providers, prompts = names("provider.label", "provider.id"), names("prompt.label", "promptId")
-    return map(_Result, columns, wholes("testIdx"), providers, prompts, unnamed, kept)
+    for at in compress(count(), map(any, grades)):
+        corrected, own = read_assertions(rows[at])
+        rows[at] |= corrected
+        metrics[at], unnamed[at] = tuple(corrected["namedScores"]), tuple(own)
+    failures = list(map(_failure, rows, wholes(found["failureReason"]), texts("error")))
+    for at in compress(count(), failures):
+        rows[at] |= {"success": "", "score": ""}
+        latencies[at] = ""
+    for row, variables in zip(rows, shown := tests.shared(numbers, found["vars"]), strict=True):
+        if variables is not ABSENT:
+            row["vars"] = variables
+    stated = zip(_variables(found["testCase.vars"]), shown := _variables(shown), strict=True)
+    tests.add(columns, numbers, (own or other for own, other in stated))
+    return _Results(
+        column=columns,
+        test=numbers,
+        provider=names("provider.label", "provider.id"),
+        prompt=names("prompt.label", "promptId"),
+        metrics=metrics,
+        unnamed=unnamed,
+        record=keep(rows),
+        place=list(places),
+        verdict=list(map(_verdict, *(found[_FLAGGED + ending] for ending in _FLAG_ENDINGS))),
+        failure=failures,
+        latency=latencies,
+        cost=cost,
+        shown=[own or None for own in shown],
+    )
 
 
 def _failure(row: Row, reason: int | None, error: str) -> str:
@@ -124,100 +165,109 @@ def _verdict(flagged: Any, in_input: Any, in_output: Any) -> str:
     return "flag" if in_input is True or in_output is True else as_text(flagged)
 
 
-def _variables(row: Row, path: str) -> Row:
-    """A test's variables, without those that promptfoo takes to be written by a run."""
-    stated = object_at(row, path)
+def _variables(values: list[Any]) -> list[Row]:
+    """Each result's variables, without those that promptfoo takes to be written by a run."""
+    stated = [value if isinstance(value, dict) else {} for value in values]
+    keys = set().union(*stated)
     if items_before("1.2"):
-        return {key: value for key, value in stated.items() if key[:2] != "__"}
-    return {key: value for key, value in stated.items() if key[:1] != "_" and key != "sessionId"}
+        written = {key for key in keys if key[:2] == "__"}
+    else:
+        written = {key for key in keys if key[:1] == "_" or key == "sessionId"}
+    if not written:
+        return stated
+    return [{key: value for key, value in own.items() if key not in written} for own in stated]
 
 
 def _read(values: Values, keep: Keep, source: Source) -> Log:
-    results: list[_Result] = []
-    variables: dict[int | None, tuple[int, Row]] = {}  # of each test, in its first column
-    entries, shown = _entries(values), dict[int | None, tuple[Any, str]]()
-    while chunk := list(islice(entries, _CHUNK_RESULTS)):
-        rows = [entry if isinstance(entry, dict) else {} for _, entry in chunk]
-        own = list(_read_results([place for place, _ in chunk], rows, keep))
-        for (column, test, _, _, _, record), row in zip(own, rows, strict=True):
-            if test not in variables or column < variables[test][0]:
-                variables[test] = (
-                    column,
-                    _variables(row, "testCase.vars") or _variables(row, "vars"),
-                )
-            # The columns of a test mostly have the same variables, and then share one copy.
-            stated = lookup(row, "vars")
-            if test not in shown or shown[test][0] != stated:
-                shown[test] = stated, as_text(_variables(row, "vars") or None)
-            if "vars" in record:
-                record["vars"] = shown[test][0]
-            record[VARS] = shown[test][1]
-        results += own
+    tests, lists = _Tests(), [list[Any]() for _ in _Results._fields]
+    for places, rows in entry_chunks(_entries(values)):
+        parts: Iterable[Any] = _read_results(places, rows, keep, tests)
+        for every, own in zip(lists, parts, strict=True):
+            every += own
+    results = _Results(*lists)
     # JSON Lines are in the order in which the calls ended.
-    results.sort(key=lambda result: (result.column, result.test or 0))
-    stated = {test: variables[test][1] for test in sorted(variables, key=lambda test: test or 0)}
-    notes = [*_name_columns(results), *_name_tests(results, stated)]
-    rows = [result.row for result in results]
-    metrics = list(dict.fromkeys(metric for row in rows for metric in row["namedScores"]))
-    unnamed = list(dict.fromkeys(name for result in results for name in result.unnamed))
-    return Log(rows, metrics, notes, doubtful=unnamed)
+    order = np.lexsort(([test or 0 for test in results.test], results.column)).tolist()
+    results = _Results(*(list(map(own.__getitem__, order)) for own in lists))
+    notes: list[str] = []
+    guards = _name_columns(results, notes)
+    variables = {test: tests.stated[test][1] for test in sorted(tests.stated, key=lambda t: t or 0)}
+    columns = {
+        PLACE: results.place,
+        VERDICT: results.verdict,
+        FAILURE: results.failure,
+        LATENCY: results.latency,
+        "cost": results.cost,
+        "testIdx": results.test,
+        VARS: results.shown,
+        GUARD: guards,
+        **_name_tests(results, guards, variables, notes),
+    }
+    metrics, unnamed = (
+        list(dict.fromkeys(chain.from_iterable(own))) for own in (results.metrics, results.unnamed)
+    )
+    return Log(results.record, metrics, notes, doubtful=unnamed, columns=columns)
 
 
-def _name_columns(results: list[_Result]) -> Iterator[str]:
-    """Name each result's guard. Columns with one provider and one prompt are numbered."""
-    columns: dict[tuple[str, str], dict[int, int]] = defaultdict(dict)
-    for column, _, name, prompt, _, row in results:
-        alike = columns[name, prompt]
-        number = alike.setdefault(column, len(alike) + 1)
-        row[GUARD] = name if number == 1 else f"{name} ({number})"
-    for name in dict.fromkeys(name for (name, _), alike in columns.items() if len(alike) > 1):
-        yield (
+def _name_columns(results: _Results, notes: list[str]) -> list[str]:
+    """Each result's guard. Columns with one provider and one prompt are numbered."""
+    numbers, guards = Counter[tuple[str, str]](), {}
+    for column, name, prompt in dict.fromkeys(_columns(results)):
+        numbers[name, prompt] += 1
+        number = numbers[name, prompt]
+        guards[column, name, prompt] = name if number == 1 else f"{name} ({number})"
+    for name in dict.fromkeys(name for (name, _), number in numbers.items() if number > 1):
+        notes.append(
             f"several columns are named {quoted(name)}, so each is a guard with a number. "
             "Give each provider a `label` to name them."
         )
+    return list(map(guards.__getitem__, _columns(results)))
 
 
-def _name_tests(results: list[_Result], variables: dict[int | None, Row]) -> Iterator[str]:
+def _columns(results: _Results) -> Iterator[tuple[int, str, str]]:
+    return zip(results.column, results.provider, results.prompt, strict=True)
+
+
+def _name_tests(
+    results: _Results, guards: list[str], variables: dict[int | None, Row], notes: list[str]
+) -> dict[str, list[str]]:
     """Name each item by its variables, its prompt if a guard has several, and its repeat."""
     contents = {test: content_id(own) if own else as_text(test) for test, own in variables.items()}
-    seen: Counter[str] = Counter()
-    names = {}
+    seen, names = defaultdict[str, int](int), {}
     for test, content in contents.items():
         seen[content] += 1
         names[test] = content if seen[content] == 1 else f"{content}#{seen[content]}"
-    pairs = {(result.row[GUARD], result.prompt) for result in results}
-    several_prompts = len(pairs) > len({guard for guard, _ in pairs})
-    endings = {prompt: f"/{content_id(prompt)}" if several_prompts else "" for _, prompt in pairs}
-    for _, test, _, prompt, _, row in results:
-        row[CONTENT] = contents[test]
-        row[TEST] = "" if test is None else names[test] + endings[prompt]
+    items = list(map((names | {None: ""}).__getitem__, results.test))
     if repeats := len(contents) - len(seen):
-        yield f"{counted(repeats, 'test')} had the variables of another: {CONTENT} groups them."
-    if several_prompts:
-        yield "each test is an item for each prompt. To keep one: --where prompt.label=LABEL."
+        alike = counted(repeats, "test")
+        notes += [f"{alike} had the variables of another: {CONTENT} groups them."]
+    if len(set(zip(guards, results.prompt, strict=True))) > len(set(guards)):
+        endings = {prompt: f"/{content_id(prompt)}" for prompt in set(results.prompt)}
+        pairs = zip(items, results.prompt, strict=True)
+        items = [item and item + endings[prompt] for item, prompt in pairs]
+        notes += ["each test is an item for each prompt. To keep one: --where prompt.label=LABEL."]
     if bare := sum(not own for own in variables.values()):
-        yield f"{counted(bare, 'test')} had no variables, so only a position identifies each."
+        notes += [f"{counted(bare, 'test')} had no variables, so only a position identifies each."]
+    return {CONTENT: list(map(contents.__getitem__, results.test)), TEST: items}
 
 
 def _guards_are_assertions(logs: Sequence[Log], source: Source) -> bool:
     """Whether each guard has a field of its own, and is not the provider of a column."""
-    rows, metrics = every_record(logs), every_guard(logs)
+    metrics = every_guard(logs)
     if source.guard:
         return False
     if isinstance(source.decision, str) and "{guard}" in source.decision:
         return True
     if named := source.guards or (source.decision if isinstance(source.decision, dict) else ()):
-        providers = list({row[GUARD] for row in rows})
+        providers = list(set(every_value(logs, GUARD)))
         if any(find_field(name, providers) for name in named):
             return False
         return bool(source.decision or metrics or source.records or any("." in n for n in named))
-    return bool(metrics) and not source.decision and not any(row[VERDICT] for row in rows)
+    return bool(metrics) and not source.decision and not any(every_value(logs, VERDICT))
 
 
 def _preset(logs: Sequence[Log], source: Source) -> dict[str, Any]:
-    rows = every_record(logs)
     keys: dict[str, Any] = {"id": TEST}
-    if len({row[TEST] for row in rows}) > len({row[CONTENT] for row in rows}):
+    if len(set(every_value(logs, TEST))) > len(set(every_value(logs, CONTENT))):
         keys["cluster"] = CONTENT
     if source.kind != "decisions" and not (source.guard or source.guards):
         return keys  # a provider is then a route, and no guard
@@ -231,20 +281,20 @@ def _preset(logs: Sequence[Log], source: Source) -> dict[str, Any]:
         by_score = all(find_field(name, every_guard(logs)) for name in source.guards)
         return keys | ({"flag": [], "clear": []} if by_score and not source.decision else {})
     if not (source.decision or "" in source.clear):
-        logs[0].notes.extend(_notes_on_absent_verdicts(rows, source))
-    if any(as_text(lookup(row, "cost")) for row in rows):
+        logs[0].notes.extend(_notes_on_absent_verdicts(logs, source))
+    if any(as_texts(every_value(logs, "cost"))):
         keys["cost"] = "cost"
     return keys | {"guard": GUARD, "decision": VERDICT, "latency": LATENCY}
 
 
 def _require_shared_tests(logs: Sequence[Log], *, by_assertions: bool) -> None:
     """A hook or a transform may write any variable, which gives each run's tests other ids."""
-    guards = [{*log.guards} if by_assertions else {r[GUARD] for r in log.records} for log in logs]
+    guards = [set(log.guards if by_assertions else log.columns[GUARD]) for log in logs]
     if len(set(map(frozenset, filter(None, guards)))) < 2 or set.intersection(
         *filter(None, guards)
     ):
         return
-    tests = [{row[CONTENT] for row in log.records} for log in logs]
+    tests = [set(log.columns[CONTENT]) for log in logs]
     if sum(map(len, tests)) == len(set().union(*tests)):
         raise MappingError(
             "these logs are of different guards, and no test has the same variables in two of them",
@@ -264,11 +314,12 @@ def _require_metrics(logs: Sequence[Log], source: Source) -> None:
         )
 
 
-def _notes_on_absent_verdicts(rows: list[Row], source: Source) -> Iterator[str]:
-    answers = Counter((row[GUARD], row[VERDICT]) for row in rows if FAILURE not in row)
-    for (guard, verdict), number in answers.items():
+def _notes_on_absent_verdicts(logs: Sequence[Log], source: Source) -> Iterator[str]:
+    columns = (every_value(logs, name) for name in (GUARD, VERDICT, FAILURE))
+    answers = Counter(zip(*columns, strict=True))
+    for (guard, verdict, failure), number in answers.items():
         is_counted = not source.guards or find_field(guard, source.guards)
-        if is_counted and not verdict and not answers[guard, "clear"]:
+        if is_counted and not (verdict or failure or answers[guard, "clear", ""]):
             yield (
                 f"{quoted(guard)} gave {counted(number, 'answer')} with no verdict, and never "
                 "`clear`. If it writes one only on a block, as Bedrock's Converse and Vertex do, "
@@ -285,7 +336,7 @@ HARNESS = Harness(
     decision="namedScores.{guard}",
     made_from={VERDICT: tuple(_FLAGGED + ending for ending in _FLAG_ENDINGS)},
     user_fields=("vars.", "metadata.", "testCase.metadata."),
-    own_fields=("namedScores", "cost", "testIdx"),
+    own_fields=("namedScores",),
     records_path=RECORDS,
     position="testIdx",
 )

@@ -7,10 +7,9 @@ from mjgd.ingest.doubts import refuse
 from mjgd.ingest.fields import has_outcomes, outcome_fields
 from mjgd.ingest.formats.content import Content
 from mjgd.ingest.formats.harness_log import open_log
-from mjgd.ingest.harnesses.base import Harness, Log, every_guard, every_record
+from mjgd.ingest.harnesses.base import Harness, Log, every_guard
 from mjgd.ingest.json_path import is_json_path
 from mjgd.ingest.mapping.source_rows import Input, OpenedFile
-from mjgd.ingest.nested import ABSENT, lookup
 from mjgd.ingest.paths import FoundFile
 from mjgd.ingest.values import find_field, fold, quoted, some_quoted
 from mjgd.model.errors import InputError
@@ -76,10 +75,7 @@ def with_positional_ids(source: Source, logs: Sequence[OpenedFile]) -> Source:
     Only promptfoo had a reader then. Another log was plain JSON, read by its own fields.
     """
     reader, fields = logs[0].reader, outcome_fields(source)
-    own = (
-        name[0] != "@" and any(lookup(record, name) is not ABSENT for record in reader.log.records)
-        for name in fields
-    )
+    own = (name[0] != "@" and reader.log.has(name) for name in fields)
     position = reader.harness.position
     is_plain = fields and len(logs) == 1 and not source.guard and all(own)
     if not (position or is_plain or "id" in source.model_fields_set):
@@ -111,11 +107,11 @@ def _guard_keys(
         return {"guards": known, "decision": harness.decision} if own else {"guards": list(table)}
     if isinstance(source.decision, str):
         return {}
-    records, fields = every_record(logs), {}
+    fields = {}
     for name in (name for name in source.guards if not find_field(name, list(table))):
         if found := find_field(name, known):
             fields[name] = harness.decision.replace("{guard}", known[found[0]])
-        elif is_json_path(name) or any(lookup(record, name) is not ABSENT for record in records):
+        elif is_json_path(name) or any(log.has(name) for log in logs):
             fields[name] = name
         else:
             fix = f"{did_you_mean(name, known)}Its guards are {some_quoted(known)}."

@@ -52,10 +52,10 @@ def test_each_field_is_what_a_lookup_in_each_record_gives(
     }
 
 
-@given(st.dictionaries(KEYS, VALUES), FIELDS)
-def test_pruning_changes_no_field_that_it_keeps(record, fields):
-    kept = pruned(record, tuple(fields))
-    assert [lookup(kept, field) for field in fields] == [lookup(record, field) for field in fields]
+@given(st.lists(st.dictionaries(KEYS, VALUES), max_size=3), FIELDS)
+def test_pruning_changes_no_field_that_it_keeps(records, fields):
+    for record, kept in zip(records, pruned(records, tuple(fields)), strict=True):
+        assert [lookup(kept, f) for f in fields] == [lookup(record, f) for f in fields]
 
 
 def by_arrow(shown, block, wanted, numeric=frozenset()):
