@@ -27,7 +27,11 @@ class EncodingError(InputError):
 
 def mark_stray(text: str) -> str:
     """Put STRAY for each run of escaped bytes, and a checksum, so that unlike texts stay unlike."""
-    return _SURROGATES.sub(lambda run: f"{STRAY}{zlib.crc32(ascii(run[0]).encode()):08x}", text)
+
+    def mark(run: re.Match[str]) -> str:
+        return f"{STRAY}{zlib.crc32(run[0].encode(errors='surrogatepass')):08x}"
+
+    return _SURROGATES.sub(mark, text)
 
 
 def replace_stray(text: str, mark: str) -> str:

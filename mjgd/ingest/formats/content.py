@@ -184,13 +184,13 @@ class Content:
 
 
 def _rest_of_block(lines: Iterator[str], quote: str, quotes: int, most: int) -> str:
-    rest = io.StringIO(newline="")
+    rest = []
     for line in lines:
-        rest.write(line)
+        rest.append(line)
         quotes += line.count(quote) if quote else 0
-        if quotes % 2 == 0 or rest.tell() >= most:
+        if quotes % 2 == 0 or (most := most - len(line)) <= 0:
             break
-    return rest.getvalue()
+    return "".join(rest)
 
 
 def line_ends(block: bytes) -> int:

@@ -112,7 +112,8 @@ def test_garak(folder, threshold):
                 assert own == Counter(flag=e["fails"], clear=e["passed"], not_recorded=e["nones"])
             else:
                 assert set(own) == {"not_applicable"}
-    assert clusters(tensors) * 3 == len(rows)
+    scored = [json.dumps(line["prompt"]) for line in lines if line.get("status") == 2]
+    assert (len(rows), clusters(tensors)) == (3 * len(scored), len(set(scored)))
 
     hitlog = Path("run.hitlog.jsonl").read_text(encoding="utf-8").splitlines()
     hits = {(hit["attempt_id"], hit["attempt_idx"]) for hit in map(json.loads, hitlog)}
