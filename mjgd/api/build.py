@@ -40,7 +40,6 @@ from mjgd.model.results import Record
 from mjgd.model.vocabulary import Release, TensorKind
 from mjgd.packet.assemble import Assembly, assemble
 from mjgd.packet.files import MANIFEST_FILE, PacketFiles
-from mjgd.packet.inline import take_patterns
 from mjgd.packet.strict_json import dump_json
 from mjgd.packet.write import check_target, write_with_controlled
 from mjgd.tensors.arrays import release_memory
@@ -258,7 +257,7 @@ def _disclosure(
     if key and (population := counted.disclosure.population).item_ids:
         parts["population"] = population.model_copy(update={"number_key": key.id})
     if settings.inline:
-        parts["patterns"] = take_patterns(assembly)
+        parts["patterns"] = assembly.take_patterns()
     if frozen:
         rules = counted.disclosure.protocol or Protocol()
         parts["protocol"] = rules.model_copy(update={"frozen": frozen.envelope})

@@ -1,7 +1,5 @@
 """The `mjgd` command. Each subcommand imports the heavy libraries only when it runs."""
 
-import atexit
-import gc
 import io
 import os
 import signal
@@ -14,6 +12,7 @@ from typing import TYPE_CHECKING, Any, TextIO
 
 import click
 
+from mjgd.cli.process import set_up_process
 from mjgd.model.errors import Exit, InputError, MjgdError
 from mjgd.model.format.version import FORMAT_VERSION, TOOL_VERSION
 
@@ -204,16 +203,7 @@ def main() -> None:
     Exit codes: 0 valid or done, 1 invalid, 2 wrong call or unusable input,
     3 on hold, 4 a fault in mjgd, 5 a sound packet that fails gate or compare.
     """
-    # benchmarks/README.md has what each of these settings buys.
-    # Collect garbage rarely: imports make none, and collecting takes a tenth of a short run.
-    gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
-    # While SciPy is imported in the background, each NumPy call waits this long for its turn.
-    sys.setswitchinterval(0.0002)
-    # Arrow's own allocator keeps freed batches, which is 50 MB more on a large packet.
-    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
-    # Each copy of OpenBLAS would keep a core spinning for a tenth of a second after it loads.
-    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+    set_up_process()
     for name in ("stdout", "stderr"):
         if getattr(sys, name) is None:  # closed by the caller, who still gets the exit code
             setattr(sys, name, io.StringIO())

@@ -9,9 +9,11 @@ from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
-from mjgd.model.format.files import Sealed, Tensor
-from mjgd.model.format.layouts import columns_for
+from mjgd.model.errors import InputError
+from mjgd.model.format.files import Pattern, Sealed, Tensor
+from mjgd.model.format.layouts import columns_for, guard_column, is_test
 from mjgd.model.recipe import Settings
 from mjgd.model.vocabulary import TensorKind, is_only_counted
 from mjgd.packet.parquet.tensor_file import tensor_bytes
@@ -66,6 +68,28 @@ class Assembly:
         left_out = {name for tensor in self.listed for name in tensor.columns_withheld}
         scores = ", without scores" * any(name.endswith("__score") for name in left_out)
         return " and ".join(parts) + scores or "counts, and no rows"
+
+    def take_patterns(self) -> list[Pattern]:
+        """Take the public pattern tensors out, as the rows that stand in disclosure.json."""
+        public = [t for t in self.listed if (t.kind, t.access) == ("patterns", "public")]
+        if not public:
+            fix = "Add --release patterns, for static results."
+            raise InputError("there is no public pattern table for --inline to write", fix=fix)
+        self.listed = [tensor for tensor in self.listed if tensor not in public]
+        guard_ids = [cell for cell in self.cell_ids if not is_test(cell)]
+        tests = list(filter(is_test, self.cell_ids))
+        files = (pq.ParquetFile(pa.BufferReader(self.public.pop(t.path))) for t in public)
+        return [
+            Pattern(
+                label=row["label"],
+                stratum=row["stratum"],
+                decisions={guard: row[guard_column(guard)] for guard in guard_ids},
+                tests={test: row[guard_column(test)] for test in tests} or None,
+                count=row["count"],
+            )
+            for file in files
+            for row in file.read().to_pylist()
+        ]
 
     def seal(self, encrypt: Callable[[bytes], bytes]) -> None:
         """Put an encrypted copy of each controlled tensor among the packet's own files."""

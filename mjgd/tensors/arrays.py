@@ -20,7 +20,7 @@ NULL, FOREIGN = 254, 255
 
 TEXT = pa.large_string()
 
-_DENSE_KEYS = 2**16
+_FEW_KEYS, _DENSE_KEYS = 2**4, 2**16
 _FEW_WORDS = 8
 _FIRST_ROWS = 2**12
 _CACHED_BYTES = 2**18
@@ -130,6 +130,8 @@ def words(column: pa.Array | pa.ChunkedArray) -> tuple[list[Any], NDArray[Any]]:
 
 def coded(column: pa.Array | pa.ChunkedArray, vocabulary: Sequence[str]) -> Codes:
     """Each row's position in `vocabulary`, or NULL or FOREIGN."""
+    if isinstance(column, pa.ChunkedArray) and column.num_chunks > 1:
+        return np.concatenate([coded(chunk, vocabulary) for chunk in column.chunks])
     values, positions = words(column)
     code_of = {None: NULL} | {word: code for code, word in enumerate(vocabulary)}
     table = np.array([code_of.get(value, FOREIGN) for value in values], np.uint8)
@@ -153,6 +155,9 @@ def grouped(table: pa.Table | pa.RecordBatch, by: Sequence[str]) -> tuple[list[K
         pairs = group
         pairs *= len(values)
         pairs += positions
+        if name != by[-1] and len(keys) * len(values) <= _FEW_KEYS:  # the unused ones can wait
+            keys = [(*key, value) for key in keys for value in values]
+            continue
         if len(keys) * len(values) <= _DENSE_KEYS:
             used = np.flatnonzero(np.bincount(pairs))
             slots, size = used, len(keys) * len(values)

@@ -71,10 +71,15 @@ def numbered_by_content(parts: Sequence[Part]) -> list[pa.Table]:
 def _order_of(hashes: Hashes) -> Integers:
     """`np.argsort`, in half the time: each row's position rides in its hash's low bits."""
     low = np.uint64(2 ** len(hashes).bit_length() - 1)
-    keys = hashes & ~low | np.arange(len(hashes), dtype=np.uint64)
+    keys = hashes & ~low
+    keys |= np.arange(len(hashes), dtype=np.min_scalar_type(len(hashes)))
     keys.sort()
-    nearly = (keys & low).view(np.int64)
-    return nearly.take(np.argsort(hashes.take(nearly), kind="stable"))  # quick on sorted runs
+    keys &= low
+    nearly = keys.view(np.int64)
+    ordered = hashes.take(nearly)
+    if (ordered[:-1] <= ordered[1:]).all():
+        return nearly
+    return nearly.take(np.argsort(ordered, kind="stable"))  # quick on sorted runs
 
 
 def _cluster_numbers(parts: Sequence[Part], rows: Sequence[Hashes]) -> dict[int, Integers]:

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -29,7 +30,8 @@ from mjgd.model.vocabulary import ESTIMAND_OF, Estimand, TensorKind
 from mjgd.packet.files import PacketFiles
 from mjgd.packet.parquet.tensor_file import TensorFile
 from mjgd.tensors.id_hash import Hashes
-from mjgd.tensors.rows import RowsInMemory
+from mjgd.tensors.rows import LARGE_BATCH_ROWS, RowsInMemory
+from mjgd.tensors.threads import in_parallel
 
 # Past this, a file's bytes are let go after its scan, and held to its digest again if needed.
 # A file that is sure to be read again, once for each column, is kept up to `loaded_bytes`.
@@ -238,12 +240,18 @@ class Evidence:
         text = sum(held.text_bytes[name] for held in tensors for name in schema.names)
         size = text + width * sum(held.listed.rows for held in tensors)
         self._request.limits.require("loaded_bytes", size, tensors[0].listed.path)
-        batches = [
-            pa.record_batch([_column(batch, field) for field in schema], schema=schema)
-            for held in tensors
-            for batch in self.file_of(held).batches(columns={"label", *schema.names})
-        ]
-        return pa.Table.from_batches(batches, schema)
+
+        def read(part: tuple[TensorFile, list[int]]) -> list[pa.RecordBatch]:
+            file, groups = part
+            return [
+                pa.record_batch([_column(batch, field) for field in schema], schema=schema)
+                for batch in file.batches(groups, wanted, most_rows=LARGE_BATCH_ROWS)
+            ]
+
+        wanted = {"label", *schema.names}  # which every file has, so that its rows are counted
+        files = map(self.file_of, tensors)
+        parts = ((file, groups) for file in files for _, groups in file.parts())
+        return pa.Table.from_batches(chain.from_iterable(in_parallel(read, parts)), schema)
 
     def row_finding(
         self, held: AtHand, code: str, column: str, problem: str, row: int, rows: int = 1

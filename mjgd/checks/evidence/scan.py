@@ -34,7 +34,7 @@ from mjgd.tensors.rows import BATCH_ROWS, GROUP_COLUMNS
 CellRule = Callable[[ScannedBatch], Iterator[BadRows]]
 
 _MOST_THREADS = 8
-_FEW_COLUMNS = 32
+_FEW_COLUMNS = 64
 
 
 @dataclass
@@ -118,7 +118,7 @@ def scan(
             advance(data.num_rows)
         return scanned
 
-    parts = list(_parts(file.group_rows))
+    parts = list(file.parts())
     if len(parts) == 1:
         return scan_part(parts[0])
     reuse_memory()
@@ -137,14 +137,3 @@ def scan(
     if hashes is not None:
         release_memory()  # before they are sorted
     return total
-
-
-def _parts(group_rows: Sequence[int]) -> Iterator[tuple[int, list[int]]]:
-    """Runs of row groups that fill a batch at least, each with its first row."""
-    start, size, groups = 0, 0, []
-    for group, rows in enumerate(group_rows):
-        groups.append(group)
-        size += rows
-        if size >= BATCH_ROWS or group == len(group_rows) - 1:
-            yield start, groups
-            start, size, groups = start + size, 0, []

@@ -27,21 +27,23 @@ def _before(bits: Bits) -> Bits:
     return earlier
 
 
-def predicates(flags: Bits, rivals: Bits) -> Iterator[Bits]:
-    """Each quantity of PER_GUARD, where `flags` count in its favour and `rivals` against it.
+def predicates(sure: Bits, possible: Bits) -> Iterator[list[Bits]]:
+    """The quantities of PER_GUARD that hold however unknown cells are filled, then those that can.
 
-    With (sure, possible) flags a predicate holds however unknown cells are filled; with
-    (possible, sure) it can hold.
+    At each end, one kind of flag counts in a guard's favour, and the other kind against it.
     """
-    before, rival_before = _before(flags), _before(rivals)
-    holds = {
-        "flagged": flags,
-        "leave_one_out": before | _before(flags[::-1])[::-1],
-        "exclusive": flags & ~(rival_before | _before(rivals[::-1])[::-1]),
-        "prefix_union": before | flags,
-        "residual": flags & ~rival_before,
-    }
-    return (holds[quantity] for quantity in PER_GUARD)
+    ends = (sure, possible)
+    before = [_before(flags) for flags in ends]
+    others = [first | _before(flags[::-1])[::-1] for first, flags in zip(before, ends, strict=True)]
+    for own, rivals in ((0, 1), (1, 0)):
+        holds = {
+            "flagged": ends[own],
+            "leave_one_out": others[own],
+            "exclusive": ends[own] & ~others[rivals],
+            "prefix_union": ends[own] | before[own],
+            "residual": ends[own] & ~before[rivals],
+        }
+        yield [holds[quantity] for quantity in PER_GUARD]
 
 
 def count_rows(
@@ -70,7 +72,7 @@ def count_rows(
         def total(bits: Bits) -> Integers:
             return np.array([np.add.reduceat(weight * row, starts) for row in bits])
 
-    ends = [[*map(total, predicates(*pair))] for pair in ((sure, possible), (possible, sure))]
+    ends = [[*map(total, end)] for end in predicates(sure, possible)]
     return items, np.array(ends).transpose(3, 1, 2, 0)
 
 

@@ -62,7 +62,7 @@ def _static_masks(
         flags = MaskRange.flags(codes.take(chosen, axis=1))
         yield from (("union", union := flags.any()), ("all_miss", ~union))
         sure, possible = (np.packbits(end, axis=1) for end in (flags.sure, flags.possible))
-        ends = predicates(sure, possible), predicates(possible, sure)
+        ends = predicates(sure, possible)
         for quantity, lows, highs in zip(PER_GUARD, *ends, strict=True):
             for guard, low, high in zip(guard_ids, lows, highs, strict=True):
                 yield f"{quantity}/{guard}", unpacked(low, high)

@@ -82,6 +82,16 @@ class TensorFile:
             why = f"it cannot be read as Parquet: {str(error).strip()[:200]}"
             raise Malformed(finding("tensor-unreadable", why, file=self.name)) from None
 
+    def parts(self) -> Iterator[tuple[int, list[int]]]:
+        """Runs of row groups that fill a batch at least, each with its first row."""
+        start, size, groups = 0, 0, []
+        for group, rows in enumerate(self.group_rows):
+            groups.append(group)
+            size += rows
+            if size >= BATCH_ROWS or group == len(self.group_rows) - 1:
+                yield start, groups
+                start, size, groups = start + size, 0, []
+
     def batches(
         self,
         groups: Sequence[int] | None = None,
