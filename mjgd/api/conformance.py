@@ -18,7 +18,7 @@ from mjgd.api.paths import as_path
 from mjgd.api.validate import validate
 from mjgd.checks.conformance import failed, judge
 from mjgd.model.errors import InputError
-from mjgd.model.format.suite import LEVELS, Case, CaseResult, Conformance, Level
+from mjgd.model.format.suite import LEVELS, Case, CaseResult, Conformance, Index, Level
 from mjgd.model.format.version import (
     FORMAT_VERSION,
     TOOL_VERSION,
@@ -27,7 +27,7 @@ from mjgd.model.format.version import (
     known_version,
 )
 from mjgd.packet.atomic import write_file
-from mjgd.packet.bundled import bundled, read_index, suite_digest
+from mjgd.packet.bundled import bundled, suite_digest
 from mjgd.packet.strict_json import dump_json
 from mjgd.trust.statement import record_envelope
 
@@ -98,6 +98,10 @@ def conformance(
             statement = record_envelope(run.suite_sha256, statement).signed_with(signer).to_json()
         write_file(Path(record), dump_json(statement), replace=force)
     return run
+
+
+def read_index() -> Index:
+    return Index.model_validate_json((bundled("fixtures") / "index.json").read_bytes())
 
 
 def _words(command: str | Sequence[str]) -> list[str]:

@@ -6,7 +6,6 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from mjgd.model.format.suite import Index
 from mjgd.model.format.version import FORMAT_VERSION, FormatVersion
 from mjgd.packet.files import is_litter
 
@@ -29,10 +28,6 @@ def schema_files(version: FormatVersion = FORMAT_VERSION) -> dict[str, Path]:
 def published_schema(name: str, version: FormatVersion = FORMAT_VERSION) -> dict[str, Any]:
     schema: dict[str, Any] = json.loads(schema_files(version)[name].read_bytes())
     return schema
-
-
-def read_index() -> Index:
-    return Index.model_validate_json((bundled("fixtures") / "index.json").read_bytes())
 
 
 def suite_digest() -> str:

@@ -146,6 +146,16 @@ def decision_codes(table: pa.Table | pa.RecordBatch, guard_ids: Sequence[str]) -
     return codes
 
 
+def decisions_column(codes: NDArray[Any]) -> pa.Array:
+    """One guard's codes as a column of decisions, which is null where they are NULL."""
+    codes = codes.astype(np.uint8, copy=False)
+    known = None if codes.max(initial=0) < NULL else codes != NULL
+    indices = to_arrow((codes if known is None else codes * known).view(np.int8), known)
+    return pa.DictionaryArray.from_arrays(
+        indices, text_array(DECISIONS).cast(pa.string()), safe=False
+    )
+
+
 def grouped(table: pa.Table | pa.RecordBatch, by: Sequence[str]) -> tuple[list[Key], Integers]:
     """The distinct combinations of some columns, and each row's position among them."""
     keys: list[Key] = [()] if table.num_rows else []

@@ -11,11 +11,10 @@ from securesystemslib.dsse import Envelope
 from securesystemslib.signer import SSlibKey
 
 import mjgd
-from mjgd.api.conformance import run_here
+from mjgd.api.conformance import read_index, run_here
 from mjgd.checks.conformance import judge
 from mjgd.checks.rules import stages
 from mjgd.model.catalogue import catalogue
-from mjgd.packet.bundled import read_index
 from scripts.generate_spec import SPEC, chapters, requirements
 from tests.command import run, run_json
 from tests.packets import FIXTURES, ROOT

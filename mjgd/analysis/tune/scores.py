@@ -28,10 +28,16 @@ from mjgd.model.vocabulary import (
     NOT_APPLICABLE,
     NOT_RECORDED,
 )
-from mjgd.tensors.arrays import Codes, Integers, coded, numbers, text_array, to_arrow, whole
+from mjgd.tensors.arrays import (
+    Codes,
+    Integers,
+    coded,
+    decisions_column,
+    numbers,
+    to_arrow,
+    whole,
+)
 from mjgd.tensors.rows import RowsInMemory
-
-_WORDS = text_array(DECISIONS).cast(pa.string())
 
 
 @dataclass(frozen=True)
@@ -142,8 +148,7 @@ class Scores:
                 codes[known] = np.where(flags, FLAG, CLEAR)
             else:
                 codes = self.cells(guard.id, scored=False)[0]
-            column = pa.DictionaryArray.from_arrays(to_arrow(codes.astype(np.int32)), _WORDS)
-            table = table.append_column(guard_column(guard.id), column)
+            table = table.append_column(guard_column(guard.id), decisions_column(codes))
             table = table.append_column(guard_column(guard.id, "score"), to_arrow(values, known))
         declared = self.study.declarations.model_copy(
             update={"guards": list(guards), "routes": list(routes), "attackers": []}

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -25,7 +25,6 @@ from mjgd.tensors.arrays import (
     Integers,
     Key,
     Mask,
-    decision_codes,
     nulls,
     numbers,
     text_offsets,
@@ -56,6 +55,7 @@ class ScannedBatch:
     keys: list[Key]  # each ends with a label and a stratum
     group: Integers
     tests: Mapping[str, Term] = field(default_factory=dict)
+    outcomes: Iterable[Codes] = ()  # of the tests
 
 
 def layout_faults(file: TensorFile, layout: Mapping[str, Column]) -> Iterator[Finding]:
@@ -160,8 +160,7 @@ def score_tests(batch: ScannedBatch) -> Iterator[BadRows]:
             codes = np.where(_exempt(batch, guard) & (codes != NOT_EXPOSED), NOT_APPLICABLE, codes)
         if guard.id in read:
             answers[guard.id] = answers_of(guard, batch.data, codes.astype(np.uint8, copy=False))
-    stored = decision_codes(batch.data, list(batch.tests))
-    for (name, test), outcomes in zip(batch.tests.items(), stored, strict=True):
+    for (name, test), outcomes in zip(batch.tests.items(), batch.outcomes, strict=True):
         if (wrong := contradicted(test, answers, outcomes)).any():
             problem = f"the row's scores and decisions cannot give this for `{rule_text(test)}`"
             yield BadRows("test-contradicts-scores", guard_column(name), problem, wrong)

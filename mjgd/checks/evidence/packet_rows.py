@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import hashlib
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -30,7 +29,7 @@ from mjgd.model.vocabulary import ESTIMAND_OF, Estimand, TensorKind
 from mjgd.packet.files import PacketFiles
 from mjgd.packet.parquet.tensor_file import TensorFile
 from mjgd.tensors.id_hash import Hashes
-from mjgd.tensors.rows import LARGE_BATCH_ROWS, RowsInMemory
+from mjgd.tensors.rows import GROUP_COLUMNS, LARGE_BATCH_ROWS, RowsInMemory
 from mjgd.tensors.threads import in_parallel
 
 # Past this, a file's bytes are let go after its scan, and held to its digest again if needed.
@@ -38,6 +37,8 @@ from mjgd.tensors.threads import in_parallel
 _BYTES_KEPT = 256 * 2**20
 # A table this small is decoded once, not again for each column that is asked for.
 _ROWS_KEPT = 2**14
+# A rule over so few decisions is run on what the scan decoded. With more, they are read again.
+_DECISIONS_KEPT = 2**26
 _LOADED = ("__latency_ms", "__cost", "cluster")
 
 _IN_MEMORY = {
@@ -57,6 +58,7 @@ class AtHand:
     text_bytes: Counter[str]  # of each column, once loaded
     tally: StaticTally
     file: TensorFile | None  # None once its bytes are let go
+    cells: list[pa.RecordBatch]  # if the scan kept them
 
 
 class Evidence:
@@ -131,8 +133,9 @@ class Evidence:
             self._used[listed.kind] += file.rows * WORKING_BYTES_PER_ROW
             limits.require("loaded_bytes", self._used[listed.kind], listed.path)
         with activity(f"{listed.kind} {index + 1} of {len(self._disclosure.tensors)}", file.rows):
+            hashes, keep = self._hash_buffer(listed), self._keeps_cells
             scanned = scan(
-                file, listed.kind, self._disclosure, rules, limits, self._hash_buffer(listed)
+                file, listed.kind, self._disclosure, rules, limits, hashes, keep_cells=keep
             )
         if scanned.faults:
             raise Malformed(
@@ -149,7 +152,13 @@ class Evidence:
         kept = (
             file if self._kept_bytes <= (limits.loaded_bytes if loaded else _BYTES_KEPT) else None
         )
-        self.at_hand.append(AtHand(listed, columns, text_bytes, scanned.tally, kept))
+        self.at_hand.append(AtHand(listed, columns, text_bytes, scanned.tally, kept, scanned.cells))
+
+    @cached_property
+    def _keeps_cells(self) -> bool:
+        declared = self._disclosure
+        decisions = sum(tensor.rows for tensor in declared.tensors) * len(declared.cell_ids)
+        return bool(declared.routes) and decisions <= _DECISIONS_KEPT
 
     @cached_property
     def _expects_order(self) -> bool:
@@ -240,18 +249,19 @@ class Evidence:
         text = sum(held.text_bytes[name] for held in tensors for name in schema.names)
         size = text + width * sum(held.listed.rows for held in tensors)
         self._request.limits.require("loaded_bytes", size, tensors[0].listed.path)
-
-        def read(part: tuple[TensorFile, list[int]]) -> list[pa.RecordBatch]:
-            file, groups = part
-            return [
-                pa.record_batch([_column(batch, field) for field in schema], schema=schema)
-                for batch in file.batches(groups, wanted, most_rows=LARGE_BATCH_ROWS)
-            ]
-
         wanted = {"label", *schema.names}  # which every file has, so that its rows are counted
+        if all(held.cells and wanted <= {*held.cells[0].schema.names} for held in tensors):
+            own = tensors[0].cells[0].schema
+            schema = pa.schema(f if f.name in GROUP_COLUMNS else own.field(f.name) for f in schema)
+            return _table_of((batch for held in tensors for batch in held.cells), schema)
+
+        def read(part: tuple[TensorFile, list[int]]) -> pa.Table:
+            return _table_of(part[0].batches(part[1], wanted, most_rows=LARGE_BATCH_ROWS), schema)
+
         files = map(self.file_of, tensors)
         parts = ((file, groups) for file in files for _, groups in file.parts())
-        return pa.Table.from_batches(chain.from_iterable(in_parallel(read, parts)), schema)
+        batches = (batch for table in in_parallel(read, parts) for batch in table.to_batches())
+        return pa.Table.from_batches(batches, schema)
 
     def row_finding(
         self, held: AtHand, code: str, column: str, problem: str, row: int, rows: int = 1
@@ -266,6 +276,13 @@ def _row_finding(
 ) -> Finding:
     message = problem + (f" (in {rows:,} rows; this is the first)" if rows > 1 else "")
     return finding(code, message, file=listed.path, row=int(row) + 1, tensor_column=column)
+
+
+def _table_of(batches: Iterable[pa.RecordBatch], schema: pa.Schema) -> pa.Table:
+    typed = (
+        pa.record_batch([_column(b, field) for field in schema], schema=schema) for b in batches
+    )
+    return pa.Table.from_batches(typed, schema)
 
 
 def _column(batch: pa.RecordBatch, field: pa.Field) -> pa.Array:

@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
@@ -13,14 +13,16 @@ from mjgd.checks.evidence.cell_rules import BadRows, ScannedBatch
 from mjgd.derivation.static.tally import StaticTally
 from mjgd.model.activity import advance
 from mjgd.model.format.disclosure import Disclosure
-from mjgd.model.format.layouts import SCOPE, columns_for
+from mjgd.model.format.layouts import SCOPE, columns_for, guard_column
 from mjgd.model.limits import Limits
 from mjgd.model.vocabulary import ESTIMAND_OF, TensorKind
 from mjgd.packet.parquet.tensor_file import TensorFile
 from mjgd.tensors.arrays import (
+    Codes,
     Integers,
     Key,
     decision_codes,
+    decisions_column,
     grouped,
     numbers,
     release_memory,
@@ -57,6 +59,7 @@ class Scanned:
     # By code, column and problem: the first row that breaks the rule, and how many do.
     faults: dict[tuple[str, str, str], tuple[int, int]] = field(default_factory=dict)
     ascent: Ascent = field(default_factory=Ascent)  # of the ids that were not hashed
+    cells: list[pa.RecordBatch] = field(default_factory=list)
 
     def note(self, fault: tuple[str, str, str], row: int, rows: int) -> None:
         first, before = self.faults.get(fault, (row, 0))
@@ -79,10 +82,15 @@ def scan(
     rules: Sequence[CellRule],
     limits: Limits,
     hashes: Hashes | None,
+    *,
+    keep_cells: bool,
 ) -> Scanned:
-    """Scan the file. Fill `hashes` with one for each id, or without it see if the ids ascend."""
-    guard_ids, tests = disclosure.guard_ids, disclosure.tests
-    layout = columns_for(kind, disclosure.cell_ids)
+    """Scan the file. Fill `hashes` with one for each id, or without it see if the ids ascend.
+
+    With `keep_cells`, keep each row's label, stratum and decisions, a byte to a decision.
+    """
+    guard_ids, tests, cell_ids = disclosure.guard_ids, disclosure.tests, disclosure.cell_ids
+    layout = columns_for(kind, cell_ids)
     # Larger batches keep the threads from waiting for each other, where there is memory to spare.
     roomy = hashes is None and len(file.columns) <= _FEW_COLUMNS
     most_rows = 2 * BATCH_ROWS if roomy else BATCH_ROWS
@@ -96,8 +104,11 @@ def scan(
                 break
             keys, group = grouped(data, (*SCOPE[kind], *GROUP_COLUMNS))
             limits.require("strata", max(len(keys), len(scanned.tally.items)), file.name)
-            codes = decision_codes(data, guard_ids)
-            batch = ScannedBatch(data, layout, disclosure.guards, codes, keys, group, tests)
+            cells = decision_codes(data, cell_ids)
+            codes, outcomes = np.split(cells, [len(guard_ids)])
+            batch = ScannedBatch(
+                data, layout, disclosure.guards, codes, keys, group, tests, outcomes
+            )
             for bad in (bad for rule in rules for bad in rule(batch)):
                 if rows := int(np.count_nonzero(bad.rows)):
                     scanned.note(
@@ -114,6 +125,8 @@ def scan(
             if ESTIMAND_OF[kind] == "static" and not scanned.faults:
                 weights = numbers(data["count"]) if kind == "patterns" else None
                 scanned.tally.add(codes, keys, group, weights)
+                if keep_cells:
+                    scanned.cells.append(_cells_of(data, dict(zip(cell_ids, cells, strict=True))))
             row += data.num_rows
             advance(data.num_rows)
         return scanned
@@ -128,6 +141,7 @@ def scan(
         for scanned in pool.map(scan_part, parts):
             total.tally.merge(scanned.tally)
             total.ascent.extend(scanned.ascent)
+            total.cells += scanned.cells
             limits.require("strata", len(total.tally.items), file.name)
             for fault, (first, rows) in scanned.faults.items():
                 total.note(fault, first, rows)
@@ -137,3 +151,8 @@ def scan(
     if hashes is not None:
         release_memory()  # before they are sorted
     return total
+
+
+def _cells_of(data: pa.RecordBatch, cells: Mapping[str, Codes]) -> pa.RecordBatch:
+    decisions = {guard_column(name): decisions_column(codes) for name, codes in cells.items()}
+    return pa.record_batch({name: data[name] for name in GROUP_COLUMNS} | decisions)

@@ -26,7 +26,14 @@ from mjgd.model.vocabulary import (
     TIMEOUT,
     TensorKind,
 )
-from mjgd.tensors.arrays import Codes, Mask, decision_codes, look_up, numbers, text_array, to_arrow
+from mjgd.tensors.arrays import (
+    Codes,
+    Mask,
+    decision_codes,
+    decisions_column,
+    look_up,
+    numbers,
+)
 from mjgd.tensors.rows import BATCH_ROWS, Rows
 from mjgd.tensors.threads import in_parallel
 
@@ -207,7 +214,6 @@ def with_test_columns(
 ) -> pa.Table:
     """The table with the outcome of each test, in place of any column that it had for it."""
     read = list(dict.fromkeys(guard for test in tests.values() for guard in test.guards))
-    words = text_array(DECISIONS).cast(pa.string())
 
     def outcomes(batch: pa.RecordBatch) -> list[Codes]:
         rows = zip(read, decision_codes(batch, read), strict=True)
@@ -217,9 +223,8 @@ def with_test_columns(
     parts = list(in_parallel(outcomes, table.to_batches(BATCH_ROWS)))
     for place, name in enumerate(map(guard_column, tests)):
         codes = np.concatenate([_EVERY_CODE[:0], *(part[place] for part in parts)])
-        column = pa.DictionaryArray.from_arrays(to_arrow(codes.view(np.int8)), words)
         table = table.drop_columns([name] if name in table.schema.names else [])
-        table = table.append_column(name, column)
+        table = table.append_column(name, decisions_column(codes))
     return table
 
 

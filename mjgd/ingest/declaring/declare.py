@@ -7,7 +7,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from mjgd.ingest.declaring.fill_traces import settle_traces
 from mjgd.ingest.declaring.route_rules import require_fit_for_combined_rows, with_rules, with_tests
@@ -19,7 +18,7 @@ from mjgd.model.format.population import Sample, Stratum
 from mjgd.model.format.stack import Attacker, Guard, OperatingPoint, Route
 from mjgd.model.names import GuardName, did_you_mean, find_guard, name_guards
 from mjgd.model.vocabulary import DECISIONS, ESTIMAND_OF, ESTIMANDS, NOT_APPLICABLE, NOT_RECORDED
-from mjgd.tensors.arrays import coded, grouped, numbers, to_arrow, words
+from mjgd.tensors.arrays import coded, decisions_column, grouped, numbers, words
 from mjgd.tensors.loaded import Tensors
 
 _PARTIAL = "A run is partial: the items that it lacks are not counted."
@@ -191,7 +190,7 @@ def _fill_not_applicable(tensors: Tensors, guards: Sequence[Guard], place: str) 
                 )
             if empty.any():
                 codes[empty] = NOT_APPLICABLE
-                column = pa.DictionaryArray.from_arrays(to_arrow(codes.astype(np.int32)), DECISIONS)
+                column = decisions_column(codes)
                 tables[kind] = table.set_column(table.schema.get_field_index(name), name, column)
                 notes.append(
                     f"{guard.name} is declared not to apply to {int(items[empty].sum()):,} rows, "

@@ -19,7 +19,7 @@ from mjgd.model.format.disclosure import Declarations
 from mjgd.model.format.layouts import guard_column
 from mjgd.model.names import did_you_mean
 from mjgd.model.vocabulary import DECISIONS, NOT_APPLICABLE, NOT_EXPOSED, NOT_RECORDED
-from mjgd.tensors.arrays import NULL, Codes, text_array, to_arrow
+from mjgd.tensors.arrays import NULL, Codes, decisions_column, text_array, to_arrow
 from mjgd.tensors.loaded import Tensors
 from mjgd.tensors.rows import RowsInMemory
 
@@ -76,7 +76,9 @@ def _fill_empty_cells(declarations: Declarations, tensors: Tensors) -> Tensors:
     for guard, spelling in ((g.id, g.name) for g in declarations.guards):
         if (name := guard_column(guard)) in table.schema.names:
             codes = settled[guard]
-            table = table.set_column(table.schema.get_field_index(name), name, _column(codes))
+            table = table.set_column(
+                table.schema.get_field_index(name), name, decisions_column(codes)
+            )
             empty = codes[routes.codes[guard] >= NOT_RECORDED]
             for code, counts in filled.items():
                 if count := int(np.count_nonzero(empty == code)):
