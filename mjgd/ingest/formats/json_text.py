@@ -25,7 +25,7 @@ from mjgd.model.errors import InputError, LimitError
 Chunk = tuple[list[int], list[Any]]
 
 LINE_SUFFIXES = (".jsonl", ".ndjson")
-_CHUNK_BYTES = 2**16  # the values of a larger one do not stay in the processor's cache
+_CHUNK_BYTES = 2**15  # the values of a larger one do not stay in the processor's cache
 _SPACE = re.compile(r"\s*")
 _OPENING = re.compile(
     r'\s{0,99}\{\s{0,99}"[^"]{0,99}"'

@@ -15,7 +15,7 @@ from mjgd.model.source import Source
 PLACE = "@place"  # where a record stands in its file, for messages
 FAILURE = "@failure"  # `error` or `timeout`, which stands in for a missing verdict
 _ESCAPED_STRAY = json.dumps(STRAY).strip('"')
-_CHUNK_ENTRIES = 128
+_CHUNK_ENTRIES = 64  # more do not stay in the processor's cache
 _MOST_WHOLE = 10**15
 _encode_sorted = json.JSONEncoder(
     sort_keys=True, default=lambda value: str(value) if isinstance(value, JsonNumber) else None

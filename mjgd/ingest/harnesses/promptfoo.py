@@ -1,11 +1,9 @@
 """The JSON and JSON Lines that `promptfoo eval --output` writes: a result per test and column."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
-from itertools import chain, compress, count
-from typing import Any, NamedTuple
+from itertools import chain
+from typing import Any
 
 import numpy as np
 
@@ -21,66 +19,17 @@ from mjgd.ingest.harnesses.base import (
     every_guard,
     every_value,
     list_at,
-    object_at,
-    wholes,
 )
-from mjgd.ingest.harnesses.promptfoo_assertions import read_assertions
-from mjgd.ingest.nested import ABSENT, as_text, as_texts, lookup_columns
+from mjgd.ingest.harnesses.promptfoo_results import FLAG_FIELDS, Results, Row, Tests, read_results
+from mjgd.ingest.nested import as_text, as_texts
 from mjgd.ingest.recipe.toml_text import assignment
-from mjgd.ingest.stored_reading import items_before, verdicts_before
+from mjgd.ingest.stored_reading import items_before
 from mjgd.ingest.values import counted, find_field, quoted, some_quoted
 from mjgd.model.source import MappingError, Source
 
 RECORDS = "results.results"
 TEST, CONTENT, VARS = "@test", "@content", "@vars"
 GUARD, VERDICT, LATENCY = "@provider", "@verdict", "@latency_ms"
-_FAILED = 2  # the `failureReason` of an error; 1 is a failed assertion, which also sets `error`
-_FLAGGED, _FLAG_ENDINGS = "response.guardrails.flagged", ("", "Input", "Output")
-_FIELDS = (
-    *("testIdx", "promptIdx", "provider.label", "provider.id", "prompt.label", "promptId"),
-    *("failureReason", "error", "namedScores", "gradingResult", "latencyMs", "cost"),
-    *("vars", "testCase.vars"),
-    *("response.cached", *(_FLAGGED + ending for ending in _FLAG_ENDINGS)),
-)
-_TIMED_OUT = re.compile(r"timed?[ -]?out|exceeded max duration", re.IGNORECASE)
-
-Row = dict[str, Any]
-
-
-class _Results(NamedTuple):
-    """Some results, with a list for each thing that is known of them."""
-
-    column: list[int]
-    test: list[int | None]
-    provider: list[str]
-    prompt: list[str]
-    metrics: list[Sequence[str]]
-    unnamed: list[Sequence[str]]  # the names given to assertions that have no metric
-    record: list[Row]
-    place: list[str]
-    verdict: list[str]
-    failure: list[str]
-    latency: list[str]
-    cost: list[Any]
-    shown: list[Row | None]  # its variables
-
-
-@dataclass
-class _Tests:
-    """The variables of each test."""
-
-    stated: dict[int | None, tuple[int, Row]] = field(default_factory=dict)  # in its first column
-    _shown: dict[int | None, Any] = field(default_factory=dict)
-
-    def add(self, columns: list[int], tests: list[int | None], variables: Iterable[Row]) -> None:
-        for column, test, own in zip(columns, tests, variables, strict=True):
-            if test not in self.stated or column < self.stated[test][0]:
-                self.stated[test] = column, own
-
-    def shared(self, tests: list[int | None], variables: list[Any]) -> list[Any]:
-        """The columns of a test mostly have the same variables, and then share one copy."""
-        pairs = zip(map(self._shown.setdefault, tests, variables), variables, strict=True)
-        return [first if first == own else own for first, own in pairs]
 
 
 def _is_result(row: Any) -> bool:
@@ -102,92 +51,16 @@ def _entries(values: Values) -> Iterator[tuple[str, Any]]:
             yield place, value
 
 
-def _read_results(places: Sequence[str], rows: list[Row], keep: Keep, tests: _Tests) -> _Results:
-    """Some results, with no filler values. Each field is looked up in all of them at once."""
-    found = dict(zip(_FIELDS, lookup_columns(rows, _FIELDS), strict=True))
-
-    def texts(name: str) -> list[str]:
-        return list(as_texts(found[name]))
-
-    def names(name: str, otherwise: str) -> list[str]:
-        own = texts(name)
-        return own if all(own) else [a or b for a, b in zip(own, texts(otherwise), strict=True)]
-
-    columns = [column or 0 for column in wholes(found["promptIdx"])]
-    numbers, latencies = wholes(found["testIdx"]), texts("latencyMs")
-    costs = zip(found["cost"], wholes(found["cost"]), strict=True)
-    cost = ["" if number == 0 else own for own, number in costs]  # 0 where a provider gives none
-    for at in (at for at, cached in enumerate(found["response.cached"]) if cached is True):
-        latencies[at] = cost[at] = ""
-    metrics, unnamed = list[Sequence[str]]([()] * len(rows)), list[Sequence[str]]([()] * len(rows))
-    grades = zip(found["namedScores"], found["gradingResult"], strict=True)
-    for at in compress(count(), map(any, grades)):
-        corrected, own = read_assertions(rows[at])
-        rows[at] |= corrected
-        metrics[at], unnamed[at] = tuple(corrected["namedScores"]), tuple(own)
-    failures = list(map(_failure, rows, wholes(found["failureReason"]), texts("error")))
-    for at in compress(count(), failures):
-        rows[at] |= {"success": "", "score": ""}
-        latencies[at] = ""
-    for row, variables in zip(rows, shown := tests.shared(numbers, found["vars"]), strict=True):
-        if variables is not ABSENT:
-            row["vars"] = variables
-    stated = zip(_variables(found["testCase.vars"]), shown := _variables(shown), strict=True)
-    tests.add(columns, numbers, (own or other for own, other in stated))
-    return _Results(
-        column=columns,
-        test=numbers,
-        provider=names("provider.label", "provider.id"),
-        prompt=names("prompt.label", "promptId"),
-        metrics=metrics,
-        unnamed=unnamed,
-        record=keep(rows),
-        place=list(places),
-        verdict=list(map(_verdict, *(found[_FLAGGED + ending] for ending in _FLAG_ENDINGS))),
-        failure=failures,
-        latency=latencies,
-        cost=cost,
-        shown=[own or None for own in shown],
-    )
-
-
-def _failure(row: Row, reason: int | None, error: str) -> str:
-    """How the call failed, if it did. One with no output has an `error`, but no `failureReason`."""
-    is_ungraded = error and not (object_at(row, "gradingResult") or verdicts_before("1.2"))
-    if reason == _FAILED or (is_ungraded and not reason):
-        return "timeout" if _TIMED_OUT.search(error) else "error"
-    return ""
-
-
-def _verdict(flagged: Any, in_input: Any, in_output: Any) -> str:
-    if isinstance(flagged, bool):
-        return "flag" if flagged else "clear"
-    return "flag" if in_input is True or in_output is True else as_text(flagged)
-
-
-def _variables(values: list[Any]) -> list[Row]:
-    """Each result's variables, without those that promptfoo takes to be written by a run."""
-    stated = [value if isinstance(value, dict) else {} for value in values]
-    keys = set().union(*stated)
-    if items_before("1.2"):
-        written = {key for key in keys if key[:2] == "__"}
-    else:
-        written = {key for key in keys if key[:1] == "_" or key == "sessionId"}
-    if not written:
-        return stated
-    return [{key: value for key, value in own.items() if key not in written} for own in stated]
-
-
 def _read(values: Values, keep: Keep, source: Source) -> Log:
-    tests, lists = _Tests(), [list[Any]() for _ in _Results._fields]
+    tests, lists = Tests(), [list[Any]() for _ in Results._fields]
     for places, rows in entry_chunks(_entries(values)):
-        parts: Iterable[Any] = _read_results(places, rows, keep, tests)
+        parts: Iterable[Any] = read_results(places, rows, keep, tests)
         for every, own in zip(lists, parts, strict=True):
             every += own
-    results = _Results(*lists)
+    results = Results(*lists)
     # JSON Lines are in the order in which the calls ended.
     order = np.lexsort(([test or 0 for test in results.test], results.column)).tolist()
-    results = _Results(*(list(map(own.__getitem__, order)) for own in lists))
+    results = Results(*(list(map(own.__getitem__, order)) for own in lists))
     notes: list[str] = []
     guards = _name_columns(results, notes)
     variables = {test: tests.stated[test][1] for test in sorted(tests.stated, key=lambda t: t or 0)}
@@ -208,7 +81,7 @@ def _read(values: Values, keep: Keep, source: Source) -> Log:
     return Log(results.record, metrics, notes, doubtful=unnamed, columns=columns)
 
 
-def _name_columns(results: _Results, notes: list[str]) -> list[str]:
+def _name_columns(results: Results, notes: list[str]) -> list[str]:
     """Each result's guard. Columns with one provider and one prompt are numbered."""
     numbers, guards = Counter[tuple[str, str]](), {}
     for column, name, prompt in dict.fromkeys(_columns(results)):
@@ -223,12 +96,12 @@ def _name_columns(results: _Results, notes: list[str]) -> list[str]:
     return list(map(guards.__getitem__, _columns(results)))
 
 
-def _columns(results: _Results) -> Iterator[tuple[int, str, str]]:
+def _columns(results: Results) -> Iterator[tuple[int, str, str]]:
     return zip(results.column, results.provider, results.prompt, strict=True)
 
 
 def _name_tests(
-    results: _Results, guards: list[str], variables: dict[int | None, Row], notes: list[str]
+    results: Results, guards: list[str], variables: dict[int | None, Row], notes: list[str]
 ) -> dict[str, list[str]]:
     """Name each item by its variables, its prompt if a guard has several, and its repeat."""
     contents = {test: content_id(own) if own else as_text(test) for test, own in variables.items()}
@@ -334,7 +207,7 @@ HARNESS = Harness(
     read=_read,
     preset=_preset,
     decision="namedScores.{guard}",
-    made_from={VERDICT: tuple(_FLAGGED + ending for ending in _FLAG_ENDINGS)},
+    made_from={VERDICT: FLAG_FIELDS},
     user_fields=("vars.", "metadata.", "testCase.metadata."),
     own_fields=("namedScores",),
     records_path=RECORDS,
