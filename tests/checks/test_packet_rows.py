@@ -1,9 +1,12 @@
 """A large packet's files are let go after their scan, unless they are sure to be read again."""
 
+import random
+
 import pytest
 
 import mjgd
 from mjgd.checks.evidence import packet_rows
+from mjgd.packet import assemble
 from mjgd.packet.files import PacketFiles
 
 
@@ -19,3 +22,25 @@ def test_a_file_is_read_and_hashed_once_whatever_its_columns(tmp_path, monkeypat
     monkeypatch.setattr(PacketFiles, "read", lambda f, name: names.append(name) or read(f, name))
     assert mjgd.validate(tmp_path / "packet").verdict == "hold"
     assert names.count("tensors/decisions.parquet") == 1
+
+
+@pytest.mark.parametrize("decisions_kept", [0, 10**6])
+def test_a_rule_counts_alike_on_the_decisions_of_the_scan_and_on_those_read_again(
+    tmp_path, monkeypatch, decisions_kept
+):
+    draw = random.Random(0)
+    rows = [(draw.random(), draw.random() < 0.5, draw.random() < 0.5) for _ in range(300)]
+    lines = (f"{n},{a},{b:d},{c:d}\n" for n, (a, b, c) in enumerate(rows))
+    (tmp_path / "results.csv").write_text("id,a,b,c\n" + "".join(lines))
+    (tmp_path / "mjgd.toml").write_text(
+        '[[source]]\nfiles = "results.csv"\nid = "id"\nguards = ["a", "b", "c"]\n'
+        'threshold = { a = ">= 0.5" }\n[[routes]]\nname = "stack"\ntopology = "parallel"\n'
+        'block_if = "a >= 0.8 or (b and c)"\n'
+    )
+    monkeypatch.setattr(assemble, "_ROWS_IN_A_FILE", 100)
+    mjgd.build(tmp_path / "mjgd.toml", output=tmp_path / "packet")
+    assert len(list((tmp_path / "packet" / "tensors").iterdir())) == 3
+    monkeypatch.setattr(packet_rows, "_DECISIONS_KEPT", decisions_kept)
+    monkeypatch.setattr(packet_rows, "_ROWS_KEPT", 0)
+    (stack,) = mjgd.derive(tmp_path / "packet").stacks
+    assert stack.blocked == sum(a >= 0.8 or (b and c) for a, b, c in rows)

@@ -11,6 +11,7 @@ from mjgd.checks.examine import examine
 from mjgd.checks.request import Request
 from mjgd.model.ranges import Range
 from tests.command import run, run_json
+from tests.packets import FIXTURES
 
 ABSENT = {"status": "not_available", "reason": "Not measured."}
 POINTED = {"kind": "archive", "location": "elsewhere", "sha256": "0" * 64}
@@ -214,3 +215,11 @@ def test_no_value_of_the_wrong_type_or_size_passes(saved):
             wrong = rng.choice([None, [], {}, -1, 1.5, 2**53, " ", [[]], {"kind": []}])
             report = examine(saved(changed(document, {pointer: wrong})), Request()).validation
             assert report.verdict in ("invalid", None), (pointer, wrong)
+
+
+def test_a_file_beside_it_in_its_folder_is_said_to_be_ignored(tmp_path):
+    single = FIXTURES / "single-file" / "patterns.json"
+    (tmp_path / "disclosure.json").write_bytes(single.read_bytes())
+    (tmp_path / "notes.txt").write_text("made up")
+    found = examine(tmp_path, Request()).validation
+    assert "file-ignored" in {finding.code for finding in found.findings}
