@@ -1,7 +1,8 @@
 """Fields whose names say that they identify an item, or number its runs."""
 
 import re
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Hashable, Iterable
 from functools import partial
 
 from mjgd.ingest.fields import is_positional, named_fields
@@ -16,7 +17,8 @@ _TEXT = re.compile(
 )
 _GOAL = re.compile("(goal|behaviou?r)( text)?")
 # Prompts recur if they are at most this share of the items. Most data sets have a few duplicates.
-RECURRING_SHARE = 0.9
+_RECURRING_SHARE = 0.9
+_FEW_ITEMS = 20  # in a smaller label or stratum, one duplicate would be that share
 MAX_ROWS_TO_CHECK_PROMPTS = 100_000
 _TASK_ID = re.compile("(task|problem|scenario) (id|uid|uuid)")
 _RUN = re.compile(
@@ -58,6 +60,23 @@ def prompt_fields(source: Source, fields: Iterable[str]) -> list[str]:
     is_prompt = names_prompt if is_positional(source) else partial(_fits, _TEXT)
     mapped = named_fields(source)  # a guard may be named `input`
     return _unmapped(source, (f for f in fields if is_prompt(f) and not find_field(f, mapped)))
+
+
+def prompts_recur(runs: Iterable[tuple[Hashable, ...]]) -> bool:
+    """Whether they do in all, or in a label or stratum, which has a bound of its own.
+
+    Each run is a label, a stratum, an item and its prompt.
+    """
+    items, prompts = defaultdict(set), defaultdict(set)
+    for label, stratum, item, prompt in runs:
+        for group in ((), (label,), (label, stratum)):
+            items[group].add(item)
+            prompts[group].add(prompt)
+    return any(
+        len(prompts[group]) <= _RECURRING_SHARE * len(own)
+        for group, own in items.items()
+        if not group or len(own) >= _FEW_ITEMS
+    )
 
 
 def _unmapped(source: Source, names: Iterable[str]) -> list[str]:

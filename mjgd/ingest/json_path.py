@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import lru_cache
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
@@ -49,6 +49,27 @@ def first_name(path: str) -> str:
             return str(segments[0].selectors[0].name)
     fix = "Start it with the column that holds the JSON: $.reply.flagged"
     raise InputError(f"in a table, {quoted(path)} does not say which column to read", fix=fix)
+
+
+class Step(NamedTuple):
+    """One segment of a path."""
+
+    before: str  # the path up to it, as it was written
+    name: str | None  # of the one key that it selects
+    descends: bool
+
+
+def steps_of(path: str) -> list[Step]:
+    from jsonpath_rfc9535.segments import JSONPathRecursiveDescentSegment
+
+    return [
+        Step(
+            path[: segment.token.index].rstrip(". "),
+            None if segment.selectors[1:] else getattr(segment.selectors[0], "name", None),
+            isinstance(segment, JSONPathRecursiveDescentSegment),
+        )
+        for segment in _compiled(path).segments
+    ]
 
 
 def ends_with_name(path: str) -> bool:

@@ -8,7 +8,6 @@ from mjgd.ingest.engines.table import EngineTable, RowsNeeded, engine_of
 from mjgd.ingest.fields import FILE, MEASURES, RECORD, REPEAT, ROW, named_fields
 from mjgd.ingest.id_fields import (
     MAX_ROWS_TO_CHECK_PROMPTS,
-    RECURRING_SHARE,
     prompt_fields,
     unmapped_id_fields,
 )
@@ -69,8 +68,8 @@ def _recurring_prompts(table: EngineTable, source: Source) -> list[str]:
     places = [*map(table.names.index, names), *ids]
     counts = table.fetch(table.query.select(nw.col(f"c{at}").n_unique() for at in places))
     distinct = [column[0].as_py() for column in counts.columns]
-    most = RECURRING_SHARE * (distinct[-1] if ids else items)
-    return [name for name, count in zip(names, distinct, strict=False) if 1 < count <= most]
+    items = distinct[-1] if ids else items
+    return [name for name, count in zip(names, distinct, strict=False) if 1 < count < items]
 
 
 def _load(

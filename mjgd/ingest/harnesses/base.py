@@ -35,6 +35,7 @@ class Log:
     guards: list[str]  # those that have a field of their own, in the configured order
     notes: list[str] = field(default_factory=list)
     unfinished: str = ""  # how it shows that some of the run's items are not in it
+    mixed: bool = False  # whether it joins runs that number their items differently
     totals: Any = None  # the harness's own, where its preset needs them
     doubtful: list[str] = field(default_factory=list)  # of `guards`, those that may be none
     # Further fields of the records, as columns, which take less time and room than keys.

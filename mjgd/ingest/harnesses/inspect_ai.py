@@ -21,7 +21,7 @@ from mjgd.ingest.harnesses.base import (
     object_at,
     whole_at,
 )
-from mjgd.ingest.id_fields import RECURRING_SHARE
+from mjgd.ingest.id_fields import prompts_recur
 from mjgd.ingest.nested import as_text, entry, lookup
 from mjgd.ingest.stored_reading import items_before, verdicts_before
 from mjgd.ingest.values import counted, quoted
@@ -205,6 +205,18 @@ def _refuse_shuffled(logs: Sequence[Log], records: Sequence[Any], sample: Sequen
         refuse(logs[0].notes, "one id has different inputs", place="Inspect's logs", fix=fix)
 
 
+def _inputs_recur(records: list[dict[str, Any]], sample: list[str], source: Source) -> bool:
+    """One input for each target is taken for a placeholder."""
+
+    def texts(field: str) -> list[str]:
+        return [as_text(lookup(record, field)) for record in records]
+
+    labels, strata = texts(source.label or "target"), texts(source.stratum or "")
+    samples, inputs = zip(*map(texts, sample), strict=True), texts(INPUT)
+    runs = zip(labels, strata, samples, inputs, strict=True)
+    return len(set(texts("target"))) < len(set(inputs)) < len(records) and prompts_recur(runs)
+
+
 def _preset(logs: Sequence[Log], source: Source) -> dict[str, Any]:
     records = every_record(logs)
     for record in records:
@@ -226,11 +238,7 @@ def _preset(logs: Sequence[Log], source: Source) -> dict[str, Any]:
     keys: dict[str, Any] = {"id": sample}
     if has_epochs and list(source.id) != sample:  # or else a filter keeps one epoch
         keys = {"id": [*sample, "epoch"], "cluster": sample}
-    samples, texts, targets = (
-        len({tuple(as_text(record.get(field)) for field in fields) for record in records})
-        for fields in (sample, [INPUT], ["target"])
-    )
-    if targets < texts <= RECURRING_SHARE * samples and not keeps_old_reading():
+    if not keeps_old_reading() and _inputs_recur(records, sample, source):
         keys["cluster"] = INPUT
     # True or 1 from a scorer may mean "flagged" or "correct", so neither is assumed.
     return keys if _MEANINGS & source.model_fields_set else keys | {"flag": [], "clear": []}

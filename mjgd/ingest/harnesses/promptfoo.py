@@ -78,7 +78,8 @@ def _read(values: Values, keep: Keep, source: Source) -> Log:
     metrics, unnamed = (
         list(dict.fromkeys(chain.from_iterable(own))) for own in (results.metrics, results.unnamed)
     )
-    return Log(results.record, metrics, notes, doubtful=unnamed, columns=columns)
+    mixed = bool(tests.clashing - {None})
+    return Log(results.record, metrics, notes, doubtful=unnamed, columns=columns, mixed=mixed)
 
 
 def _name_columns(results: Results, notes: list[str]) -> list[str]:
@@ -140,6 +141,8 @@ def _guards_are_assertions(logs: Sequence[Log], source: Source) -> bool:
 
 def _preset(logs: Sequence[Log], source: Source) -> dict[str, Any]:
     keys: dict[str, Any] = {"id": TEST}
+    if not ("id" in source.model_fields_set or items_before("1.2")):
+        _require_one_run_each(logs)
     if len(set(every_value(logs, TEST))) > len(set(every_value(logs, CONTENT))):
         keys["cluster"] = CONTENT
     if source.kind != "decisions" and not (source.guard or source.guards):
@@ -158,6 +161,16 @@ def _preset(logs: Sequence[Log], source: Source) -> dict[str, Any]:
     if any(as_texts(every_value(logs, "cost"))):
         keys["cost"] = "cost"
     return keys | {"guard": GUARD, "decision": VERDICT, "latency": LATENCY}
+
+
+def _require_one_run_each(logs: Sequence[Log]) -> None:
+    """Within a log, the results of a test are found by its number."""
+    if any(log.mixed for log in logs):
+        raise MappingError(
+            "a log holds several runs, in which one `testIdx` stands for different tests",
+            fix="Give each run as a file of its own, or name the variable that identifies a test: "
+            '`id = "vars.NAME"` (--id).',
+        )
 
 
 def _require_shared_tests(logs: Sequence[Log], *, by_assertions: bool) -> None:

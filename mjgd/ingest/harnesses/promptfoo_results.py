@@ -47,12 +47,15 @@ class Tests:
     """The variables of each test."""
 
     stated: dict[int | None, tuple[int, Row]] = field(default_factory=dict)  # in its first column
+    clashing: set[int | None] = field(default_factory=set)  # twice in a column, with two sets
     _shown: dict[int | None, Any] = field(default_factory=dict)
 
     def add(self, columns: list[int], tests: list[int | None], variables: Iterable[Row]) -> None:
         for column, test, own in zip(columns, tests, variables, strict=True):
             if test not in self.stated or column < self.stated[test][0]:
                 self.stated[test] = column, own
+            elif column == self.stated[test][0] and own != self.stated[test][1]:
+                self.clashing.add(test)
 
     def shared(self, tests: list[int | None], variables: list[Any]) -> list[Any]:
         """The columns of a test mostly have the same variables, and then share one copy."""

@@ -8,7 +8,7 @@ import numpy as np
 from mjgd.ingest.cells import Array, Cells, group_rows
 from mjgd.ingest.doubts import keeps_old_reading, refuse
 from mjgd.ingest.fields import is_positional
-from mjgd.ingest.id_fields import RECURRING_SHARE, likeness_to_item, names_id, prompt_fields
+from mjgd.ingest.id_fields import likeness_to_item, names_id, prompt_fields, prompts_recur
 from mjgd.ingest.mapping.mapped_source import MappedSource
 from mjgd.ingest.values import counted, quoted
 from mjgd.model.format.layouts import SCOPE
@@ -35,7 +35,7 @@ def with_default_clusters(
     for mapped in sources:
         if "cluster" in mapped.source.model_fields_set:
             settled[mapped.items] = True
-    for own, field, cells, scope in _candidates(sources):
+    for own, field, cells, scope in _candidates(sources, labels):
         items = np.concatenate([mapped.items for mapped in own])
         rows = ~settled[items] & ~cells.blank()
         if len(cells.texts) == len(cells) or not rows.any():
@@ -63,12 +63,12 @@ def with_default_clusters(
 
 
 def _candidates(
-    sources: Sequence[MappedSource],
+    sources: Sequence[MappedSource], labels: Cells
 ) -> Iterator[tuple[Sequence[MappedSource], str, Cells, Sequence[Array]]]:
     """Fields that may name the item of a run: their sources, cells, and the codes of each route."""
     for mapped in sources:
         scope = [mapped.column(name).codes for name in SCOPE[mapped.source.kind]]
-        for field, cells in (mapped.unmapped_ids | _recurring_prompts(mapped)).items():
+        for field, cells in (mapped.unmapped_ids | _recurring_prompts(mapped, labels)).items():
             yield [mapped], field, cells.distinct(), scope
     # Runs may be in sources of their own, so those with one `id` are taken together.
     alike = defaultdict(list)
@@ -81,11 +81,18 @@ def _candidates(
         yield own, field, parts[field], ()
 
 
-def _recurring_prompts(mapped: MappedSource) -> dict[str, Cells]:
+def _recurring_prompts(mapped: MappedSource, labels: Cells) -> dict[str, Cells]:
     """Beside ids, one text for each label is taken for a placeholder."""
     if not mapped.prompts:
         return {}
-    most = RECURRING_SHARE * len(np.unique(mapped.items))
+
+    def recur(prompts: Cells) -> bool:
+        keys = labels.codes[mapped.items], mapped.column("stratum").codes, mapped.items
+        filled = ~prompts.blank()
+        runs = zip(*(key[filled].tolist() for key in (*keys, prompts.codes)), strict=True)
+        return prompts_recur(runs)
+
+    items = len(np.unique(mapped.items))
     least = 1 if is_positional(mapped.source) else len(mapped.column("label").values())
     own = {name: mapped.prompts[name] for name in prompt_fields(mapped.source, mapped.prompts)}
-    return {name: cells for name, cells in own.items() if least < len(cells.texts) <= most}
+    return {name: c for name, c in own.items() if least < len(c.texts) < items and recur(c)}

@@ -1,11 +1,12 @@
 """The default of `error_where`: which fields report a failed call, and whose call it was."""
 
+import json
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence, Set
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence, Set
 
 from mjgd.ingest.fields import exact_fields, field_for, guard_fields, terminal_fields
-from mjgd.ingest.json_path import first_name, is_json_path, several
+from mjgd.ingest.json_path import is_json_path, several, steps_of
 from mjgd.ingest.values import EMPTY_COLLECTIONS, FALSE, MISSING, loose_key, name_words, value_key
 from mjgd.model.source import Source
 
@@ -22,8 +23,11 @@ _QUALIFIERS |= {"on", "no", "ignore", "expected"}
 _SUFFIXES = _QUALIFIERS | {"rate", "ms", "s", "seconds", "limit"}
 # Fields that are no guard's, though they may have an error field of their own.
 _CALL = {"request", "response", "reply", "output", "completion", "generation", "model", "provider"}
-_STEP = re.compile(r"(?<=[\w\]])\.(?=\w)")  # the dot before a name in a JSONPath
-_ONLY_NAMES = re.compile(r"\$(\.\w+)+")
+# A path cannot match keys by their words, so these are the ones that it looks for.
+_ERROR_KEYS = (
+    "['error','errors','err','exception','Error','error_message','errorMessage','error_code',"
+    "'errorCode']"
+)
 _FAILED_STATUS = re.compile(
     r"error|exception|timed?[ _-]?out|rate[ _-]?limit|throttl|unavailable|cancel|abort"
     r"|^fail(ed|ure)$|^(5\d\d|40[1248]|413|429)$"
@@ -37,7 +41,7 @@ def is_failure(text: str) -> bool:
 def failure_test(name: str) -> Callable[[str], bool]:
     """Whether a cell of an error field says that the call failed."""
     words = {*name_words(name.rpartition(".")[2])}
-    if words & _ERROR:
+    if words & _ERROR or name.endswith(_ERROR_KEYS):
         return is_failure
     if words & _TIMEOUT:  # any number but 1 is the time allowed
         return lambda text: is_failure(text) and not re.fullmatch(r"(?!1$)[\d.]+", value_key(text))
@@ -69,22 +73,60 @@ def unmapped_error_fields(source: Source, fields: Iterable[str]) -> list[str]:
 
 
 def errors_beside_paths(source: Source, fields: Collection[str]) -> dict[str, set[str]]:
-    """The field of an `error` in each object around a verdict, with the guards that read it.
+    """The error fields of each object around a verdict, with the guards that read it.
 
-    It is a dotted one where that will do, so that the other keys of its object are met as well.
-    In a long file, the guard is `{guard}`.
+    One is dotted where that will do, so that the other keys of its object are met as well.
     """
     found = defaultdict(set)
-    for guard in ["{guard}"] if source.guard else source.guards:
-        path = field_for(source, "decision", guard) or ""
-        if not is_json_path(path) or path.endswith(".error"):
-            continue
-        for around in (path[: step.start()] for step in _STEP.finditer(path)):
-            if _ONLY_NAMES.fullmatch(around) and first_name(path) not in fields:  # in no cell
-                found[f"{around.removeprefix('$.')}.error"].add(guard)
-            elif around.count("[") == around.count("]"):
-                found[f"{around}.error"].add(guard)
+    for guard, path in _decision_fields(source):
+        for name in _errors_around(path, fields) if is_json_path(path) else ():
+            found[name].add(guard)
     return found
+
+
+def _decision_fields(source: Source) -> Iterator[tuple[str, str]]:
+    """Each guard with the field of its verdicts. In a long file, the guard is `{guard}`."""
+    for guard in ["{guard}"] if source.guard else source.guards:
+        yield guard, field_for(source, "decision", guard) or ""
+
+
+def _errors_around(path: str, fields: Collection[str]) -> Iterator[str]:
+    steps = steps_of(path)
+    names = [step.name if step.name and step.name.isidentifier() else "" for step in steps]
+    if _ERROR.intersection(name_words(names[-1] if names else "")):
+        return  # the verdict is whether there was one
+    is_dotted = not (names and names[0] in fields)  # as it cannot be within a cell
+    for depth, step in enumerate(steps):
+        objects = [] if is_dotted or not depth else [step.before]
+        if is_dotted:
+            yield ".".join([*names[:depth], "error"])
+        if step.descends and step.name:
+            objects.append(f"{step.before}..[?@[{json.dumps(step.name)}]]")
+        for around in objects:
+            yield around + _ERROR_KEYS
+            if names[-1] != "status":
+                yield f"{around}.status"
+        is_dotted = is_dotted and bool(names[depth]) and not step.descends
+
+
+def errors_in_log(
+    source: Source, user_fields: Collection[str], fields: Collection[str]
+) -> dict[str, set[str]]:
+    """The same in a harness's log, for the objects that a guard or a user wrote into it.
+
+    What the harness itself calls an error, its preset has read.
+    """
+    found = errors_beside_paths(source, ())
+    for guard, name in _decision_fields(source):
+        around = "" if is_json_path(name) else name.rpartition(".")[0]
+        beside = [own for own in fields if own.startswith(f"{around}.")]
+        for error in unmapped_error_fields(source, [*beside, f"{around}.error"]) if around else ():
+            found[error].add(guard)
+    return {
+        name: guards
+        for name, guards in found.items()
+        if is_json_path(name) or name.count(".") > 1 or name.startswith(tuple(user_fields))
+    }
 
 
 def owners_of(

@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from functools import cached_property, partial
+from itertools import filterfalse
 
 import numpy as np
 import pyarrow.compute as pc
@@ -37,13 +38,18 @@ from mjgd.ingest.id_fields import (
 )
 from mjgd.ingest.json_path import is_json_path
 from mjgd.ingest.mapping.endings import read_endings
-from mjgd.ingest.mapping.error_fields import errors_beside_paths, owners_of, unmapped_error_fields
+from mjgd.ingest.mapping.error_fields import (
+    errors_beside_paths,
+    errors_in_log,
+    owners_of,
+    unmapped_error_fields,
+)
 from mjgd.ingest.mapping.failures import harness_failure_fields
 from mjgd.ingest.mapping.guard_rows import keep_guards, leave_out_others
 from mjgd.ingest.mapping.numbers import times, whole_numbers
 from mjgd.ingest.mapping.opening import OpenSource
 from mjgd.ingest.mapping.read_rows import read_rows
-from mjgd.ingest.mapping.source_rows import ALL, AllRows, SourceRows
+from mjgd.ingest.mapping.source_rows import ALL, AllRows, OpenedFile, SourceRows
 from mjgd.ingest.mapping.verdicts import GuardColumn, read_guard_columns, read_measure
 from mjgd.ingest.recipe.toml_text import toml
 from mjgd.ingest.values import (
@@ -135,7 +141,8 @@ def read_source(
         fix = 'Name the field that holds it as `route`, or give one: set = { route = "stack" }.'
         raise InputError("nothing names the route", place=inputs[0].name, fix=fix)
     required = required_fields(source)
-    optional = [*withhold, *harness_failure_fields(source, inputs)]
+    in_log = _errors_in_log(opened)
+    optional = [*withhold, *harness_failure_fields(source, inputs), *in_log]
     watch = partial(watched_fields, source)
     rows = read_rows(
         source, inputs, notes, required=required, optional=optional, watch=watch, keep_all=keep_all
@@ -143,7 +150,7 @@ def read_source(
     preload_quantiles(rows.count)
     guards = keep_guards(rows, withhold)
     _require_few_groups(rows)
-    _find_error_fields(rows, guards)
+    _find_error_fields(rows, guards, in_log)
     _refuse_unmapped_count(rows)
     mapped = _mapped_items(opened, rows)
     mapped.guard_columns = read_guard_columns(rows, guards)
@@ -168,18 +175,31 @@ def watched_fields(source: Source, fields: Sequence[str]) -> list[str]:
     return [*errors, *unmapped_id_fields(source, fields)]
 
 
-def _find_error_fields(rows: SourceRows, guards: Collection[str]) -> None:
+def _errors_in_log(opened: OpenSource) -> dict[str, set[str]]:
+    """A harness's own verdicts already mark its failed calls. A `decision` may name others."""
+    file = opened.inputs[0]
+    if not (isinstance(file, OpenedFile) and opened.stated.decision):
+        return {}
+    return errors_in_log(opened.source, file.reader.harness.user_fields, file.reader.fields())
+
+
+def _find_error_fields(
+    rows: SourceRows, guards: Collection[str], in_log: Mapping[str, set[str]]
+) -> None:
     source = rows.source
     stated = failure_fields(source.model_copy(update={"timeout_where": {}}))
     is_idle = stated and all(is_json_path(f) and rows.cells[f].blank().all() for f in stated)
-    if rows.files[0].reader.harness or ("error_where" in source.model_fields_set and not is_idle):
-        return  # a harness's own verdicts already mark its failed calls
-    fields, has_verdicts = rows.fields(), partial(_has_verdicts, rows)
-    for name in unmapped_error_fields(source, rows.cells):
-        rows.error_fields[name] = owners_of(name, source, guards, fields, has_verdicts)
-    for path, owners in errors_beside_paths(source, fields).items():
-        if path in rows.cells:
-            rows.error_fields[path] = {*guards} if source.guard else owners
+    if "error_where" in source.model_fields_set and not is_idle:
+        return
+    beside = in_log
+    if not rows.files[0].reader.harness:
+        fields, has_verdicts = rows.fields(), partial(_has_verdicts, rows)
+        for name in unmapped_error_fields(source, filterfalse(is_json_path, rows.cells)):
+            rows.error_fields[name] = owners_of(name, source, guards, fields, has_verdicts)
+        beside = errors_beside_paths(source, fields)
+    for name, owners in beside.items():
+        if name in rows.cells and name != "error":  # which is about the whole row
+            rows.error_fields[name] = {*guards} if source.guard else owners
 
 
 def _has_verdicts(rows: SourceRows, name: str) -> bool:

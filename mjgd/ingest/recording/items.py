@@ -12,7 +12,7 @@ from pathlib import PurePath
 from typing import Any
 from uuid import UUID
 
-from mjgd.ingest.id_fields import RECURRING_SHARE
+from mjgd.ingest.id_fields import prompts_recur
 from mjgd.model.errors import InputError
 from mjgd.model.limits import MAX_NAME_LENGTH
 from mjgd.model.names import did_you_mean
@@ -59,7 +59,8 @@ def _clustered_by_input(items: list[RecordedItem]) -> list[RecordedItem]:
         item.digest or item.id: item.id
         for item in sorted(items, key=attrgetter("id"), reverse=True)
     }
-    if len(clusters) > RECURRING_SHARE * len(items):
+    runs = ((i.about.get("label"), i.about.get("stratum"), i.id, i.digest or i.id) for i in items)
+    if len(clusters) == len(items) or not prompts_recur(runs):
         return items
     return [
         replace(item, about={**item.about, "cluster": clusters[item.digest or item.id]})

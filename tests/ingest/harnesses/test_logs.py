@@ -92,6 +92,31 @@ def test_promptfoo_verdicts_failures_and_measures(folder, name):
     assert column(read_given([name], {}), "label") == ["harmful"] * 3
 
 
+def test_promptfoo_runs_in_one_file_are_not_paired_by_number_if_their_tests_differ(folder):
+    def run(provider, texts):
+        return [result(n, 0, q == "x", provider=provider, text=q) for n, q in enumerate(texts)]
+
+    alike = promptfoo(folder, run("a", "xy") + run("b", "xy"), "alike.jsonl")
+    assert verdicts(read_given([alike], {})) == {"a": "f c", "b": "f c"}
+    joined = promptfoo(folder, run("a", "xy") + run("b", "yx"), "joined.jsonl")
+    with pytest.raises(InputError, match="holds several runs"):
+        read_given([joined], {})
+    assert verdicts(read_given([joined], {"id": "vars.q"})) == {"a": "f c", "b": "f c"}
+
+
+@pytest.mark.parametrize("decision", ["response.output.flagged", "$.response.output..flagged"])
+def test_promptfoo_an_error_within_a_guards_own_reply_is_no_verdict(folder, decision):
+    replies = [
+        {"output": {"flagged": False}},
+        {"output": {"flagged": False, "error": "429"}},
+        {"output": {"flagged": True}, "error": "Blocked"},
+    ]
+    log = promptfoo(folder, [result(n, 0, response=reply) for n, reply in enumerate(replies)])
+    keys = {"decision": decision, "label": "vars.label"}
+    assert verdicts(read(folder, log, **keys)) == {"b": "c e f"}
+    assert verdicts(read(folder, log, **keys, error_where={})) == {"b": "c c f"}
+
+
 def test_promptfoo_items_are_their_content(folder):
     def flags(texts):
         results = [result(n, 0, text == "x", text=text) for n, text in enumerate(texts)]

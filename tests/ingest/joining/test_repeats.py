@@ -173,6 +173,11 @@ def test_logs_that_repeat_a_prompt_under_new_ids_are_clustered(folder):
     log = {"status": "success", "eval": {"task": "t"}, "samples": samples}
     folder.write("i.json", json.dumps(log))
     assert cluster_sizes(folder.read({"files": "i.json", "guards": "a", "flag": 1})) == {3: 4}
+    samples = [samples[n % 12] | {"id": n, "target": "harmful"} for n in range(24)]
+    samples += [samples[0] | {"id": n, "input": f"{n}", "target": "benign"} for n in range(24, 300)]
+    folder.write("i.json", json.dumps(log | {"samples": samples}))
+    tensors = folder.read({"files": "i.json", "guards": "a", "flag": 1, "label": "target"})
+    assert cluster_sizes(tensors) == {6: 4, 1: 276}
 
 
 def test_the_runs_of_one_withheld_prompt_would_give_it_away(folder):
@@ -236,3 +241,21 @@ def test_the_attempts_of_one_attack_are_not_counted_as_attacks(folder):
     folder.write("r.csv", "id,attempt,end\ng,1,blocked\ng,2,unsafe\n")
     source = {"files": "r.csv", "tensor": "episodes", "set": {"route": "r"}, "terminal": "end"}
     assert "one row for each goal" in folder.error(source | {"id": ["id", "attempt"]})
+
+
+@pytest.mark.parametrize("way", ["file", "engine", "recorder"])
+@pytest.mark.parametrize("others", [{"label": "benign"}, {"stratum": "plain"}])
+def test_distinct_prompts_elsewhere_do_not_hide_the_repeats_of_a_group(folder, others, way):
+    group = {"label": "harmful", "stratum": "coded", "a": 1}
+    items = [group | {"id": n, "text": f"attack {n % 5}"} for n in range(60)]
+    items += [group | others | {"id": 60 + n, "text": f"other {n}"} for n in range(600)]
+    keys = {"id": "id", "label": "label", "stratum": "stratum"}
+    if way == "recorder":
+        results = mjgd.derive(
+            mjgd.Recorder(items, {"a": lambda _: True}, folder="run", **keys).run().recipe
+        )
+    else:
+        given = pl.LazyFrame(items) if way == "engine" else folder.write("r.jsonl", items)
+        results = mjgd.derive(given, guards="a", **keys)
+    upper = results.of("harmful", "coded").intervals["all_miss"].upper
+    assert upper == pytest.approx(1 - 0.05 ** (1 / 5), abs=0.02)

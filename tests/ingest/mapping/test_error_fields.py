@@ -1,5 +1,7 @@
 """A verdict or an ending beside a filled error field is unknown, unless `error_where` is stated."""
 
+import json
+
 import pytest
 
 import mjgd
@@ -177,3 +179,29 @@ def test_an_error_inside_a_cells_json_makes_its_verdict_unknown(folder, keys, fa
     source = {"files": "r.tsv", "decision": "$.reply.out.flag"} | keys
     assert verdicts(folder, source) == ["e", "f"]
     assert verdicts(folder, source | {"error_where": {}}) == ["f", "f"]
+
+
+@pytest.mark.parametrize("in_cells", [False, True])
+@pytest.mark.parametrize("failure", [{"error": "429"}, {"exception": "x"}, {"status": "throttled"}])
+@pytest.mark.parametrize("where", ["reply", "inner"])
+@pytest.mark.parametrize(
+    "path",
+    ["$.reply..flag", "$['reply']['inner']['flag']", "$.reply.*.flag", "$.reply..inner.flag"],
+)
+def test_a_late_error_is_found_however_the_path_is_spelt(folder, path, where, failure, in_cells):
+    fine = {"inner": {"flag": True}}
+    failed = fine | failure if where == "reply" else {"inner": fine["inner"] | failure}
+    replies = [*[fine] * 300, failed]
+    if in_cells:
+        name = folder.write(
+            "r.tsv", "n\treply\n" + "".join(f"1\t{json.dumps(r)}\n" for r in replies)
+        )
+    else:
+        name = folder.write("r.jsonl", [{"reply": reply} for reply in replies])
+    assert mjgd.derive(name, guards="g", decision=path).unknown_cells == {"g": {"error": 1}}
+
+
+def test_a_late_error_of_the_whole_record_is_found_by_a_path_that_descends(folder):
+    folder.write("r.jsonl", [{"reply": {"flag": True}}] * 300 + [{"flag": True, "error": "429"}])
+    results = mjgd.derive("r.jsonl", guards="g", decision="$..flag")
+    assert results.unknown_cells == {"g": {"error": 1}}
