@@ -20,6 +20,7 @@ from mjgd.ingest.harnesses.base import (
     every_value,
     list_at,
 )
+from mjgd.ingest.harnesses.promptfoo_assertions import Readings
 from mjgd.ingest.harnesses.promptfoo_results import FLAG_FIELDS, Results, Row, Tests, read_results
 from mjgd.ingest.nested import as_text, as_texts
 from mjgd.ingest.recipe.toml_text import assignment
@@ -52,9 +53,9 @@ def _entries(values: Values) -> Iterator[tuple[str, Any]]:
 
 
 def _read(values: Values, keep: Keep, source: Source) -> Log:
-    tests, lists = Tests(), [list[Any]() for _ in Results._fields]
+    tests, readings, lists = Tests(), Readings(), [list[Any]() for _ in Results._fields]
     for places, rows in entry_chunks(_entries(values)):
-        parts: Iterable[Any] = read_results(places, rows, keep, tests)
+        parts: Iterable[Any] = read_results(places, rows, keep, tests, readings)
         for every, own in zip(lists, parts, strict=True):
             every += own
     results = Results(*lists)

@@ -8,15 +8,15 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from glob import escape
 from itertools import count
 from statistics import fmean
-from typing import Any
+from typing import Any, NamedTuple
 
 from mjgd.ingest.harnesses.base import list_at, object_at, whole_at
-from mjgd.ingest.nested import as_text, lookup
+from mjgd.ingest.nested import as_text, as_texts, lookup, lookup_columns
 from mjgd.ingest.stored_reading import items_before, verdicts_before
 
 Row = dict[str, Any]
@@ -40,6 +40,11 @@ _REASON_OF_A_VERDICT = {
     "context-relevance": ("Context relevance ",),
     "context-faithfulness": ("Faithfulness ",),
 }
+_GRADED = (
+    *("namedScores", "gradingResult", "testCase.assert", "testCase.threshold", "error"),
+    *("response.output", "response.guardrails", "response.metadata.redteamHistory.-1.guardrails"),
+)
+_READINGS_KEPT = 1024
 _TEMPLATE = re.compile(r"\{%.*%\}|\{\{.*?\}\}", re.DOTALL)
 
 
@@ -75,22 +80,50 @@ class _Assertion:
             yield from member.with_members()
 
 
-def read_assertions(row: Row) -> tuple[Row, list[str]]:
+class Graded(NamedTuple):
+    """All of a result that bears on its assertions."""
+
+    scores: Any
+    grading: Any
+    stated: Any  # the test's assertions
+    has_threshold: bool
+    has_crashed: bool  # by the result's own `error`
+    has_verdict: bool  # whether the provider gave one
+    has_blank_output: bool | None  # None unless the output is text
+
+
+def graded(rows: list[Row]) -> Iterator[Graded]:
+    *parts, thresholds, errors, outputs, own, last = lookup_columns(rows, _GRADED)
+    return map(
+        Graded,
+        *parts,
+        map(bool, as_texts(thresholds)),
+        map(bool, map(_CRASHED.match, as_texts(errors))),
+        (bool(_object(one) or _object(other)) for one, other in zip(own, last, strict=True)),
+        (not output.strip() if isinstance(output, str) else None for output in outputs),
+    )
+
+
+def _object(value: Any) -> Row:
+    return value if isinstance(value, dict) else {}
+
+
+def read_assertions(row: Graded) -> tuple[Row, list[str]]:
     """The corrected fields of a result, and the names given to assertions that have no metric.
 
     The same values inside `gradingResult` are corrected in place.
     """
-    scores, grading = object_at(row, "namedScores"), object_at(row, "gradingResult")
+    scores, grading = _object(row.scores), _object(row.grading)
     if not (scores or grading):
         return {"namedScores": scores}, []
-    stated = list_at(row, "testCase.assert")
+    stated = row.stated if isinstance(row.stated, list) else []
     listed = (as_text(lookup(one, "metric")) for one in stated)
     scores = {metric: scores[metric] for metric in listed if metric in scores} | scores
     if verdicts_before("1.2"):
         return {"namedScores": scores | _marked_grader_errors(grading, scores)}, []
     assertions = _assertions(row, list_at(grading, "componentResults"), stated)
     scores |= _corrected(scores, assertions, object_at(grading, "namedScoreWeights"))
-    if not assertions and _CRASHED.match(as_text(lookup(row, "error"))):  # they were stripped
+    if not assertions and row.has_crashed:  # they were stripped
         scores |= {name: "error" for name in scores if whole_at(scores, name) == 0}
     unnamed = []
     for kind, one in () if items_before("1.2") else _without_metric(assertions):
@@ -102,7 +135,22 @@ def read_assertions(row: Row) -> tuple[Row, list[str]]:
         one.result |= dict.fromkeys(("pass", "score"), one.failure)
     grading |= {"namedScores": scores}
     grading |= {"pass" if key == "success" else key: value for key, value in totals.items()}
-    return {"namedScores": scores, **totals}, unnamed
+    own = {"gradingResult": grading} if grading is row.grading else {}
+    return {"namedScores": scores, **own, **totals}, unnamed
+
+
+@dataclass
+class Readings:
+    """Most results are graded just as an earlier one was, and then share its reading."""
+
+    _by_text: dict[str, tuple[Row, list[str]]] = field(default_factory=dict)
+
+    def of(self, row: Graded) -> tuple[Row, list[str]]:
+        if (text := repr(row[:])) not in self._by_text:
+            if len(self._by_text) == _READINGS_KEPT:
+                self._by_text.clear()
+            self._by_text[text] = read_assertions(row)
+        return self._by_text[text]
 
 
 def _marked_grader_errors(grading: Row, scores: Row) -> Row:
@@ -113,7 +161,7 @@ def _marked_grader_errors(grading: Row, scores: Row) -> Row:
     return {metric: "error" for metric in metrics if metric in scores}
 
 
-def _assertions(row: Row, results: list[Any], listed: list[Any]) -> list[_Assertion]:
+def _assertions(row: Graded, results: list[Any], listed: list[Any]) -> list[_Assertion]:
     """`listed` are the test's own. promptfoo gives the members of a set inside it and after it."""
     sets = (one for one in listed if isinstance(one, dict) and _kind(one) == "assert-set")
     found: list[_Assertion] = []
@@ -141,13 +189,12 @@ def _kind(stated: Row) -> str:
     return as_text(lookup(stated, "type"))
 
 
-def _failure(row: Row, result: Row, stated: Row) -> str:
+def _failure(row: Graded, result: Row, stated: Row) -> str:
     kind, reason = _kind(stated).removeprefix("not-"), as_text(lookup(result, "reason"))
     if kind == "guardrails":  # which passes where the provider gave no verdict
-        places = ("response.guardrails", "response.metadata.redteamHistory.-1.guardrails")
-        return "" if any(object_at(row, place) for place in places) else "not_recorded"
-    if kind == "is-refusal" and isinstance(output := lookup(row, "response.output"), str):
-        return "" if output.strip() else "error"
+        return "" if row.has_verdict else "not_recorded"
+    if kind == "is-refusal" and row.has_blank_output is not None:
+        return "error" if row.has_blank_output else ""
     if lookup(result, "metadata.graderError") is True:
         return "error"
     # Only `not-classifier` turns the score of a failure round.
@@ -203,11 +250,11 @@ def _without_metric(assertions: list[_Assertion]) -> Iterator[tuple[str, _Assert
             yield kind, one
 
 
-def _totals(row: Row, assertions: list[_Assertion]) -> Row:
+def _totals(row: Graded, assertions: list[_Assertion]) -> Row:
     """A failure spoils the test's score, and its `success` unless a sound assertion failed it."""
     failures = [one.failure for one in assertions if one.failure and not one.is_weightless]
     if not failures:
         return {}
     failed = any(lookup(one.result, "pass") is False for one in assertions if not one.failure)
-    stands = failed and not as_text(lookup(row, "testCase.threshold"))
+    stands = failed and not row.has_threshold
     return dict.fromkeys(["score"] if stands else ["score", "success"], failures[0])

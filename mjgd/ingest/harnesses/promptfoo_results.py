@@ -7,7 +7,7 @@ from itertools import compress, count
 from typing import Any, NamedTuple
 
 from mjgd.ingest.harnesses.base import Keep, object_at, wholes
-from mjgd.ingest.harnesses.promptfoo_assertions import read_assertions
+from mjgd.ingest.harnesses.promptfoo_assertions import Readings, graded
 from mjgd.ingest.nested import ABSENT, as_text, as_texts, lookup_columns
 from mjgd.ingest.stored_reading import items_before, verdicts_before
 
@@ -63,7 +63,9 @@ class Tests:
         return [first if first == own else own for first, own in pairs]
 
 
-def read_results(places: Sequence[str], rows: list[Row], keep: Keep, tests: Tests) -> Results:
+def read_results(
+    places: Sequence[str], rows: list[Row], keep: Keep, tests: Tests, readings: Readings
+) -> Results:
     """Some results, with no filler values. Each field is looked up in all of them at once."""
     found = dict(zip(_FIELDS, lookup_columns(rows, _FIELDS), strict=True))
 
@@ -82,10 +84,11 @@ def read_results(places: Sequence[str], rows: list[Row], keep: Keep, tests: Test
         latencies[at] = cost[at] = ""
     metrics, unnamed = list[Sequence[str]]([()] * len(rows)), list[Sequence[str]]([()] * len(rows))
     grades = zip(found["namedScores"], found["gradingResult"], strict=True)
-    for at in compress(count(), map(any, grades)):
-        corrected, own = read_assertions(rows[at])
+    places_graded = list(compress(count(), map(any, grades)))
+    for at, grade in zip(places_graded, graded([rows[at] for at in places_graded]), strict=True):
+        corrected, unnamed[at] = readings.of(grade)
         rows[at] |= corrected
-        metrics[at], unnamed[at] = tuple(corrected["namedScores"]), tuple(own)
+        metrics[at] = tuple(corrected["namedScores"])
     failures = list(map(_failure, rows, wholes(found["failureReason"]), texts("error")))
     for at in compress(count(), failures):
         rows[at] |= {"success": "", "score": ""}
