@@ -1,4 +1,4 @@
-"""`mjgd derive` on nested logs, against the processor time of only parsing them."""
+"""`mjgd derive` on nested logs, against only parsing them."""
 
 import json
 import sys
@@ -111,7 +111,7 @@ def rows(folder: Path, runs: int) -> Iterator[Row]:
         if path.suffix == ".json":
             against, peer = ("`json.load`", _WHOLE)
         commands = {"mjgd": _derive(path, case.flags), "json": [sys.executable, "-c", peer, path]}
-        ours, theirs = side_by_side(commands, runs, processor=True).values()
+        ours, theirs = side_by_side(commands, runs).values()
         _require_all_miss(ours.output, case.items)
         work = f"`derive`, {case.items:,} {case.work}"
         yield Row(work, ours, against, theirs, case.most_ratio, case.most_megabytes)
@@ -119,7 +119,7 @@ def rows(folder: Path, runs: int) -> Iterator[Row]:
     for path, stray in sheets.items():
         elsewhere(write_sheet, path, 20, stray)
     commands = {path.name: _derive(path, _WIDE) for path in sheets}
-    ours, theirs = side_by_side(commands, runs, processor=True).values()
+    ours, theirs = side_by_side(commands, runs).values()
     _require_all_miss(ours.output, 20)
     yield Row(
         "`derive`, 20 rows of xlsx and a space in Z1048576", ours, "without", theirs, None, 400

@@ -1,12 +1,16 @@
 """`mjgd.validate`."""
 
+from contextlib import suppress
+from pathlib import Path
 from typing import Unpack
 
 from mjgd.api.inputs import PathLike, VerdictOptions, request_of, with_named_options
 from mjgd.api.paths import as_path
-from mjgd.api.summary import summarised
-from mjgd.checks.examine import examine
-from mjgd.model.findings import Validation
+from mjgd.model.errors import MjgdError
+from mjgd.model.findings import Malformed, Validation
+from mjgd.model.limits import Limits
+from mjgd.packet.files import PacketFiles, open_packet
+from mjgd.packet.find import refuse_other_things
 
 
 @with_named_options
@@ -24,5 +28,19 @@ def validate(packet: PathLike, **options: Unpack[VerdictOptions]) -> Validation:
 
     A bad packet never raises. A wrong call, such as a path that does not exist, raises InputError.
     """
-    request = request_of(**options)
-    return summarised(examine(as_path(packet, "packet"), request), request.as_of).validation
+    request, path = request_of(**options), as_path(packet, "packet")
+    opened = _being_read(path, request.limits)
+    from mjgd.api.summary import summarised
+    from mjgd.checks.examine import examine
+
+    return summarised(examine(opened, request, name=str(path)), request.as_of).validation
+
+
+def _being_read(path: Path, limits: Limits) -> Path | PacketFiles:
+    """A large folder is read while the rules are imported. `examine` words any fault of it."""
+    with suppress(Malformed, MjgdError):
+        if path.is_dir():
+            refuse_other_things(path)
+            (files := open_packet(path, limits)).read_ahead()
+            return files
+    return path

@@ -70,7 +70,7 @@ class Evaluation:
             found = self._gathered(_descendants(v, located) for v in nodes.values)
         else:
             parts, total = [], 0
-            for selector in move:
+            for selector in _worth_trying(move, nodes.values) if move[1:] else move:
                 parts.append(self._selected(selector, nodes.values, rows))
                 self._require_room(total := total + len(parts[-1].values))
             found = _interleaved(parts, located) if parts[1:] else parts[0]
@@ -213,6 +213,14 @@ def _take(values: Sequence[Any], indexes: Sequence[int]) -> Sequence[Any]:
     if isinstance(indexes, range):
         return values
     return indexes if isinstance(values, range) else [values[index] for index in indexes]
+
+
+def _worth_trying(move: Sequence[Any], values: list[Any]) -> Sequence[Any]:
+    """Several selectors, without the plain names that no value has. One always stays."""
+    keys = set[str]().union(*(value for value in values if type(value) is dict))
+    names = [getattr(selector, "name", None) for selector in move]
+    tried = (name is None or name in keys or not name.isascii() for name in names)
+    return list(compress(move, tried)) or move[:1]
 
 
 def _named(values: list[Any], name: str) -> Nodes:

@@ -4,7 +4,6 @@ import hashlib
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
 from typing import Any
 
 import pyarrow as pa
@@ -17,6 +16,7 @@ from mjgd.model.format.layouts import columns_for, guard_column, is_test
 from mjgd.model.recipe import Settings
 from mjgd.model.vocabulary import TensorKind, is_only_counted
 from mjgd.packet.parquet.tensor_file import tensor_bytes
+from mjgd.tensors.arrays import equal_parts
 from mjgd.tensors.identifying import identifying_columns, with_days
 from mjgd.tensors.loaded import WITHHELD
 from mjgd.tensors.numbering import NumberKey, Part, in_published_order, numbered_by_content
@@ -43,7 +43,8 @@ class Assembly:
             data = tensor_bytes(part, columns_for(kind, self.cell_ids), salted=not public)
             return part, data, hashlib.sha256(data).hexdigest()
 
-        for number, (part, data, digest) in enumerate(in_parallel(written, _files(table)), 1):
+        files = equal_parts(table, -(-table.num_rows // _ROWS_IN_A_FILE))
+        for number, (part, data, digest) in enumerate(in_parallel(written, files), 1):
             name = kind if part.num_rows == table.num_rows else f"{kind}-{number:04}"
             path = (
                 f"tensors/{name}.parquet" if public else f"controlled/{name}-{digest[:12]}.parquet"
@@ -152,13 +153,6 @@ def _renamed(parts: Sequence[Part], settings: Settings, key: NumberKey | None) -
     if not (key or settings.publish_ids):
         return numbered_by_content(parts)
     return [in_published_order(p.kind, key.numbered(p.table) if key else p.table) for p in parts]
-
-
-def _files(table: pa.Table) -> list[pa.Table]:
-    """As few parts as will do, all of a size, so that the threads that write them end together."""
-    files = -(-table.num_rows // _ROWS_IN_A_FILE)
-    ends = [table.num_rows * number // max(files, 1) for number in range(files + 1)]
-    return [table[start:stop] for start, stop in pairwise(ends)]
 
 
 def _split(table: pa.Table) -> tuple[pa.Table, pa.Table]:

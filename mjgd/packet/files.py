@@ -7,8 +7,11 @@ import re
 import stat
 import zipfile
 import zlib
+from bisect import bisect
 from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
+from itertools import accumulate
 from pathlib import Path
 
 from mjgd.model.errors import InputError
@@ -22,6 +25,7 @@ FOLDERS = ("tensors", "sealed", "statements")
 _LITTER = {".DS_Store", "__MACOSX", "Thumbs.db", "desktop.ini"}
 ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, EOFError, ValueError, NotImplementedError, OSError)
 _ENCRYPTED = 0x41
+_LEAST_AHEAD, _MOST_AHEAD = 2**22, 2**28  # bytes
 _LIKE_A_TENSOR = re.compile(r"((?!__MACOSX/)[^/]+/)?tensors/.*\.parquet", re.DOTALL)
 
 
@@ -55,6 +59,7 @@ class PacketFiles:
         self._files: dict[str, tuple[int, Callable[[], bytes]]] = {}
         self._json: dict[str, bytes] = {}
         self._digests: dict[str, str] = {}
+        self._ahead: dict[str, Future[tuple[bytes, str]]] = {}
         self._size = self._json_size = 0
 
     @classmethod
@@ -96,10 +101,22 @@ class PacketFiles:
 
     def read_hashed(self, name: str) -> tuple[bytes, str]:
         """The file's bytes and their SHA-256."""
-        data = self.read(name)
-        digest = hashlib.sha256(data).hexdigest()
+        ahead = self._ahead.pop(name, None)
+        data, digest = ahead.result() if ahead else self._hashed(name)
         self._digests.setdefault(name, digest)
         return data, digest
+
+    def _hashed(self, name: str) -> tuple[bytes, str]:
+        return (data := self.read(name)), hashlib.sha256(data).hexdigest()
+
+    def read_ahead(self) -> None:
+        """Start to read and hash a folder's first tensors on another core."""
+        names = [name for name in self if _LIKE_A_TENSOR.fullmatch(name) and not self.archive]
+        totals = list(accumulate(self._files[name][0] for name in names))
+        if totals and totals[-1] >= _LEAST_AHEAD:
+            pool, first = ThreadPoolExecutor(1), names[: bisect(totals, _MOST_AHEAD)]
+            self._ahead |= {name: pool.submit(self._hashed, name) for name in first}
+            pool.shutdown(wait=False)
 
     def digest(self, name: str) -> str:
         """The SHA-256 of the file as it was first read, without reading it again."""

@@ -1,6 +1,7 @@
 """Arrow columns as NumPy arrays, without the conversions that make pyarrow import pandas."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -183,6 +184,12 @@ def grouped(table: pa.Table | pa.RecordBatch, by: Sequence[str]) -> tuple[list[K
         ]
         keys, group = list(distinct), lookup.take(pairs)
     return keys, group
+
+
+def equal_parts(table: pa.Table, count: int) -> list[pa.Table]:
+    """Parts of one size, so that the threads that work on them end together."""
+    ends = [table.num_rows * number // max(count, 1) for number in range(count + 1)]
+    return [table[start:stop] for start, stop in pairwise(ends)]
 
 
 def release_memory() -> None:

@@ -42,7 +42,7 @@ def _cell_sums(seed: bytes, batch: pa.RecordBatch) -> Hashes:
         else:
             values, positions = words(column)
             table = [0 if value is None else _word(seed, name, value) for value in values]
-            sums += np.array(table, np.uint64).take(positions)
+            sums += np.array(table, np.uint64).take(positions, mode="clip")  # checks no bounds
     return sums
 
 

@@ -8,13 +8,14 @@ from numpy.typing import NDArray
 
 from mjgd.model.counts import StaticCounts
 from mjgd.model.ranges import Range
-from mjgd.model.vocabulary import CLEAR, FIRST_UNKNOWN, FLAG, PER_GUARD
+from mjgd.model.vocabulary import FIRST_UNKNOWN, FLAG, PER_GUARD
 from mjgd.tensors.arrays import Codes, Integers
 
 # Guards by rows: a boolean for each row, or 64 rows to a word. The logic is the same for both.
 Bits = NDArray[Any]
 
 _WORD = 64
+_BITS = np.array([1 << place for place in range(8)], np.uint8)
 
 
 def _before(bits: Bits) -> Bits:
@@ -84,17 +85,23 @@ def _packed(codes: Codes, group: Integers, sizes: Integers) -> tuple[Bits, Bits,
     """Sure and possible flags, 64 rows to a word, with each group starting a word of its own."""
     lengths = -(-sizes // _WORD)
     first_words = np.cumsum(lengths) - lengths
-    # A row in which every guard is clear counts for nothing, so such rows fill each last word.
-    if len(sizes) == 1:
-        ordered = np.pad(codes, ((0, 0), (0, -len(group) % _WORD)), constant_values=CLEAR)
-    else:
-        fill = np.repeat(np.arange(len(sizes)), lengths * _WORD - sizes)
-        order = _by_group(np.concatenate([group, fill]), len(sizes))
-        ordered = codes.take(order, axis=1, mode="clip")
-        ordered[:, order >= len(group)] = CLEAR
-    sure = np.packbits(ordered == FLAG, axis=1).view(np.uint64)
-    unknown = np.packbits(ordered >= FIRST_UNKNOWN, axis=1).view(np.uint64)
+    fill = np.repeat(np.arange(len(sizes)), lengths * _WORD - sizes)
+    order = _by_group(np.concatenate([group, fill]), len(sizes))
+    sure, unknown = (_words(cells, order) for cells in (codes == FLAG, codes >= FIRST_UNKNOWN))
     return sure, sure | unknown, first_words
+
+
+def _words(cells: Bits, order: Integers) -> Bits:
+    """Each guard's booleans in an order, in which a row past the last is false for all.
+
+    Rows take longest to move, so they move with eight guards to a byte.
+    """
+    bundles = np.zeros((-(-len(cells) // 8), cells.shape[1] + 1), np.uint8)
+    for place, bit in enumerate(_BITS[: len(cells)]):
+        own = cells[place::8].view(np.uint8)
+        bundles[: len(own), :-1] |= own * bit
+    spread = bundles.take(order, axis=1, mode="clip")[:, None] & _BITS[:, None]
+    return np.packbits(spread.reshape(-1, len(order))[: len(cells)], axis=1).view(np.uint64)
 
 
 def as_counts(items: int, counts: Integers) -> StaticCounts:

@@ -18,6 +18,7 @@ from mjgd.model.limits import Limits
 from mjgd.packet.parquet.expansion import Expansion, longest_text
 from mjgd.packet.parquet.footer import read_footer
 from mjgd.tensors.arrays import (
+    equal_parts,
     look_up,
     nulls,
     numbers,
@@ -30,6 +31,7 @@ from mjgd.tensors.rows import BATCH_ROWS
 
 SALT_KEY = "mjgd.salt"
 _SALT_BYTES = 32
+_LAST_ASCII = 127
 _SMALL_DICTIONARY = 1024
 _ROW_GROUP_ROWS = 2**18
 _MOSTLY_DISTINCT = ("item_id", "cluster")
@@ -157,7 +159,8 @@ def _as_stored(array: pa.Array, column: StoredColumn) -> pa.Array:
     if column.type == "STRING":
         if column.name == "item_id":
             array = array if array.type == pa.string() else array.cast(pa.string())
-            array.validate(full=True)  # Parquet readers do not check UTF-8
+            if np.frombuffer(array.buffers()[2] or b"", np.uint8).max(initial=0) > _LAST_ASCII:
+                array.validate(full=True)  # Parquet readers do not check UTF-8
             return array
         array = array if pa.types.is_dictionary(array.type) else array.dictionary_encode()
         array.dictionary.validate(full=True)
@@ -178,7 +181,8 @@ def tensor_bytes(table: pa.Table, layout: Mapping[str, Column], *, salted: bool 
     )
     text = [f.name for f in schema if f.type == pa.string() or pa.types.is_dictionary(f.type)]
     encoded = [name for name in text if name not in _MOSTLY_DISTINCT]
-    groups = (table.slice(at, _ROW_GROUP_ROWS) for at in range(0, len(table), _ROW_GROUP_ROWS))
+    count = -(-len(table) // _ROW_GROUP_ROWS)
+    groups = equal_parts(table, count + count % 2 if count > 1 else count)  # for two threads
     with pq.ParquetWriter(
         sink,
         schema,
