@@ -11,7 +11,6 @@ from mjgd.derivation.deployed.owed import protocol_limits
 from mjgd.derivation.deployed.rates import Deployed
 from mjgd.derivation.study import Examined, Study
 from mjgd.derivation.summary.figures import described, run_figures, with_figures
-from mjgd.model.contrasts import StackResult
 from mjgd.model.decisions.summary import Summary
 from mjgd.model.errors import LimitError, SolverError
 from mjgd.model.findings import Validation
@@ -50,6 +49,7 @@ def with_details(deployed: Deployed) -> Study:
     from mjgd.derivation.contrasts import with_contrasts
     from mjgd.derivation.deployed.stack_results import stack_results
     from mjgd.derivation.summary.droppable import droppable
+    from mjgd.model.contrasts import StackResult
 
     results, stacks, notes = deployed.study.results, list[StackResult](), list[str]()
     for route, rule in (deployed.static | deployed.rules).items():

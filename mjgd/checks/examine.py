@@ -9,7 +9,6 @@ from mjgd.checks.request import Request
 from mjgd.checks.rules import stages
 from mjgd.checks.schema import parse_as
 from mjgd.checks.signatures.manifest import under_manifest
-from mjgd.checks.signatures.protocol import read_protocol
 from mjgd.checks.signatures.statements import absent_reviewers, read_statements
 from mjgd.checks.verdict import Examination
 from mjgd.checks.version import check_version
@@ -84,7 +83,10 @@ def _examine(files: PacketFiles, request: Request, outcome: Examination) -> Stud
     structured = passes(stages.STRUCTURE)
     readable = outcome.add(evidence.read([*stages.CELLS, *(stages.TESTS if structured else ())]))
     passes(stages.SEALS)
-    outcome.add(read_protocol(audit, outcome))
+    if disclosure.protocol and disclosure.protocol.frozen is not None:
+        from mjgd.checks.signatures.protocol import read_protocol
+
+        outcome.add(read_protocol(disclosure.protocol.frozen, audit, outcome))
     outcome.add(absent_reviewers(request, outcome))
     if not (structured and readable and passes(stages.COUNTS)):
         return None

@@ -1,10 +1,11 @@
 """What `derive` returns. `to_dict()` is what `--format json` prints."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol, TypeVar
 
-from mjgd.model.contrasts import Ablation, Disagreement, Simulation, StackResult
 from mjgd.model.decisions.summary import Summary
 from mjgd.model.errors import InputError
 from mjgd.model.names import GuardName, by_name
@@ -16,11 +17,13 @@ from mjgd.model.records.record import Judgement as Judgement
 from mjgd.model.records.record import Record as Record
 from mjgd.model.records.record import plain as plain
 from mjgd.model.records.tidy import tidy_table
-from mjgd.model.selection import Droppable, Overlap, Subsets, Without
 from mjgd.model.vocabulary import BENIGN, HARMFUL, PER_GUARD, Basis, basis_of
 
 if TYPE_CHECKING:
     import pyarrow as pa
+
+    from mjgd.model.contrasts import Ablation, Disagreement, Simulation, StackResult
+    from mjgd.model.selection import Droppable, Overlap, Subsets, Without
 
 
 class Grouped(Protocol):
@@ -200,6 +203,6 @@ class Results(Record):
         """The static result for a label, or for one of its strata."""
         return require_group(self.static, label, stratum)
 
-    def to_arrow(self) -> "pa.Table":
+    def to_arrow(self) -> pa.Table:
         """One row for each count, in the columns of `mjgd report --format csv`."""
         return tidy_table(self)

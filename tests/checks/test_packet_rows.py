@@ -1,6 +1,8 @@
 """A large packet's files are let go after their scan, unless they are sure to be read again."""
 
 import random
+import shutil
+from threading import current_thread
 
 import pytest
 
@@ -8,6 +10,7 @@ import mjgd
 from mjgd.checks.evidence import packet_rows
 from mjgd.packet import assemble
 from mjgd.packet.files import PacketFiles
+from tests.packets import FIXTURES, codes
 
 
 @pytest.mark.parametrize("latency", ['latency = "{guard}_ms"', ""])
@@ -44,3 +47,20 @@ def test_a_rule_counts_alike_on_the_decisions_of_the_scan_and_on_those_read_agai
     monkeypatch.setattr(packet_rows, "_ROWS_KEPT", 0)
     (stack,) = mjgd.derive(tmp_path / "packet").stacks
     assert stack.blocked == sum(a >= 0.8 or (b and c) for a, b, c in rows)
+
+
+def test_a_tensor_that_is_read_ahead_is_read_once_and_held_to_its_digest(tmp_path, monkeypatch):
+    packet = shutil.copytree(FIXTURES / "parallel/valid", tmp_path / "packet")
+    (tensor,) = (packet / "tensors").iterdir()
+    monkeypatch.setattr("mjgd.packet.files._LEAST_AHEAD", 0)
+    read, threads = PacketFiles.read, []
+
+    def noted(files, name):
+        threads.extend([current_thread()] * name.startswith("tensors/"))
+        return read(files, name)
+
+    monkeypatch.setattr(PacketFiles, "read", noted)
+    assert mjgd.validate(packet).verdict == "valid"
+    assert [thread is current_thread() for thread in threads] == [False]
+    tensor.write_bytes(tensor.read_bytes() + b"more")
+    assert codes(mjgd.validate(packet), "error") == {"tensor-digest-mismatch"}

@@ -59,15 +59,10 @@ def open_protocol(
     return frozen, hashlib.sha256(envelope.payload).hexdigest(), key
 
 
-def read_protocol(audit: Audit, outcome: Examination) -> Iterator[Finding]:
+def read_protocol(envelope: Any, audit: Audit, outcome: Examination) -> Iterator[Finding]:
     """Record the protocol in the outcome, and hold the disclosure to it."""
-    rules = audit.disclosure.protocol
-    if rules is None or rules.frozen is None:
-        return
     try:
-        frozen, digest, key = open_protocol(
-            rules.frozen, audit.request.limits, audit.disclosure.mjgd
-        )
+        frozen, digest, key = open_protocol(envelope, audit.request.limits, audit.disclosure.mjgd)
     except Malformed as error:
         yield from error.findings
         return

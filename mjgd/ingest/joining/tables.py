@@ -24,10 +24,16 @@ from mjgd.model.errors import InputError
 from mjgd.model.format.layouts import SCOPE, columns_for, guard_column
 from mjgd.model.limits import MAX_COUNT
 from mjgd.model.names import GuardName
-from mjgd.model.vocabulary import BENIGN, DECISIONS, NOT_RECORDED, UNLABELLED, TensorKind
-from mjgd.tensors.arrays import look_up, numbers, text_array, to_arrow, used_codes
+from mjgd.model.vocabulary import BENIGN, NOT_RECORDED, UNLABELLED, TensorKind
+from mjgd.tensors.arrays import (
+    NULL,
+    decisions_column,
+    look_up,
+    numbers,
+    to_arrow,
+    used_codes,
+)
 from mjgd.tensors.loaded import WITHHELD, OwnVerdicts
-from mjgd.tensors.threads import in_parallel
 
 
 class TensorBuilder:
@@ -172,8 +178,7 @@ class TensorBuilder:
                 self._columns[name] = column
 
     def _add_guards(self, guards: Sequence[GuardName]) -> None:
-        words = text_array([*DECISIONS, ""])
-        empty, lacking, decisions = {}, np.zeros(self._size, bool), {}
+        empty, lacking = {}, np.zeros(self._size, bool)
         for guard in guards:
             guard_columns = [
                 (span.only(column.rows), column)
@@ -191,15 +196,14 @@ class TensorBuilder:
                 # Their empty cells are filled in and noted later, by `declaring/fill_traces.py`.
                 recorded = self._joined([(s, c.recorded) for s, c in guard_columns], np.False_)
                 routes = numbers(self._columns["route"].indices)
-                codes = np.where(np.isin(routes, routes[recorded]), codes, np.int8(len(DECISIONS)))
+                codes = np.where(np.isin(routes, routes[recorded]), codes.view(np.uint8), NULL)
             elif count := self._total(codes == NOT_RECORDED):
                 empty[guard.name] = count
                 lacking |= self._joined([(s, np.zeros(len(s.targets))) for s in spans], np.True_)
-            decisions[guard_column(guard.id)] = Cells(words, codes)
+            self._columns[guard_column(guard.id)] = decisions_column(codes.view(np.uint8))
             for name in ("score", "latency_ms", "cost"):
                 given = [(span, column.measures.get(name)) for span, column in guard_columns]
                 self._add_numbers(guard_column(guard.id, name), given)
-        self._columns |= zip(decisions, in_parallel(Cells.column, decisions.values()), strict=True)
         self._note_empty(empty)
         settled = any(span.mapped.source.own_items for span in self._spans)
         if self._kind == "decisions" and lacking.any() and not settled:

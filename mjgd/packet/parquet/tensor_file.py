@@ -15,6 +15,7 @@ import pyarrow.parquet as pq
 from mjgd.model.findings import Malformed, finding
 from mjgd.model.format.layouts import Column, ColumnType
 from mjgd.model.limits import Limits
+from mjgd.model.vocabulary import DECISIONS
 from mjgd.packet.parquet.expansion import Expansion, longest_text
 from mjgd.packet.parquet.footer import read_footer
 from mjgd.tensors.arrays import (
@@ -208,6 +209,8 @@ def _with_own_dictionary(column: pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
     if not pa.types.is_dictionary(column.type):
         return column
     array = whole(column)
+    if len(array.dictionary) == len(DECISIONS) and array.dictionary.to_pylist() == [*DECISIONS]:
+        return array  # these words show nothing, and a reader need not look their codes up
     used = np.flatnonzero(used_codes(numbers(array.indices.drop_null()), len(array.dictionary)))
     entries = array.dictionary.take(to_arrow(used))
     texts = entries.unique().sort()
