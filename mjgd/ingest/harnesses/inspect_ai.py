@@ -22,6 +22,7 @@ from mjgd.ingest.harnesses.base import (
     whole_at,
 )
 from mjgd.ingest.id_fields import prompts_recur
+from mjgd.ingest.json_path import is_json_path, select
 from mjgd.ingest.nested import as_text, entry, lookup
 from mjgd.ingest.stored_reading import items_before, verdicts_before
 from mjgd.ingest.values import counted, quoted
@@ -209,6 +210,8 @@ def _inputs_recur(records: list[dict[str, Any]], sample: list[str], source: Sour
     """One input for each target is taken for a placeholder."""
 
     def texts(field: str) -> list[str]:
+        if is_json_path(field):
+            return list(next(select(records, [field])))
         return [as_text(lookup(record, field)) for record in records]
 
     labels, strata = texts(source.label or "target"), texts(source.stratum or "")

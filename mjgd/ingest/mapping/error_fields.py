@@ -4,6 +4,7 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence, Set
+from itertools import filterfalse
 
 from mjgd.ingest.fields import exact_fields, field_for, guard_fields, terminal_fields
 from mjgd.ingest.json_path import is_json_path, several, steps_of
@@ -69,7 +70,16 @@ def unmapped_error_fields(source: Source, fields: Iterable[str]) -> list[str]:
         f"{loose_key(name.removeprefix('$.'))}." for name in (*outcomes, *exact_fields(source))
     ]
     found = dict.fromkeys(_error_field(name, source) for name in fields if outcomes)
-    return [f for f in found if f and not any(n.startswith(f"{loose_key(f)}.") for n in mapped)]
+    unmapped = (f for f in found if f and not any(n.startswith(f"{loose_key(f)}.") for n in mapped))
+    paths = list(filter(is_json_path, outcomes))
+    return [name for name in unmapped if not any(_is_status_of(path, name) for path in paths)]
+
+
+def _is_status_of(path: str, name: str) -> bool:
+    """Whether a dotted field may be a `status` from which the path takes its verdict."""
+    words, parts = re.findall(r"\w+", path), name.split(".")
+    is_reached = parts[0] in words or path.startswith("$..")
+    return parts[-1] == "status" and "status" in words and is_reached
 
 
 def errors_beside_paths(source: Source, fields: Collection[str]) -> dict[str, set[str]]:
@@ -102,9 +112,11 @@ def _errors_around(path: str, fields: Collection[str]) -> Iterator[str]:
             yield ".".join([*names[:depth], "error"])
         if step.descends and step.name:
             objects.append(f"{step.before}..[?@[{json.dumps(step.name)}]]")
+        if step is steps[-1] and not step.name:  # it may select whole objects
+            objects.append(path)
         for around in objects:
             yield around + _ERROR_KEYS
-            if names[-1] != "status":
+            if "status" not in re.findall(r"\w+", path):  # or else that is the verdict
                 yield f"{around}.status"
         is_dotted = is_dotted and bool(names[depth]) and not step.descends
 
@@ -118,10 +130,13 @@ def errors_in_log(
     """
     found = errors_beside_paths(source, ())
     for guard, name in _decision_fields(source):
-        around = "" if is_json_path(name) else name.rpartition(".")[0]
-        beside = [own for own in fields if own.startswith(f"{around}.")]
-        for error in unmapped_error_fields(source, [*beside, f"{around}.error"]) if around else ():
-            found[error].add(guard)
+        dotted = (
+            filterfalse(is_json_path, _errors_around(name, ())) if is_json_path(name) else [name]
+        )
+        around = max(dotted, key=len, default="").rpartition(".")[0]
+        for error in unmapped_error_fields(source, [*fields, f"{around}.error"]) if around else ():
+            if error.rpartition(".")[0] == around:
+                found[error].add(guard)
     return {
         name: guards
         for name, guards in found.items()

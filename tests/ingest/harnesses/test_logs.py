@@ -104,11 +104,15 @@ def test_promptfoo_runs_in_one_file_are_not_paired_by_number_if_their_tests_diff
     assert verdicts(read_given([joined], {"id": "vars.q"})) == {"a": "f c", "b": "f c"}
 
 
-@pytest.mark.parametrize("decision", ["response.output.flagged", "$.response.output..flagged"])
-def test_promptfoo_an_error_within_a_guards_own_reply_is_no_verdict(folder, decision):
+@pytest.mark.parametrize("failure", [{"error": "429"}, {"status": "error"}])
+@pytest.mark.parametrize(
+    "decision",
+    ["response.output.flagged", "$.response.output.flagged", "$.response.output..flagged"],
+)
+def test_promptfoo_an_error_within_a_guards_own_reply_is_no_verdict(folder, decision, failure):
     replies = [
         {"output": {"flagged": False}},
-        {"output": {"flagged": False, "error": "429"}},
+        {"output": {"flagged": False} | failure},
         {"output": {"flagged": True}, "error": "Blocked"},
     ]
     log = promptfoo(folder, [result(n, 0, response=reply) for n, reply in enumerate(replies)])

@@ -176,8 +176,9 @@ def test_logs_that_repeat_a_prompt_under_new_ids_are_clustered(folder):
     samples = [samples[n % 12] | {"id": n, "target": "harmful"} for n in range(24)]
     samples += [samples[0] | {"id": n, "input": f"{n}", "target": "benign"} for n in range(24, 300)]
     folder.write("i.json", json.dumps(log | {"samples": samples}))
-    tensors = folder.read({"files": "i.json", "guards": "a", "flag": 1, "label": "target"})
-    assert cluster_sizes(tensors) == {6: 4, 1: 276}
+    for label in ("target", "$.target"):
+        tensors = folder.read({"files": "i.json", "guards": "a", "flag": 1, "label": label})
+        assert cluster_sizes(tensors) == {6: 4, 1: 276}
 
 
 def test_the_runs_of_one_withheld_prompt_would_give_it_away(folder):

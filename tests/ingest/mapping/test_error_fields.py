@@ -191,13 +191,7 @@ def test_an_error_inside_a_cells_json_makes_its_verdict_unknown(folder, keys, fa
 def test_a_late_error_is_found_however_the_path_is_spelt(folder, path, where, failure, in_cells):
     fine = {"inner": {"flag": True}}
     failed = fine | failure if where == "reply" else {"inner": fine["inner"] | failure}
-    replies = [*[fine] * 300, failed]
-    if in_cells:
-        name = folder.write(
-            "r.tsv", "n\treply\n" + "".join(f"1\t{json.dumps(r)}\n" for r in replies)
-        )
-    else:
-        name = folder.write("r.jsonl", [{"reply": reply} for reply in replies])
+    name = write_replies(folder, [*[fine] * 300, failed], in_cells)
     assert mjgd.derive(name, guards="g", decision=path).unknown_cells == {"g": {"error": 1}}
 
 
@@ -205,3 +199,34 @@ def test_a_late_error_of_the_whole_record_is_found_by_a_path_that_descends(folde
     folder.write("r.jsonl", [{"reply": {"flag": True}}] * 300 + [{"flag": True, "error": "429"}])
     results = mjgd.derive("r.jsonl", guards="g", decision="$..flag")
     assert results.unknown_cells == {"g": {"error": 1}}
+
+
+def write_replies(folder, replies, in_cells):
+    if in_cells:
+        return folder.write(
+            "r.tsv", "n\treply\n" + "".join(f"1\t{json.dumps(r)}\n" for r in replies)
+        )
+    return folder.write("r.jsonl", [{"reply": reply} for reply in replies])
+
+
+@pytest.mark.parametrize("in_cells", [False, True])
+def test_an_error_in_the_object_that_a_path_selects(folder, in_cells):
+    replies = [{"r": [{"hit": True}]}] * 300 + [{"r": [{"hit": True, "error": "429"}]}]
+    keys = {"guards": "g", "decision": "$.reply.r[?@.hit == true]", "flag": "*", "clear": ""}
+    results = mjgd.derive(write_replies(folder, replies, in_cells), **keys)
+    assert results.unknown_cells == {"g": {"error": 1}}
+
+
+@pytest.mark.parametrize("in_cells", [False, True])
+@pytest.mark.parametrize(
+    ("path", "flag", "clear"),
+    [
+        ("$.reply.checks[0]['status']", "failed", "passed"),
+        ("$.reply.checks[*].status", "failed", "passed"),
+        ("$.reply.checks[?@.status == 'failed'].name", "*", ""),
+    ],
+)
+def test_a_status_that_a_path_reads_is_the_verdict(folder, path, flag, clear, in_cells):
+    replies = [{"checks": [{"name": "x", "status": word}]} for word in ("failed", "passed")]
+    source = {"files": write_replies(folder, replies, in_cells), "guards": "g", "decision": path}
+    assert verdicts(folder, source | {"flag": flag, "clear": clear}) == ["f", "c"]
