@@ -133,7 +133,9 @@ class Evidence:
             self._used[listed.kind] += file.rows * WORKING_BYTES_PER_ROW
             limits.require("loaded_bytes", self._used[listed.kind], listed.path)
         with activity(f"{listed.kind} {index + 1} of {len(self._disclosure.tensors)}", file.rows):
-            hashes, keep = self._hash_buffer(listed), self._keeps_cells
+            # Between batches of long texts, what is kept would stop their memory from being reused.
+            keep = self._keeps_cells and max(text_bytes.values(), default=0) <= _DECISIONS_KEPT
+            hashes = self._hash_buffer(listed)
             scanned = scan(
                 file, listed.kind, self._disclosure, rules, limits, hashes, keep_cells=keep
             )
