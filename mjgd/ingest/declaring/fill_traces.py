@@ -18,8 +18,8 @@ from mjgd.model.errors import InputError
 from mjgd.model.format.disclosure import Declarations
 from mjgd.model.format.layouts import guard_column
 from mjgd.model.names import did_you_mean
-from mjgd.model.vocabulary import DECISIONS, NOT_APPLICABLE, NOT_EXPOSED, NOT_RECORDED
-from mjgd.tensors.arrays import NULL, Codes, decisions_column, text_array, to_arrow
+from mjgd.model.vocabulary import NOT_APPLICABLE, NOT_EXPOSED, NOT_RECORDED
+from mjgd.tensors.arrays import NULL, decisions_column, to_arrow
 from mjgd.tensors.loaded import Tensors
 from mjgd.tensors.rows import RowsInMemory
 
@@ -105,12 +105,6 @@ def _add_route_total(routes: RouteTally, tensors: Tensors, measure: str) -> Tens
     note = f"A whole route's {measure} is the sum of its steps'{slowest}."
     tables = {**tensors.tables, "routes": table}
     return replace(tensors, tables=tables, notes=(*tensors.notes, note))
-
-
-def _column(codes: Codes) -> pa.Array:
-    known = codes != NULL
-    indices = to_arrow(np.where(known, codes, 0).astype(np.int8), known)
-    return pa.DictionaryArray.from_arrays(indices, text_array(DECISIONS).cast(pa.string()))
 
 
 def _refuse(breaches: list[Breach], table: pa.Table, place: str) -> None:
