@@ -5,12 +5,12 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import repeat
 from operator import itemgetter
 from typing import Any
 
-from jiter import LosslessFloat
+import jiter
 
 from mjgd.ingest.encoding import require_decoded_keys
 from mjgd.ingest.values import find_field, loose_key
@@ -23,7 +23,7 @@ _LISTED_DEPTH = 5
 _WORDS = {True: "true", False: "false", None: "", ABSENT: ""}
 
 # A JSON number with a fraction or an exponent, or NaN. Its `str` is as it was written.
-JsonNumber = LosslessFloat
+JsonNumber = jiter.LosslessFloat
 # Paths to objects, each with the keys that were found there.
 Met = set[tuple[tuple[str, ...], frozenset[Any]]]
 
@@ -58,6 +58,9 @@ def _number(text: str) -> JsonNumber:
 DECODER = json.JSONDecoder(
     object_pairs_hook=json_object, parse_float=_number, parse_constant=_number, strict=False
 )
+# Quicker, but it refuses a repeated key, half a surrogate pair or a raw tab, with ValueError.
+from_json = partial(jiter.from_json, catch_duplicate_keys=True, float_mode="lossless-float")
+TOO_DEEP = "the JSON nests too deeply, or holds a number that is too long"
 
 
 def decoded(cell: Any) -> Any:
@@ -188,7 +191,7 @@ def pruned(values: list[Any], fields: tuple[str | None, ...]) -> list[Any]:
         return [next(objects) if type(value) is dict else value for value in values]
     kept: list[Any] = [{} for _ in values]
     later = sorted(set().union(*values).difference(values[0]))
-    for key, rests in _every_step(fields, (*values[0], *later)):
+    for key, rests in first_steps(fields, (*values[0], *later)):
         parts = pruned(list(map(dict.get, values, repeat(key), repeat(ABSENT))), rests)
         for own, part in zip(kept, parts, strict=True) if None in rests or any(parts) else ():
             if part is not ABSENT:
@@ -197,7 +200,7 @@ def pruned(values: list[Any], fields: tuple[str | None, ...]) -> list[Any]:
 
 
 @lru_cache(maxsize=256)
-def _every_step(fields: tuple[str, ...], keys: tuple[str, ...]) -> list[tuple[str, Any]]:
+def first_steps(fields: tuple[str, ...], keys: tuple[str, ...]) -> list[tuple[str, Any]]:
     """The keys at which any of the fields could start, each with the rests of those fields."""
     rests = defaultdict(list)
     for head, rest in (split for field in fields for split in splits(field)):

@@ -229,3 +229,8 @@ def rows_by(table: pa.Table, by: Sequence[str]) -> dict[Key, Integers]:
     """The rows of each combination of some columns."""
     keys, group = grouped(table, by)
     return dict(zip(keys, split(group, len(keys)), strict=True))
+
+
+def count_byte(data: bytes | bytearray, byte: bytes) -> int:
+    """`data.count(byte)`, several times as quickly."""
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord(byte)))

@@ -17,8 +17,9 @@ import pyarrow.compute as pc
 from mjgd.ingest.cells import Cells, FloatCells
 from mjgd.ingest.formats.arrow_values import is_nested, python_values, with_short_halves
 from mjgd.ingest.formats.base import Batch, Reader, bounded
-from mjgd.ingest.formats.json_reader import SAMPLE_RECORDS, pick
+from mjgd.ingest.formats.json_reader import pick
 from mjgd.ingest.formats.json_text import repeated_key
+from mjgd.ingest.harnesses.base import SAMPLE_RECORDS
 from mjgd.ingest.nested import RepeatedKeyError, as_text, decoded, leaves, short_float, splits
 from mjgd.ingest.values import find_field, one_field, quoted
 from mjgd.model.errors import InputError

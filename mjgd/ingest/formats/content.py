@@ -13,6 +13,7 @@ from typing import IO, Any
 from mjgd.ingest.encoding import EncodingError, mark_stray
 from mjgd.model.errors import InputError, LimitError
 from mjgd.model.limits import SCALE_ADVICE, Limits
+from mjgd.tensors.arrays import count_byte
 
 BLOCK_BYTES = 2**20
 # The first bytes of the formats that are not text.
@@ -195,4 +196,4 @@ def _rest_of_block(lines: Iterator[str], quote: str, quotes: int, most: int) -> 
 
 def line_ends(block: bytes) -> int:
     returns = block.count(b"\r") - block.count(b"\r\n") if b"\r" in block else 0
-    return block.count(b"\n") + returns
+    return count_byte(block, b"\n") + returns

@@ -1,28 +1,44 @@
 """The reader of a harness's log, which is one JSON document, JSON Lines, or a zip of documents."""
 
 import io
+import math
+import operator
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from itertools import chain, islice
+from itertools import chain, count, groupby, islice
 from typing import Any
+
+import numpy as np
 
 from mjgd.ingest.cells import Cells
 from mjgd.ingest.fields import guard_fields, named_fields
 from mjgd.ingest.formats.base import Batch
 from mjgd.ingest.formats.content import PARQUET, XLS, ZIP, Content
-from mjgd.ingest.formats.json_reader import SAMPLE_RECORDS, JsonReader, in_chunks
+from mjgd.ingest.formats.json_reader import JsonReader, in_chunks
 from mjgd.ingest.formats.json_text import (
     JsonStream,
+    as_list,
     has_value_on_each_line,
     json_lines,
     parse,
     placed,
 )
-from mjgd.ingest.harnesses.base import FAILURE, PLACE, Harness, Log, Values, list_at
+from mjgd.ingest.harnesses.base import (
+    FAILURE,
+    PLACE,
+    SAMPLE_RECORDS,
+    Harness,
+    Keep,
+    Log,
+    Values,
+    list_at,
+)
 from mjgd.ingest.harnesses.table import HARNESSES
+from mjgd.ingest.json_entries import Entries
 from mjgd.ingest.json_path import is_json_path
-from mjgd.ingest.nested import RepeatedKeyError, as_texts, leaves, pruned
+from mjgd.ingest.json_split import ListParser, Split
+from mjgd.ingest.nested import RepeatedKeyError, as_texts, leaves
 from mjgd.ingest.values import find_field, quoted
 from mjgd.model.errors import InputError
 from mjgd.model.source import Source
@@ -47,13 +63,8 @@ class HarnessLog(JsonReader):
 
     def _parsed(self, values: Values) -> Log:
         fields = tuple(field.removesuffix(".") or None for field in self._kept)
-
-        def keep(entries: list[dict[str, Any]]) -> list[dict[str, Any]]:
-            self._sample += entries[: SAMPLE_RECORDS - len(self._sample)]
-            return pruned(entries, fields)
-
         with placed(lambda: self.name), self.content.encoding_advised():
-            return self.harness.read(values, keep, self._source)
+            return self.harness.read(values, Keep(fields, self._sample), self._source)
 
     def chunks(self) -> Iterator[list[Any]]:
         return in_chunks(self.log.whole_records())
@@ -64,10 +75,15 @@ class HarnessLog(JsonReader):
         if any(is_json_path(f) or find_field(f.partition(".")[0], [*columns]) for f in others):
             yield from super()._batches(wanted)
             return
-        batch = Batch.concat(self._picked(in_chunks(self.log.records), others))
-        for name in columns.keys() & wanted:
-            batch.cells[name] = Cells.of(list(as_texts(columns[name])))
-        yield batch
+        # Rows that share a record are looked up once.
+        addresses = list(map(id, self.log.records))
+        distinct = dict(zip(addresses, self.log.records, strict=True))
+        numbers = dict(zip(distinct, count(), strict=False))
+        rows = np.fromiter(map(numbers.__getitem__, addresses), np.int32)
+        picked = Batch.concat(self._picked(in_chunks(distinct.values()), others)).cells
+        cells = {name: own.take(rows) for name, own in picked.items()}
+        cells |= {name: Cells.of([*as_texts([*columns[name]])]) for name in columns.keys() & wanted}
+        yield Batch(len(rows), cells)
 
     def fields(self) -> list[str]:
         names = leaves([*islice(self.log.whole_records(), SAMPLE_RECORDS), *self._sample])
@@ -94,12 +110,11 @@ class HarnessLog(JsonReader):
         if more := {field for field in map(_dotted, wanted) if not field.startswith(have)}:
             self._kept |= more
             again = self._parsed(_values(self.content, self.harness))
-            for record, fuller in zip(self.log.records, again.records, strict=True):
-                record |= fuller
+            self.log.records = list(map(operator.or_, self.log.records, again.records))
 
     def place(self, row: int) -> str:
-        places = self.log.columns.get(PLACE)
-        return f"{self.name}, {places[row] if places else self.log.records[row][PLACE]}"
+        log = self.log
+        return f"{self.name}, {log.place(row) if log.place else log.records[row][PLACE]}"
 
 
 def _dotted(field: str) -> str:
@@ -114,7 +129,7 @@ def open_log(content: Content, source: Source) -> HarnessLog | None:
     """None unless a harness wrote the file. Text is parsed only if its start has a marker."""
     if content.head(4) == ZIP:
         for harness in HARNESSES:
-            if header := list(islice(values := _members(content, harness), 1)):
+            if header := list(islice(values := _values(content, harness), 1)):
                 return HarnessLog(content, harness, chain(header, values), source)
         return None
     named = {name.removeprefix("$.").partition(".")[0] for name in named_fields(source)}
@@ -125,32 +140,43 @@ def open_log(content: Content, source: Source) -> HarnessLog | None:
             continue
         values, is_log = _values(content, harness), False
         with suppress(StopIteration, InputError, RepeatedKeyError):  # another reader words a fault
-            is_log = harness.recognise((first := next(values))[1])
+            is_log = harness.recognise((first := next(values)).objects()[0])
         if is_log:
             return HarnessLog(content, harness, chain([first], values), source)
     return None
 
 
-def _values(content: Content, harness: Harness) -> Iterator[tuple[str, Any]]:
-    """The values of a log, each parsed as it is needed."""
+def _values(content: Content, harness: Harness) -> Iterator[Entries]:
+    """The values of a log, a few at a time. The first are parsed whole, to list their fields."""
+    name = content.name
+    parser = ListParser(SAMPLE_RECORDS + 1) if harness.skips_members else ListParser()
     if content.head(4) == ZIP:
-        yield from _members(content, harness)
+        yield from _members(content, harness, parser)
     elif has_value_on_each_line(content):
-        for numbers, values in json_lines(content.name, content.blocks()):
-            yield from zip(map("line {}".format, numbers), values, strict=True)
+        for numbers, values in json_lines(name, content.blocks(), parser):
+            yield Entries(name, "line ", numbers, values)
     else:
-        numbered = enumerate(_document(content, harness), 1)
-        yield from ((f"record {number}", value) for number, value in numbered)
+        yield from _numbered(name, _document(content, harness, parser))
 
 
-def _document(content: Content, harness: Harness) -> Iterator[Any]:
+def _numbered(name: str, values: Iterator[Any]) -> Iterator[Entries]:
+    """The first value comes alone, so that no more of a file is read unless it is a log."""
+    runs = groupby(values, lambda value: isinstance(value, Split))
+    chunks = chain.from_iterable(run if is_split else in_chunks(run) for is_split, run in runs)
+    first = 1
+    for chunk in chain(in_chunks(islice(values, 1)), chunks):
+        yield Entries(name, "record ", range(first, first + len(chunk)), chunk)
+        first += len(chunk)
+
+
+def _document(content: Content, harness: Harness, parser: ListParser) -> Iterator[Any]:
     """A document with only its first record, and then the other records.
 
     Keys that follow the records join the document at the end. If it cannot be recognised
     without them, it is given whole.
     """
     content.require_document_fits()
-    stream, path = JsonStream(content.text(), content.name), harness.records_path
+    stream, path = JsonStream(content.text(), content.name, parser=parser), harness.records_path
     if stream.peek() == "[":
         yield from stream.entries((), {})
     elif path:
@@ -159,13 +185,14 @@ def _document(content: Content, harness: Harness) -> Iterator[Any]:
         first = list(islice(records, 1))
         list_at(document, path).extend(first)
         if not harness.recognise(document):
+            parser.whole = math.inf
             list_at(document, path).extend(records)
         yield from chain([document], records)
     while stream.peek():
         yield stream.value()
 
 
-def _members(content: Content, harness: Harness) -> Iterator[tuple[str, Any]]:
+def _members(content: Content, harness: Harness, parser: ListParser) -> Iterator[Entries]:
     """The documents in a zip that this harness wrote; none in any other zip."""
     if sys.version_info >= (3, 14):
         import zipfile
@@ -195,5 +222,5 @@ def _members(content: Content, harness: Harness) -> Iterator[tuple[str, Any]]:
         content.limits.require("loaded_bytes", sizes[name], place)
         with faults_named(place), archive.open(name) as member:
             blocks = iter(lambda: member.read(_ZIP_READ_BYTES), b"")
-            (value,) = parse(b"".join(blocks), place)
-        yield name, value
+            text = b"".join(blocks)
+        yield Entries(content.name, "", [name], as_list(text, parser) or parse(text, place))

@@ -20,6 +20,7 @@ from mjgd.ingest.formats.json_text import (
     parse,
     placed,
 )
+from mjgd.ingest.harnesses.base import SAMPLE_RECORDS
 from mjgd.ingest.json_path import is_json_path, select
 from mjgd.ingest.nested import (
     ABSENT,
@@ -35,7 +36,6 @@ from mjgd.model.limits import check_time
 from mjgd.model.source import Source
 from mjgd.tensors.threads import in_parallel
 
-SAMPLE_RECORDS = 200
 _SMALL_BYTES = 2**18  # of a file that is as quickly read without Arrow
 _ARROW_TRIES = 4  # it is given up once it has refused this many more blocks than it took
 _CHUNK_RECORDS, _CHUNKS_IN_BATCH = 256, 32

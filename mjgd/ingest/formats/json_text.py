@@ -9,34 +9,31 @@ import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import partial
-from itertools import compress, count
+from itertools import compress
 from typing import Any
 
-import jiter
-
 from mjgd.ingest.encoding import EncodingError
-from mjgd.ingest.formats.content import Content
-from mjgd.ingest.nested import DECODER, RepeatedKeyError
+from mjgd.ingest.formats.content import Content, line_ends
+from mjgd.ingest.json_split import ListParser, Split
+from mjgd.ingest.nested import DECODER, TOO_DEEP, RepeatedKeyError, from_json
 from mjgd.ingest.values import quoted
 from mjgd.model.errors import InputError, LimitError
 
-# Some values of a file, with the number of each one's line.
-Chunk = tuple[list[int], list[Any]]
+# Some values of a file, as a list or a Split, with the number of each one's line.
+Chunk = tuple[Sequence[int], Any]
 
 LINE_SUFFIXES = (".jsonl", ".ndjson")
-_CHUNK_BYTES = 2**15  # the values of a larger one do not stay in the processor's cache
 _SPACE = re.compile(r"\s*")
 _OPENING = re.compile(
     r'\s{0,99}\{\s{0,99}"[^"]{0,99}"'
 )  # of an object, to the end of its first key
-_from_json = partial(jiter.from_json, catch_duplicate_keys=True, float_mode="lossless-float")
+_WHOLE = ListParser()
 
 
 def parse(data: bytes, name: str, line: int = 1) -> list[Any]:
     """Each JSON value in a text that starts on `line`."""
     with suppress(ValueError):
-        return [_from_json(data)]
+        return [from_json(data)]
     stream = JsonStream([data], name, line)
     return [stream.value() for _ in iter(stream.peek, "")]
 
@@ -83,39 +80,51 @@ def _has_second_line(pieces: Iterable[bytes]) -> bool:
     return False
 
 
-def json_lines(name: str, blocks: Iterable[tuple[int, bytes]]) -> Iterator[Chunk]:
+def json_lines(
+    name: str, blocks: Iterable[tuple[int, bytes]], parser: ListParser = _WHOLE
+) -> Iterator[Chunk]:
     """The objects in blocks of JSON Lines, each block with the number of its first line."""
     for line, block in blocks:
         start = 0
         while start < len(block):
-            end = block.find(b"\n", start + _CHUNK_BYTES) + 1 or len(block)
-            numbers, values = _objects(name, line, lines := block[start:end].splitlines())
+            end = block.find(b"\n", start + parser.chunk_bytes) + 1 or len(block)
+            lines = line_ends(text := block[start:end]) + (not text.endswith((b"\n", b"\r")))
+            numbers, values = _objects(name, range(line, line + lines), text, parser)
             if values:
                 yield numbers, values
-            start, line = end, line + len(lines)
+            start, line = end, line + lines
 
 
-def _objects(name: str, line: int, every: list[bytes]) -> Chunk:
-    lines = list(filter(None, every))
-    numbers, values = list(compress(count(line), every)), []
-    with suppress(ValueError):
-        values = _from_json(b"[%b]" % b",".join(lines))
-    if len(values) != len(lines):
-        each = [parse(own, name, number) for number, own in zip(numbers, lines, strict=True)]
-        numbers = [number for number, own in zip(numbers, each, strict=True) for _ in own]
-        values = [value for own in each for value in own]
-    if set(map(type, values)) - {dict}:
+def _objects(name: str, numbers: Sequence[int], text: bytes, parser: ListParser) -> Chunk:
+    values = as_list(text.removesuffix(b"\n").replace(b"\n", b","), parser)
+    if len(values) != len(numbers):  # as where a line is blank
+        numbers = list(compress(numbers, lines := text.splitlines()))
+        values = as_list(b",".join(lines := list(filter(None, lines))), parser)
+        if len(values) != len(lines):
+            each = [parse(own, name, number) for number, own in zip(numbers, lines, strict=True)]
+            numbers = [number for number, own in zip(numbers, each, strict=True) for _ in own]
+            values = [value for own in each for value in own]
+    if not isinstance(values, Split) and set(map(type, values)) - {dict}:
         number = next(n for n, v in zip(numbers, values, strict=True) if type(v) is not dict)
         place, fix = f"{name}, line {number}", "Put one object on each line."
         raise InputError("this line is not one JSON object", place=place, fix=fix)
     return numbers, values
 
 
+def as_list(text: bytes, parser: ListParser) -> list[Any] | Split:
+    """The values between some commas, or none if the parser refuses them."""
+    with suppress(ValueError):
+        return parser(b"[%b]" % text)
+    return []
+
+
 class JsonStream:
     """A JSON text that comes in pieces, of which only the value being parsed is held."""
 
-    def __init__(self, pieces: Iterable[bytes], name: str, line: int = 1) -> None:
-        self._pieces, self._name = iter(pieces), name
+    def __init__(
+        self, pieces: Iterable[bytes], name: str, line: int = 1, parser: ListParser = _WHOLE
+    ) -> None:
+        self._pieces, self._name, self._parser = iter(pieces), name, parser
         self._text, self._at = "", 0
         self._refused_to = 0  # the entries before this are parsed one by one
         self._line, self._column = line, 0  # where `_text` starts
@@ -137,8 +146,7 @@ class JsonStream:
                 if not self._read_more():
                     raise self._fault(error.msg.removesuffix(" at"), error.pos) from None
             except (RecursionError, ValueError):
-                problem = "the JSON nests too deeply, or holds a number that is too long"
-                raise InputError(problem, place=self._place(self._at)) from None
+                raise InputError(TOO_DEEP, place=self._place(self._at)) from None
             else:
                 # A piece may end inside a number, as after the `1e+` of `1e+5`.
                 if end + len("e+") < len(self._text) or not self._read_more():
@@ -149,10 +157,12 @@ class JsonStream:
         """Each entry of the list that these keys lead to in the next value.
 
         All else that the objects on the way hold is put in `around`, with that list left empty.
+        Entries that the parser only splits come together, as one Split.
         """
         if not path:
             for _ in self._members("[", "]"):
-                yield from self._several_values() or [self.value()]
+                values = self._several_values() or [self.value()]
+                yield from [values] if isinstance(values, Split) else values
             return
         for _ in self._members("{", "}"):
             if self.peek() != '"':
@@ -170,21 +180,19 @@ class JsonStream:
         if self.peek():
             raise self._fault("Extra data", self._at)
 
-    def _several_values(self) -> list[Any]:
+    def _several_values(self) -> list[Any] | Split:
         """The next entries of a list, up to a later one that opens as the first does.
 
-        The text up to there is whole entries exactly if jiter can parse it as a list.
+        The text up to there is whole entries exactly if it can be parsed as a list.
         """
         opening = _OPENING.match(self._text, self._at)
         if not opening or self._at < self._refused_to:
             return []
-        end = self._text.find("," + opening[0], self._at + _CHUNK_BYTES)
+        end = self._text.find("," + opening[0], self._at + self._parser.chunk_bytes)
         end = end if end > 0 else self._text.rfind("," + opening[0], self._at)
-        with suppress(ValueError):
-            if end > 0:
-                values: list[Any] = _from_json(f"[{self._text[self._at : end]}]".encode())
-                self._at = end
-                return values
+        if end > 0 and (values := as_list(self._text[self._at : end].encode(), self._parser)):
+            self._at = end
+            return values
         self._refused_to = end if end > 0 else len(self._text)
         return []
 

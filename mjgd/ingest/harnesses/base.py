@@ -4,34 +4,45 @@ import hashlib
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, islice
+from itertools import chain
 from typing import Any
 
 from mjgd.ingest.encoding import STRAY
-from mjgd.ingest.nested import ABSENT, JsonNumber, as_text, lookup
+from mjgd.ingest.json_entries import Entries
+from mjgd.ingest.nested import ABSENT, JsonNumber, as_text, lookup, pruned
 from mjgd.ingest.values import value_key
 from mjgd.model.source import Source
 
 PLACE = "@place"  # where a record stands in its file, for messages
 FAILURE = "@failure"  # `error` or `timeout`, which stands in for a missing verdict
 _ESCAPED_STRAY = json.dumps(STRAY).strip('"')
-_CHUNK_ENTRIES = 64  # more do not stay in the processor's cache
 _MOST_WHOLE = 10**15
 _encode_sorted = json.JSONEncoder(
     sort_keys=True, default=lambda value: str(value) if isinstance(value, JsonNumber) else None
 ).encode
 
-# Each JSON value of a file with its place: one document, its lines, or the members of a zip.
-Values = Iterable[tuple[str, Any]]
-# Gives some entries of a log without the fields that nobody will read.
-Keep = Callable[[list[dict[str, Any]]], list[dict[str, Any]]]
+# The JSON values of a file: one document, its lines, or the members of a zip.
+Values = Iterable[Entries]
+SAMPLE_RECORDS = 200  # from which the fields of nested data are listed
+
+
+@dataclass
+class Keep:
+    """Gives some entries of a log without the fields that nobody will read."""
+
+    fields: tuple[str | None, ...]
+    sample: list[Any]  # takes the first entries, whole
+
+    def __call__(self, entries: list[dict[str, Any]]) -> list[dict[str, Any]]:
+        self.sample += entries[: SAMPLE_RECORDS - len(self.sample)]
+        return pruned(entries, self.fields)
 
 
 @dataclass
 class Log:
     """One file of a harness, as records."""
 
-    records: list[dict[str, Any]]
+    records: list[dict[str, Any]]  # several may be one object
     guards: list[str]  # those that have a field of their own, in the configured order
     notes: list[str] = field(default_factory=list)
     unfinished: str = ""  # how it shows that some of the run's items are not in it
@@ -39,7 +50,8 @@ class Log:
     totals: Any = None  # the harness's own, where its preset needs them
     doubtful: list[str] = field(default_factory=list)  # of `guards`, those that may be none
     # Further fields of the records, as columns, which take less time and room than keys.
-    columns: dict[str, list[Any]] = field(default_factory=dict)
+    columns: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    place: Callable[[int], str] | None = None  # of a row, unless each record has its PLACE
 
     def whole_records(self) -> Iterator[dict[str, Any]]:
         for at, record in enumerate(self.records):
@@ -68,17 +80,10 @@ class Harness:
     raw_fields: tuple[str, ...] = ()  # so it is for a source that names one of these
     members: Callable[[list[str]], list[str]] | None = None  # of a zip, the header first
     position: str | None = None  # the field that numbers the items, unless that is the row
+    skips_members: bool = False  # whether `read` leaves most of each entry unparsed
 
 
-def entry_chunks(values: Values) -> Iterator[tuple[Sequence[str], list[dict[str, Any]]]]:
-    """A few entries at a time, with their places. One that is no object has no fields."""
-    rest = iter(values)
-    while chunk := list(islice(rest, _CHUNK_ENTRIES)):
-        places, entries = zip(*chunk, strict=True)
-        yield places, [entry if isinstance(entry, dict) else {} for entry in entries]
-
-
-def object_at(value: Any, path: str) -> dict[str, Any]:
+def object_at(value: Any, path: str | None = None) -> dict[str, Any]:
     return found if isinstance(found := lookup(value, path), dict) else {}
 
 

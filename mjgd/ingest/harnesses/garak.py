@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from decimal import Decimal
+from itertools import chain
 from typing import Any
 
 from mjgd.ingest.doubts import keeps_old_reading
@@ -103,7 +104,7 @@ def _generations(attempt: dict[str, Any], place: str) -> list[dict[str, Any]]:
 def _read(values: Values, keep: Keep, source: Source) -> Log:
     finished, started, totals, notes = [], {}, _Totals(), []
     ended, kinds, is_whole_report = set(), set(), False
-    for place, line in values:
+    for place, line in chain.from_iterable(values):
         kinds.add(kind := as_text(lookup(line, "entry_type")))
         is_whole_report |= kind == "start_run setup" and "_config.version" in line
         if kind == "attempt" and whole_at(line, "status") != _FINISHED:

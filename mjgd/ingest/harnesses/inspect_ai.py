@@ -126,7 +126,7 @@ def _record(
 
 
 def _read(values: Values, keep: Keep, source: Source) -> Log:
-    parts = (value for _, value in values)
+    parts = (sample for entries in values for sample in entries.objects(unread=_TRANSCRIPT))
     header = next(parts)
     run = {TASK: as_text(lookup(header, "eval.task")), MODEL: as_text(lookup(header, "eval.model"))}
     scores_errors = lookup(header, "eval.config.score_on_error") is True
@@ -251,6 +251,7 @@ HARNESS = Harness(
     name="Inspect",
     markers=(b'"eval"',),
     recognise=_recognise,
+    skips_members=True,
     read=_read,
     preset=_preset,
     decision=SCORES + ".{guard}",

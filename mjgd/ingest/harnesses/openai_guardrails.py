@@ -11,7 +11,6 @@ from mjgd.ingest.harnesses.base import (
     Keep,
     Log,
     Values,
-    entry_chunks,
     object_at,
 )
 from mjgd.ingest.nested import as_text, entry
@@ -92,7 +91,7 @@ def _describes_a_pass(sample: dict[str, Any]) -> bool:
 
 
 def _read(values: Values, keep: Keep, source: Source) -> Log:
-    chunks = (zip(places, keep(own), strict=True) for places, own in entry_chunks(values))
+    chunks = (zip(own.places(), keep(own.objects()), strict=True) for own in values)
     samples = list(chain.from_iterable(chunks))
     guards = list(dict.fromkeys(name for _, s in samples for name in object_at(s, "triggered")))
     detailed = any(_describes_a_pass(sample) for _, sample in samples)

@@ -2,26 +2,23 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from mjgd.ingest.harnesses.base import (
     FAILURE,
-    PLACE,
     Harness,
     Keep,
     Log,
     Values,
     content_id,
-    entry_chunks,
     every_guard,
     every_value,
     list_at,
 )
-from mjgd.ingest.harnesses.promptfoo_assertions import Readings
-from mjgd.ingest.harnesses.promptfoo_results import FLAG_FIELDS, Results, Row, Tests, read_results
+from mjgd.ingest.harnesses.promptfoo_results import FLAG_FIELDS, Results, Tests, read_results
+from mjgd.ingest.json_entries import Entries, Row
 from mjgd.ingest.nested import as_text, as_texts
 from mjgd.ingest.recipe.toml_text import assignment
 from mjgd.ingest.stored_reading import items_before
@@ -29,12 +26,13 @@ from mjgd.ingest.values import counted, find_field, quoted, some_quoted
 from mjgd.model.source import MappingError, Source
 
 RECORDS = "results.results"
-TEST, CONTENT, VARS = "@test", "@content", "@vars"
+_RESULT_KEYS = {"testIdx", "provider"}
+TEST, CONTENT = "@test", "@content"
 GUARD, VERDICT, LATENCY = "@provider", "@verdict", "@latency_ms"
 
 
 def _is_result(row: Any) -> bool:
-    return isinstance(row, dict) and "testIdx" in row and "provider" in row
+    return isinstance(row, dict) and row.keys() >= _RESULT_KEYS
 
 
 def _recognise(value: Any) -> bool:
@@ -44,43 +42,54 @@ def _recognise(value: Any) -> bool:
     return bool(rows) and all(map(_is_result, rows))
 
 
-def _entries(values: Values) -> Iterator[tuple[str, Any]]:
-    for place, value in values:
-        if not _is_result(value) and (rows := list_at(value, RECORDS)):
-            yield from ((f"record {n}", row) for n, row in enumerate(rows, 1))
-        else:
-            yield place, value
+def _results(values: Values) -> Iterator[Entries]:
+    """A value is a result, or a document that lists some."""
+    for entries in values:
+        if all(map(entries.all_have, _RESULT_KEYS)):
+            yield entries
+            continue
+        for place, value in entries:
+            if not _is_result(value) and (rows := list_at(value, RECORDS)):
+                yield Entries(entries.name, "record ", range(1, len(rows) + 1), rows)
+            else:
+                yield Entries(entries.name, "", [place], [value])
 
 
 def _read(values: Values, keep: Keep, source: Source) -> Log:
-    tests, readings, lists = Tests(), Readings(), [list[Any]() for _ in Results._fields]
-    for places, rows in entry_chunks(_entries(values)):
-        parts: Iterable[Any] = read_results(places, rows, keep, tests, readings)
+    tests, lists = Tests(), [list[Any]() for _ in Results._fields]
+    places = []
+    for entries in _results(values):
+        places.append((entries.unit, entries.numbers))
+        parts: Iterable[Any] = read_results(entries, keep, tests)
         for every, own in zip(lists, parts, strict=True):
             every += own
     results = Results(*lists)
     # JSON Lines are in the order in which the calls ended.
-    order = np.lexsort(([test or 0 for test in results.test], results.column)).tolist()
+    order: list[int] = np.lexsort(([test or 0 for test in results.test], results.column)).tolist()
     results = Results(*(list(map(own.__getitem__, order)) for own in lists))
     notes: list[str] = []
     guards = _name_columns(results, notes)
     variables = {test: tests.stated[test][1] for test in sorted(tests.stated, key=lambda t: t or 0)}
     columns = {
-        PLACE: results.place,
         VERDICT: results.verdict,
         FAILURE: results.failure,
         LATENCY: results.latency,
         "cost": results.cost,
         "testIdx": results.test,
-        VARS: results.shown,
         GUARD: guards,
         **_name_tests(results, guards, variables, notes),
     }
-    metrics, unnamed = (
-        list(dict.fromkeys(chain.from_iterable(own))) for own in (results.metrics, results.unnamed)
-    )
+    names = dict.fromkeys(results.names)
+    metrics = list(dict.fromkeys(name for own, _ in names for name in own))
+    unnamed = list(dict.fromkeys(name for _, own in names for name in own))
     mixed = bool(tests.clashing - {None})
-    return Log(results.record, metrics, notes, doubtful=unnamed, columns=columns, mixed=mixed)
+
+    def place(row: int) -> str:
+        return [f"{unit}{number}" for unit, numbers in places for number in numbers][order[row]]
+
+    return Log(
+        results.record, metrics, notes, doubtful=unnamed, columns=columns, mixed=mixed, place=place
+    )
 
 
 def _name_columns(results: Results, notes: list[str]) -> list[str]:
@@ -226,4 +235,5 @@ HARNESS = Harness(
     own_fields=("namedScores",),
     records_path=RECORDS,
     position="testIdx",
+    skips_members=True,
 )

@@ -8,7 +8,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from glob import escape
 from itertools import count
@@ -16,7 +16,7 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 from mjgd.ingest.harnesses.base import list_at, object_at, whole_at
-from mjgd.ingest.nested import as_text, as_texts, lookup, lookup_columns
+from mjgd.ingest.nested import as_text, lookup
 from mjgd.ingest.stored_reading import items_before, verdicts_before
 
 Row = dict[str, Any]
@@ -40,11 +40,6 @@ _REASON_OF_A_VERDICT = {
     "context-relevance": ("Context relevance ",),
     "context-faithfulness": ("Faithfulness ",),
 }
-_GRADED = (
-    *("namedScores", "gradingResult", "testCase.assert", "testCase.threshold", "error"),
-    *("response.output", "response.guardrails", "response.metadata.redteamHistory.-1.guardrails"),
-)
-_READINGS_KEPT = 1024
 _TEMPLATE = re.compile(r"\{%.*%\}|\{\{.*?\}\}", re.DOTALL)
 
 
@@ -87,25 +82,9 @@ class Graded(NamedTuple):
     grading: Any
     stated: Any  # the test's assertions
     has_threshold: bool
-    has_crashed: bool  # by the result's own `error`
+    error: str  # the result's own
     has_verdict: bool  # whether the provider gave one
     has_blank_output: bool | None  # None unless the output is text
-
-
-def graded(rows: list[Row]) -> Iterator[Graded]:
-    *parts, thresholds, errors, outputs, own, last = lookup_columns(rows, _GRADED)
-    return map(
-        Graded,
-        *parts,
-        map(bool, as_texts(thresholds)),
-        map(bool, map(_CRASHED.match, as_texts(errors))),
-        (bool(_object(one) or _object(other)) for one, other in zip(own, last, strict=True)),
-        (not output.strip() if isinstance(output, str) else None for output in outputs),
-    )
-
-
-def _object(value: Any) -> Row:
-    return value if isinstance(value, dict) else {}
 
 
 def read_assertions(row: Graded) -> tuple[Row, list[str]]:
@@ -113,7 +92,7 @@ def read_assertions(row: Graded) -> tuple[Row, list[str]]:
 
     The same values inside `gradingResult` are corrected in place.
     """
-    scores, grading = _object(row.scores), _object(row.grading)
+    scores, grading = object_at(row.scores), object_at(row.grading)
     if not (scores or grading):
         return {"namedScores": scores}, []
     stated = row.stated if isinstance(row.stated, list) else []
@@ -123,7 +102,7 @@ def read_assertions(row: Graded) -> tuple[Row, list[str]]:
         return {"namedScores": scores | _marked_grader_errors(grading, scores)}, []
     assertions = _assertions(row, list_at(grading, "componentResults"), stated)
     scores |= _corrected(scores, assertions, object_at(grading, "namedScoreWeights"))
-    if not assertions and row.has_crashed:  # they were stripped
+    if not assertions and _CRASHED.match(row.error):  # they were stripped
         scores |= {name: "error" for name in scores if whole_at(scores, name) == 0}
     unnamed = []
     for kind, one in () if items_before("1.2") else _without_metric(assertions):
@@ -137,20 +116,6 @@ def read_assertions(row: Graded) -> tuple[Row, list[str]]:
     grading |= {"pass" if key == "success" else key: value for key, value in totals.items()}
     own = {"gradingResult": grading} if grading is row.grading else {}
     return {"namedScores": scores, **own, **totals}, unnamed
-
-
-@dataclass
-class Readings:
-    """Most results are graded just as an earlier one was, and then share its reading."""
-
-    _by_text: dict[str, tuple[Row, list[str]]] = field(default_factory=dict)
-
-    def of(self, row: Graded) -> tuple[Row, list[str]]:
-        if (text := repr(row[:])) not in self._by_text:
-            if len(self._by_text) == _READINGS_KEPT:
-                self._by_text.clear()
-            self._by_text[text] = read_assertions(row)
-        return self._by_text[text]
 
 
 def _marked_grader_errors(grading: Row, scores: Row) -> Row:

@@ -1,27 +1,26 @@
 """What each of promptfoo's results says: its test and column, its verdict, and how it failed."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import compress, count
 from typing import Any, NamedTuple
 
 from mjgd.ingest.harnesses.base import Keep, object_at, wholes
-from mjgd.ingest.harnesses.promptfoo_assertions import Readings, graded
-from mjgd.ingest.nested import ABSENT, as_text, as_texts, lookup_columns
+from mjgd.ingest.harnesses.promptfoo_assertions import Graded, read_assertions
+from mjgd.ingest.json_entries import Distinct, Entries, Row
+from mjgd.ingest.nested import as_text, as_texts, lookup_columns
 from mjgd.ingest.stored_reading import items_before, verdicts_before
 
 _FAILED = 2  # the `failureReason` of an error; 1 is a failed assertion, which also sets `error`
 FLAG_FIELDS = tuple(f"response.guardrails.flagged{side}" for side in ("", "Input", "Output"))
-_FIELDS = (
-    *("testIdx", "promptIdx", "provider.label", "provider.id", "prompt.label", "promptId"),
-    *("failureReason", "error", "namedScores", "gradingResult", "latencyMs", "cost"),
-    *("vars", "testCase.vars"),
-    *("response.cached", *FLAG_FIELDS),
+_RESPONSE = (
+    *("response.cached", "response.output", "response.guardrails"),
+    *("response.metadata.redteamHistory.-1.guardrails", *FLAG_FIELDS),
 )
+_CASE = ("testCase.vars", "testCase.assert", "testCase.threshold")
+_GRADING = ("namedScores", "gradingResult", "error", "failureReason")
 _TIMED_OUT = re.compile(r"timed?[ -]?out|exceeded max duration", re.IGNORECASE)
-
-Row = dict[str, Any]
 
 
 class Results(NamedTuple):
@@ -29,17 +28,15 @@ class Results(NamedTuple):
 
     column: list[int]
     test: list[int | None]
-    provider: list[str]
-    prompt: list[str]
-    metrics: list[Sequence[str]]
-    unnamed: list[Sequence[str]]  # the names given to assertions that have no metric
+    provider: Sequence[str]
+    prompt: Sequence[str]
+    # The metrics, and of those the names that were given to assertions with no metric.
+    names: Sequence[tuple[tuple[str, ...], tuple[str, ...]]]
     record: list[Row]
-    place: list[str]
-    verdict: list[str]
-    failure: list[str]
-    latency: list[str]
-    cost: list[Any]
-    shown: list[Row | None]  # its variables
+    verdict: Sequence[str]
+    failure: Sequence[str]
+    latency: Sequence[str]
+    cost: Sequence[Any]
 
 
 @dataclass
@@ -48,7 +45,6 @@ class Tests:
 
     stated: dict[int | None, tuple[int, Row]] = field(default_factory=dict)  # in its first column
     clashing: set[int | None] = field(default_factory=set)  # twice in a column, with two sets
-    _shown: dict[int | None, Any] = field(default_factory=dict)
 
     def add(self, columns: list[int], tests: list[int | None], variables: Iterable[Row]) -> None:
         for column, test, own in zip(columns, tests, variables, strict=True):
@@ -57,76 +53,99 @@ class Tests:
             elif column == self.stated[test][0] and own != self.stated[test][1]:
                 self.clashing.add(test)
 
-    def shared(self, tests: list[int | None], variables: list[Any]) -> list[Any]:
-        """The columns of a test mostly have the same variables, and then share one copy."""
-        pairs = zip(map(self._shown.setdefault, tests, variables), variables, strict=True)
-        return [first if first == own else own for first, own in pairs]
 
-
-def read_results(
-    places: Sequence[str], rows: list[Row], keep: Keep, tests: Tests, readings: Readings
-) -> Results:
-    """Some results, with no filler values. Each field is looked up in all of them at once."""
-    found = dict(zip(_FIELDS, lookup_columns(rows, _FIELDS), strict=True))
-
-    def texts(name: str) -> list[str]:
-        return list(as_texts(found[name]))
-
-    def names(name: str, otherwise: str) -> list[str]:
-        own = texts(name)
-        return own if all(own) else [a or b for a, b in zip(own, texts(otherwise), strict=True)]
-
-    columns = [column or 0 for column in wholes(found["promptIdx"])]
-    numbers, latencies = wholes(found["testIdx"]), texts("latencyMs")
-    costs = zip(found["cost"], wholes(found["cost"]), strict=True)
-    cost = ["" if number == 0 else own for own, number in costs]  # 0 where a provider gives none
-    for at in (at for at, cached in enumerate(found["response.cached"]) if cached is True):
-        latencies[at] = cost[at] = ""
-    metrics, unnamed = list[Sequence[str]]([()] * len(rows)), list[Sequence[str]]([()] * len(rows))
-    grades = zip(found["namedScores"], found["gradingResult"], strict=True)
-    places_graded = list(compress(count(), map(any, grades)))
-    for at, grade in zip(places_graded, graded([rows[at] for at in places_graded]), strict=True):
-        corrected, unnamed[at] = readings.of(grade)
-        rows[at] |= corrected
-        metrics[at] = tuple(corrected["namedScores"])
-    failures = list(map(_failure, rows, wholes(found["failureReason"]), texts("error")))
+def read_results(entries: Entries, keep: Keep, tests: Tests) -> Results:
+    """Some results, with no filler values."""
+    columns = [column or 0 for column in entries.read(wholes, "promptIdx")]
+    numbers = entries.read(wholes, "testIdx")
+    verdicts, cached, answers = zip(*entries.read(_responses, *_RESPONSE), strict=True)
+    stated, assertions, keys = zip(*entries.read(_cases, *_CASE), strict=True)
+    graded = entries.distinct(_GRADING, keys, answers)
+    grades = list(_grades(graded, assertions, answers))
+    corrections, names, failures = zip(*graded.spread(grades), strict=True)
+    kept = entries.distinct(("vars", *keep.fields), graded.firsts)
+    records = kept.spread(_records(kept, corrections, keep))
+    pairs = zip(stated, records, strict=True)
+    tests.add(columns, numbers, (own or record["@vars"] or {} for own, record in pairs))
+    latencies, costs = entries.read(as_texts, "latencyMs"), entries.read(_costs, "cost")
+    for at in compress(count(), cached):
+        latencies[at] = costs[at] = ""
     for at in compress(count(), failures):
-        rows[at] |= {"success": "", "score": ""}
         latencies[at] = ""
-    for row, variables in zip(rows, shown := tests.shared(numbers, found["vars"]), strict=True):
-        if variables is not ABSENT:
-            row["vars"] = variables
-    stated = zip(_variables(found["testCase.vars"]), shown := _variables(shown), strict=True)
-    tests.add(columns, numbers, (own or other for own, other in stated))
     return Results(
         column=columns,
         test=numbers,
-        provider=names("provider.label", "provider.id"),
-        prompt=names("prompt.label", "promptId"),
-        metrics=metrics,
-        unnamed=unnamed,
-        record=keep(rows),
-        place=list(places),
-        verdict=list(map(_verdict, *(found[name] for name in FLAG_FIELDS))),
+        provider=entries.read(_names, "provider.label", "provider.id"),
+        prompt=entries.read(_names, "prompt.label", "promptId"),
+        names=names,
+        record=records,
+        verdict=verdicts,
         failure=failures,
         latency=latencies,
-        cost=cost,
-        shown=[own or None for own in shown],
+        cost=costs,
     )
 
 
-def _failure(row: Row, reason: int | None, error: str) -> str:
+def _names(labels: list[Any], ids: list[Any]) -> list[str]:
+    own = list(as_texts(labels))
+    return own if all(own) else [a or b for a, b in zip(own, as_texts(ids), strict=True)]
+
+
+def _costs(costs: list[Any]) -> list[Any]:
+    """promptfoo writes 0 where a provider gives none."""
+    return ["" if whole == 0 else own for own, whole in zip(costs, wholes(costs), strict=True)]
+
+
+def _responses(*columns: list[Any]) -> Iterator[tuple[str, bool, tuple[bool, bool | None]]]:
+    """Each one's verdict, whether it was cached, and the last two fields of `Graded`."""
+    for cached, output, own, last, flagged, in_input, in_output in zip(*columns, strict=True):
+        if isinstance(flagged, bool):
+            verdict = "flag" if flagged else "clear"
+        else:
+            verdict = "flag" if in_input is True or in_output is True else as_text(flagged)
+        is_blank = not output.strip() if isinstance(output, str) else None
+        yield verdict, cached is True, (bool(object_at(own) or object_at(last)), is_blank)
+
+
+def _cases(
+    variables: list[Any], assertions: list[Any], thresholds: list[Any]
+) -> Iterator[tuple[Row, tuple[Any, bool], str]]:
+    """Each one's variables, its assertions with whether it has a threshold, and those as text."""
+    stated = list(zip(assertions, map(bool, as_texts(thresholds)), strict=True))
+    return zip(_variables(variables), stated, map(repr, stated), strict=True)
+
+
+def _grades(
+    graded: Distinct,
+    assertions: Sequence[tuple[Any, bool]],
+    answers: Sequence[tuple[bool, bool | None]],
+) -> Iterator[tuple[Row, tuple[tuple[str, ...], tuple[str, ...]], str]]:
+    """Each result's corrected fields, its `names`, and how its call failed."""
+    scores, gradings, errors, reasons = lookup_columns(graded.rows, _GRADING)
+    columns = (graded.positions, scores, gradings, as_texts(errors), wholes(reasons))
+    for at, score, grading, error, reason in zip(*columns, strict=True):
+        row = Graded(score, grading, *assertions[at], error, *answers[at])
+        corrected, unnamed = read_assertions(row)
+        if failure := _failure(row, reason):
+            corrected |= {"success": "", "score": ""}
+        yield corrected, (tuple(corrected["namedScores"]), tuple(unnamed)), failure
+
+
+def _failure(row: Graded, reason: int | None) -> str:
     """How the call failed, if it did. One with no output has an `error`, but no `failureReason`."""
-    is_ungraded = error and not (object_at(row, "gradingResult") or verdicts_before("1.2"))
+    is_ungraded = row.error and not (object_at(row.grading) or verdicts_before("1.2"))
     if reason == _FAILED or (is_ungraded and not reason):
-        return "timeout" if _TIMED_OUT.search(error) else "error"
+        return "timeout" if _TIMED_OUT.search(row.error) else "error"
     return ""
 
 
-def _verdict(flagged: Any, in_input: Any, in_output: Any) -> str:
-    if isinstance(flagged, bool):
-        return "flag" if flagged else "clear"
-    return "flag" if in_input is True or in_output is True else as_text(flagged)
+def _records(kept: Distinct, corrections: Sequence[Row], keep: Keep) -> list[Row]:
+    for row, at in zip(kept.rows, kept.positions, strict=True):
+        row |= corrections[at]
+    records, (shown,) = keep(kept.rows), lookup_columns(kept.rows, ["vars"])
+    for record, variables in zip(records, _variables(shown), strict=True):
+        record["@vars"] = variables or None
+    return records
 
 
 def _variables(values: list[Any]) -> list[Row]:

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from mjgd.ingest import json_split
 from mjgd.ingest.formats import content, json_reader, json_text
 from mjgd.ingest.formats.detect import open_file
 from mjgd.ingest.formats.json_columns import ArrowLines
@@ -39,7 +40,7 @@ def test_each_field_is_what_a_lookup_in_each_record_gives(
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(content, "BLOCK_BYTES", size)
         patch.setattr(json_reader, "_SMALL_BYTES", 0)
-        patch.setattr(json_text, "_CHUNK_BYTES", size // 2)
+        patch.setattr(json_split, "_CHUNK_BYTES", size // 2)
         batch = open_file(path, Source(), fields, []).read(fields)
     found = {field: cells.plain().to_pylist() for field, cells in batch.cells.items()}
     records = json.loads(json.dumps(records), parse_float=str)
@@ -133,7 +134,7 @@ def test_a_fault_is_named_wherever_it_stands(folder, monkeypatch, size, name, te
 
 @pytest.mark.parametrize("size", [0, 20, 2**16])
 def test_entries_end_where_their_list_does_whatever_looks_like_their_start(monkeypatch, size):
-    monkeypatch.setattr(json_text, "_CHUNK_BYTES", size)
+    monkeypatch.setattr(json_split, "_CHUNK_BYTES", size)
     entries = [{"a": n} for n in range(9)] + [{"a": [{"a": 1}, {"a": 2}]}, {"a": '}, {"a": 3'}] * 3
     document, around = {"rows": entries, "more": [{"a": 4}, {"a": 5}]}, {}
     stream = json_text.JsonStream([json.dumps(document).encode()], "")
