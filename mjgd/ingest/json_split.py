@@ -1,8 +1,6 @@
 """Split JSON objects into the texts of their members, which takes a tenth as long as parsing."""
 
 import math
-from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -12,17 +10,28 @@ from mjgd.tensors.arrays import count_byte
 
 _CHUNK_BYTES = 2**15  # the values of a larger one do not stay in the processor's cache
 _MOST_KEYS = 100
+_BETWEEN, _ABSENT = b"\0", b"\1"  # no JSON holds either
 
 
 @dataclass(frozen=True)
 class Split:
-    """Some objects, as the text of each member by its key. An absent member's text is empty."""
+    """Some objects, with their members still as text."""
 
     size: int
-    texts: dict[str, Sequence[Any]]
+    joined: dict[str, bytes]  # by key, the member of each object
 
     def __len__(self) -> int:
         return self.size
+
+    def all_have(self, key: str) -> bool:
+        return _ABSENT not in self.joined.get(key, _ABSENT)
+
+    def texts(self, key: str) -> list[bytes]:
+        """The member of each object, empty where it has none. If all are equal, only the first."""
+        joined = self.joined[key].replace(_ABSENT, b"")
+        first = joined[: (len(joined) + 1) // self.size - 1]
+        is_constant = joined.endswith(first) and joined == _BETWEEN.join([first] * self.size)
+        return [first] if is_constant else joined.split(_BETWEEN)
 
 
 class ListParser:
@@ -31,7 +40,6 @@ class ListParser:
     def __init__(self, whole: float = math.inf) -> None:
         self.whole = whole
         self._keys: dict[str, Any] = {}
-        self._rewritten = bytearray()
 
     @property
     def chunk_bytes(self) -> int:
@@ -40,7 +48,7 @@ class ListParser:
 
     def __call__(self, text: bytes) -> list[Any] | Split:
         """ValueError unless the text is strict JSON, with no repeated key in what is parsed."""
-        if self.whole <= 0 and (objects := self._split(text)):
+        if self.whole <= 0 and (objects := _split(text, tuple(self._keys))):
             return objects
         values: list[Any] = from_json(text)
         self.whole -= len(values)
@@ -50,17 +58,20 @@ class ListParser:
             self.whole = math.inf
         return values
 
-    def _split(self, text: bytes) -> Split | None:
-        import msgspec
 
-        with suppress(ValueError, RecursionError):
-            objects = _decoder(tuple(self._keys)).decode(text)
-            # msgspec drops a new key, and all but the last of a repeated one, with their quotes.
-            msgspec.json.Encoder().encode_into(objects, self._rewritten)
-            if count_byte(self._rewritten, b'"') == count_byte(text, b'"'):
-                columns = zip(*map(msgspec.structs.astuple, objects), strict=True)
-                return Split(len(objects), dict(zip(self._keys, columns, strict=True)))
+def _split(text: bytes, keys: tuple[str, ...]) -> Split | None:
+    from msgspec.structs import astuple
+
+    try:
+        objects = _decoder(keys).decode(text)
+    except (ValueError, RecursionError):
         return None
+    columns = list(map(_BETWEEN.join, zip(*map(astuple, objects), strict=True)))
+    # msgspec drops a new key, and all but the last of a repeated one, with their quotes.
+    absent = sum(column.count(_ABSENT) for column in columns if _ABSENT in column)
+    quotes = count_byte(b"".join(columns), b'"') + 2 * (len(keys) * len(objects) - absent)
+    is_whole = quotes == count_byte(text, b'"')
+    return Split(len(objects), dict(zip(keys, columns, strict=False))) if is_whole else None
 
 
 @lru_cache(maxsize=8)
@@ -68,6 +79,6 @@ def _decoder(keys: tuple[str, ...]) -> Any:
     import msgspec
 
     names = {f"member{number}": key for number, key in enumerate(keys)}
-    members = [(name, msgspec.Raw, msgspec.Raw()) for name in names]
-    kind = msgspec.defstruct("Object", members, rename=names, omit_defaults=True, gc=False)
+    members = [(name, msgspec.Raw, msgspec.Raw(_ABSENT)) for name in names]
+    kind = msgspec.defstruct("Object", members, rename=names, gc=False)
     return msgspec.json.Decoder(list[kind])  # type: ignore[valid-type]

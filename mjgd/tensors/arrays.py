@@ -231,6 +231,6 @@ def rows_by(table: pa.Table, by: Sequence[str]) -> dict[Key, Integers]:
     return dict(zip(keys, split(group, len(keys)), strict=True))
 
 
-def count_byte(data: bytes | bytearray, byte: bytes) -> int:
+def count_byte(data: bytes, byte: bytes) -> int:
     """`data.count(byte)`, several times as quickly."""
     return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord(byte)))

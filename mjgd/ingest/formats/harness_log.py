@@ -6,10 +6,9 @@ import operator
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from itertools import chain, count, groupby, islice
+from dataclasses import replace
+from itertools import chain, groupby, islice
 from typing import Any
-
-import numpy as np
 
 from mjgd.ingest.cells import Cells
 from mjgd.ingest.fields import guard_fields, named_fields
@@ -75,12 +74,8 @@ class HarnessLog(JsonReader):
         if any(is_json_path(f) or find_field(f.partition(".")[0], [*columns]) for f in others):
             yield from super()._batches(wanted)
             return
-        # Rows that share a record are looked up once.
-        addresses = list(map(id, self.log.records))
-        distinct = dict(zip(addresses, self.log.records, strict=True))
-        numbers = dict(zip(distinct, count(), strict=False))
-        rows = np.fromiter(map(numbers.__getitem__, addresses), np.int32)
-        picked = Batch.concat(self._picked(in_chunks(distinct.values()), others)).cells
+        records, rows = self.log.distinct_records
+        picked = Batch.concat(self._picked(in_chunks(records), others)).cells
         cells = {name: own.take(rows) for name, own in picked.items()}
         cells |= {name: Cells.of([*as_texts([*columns[name]])]) for name in columns.keys() & wanted}
         yield Batch(len(rows), cells)
@@ -110,7 +105,8 @@ class HarnessLog(JsonReader):
         if more := {field for field in map(_dotted, wanted) if not field.startswith(have)}:
             self._kept |= more
             again = self._parsed(_values(self.content, self.harness))
-            self.log.records = list(map(operator.or_, self.log.records, again.records))
+            records = list(map(operator.or_, self.log.records, again.records))
+            self.log = replace(self.log, records=records)
 
     def place(self, row: int) -> str:
         log = self.log

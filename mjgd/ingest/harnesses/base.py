@@ -4,11 +4,15 @@ import hashlib
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import chain
 from typing import Any
 
+import numpy as np
+
+from mjgd.ingest.cells import Array
 from mjgd.ingest.encoding import STRAY
-from mjgd.ingest.json_entries import Entries
+from mjgd.ingest.json_entries import Entries, take
 from mjgd.ingest.nested import ABSENT, JsonNumber, as_text, lookup, pruned
 from mjgd.ingest.values import value_key
 from mjgd.model.source import Source
@@ -52,6 +56,13 @@ class Log:
     # Further fields of the records, as columns, which take less time and room than keys.
     columns: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     place: Callable[[int], str] | None = None  # of a row, unless each record has its PLACE
+
+    @cached_property
+    def distinct_records(self) -> tuple[list[dict[str, Any]], Array]:
+        """Each object among `records` once, and the position there of each row's."""
+        addresses = np.fromiter(map(id, self.records), np.int64, len(self.records))
+        _, firsts, rows = np.unique(addresses, return_index=True, return_inverse=True)
+        return take(self.records, np.sort(firsts).tolist()), firsts.argsort().argsort()[rows]
 
     def whole_records(self) -> Iterator[dict[str, Any]]:
         for at, record in enumerate(self.records):

@@ -18,7 +18,7 @@ from mjgd.ingest.harnesses.base import (
     list_at,
 )
 from mjgd.ingest.harnesses.promptfoo_results import FLAG_FIELDS, Results, Tests, read_results
-from mjgd.ingest.json_entries import Entries, Row
+from mjgd.ingest.json_entries import Entries, Row, take
 from mjgd.ingest.nested import as_text, as_texts
 from mjgd.ingest.recipe.toml_text import assignment
 from mjgd.ingest.stored_reading import items_before
@@ -66,7 +66,7 @@ def _read(values: Values, keep: Keep, source: Source) -> Log:
     results = Results(*lists)
     # JSON Lines are in the order in which the calls ended.
     order: list[int] = np.lexsort(([test or 0 for test in results.test], results.column)).tolist()
-    results = Results(*(list(map(own.__getitem__, order)) for own in lists))
+    results = Results(*(take(own, order) for own in lists))
     notes: list[str] = []
     guards = _name_columns(results, notes)
     variables = {test: tests.stated[test][1] for test in sorted(tests.stated, key=lambda t: t or 0)}

@@ -15,6 +15,8 @@ from tests.ingest.harnesses.test_logs import (
 
 FAILS = {"label": "vars.label", "flag": 0, "clear": 1}
 
+pytestmark = pytest.mark.usefixtures("both_parsers")
+
 
 def assertion(score, metric=None, reason="made up", kind="javascript", weight=1, **more):
     stated = {"type": kind, "weight": weight} | ({"metric": metric} if metric else {})

@@ -17,6 +17,8 @@ INSPECT = {"files": "inspect.json", "guards": ["a", "b"], "decision": "scores.{g
 INSPECT |= {"label": "metadata.label"}
 OPENAI = {"files": "openai.jsonl", **WIDE, "decision": "triggered.{guard}"}
 
+pytestmark = pytest.mark.usefixtures("both_parsers")
+
 
 @pytest.fixture(autouse=True)
 def logs(folder):

@@ -18,6 +18,8 @@ if sys.version_info >= (3, 14):
 else:
     from backports.zstd import zipfile
 
+pytestmark = pytest.mark.usefixtures("both_parsers")
+
 
 def read(folder, files, **mapping):
     """The tensors, which flags and a recipe must agree on."""
