@@ -46,10 +46,10 @@ class Evaluation:
     ) -> None:
         self._records, self._timer, self._shared = records, timer, {} if shared is None else shared
 
-    def select(self, query: Any, names: Sequence[str]) -> Nodes:
-        """What a query selects in the records, without locations. `names` are its `starts`."""
+    def select(self, moves: Iterable[tuple[str, Any]]) -> Nodes:
+        """What a query's `named_moves` select in the records, without locations."""
         nodes = _start(self._records)
-        for start, move in zip(names, _moves(query), strict=True):
+        for start, move in moves:
             if start not in self._shared:
                 self._shared[start] = self._moved(nodes, move, nodes.parents, located=False)
             nodes = self._shared[start]
@@ -103,20 +103,20 @@ class Evaluation:
                 return _sliced(values, selector.slice)
             case selectors.FilterSelector():
                 every = _children(values)
-                kept = self._test(selector.expression, every.values, _take(rows, every.parents))
+                kept = self.test(selector.expression, every.values, _take(rows, every.parents))
                 values, parents = (list(compress(part, kept)) for part in every[:2])
                 return Nodes(values, parents, compress(every.locations, kept))
         return _children(values)
 
-    def _test(self, test: Any, values: list[Any], rows: Sequence[int]) -> list[bool]:
+    def test(self, test: Any, values: list[Any], rows: Sequence[int]) -> list[bool]:
         """A filter's outcome for each value."""
         match test:
             case tests.FilterExpression():
-                return self._test(test.expression, values, rows)
+                return self.test(test.expression, values, rows)
             case tests.PrefixExpression():
-                return list(map(operator.not_, self._test(test.right, values, rows)))
+                return list(map(operator.not_, self.test(test.right, values, rows)))
             case tests.LogicalExpression():
-                sides = (self._test(side, values, rows) for side in (test.left, test.right))
+                sides = (self.test(side, values, rows) for side in (test.left, test.right))
                 return list(map(operator.and_ if test.operator == "&&" else operator.or_, *sides))
             case tests.ComparisonExpression():
                 left, right = (self._operands(s, values, rows) for s in (test.left, test.right))
@@ -131,14 +131,14 @@ class Evaluation:
     def _operands(self, part: Any, values: list[Any], rows: Sequence[int]) -> list[Any]:
         """`_values`, in the form in which Python compares them as JSON does."""
         if isinstance(part, tests.FilterExpressionLiteral):
-            return [_comparable(part.value)] * len(values)
+            return [comparable(part.value)] * len(values)
         if isinstance(part, tests.RootFilterQuery):
             whole = self._operands(_relative(part), self._records, range(len(self._records)))
             return list(_take(whole, rows))
         found = self._values(part, values, rows)
         if set(map(type, found)) <= {str} and STRAY not in "".join(found):
             return found
-        return list(map(_comparable, found))
+        return list(map(comparable, found))
 
     def _values(self, part: Any, values: list[Any], rows: Sequence[int]) -> list[Any]:
         """For each value: what a literal, a singular query or a function gives, or ABSENT."""
@@ -156,7 +156,7 @@ class Evaluation:
                 return list(map(_length, self._values(part.args[0], values, rows)))
             case tests.FunctionExtension(name="value"):
                 return self._values(part.args[0], values, rows)
-        return self._test(part, values, rows)
+        return self.test(part, values, rows)
 
     def _lists(self, part: Any, values: list[Any], rows: Sequence[int]) -> Sequence[list[Any]]:
         """For each value, all that a query in a filter selects."""
@@ -187,9 +187,10 @@ def _moves(query: Any) -> Iterator[Any]:
         yield segment.selectors
 
 
-def starts(query: Any) -> list[str]:
-    """A text for the part of a query up to each of its moves."""
-    return list(accumulate(f"[{','.join(map(str, move or ['..']))}]" for move in _moves(query)))
+def named_moves(query: Any) -> list[tuple[str, Any]]:
+    """Each move of a query, after a text for the part of the query up to there."""
+    texts = (f"[{','.join(map(str, move or ['..']))}]" for move in _moves(query))
+    return list(zip(accumulate(texts), _moves(query), strict=True))
 
 
 def by_parent(values: Iterable[Any], parents: Sequence[int], starts: int) -> list[list[Any]]:
@@ -296,15 +297,15 @@ def _descendants(value: Any, located: bool) -> tuple[list[Any], list[Location]]:
     return values, locations
 
 
-def _comparable(value: Any) -> Any:
+def comparable(value: Any) -> Any:
     if isinstance(value, str):
         if STRAY in value:
             raise stray_bytes("a value that a JSONPath filter reads")
         return value
     if isinstance(value, dict):
-        return {_comparable(key): _comparable(entry(value, key)) for key in value}
+        return {comparable(key): comparable(entry(value, key)) for key in value}
     if isinstance(value, list):
-        return list(map(_comparable, value))
+        return list(map(comparable, value))
     if isinstance(value, bool):
         return _TRUTHS[value]
     return float(value) if isinstance(value, JsonNumber) else value
@@ -312,7 +313,7 @@ def _comparable(value: Any) -> Any:
 
 def _length(value: Any) -> Any:
     if isinstance(value, str):
-        return len(_comparable(value))
+        return len(comparable(value))
     return len(value) if isinstance(value, dict | list) else ABSENT
 
 

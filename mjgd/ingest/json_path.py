@@ -35,10 +35,10 @@ def _compiled(path: str) -> Any:
 
 
 @lru_cache(maxsize=256)
-def _starts(path: str) -> list[str]:
-    from mjgd.ingest.json_nodes import starts
+def moves_of(path: str) -> list[tuple[str, Any]]:
+    from mjgd.ingest.json_nodes import named_moves
 
-    return starts(_compiled(path))
+    return named_moves(_compiled(path))
 
 
 def first_name(path: str) -> str:
@@ -135,10 +135,10 @@ def select(records: list[dict[str, Any]], paths: Sequence[str]) -> Iterator[Iter
 
 
 def _texts(records: list[Any], path: str, shared: dict[str, Any]) -> Iterable[str]:
-    from mjgd.ingest.json_nodes import Evaluation, by_parent
+    from mjgd.ingest.json_nodes import Evaluation
 
     with _evaluating(records, path) as timer:
-        nodes = Evaluation(records, timer, shared).select(_compiled(path), _starts(path))
+        nodes = Evaluation(records, timer, shared).select(moves_of(path))
     values, parents = nodes.values, nodes.parents
     if list in (kinds := kinds_of(values)):
         lists = [value if isinstance(value, list) else [value] for value in values]
@@ -149,7 +149,22 @@ def _texts(records: list[Any], path: str, shared: dict[str, Any]) -> Iterable[st
     if type(ABSENT) in kinds:
         parents = [parent for parent, v in zip(parents, values, strict=True) if v is not ABSENT]
         values = [value for value in values if value is not ABSENT]
-    return map(_joined, map(tuple, by_parent(as_texts(values), parents, len(records))))
+    return joined_by_row(as_texts(values), parents, len(records))
+
+
+def joined_by_row(texts: Iterable[str], rows: Sequence[int], size: int) -> Iterable[str]:
+    """For each of `size` rows, one text for all that were selected in it."""
+    from mjgd.ingest.json_nodes import by_parent
+
+    return map(_joined, map(tuple, by_parent(texts, rows, size)))
+
+
+def filter_outcomes(path: str, test: Any, operands: dict[str, list[Any]], size: int) -> list[bool]:
+    """The outcome of one of a path's filters for `size` sets of operands, each by its text."""
+    from mjgd.ingest.json_operands import GivenOperands
+
+    with _evaluating([*operands.values()], path) as timer:
+        return GivenOperands(operands, timer).test(test, [None] * size, range(size))
 
 
 @lru_cache(maxsize=1024)

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from mjgd.ingest.formats.json_columns import ArrowLines
 from mjgd.ingest.json_path import locations, select, several
 from mjgd.ingest.nested import as_text, decoded
 
@@ -53,6 +54,71 @@ def test_paths_select_what_the_library_does(records, paths):
             found = decoded(json.dumps(nodes.values()))
             values = [one for node in found for one in (node if type(node) is list else [node])]
             assert several(text) == (list(dict.fromkeys(map(as_text, values))) or [""])
+
+
+def alike(word):
+    """Records whose every place has one type, as Arrow needs."""
+    leaf = st.fixed_dictionaries({}, optional={"a": word, "b": st.sampled_from([2, 3])})
+    leaf |= word.filter(lambda word: word is None)
+    middle = st.fixed_dictionaries({}, optional={"a": st.lists(leaf, max_size=3), "b": leaf})
+    members = {"a": st.lists(middle, max_size=2), "b": middle, "é": st.lists(word, max_size=2)}
+    return st.lists(st.fixed_dictionaries(members), min_size=1, max_size=4)
+
+
+STEPS = [
+    *(".a", ".b", ".é", "[*]", "[0]", "[-1]", "..a", "..b", "['a','b']", "..[0]", "[?@.b]"),
+    *("[?@.a=='x']", "[?@.a!='x']", "[?@.b>2 || !@.a]", "..[?@.b==2]", "[?match(@.a,'x.')]"),
+    *("..[?@=='x']", "[?@!=2]", "[?@]", "[?@.a==null]", "[?@.a==$.b.b.a]", "[?$.é[0]=='x']"),
+    *("[?length(@.a)==1]", "[?count(@.a)==1]", "[?@.b.b<=2]"),
+]
+STARTS = ["$", "$.a[*].a", "$.a[*].a[*]", "$.b.a", "$.b.a[*]", "$.b.b", "$.a[-1].a"]
+
+
+def by_arrow(records, path):
+    block = "\n".join(map(json.dumps, records)).encode()
+    arrow = ArrowLines([path], set())
+    arrow.learn(decoded(json.dumps(records)), {path})
+    batch = arrow.read(block)
+    return batch and [set(several(text)) for text in batch.cells[path].plain().to_pylist()]
+
+
+def by_library(records, path):
+    found = (jsonpath_rfc9535.find(path, record).values() for record in records)
+    each = ([one for v in own for one in (v if type(v) is list else [v])] for own in found)
+    return [set(map(as_text, values)) or {""} for values in each]
+
+
+@settings(max_examples=200)
+@given(
+    alike(st.sampled_from([None, "", "x", "xy"])),
+    st.sampled_from(STARTS),
+    st.lists(st.sampled_from(STEPS), max_size=2).map("".join),
+)
+def test_arrow_selects_what_the_library_does_or_declines(records, start, steps):
+    for path in (start + steps + end for end in ("", ".a", ".b")):
+        assert by_arrow(records, path) in (None, by_library(records, path))
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        *("$.r[*].v", "$.r[-1].v", "$..v", "$.r[?@.g=='a'].v", "$.r[?@.g!='a' && @.v].g"),
+        *("$.o.*", "$.x", "$..[?@ == 'a' || @ == 'c' && $.o.m == 2]"),
+    ],
+)
+def test_arrow_takes_the_usual_paths(path):
+    records = [
+        {"r": [{"g": "a", "v": True}, {"g": "b", "v": False}], "o": {"m": 1, "n": "x"}},
+        {"r": [{"g": "b", "v": True}, {"g": "c"}], "o": {"m": 2}, "error": None},
+        {"r": []},
+    ]
+    assert by_arrow(records, path) == by_library(records, path)
+
+
+def test_arrow_does_not_take_a_null_verdict_for_an_absent_one():
+    assert by_arrow([{"r": [{"v": "clear"}, {}]}], "$.r[*].v") == [{"clear"}]
+    assert by_arrow([{"r": [{"v": "clear"}, {"v": None}]}], "$.r[*].v") is None
+    assert by_arrow([{"r": [{"v": "clear", "e": None}]}], "$.r[?@.e].v") is None
 
 
 @pytest.mark.parametrize(

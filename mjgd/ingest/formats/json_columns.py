@@ -12,14 +12,16 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from pyarrow import json as arrow_json
 
 from mjgd.ingest.cells import Cells, FloatCells
+from mjgd.ingest.encoding import STRAY
 from mjgd.ingest.formats.base import Batch
+from mjgd.ingest.formats.column_paths import Branch, Paths, at_field
 from mjgd.ingest.formats.content import line_ends
-from mjgd.ingest.nested import ABSENT, JsonNumber, is_index, sole_steps
-from mjgd.tensors.arrays import numbers, to_arrow, whole
+from mjgd.ingest.json_path import is_json_path, joined_by_row
+from mjgd.ingest.nested import JsonNumber
+from mjgd.tensors.arrays import count_byte, numbers, to_arrow, whole
 
 _TYPES = {
     frozenset(kinds): name
@@ -32,6 +34,7 @@ _TYPES = {
         ((int, JsonNumber), "double"),
     ]
 }
+_DOUBLE = pa.float64()
 _MOST_COLUMNS = 1000
 _CELLS_PER_BYTE = 16  # Arrow stores a null for every key that an object lacks
 # Only a decimal like 0.50000000000000001 can share its float with a short threshold.
@@ -66,10 +69,11 @@ class _Shape:
 
 
 class ArrowLines:
-    """Reads dotted fields. Only `numeric` ones may hold decimals, since 1.50 comes back as 1.5."""
+    """Reads some fields. Only `numeric` ones may hold decimals, since 1.50 comes back as 1.5."""
 
     def __init__(self, wanted: Sequence[str], numeric: Set[str]) -> None:
         self._wanted, self._numeric = wanted, numeric
+        self._paths = list(filter(is_json_path, wanted))
         self._shape, self._present = _Shape(), set[str]()
         self._known: tuple[pa.Schema, int] | None = None  # with its number of columns
 
@@ -89,7 +93,9 @@ class ArrowLines:
         lines = line_ends(block) + (not block.endswith(b"\n"))
         # Arrow reads a line that is not an object as a row of nulls, or crashes on it.
         are_objects = block.startswith(b"{") and block.count(b"\n{") + 1 == lines
-        if not are_objects or columns * block.count(b"{") > _CELLS_PER_BYTE * len(block):
+        if not are_objects or columns * count_byte(block, b"{") > _CELLS_PER_BYTE * len(block):
+            return None
+        if self._paths and STRAY.encode() in block:  # which a name or a filter must notice
             return None
         with suppress(LookupError, pa.ArrowException):
             table = arrow_json.read_json(
@@ -98,12 +104,31 @@ class ArrowLines:
                 arrow_json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="error"),
             )
             records = whole(table.to_struct_array())
-            found = {field: _at(records, field) for field in self._wanted}
+            paths = Paths(records, block)
+            selected = {path: paths.select(path) for path in self._paths}
+            found = {f: at_field(records, f) for f in self._wanted if f not in selected}
             cells = {f: self._cells(f, column) for f, column in found.items() if column is not None}
-            has_floats = any(isinstance(own, FloatCells) for own in cells.values())
+            cells |= {path: self._joined(path, own, len(table)) for path, own in selected.items()}
+            has_floats = _DOUBLE in [
+                *(column.type for column in found.values() if column is not None),
+                *(branch.values.type for own in selected.values() for branch in own),
+            ]
             if len(table) == lines and not (has_floats and _floats_differ(block)):
                 return Batch(lines, cells)
         return None
+
+    def _joined(self, path: str, branches: list[Branch], size: int) -> Cells:
+        """One cell for all that a path selects in a record."""
+        if not branches:
+            return Cells.constant("", size)
+        rows = np.concatenate([branch.rows for branch in branches])
+        if not branches[1:] and np.diff(rows).all():
+            places = np.full(size, -1)
+            places[rows] = np.arange(len(rows))
+            return self._cells(path, branches[0].values.take(to_arrow(places, places >= 0)))
+        cells = Cells.concat([self._cells(path, branch.values) for branch in branches])
+        texts = map(cells.values().__getitem__, cells.codes.tolist())
+        return Cells.of(list(joined_by_row(texts, rows.tolist(), size)))
 
     def _cells(self, field: str, column: pa.Array) -> Cells:
         is_decimal = pa.types.is_floating(column.type)
@@ -116,26 +141,6 @@ class ArrowLines:
             raise LookupError(field)
         column.validate(full=True)  # Arrow's reader lets half a surrogate pair through
         return FloatCells(numbers(column, null=np.nan)) if is_decimal else Cells.from_arrow(column)
-
-
-def _at(column: pa.Array, field: str | None) -> pa.Array | None:
-    """What `lookup` finds in each value. LookupError if a field could start at several keys."""
-    if field is None:
-        return column
-    if pa.types.is_struct(column.type):
-        keys = [part.name for part in column.type]
-        for key, rests in sole_steps((field,), frozenset(keys)).items():
-            if key is ABSENT:
-                return None
-            return _at(pc.struct_field(column, [keys.index(key)]), rests[field])
-        raise LookupError(field)
-    head, _, rest = field.partition(".")
-    if not (pa.types.is_list(column.type) and is_index(head)):
-        return None
-    index, ends = int(head), numbers(column.offsets).astype(np.int64)
-    has = np.diff(ends) >= max(index + 1, -index)
-    places = np.where(has, (ends[1:] if index < 0 else ends[:-1]) + index, 0)
-    return _at(column.values.take(to_arrow(places, has)), rest or None)
 
 
 def _floats_differ(block: bytes) -> bool:

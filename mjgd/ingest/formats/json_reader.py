@@ -158,7 +158,7 @@ class JsonLines(JsonReader):
 
     def _batches(self, wanted: Sequence[str]) -> Iterator[Batch]:
         arrow = ArrowLines(wanted, self._numeric)
-        is_plain = not any(is_json_path(field) or lookalikes(field, wanted) for field in wanted)
+        is_plain = not any(lookalikes(field, wanted) for field in wanted if not is_json_path(field))
         tries = _ARROW_TRIES if is_plain and len(self.content.opening) >= _SMALL_BYTES else 0
 
         def tried(block: tuple[int, bytes]) -> tuple[tuple[int, bytes], Batch | None]:

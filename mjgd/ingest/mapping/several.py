@@ -30,14 +30,17 @@ def decide_several(
     That score is the highest, or the `lowest` where low scores flag.
     """
     lists = [several(text) for text in cells.values()]
-    sizes = np.array([len(values) for values in lists], np.int64)[cells.codes]
-    values = Cells.of([*chain.from_iterable(lists[code] for code in cells.codes)])
+    own_sizes = np.array([len(values) for values in lists], np.int64)
+    sizes = own_sizes[cells.codes]
+    starts = np.cumsum(sizes) - sizes
+    shifts = (np.cumsum(own_sizes) - own_sizes)[cells.codes] - starts
+    places = np.arange(sizes.sum()) + np.repeat(shifts, sizes)
+    values = Cells.of([*chain.from_iterable(lists)]).take(places)
     on_row = np.repeat(np.arange(rows.count)[chosen], sizes)
     decisions, scores = decide(values, on_row)
     if (row := first((decisions >= CORRECT) & np.repeat(sizes > 1, sizes))) is not None:
         problem = "this verdict has several values, so it cannot be `correct` or `incorrect`"
         raise InputError(problem, place=rows.place(row, on_row), fix="Select only one of them.")
-    starts = np.cumsum(sizes) - sizes
     combined = np.array(_PRECEDENCE, np.int8)[np.minimum.reduceat(_RANK[decisions], starts)]
     if scores is not None:
         scores = (np.minimum if lowest else np.maximum).reduceat(scores, starts)

@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from mjgd.ingest.cells import Array, Cells, first
+from mjgd.ingest.cells import Array, Cells, FloatCells, first
 from mjgd.ingest.doubts import make_unknown, refuse
 from mjgd.ingest.fields import MEASURES, Threshold, field_for, threshold_for
 from mjgd.ingest.json_path import is_json_path
@@ -71,7 +71,7 @@ def read_guard_columns(
         meanings = verdict_meanings(source, rows.name, scored=threshold is not None, mixed=mixed)
         cells = rows.cells[field].take(chosen)
         decide = partial(_decide_or_score, rows, field, meanings=meanings, threshold=threshold)
-        if is_json_path(field):
+        if is_json_path(field) and not isinstance(cells, FloatCells):
             lowest = threshold is not None and threshold[0] in ("<", "<=")
             decisions, scores, unmapped = decide_several(rows, cells, chosen, decide, lowest=lowest)
         else:
