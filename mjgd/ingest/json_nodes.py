@@ -103,42 +103,51 @@ class Evaluation:
                 return _sliced(values, selector.slice)
             case selectors.FilterSelector():
                 every = _children(values)
-                kept = self.test(selector.expression, every.values, _take(rows, every.parents))
+                kept = self._test(selector.expression, every.values, _take(rows, every.parents))
                 values, parents = (list(compress(part, kept)) for part in every[:2])
                 return Nodes(values, parents, compress(every.locations, kept))
         return _children(values)
 
-    def test(self, test: Any, values: list[Any], rows: Sequence[int]) -> list[bool]:
+    def _test(self, test: Any, values: list[Any], rows: Sequence[int]) -> list[bool]:
         """A filter's outcome for each value."""
         match test:
             case tests.FilterExpression():
-                return self.test(test.expression, values, rows)
+                return self._test(test.expression, values, rows)
             case tests.PrefixExpression():
-                return list(map(operator.not_, self.test(test.right, values, rows)))
+                return list(map(operator.not_, self._test(test.right, values, rows)))
             case tests.LogicalExpression():
-                sides = (self.test(side, values, rows) for side in (test.left, test.right))
+                sides = (self._test(side, values, rows) for side in (test.left, test.right))
                 return list(map(operator.and_ if test.operator == "&&" else operator.or_, *sides))
             case tests.ComparisonExpression():
-                left, right = (self._operands(s, values, rows) for s in (test.left, test.right))
+                pair = (test.left, test.right)
+                is_deep = not any(isinstance(one, tests.FilterExpressionLiteral) for one in pair)
+                left, right = (self._operands(one, values, rows, is_deep) for one in pair)
                 return list(map(_COMPARISONS[test.operator], left, right))
             case tests.FunctionExtension() if test.name in ("match", "search"):
-                texts, patterns = (self._operands(part, values, rows) for part in test.args)
+                texts, patterns = (self._operands(one, values, rows, False) for one in test.args)
                 return self._matches(texts, patterns, "^(?:{})$" if test.name == "match" else "{}")
             case tests.FilterQuery():
                 return list(map(bool, self._lists(test, values, rows)))
         return [one is not ABSENT and bool(one) for one in self._values(test, values, rows)]
 
-    def _operands(self, part: Any, values: list[Any], rows: Sequence[int]) -> list[Any]:
-        """`_values`, in the form in which Python compares them as JSON does."""
+    def _operands(
+        self, part: Any, values: list[Any], rows: Sequence[int], is_deep: bool
+    ) -> list[Any]:
+        """`_values`, in the form in which Python compares them as JSON does.
+
+        Unless `is_deep`, nothing will be compared with what an object or a list holds.
+        """
         if isinstance(part, tests.FilterExpressionLiteral):
-            return [comparable(part.value)] * len(values)
+            return [_comparable(part.value)] * len(values)
         if isinstance(part, tests.RootFilterQuery):
-            whole = self._operands(_relative(part), self._records, range(len(self._records)))
+            whole = self._operands(
+                _relative(part), self._records, range(len(self._records)), is_deep
+            )
             return list(_take(whole, rows))
         found = self._values(part, values, rows)
         if set(map(type, found)) <= {str} and STRAY not in "".join(found):
             return found
-        return list(map(comparable, found))
+        return [_comparable(v) if is_deep or type(v) not in _CONTAINERS else () for v in found]
 
     def _values(self, part: Any, values: list[Any], rows: Sequence[int]) -> list[Any]:
         """For each value: what a literal, a singular query or a function gives, or ABSENT."""
@@ -156,7 +165,7 @@ class Evaluation:
                 return list(map(_length, self._values(part.args[0], values, rows)))
             case tests.FunctionExtension(name="value"):
                 return self._values(part.args[0], values, rows)
-        return self.test(part, values, rows)
+        return self._test(part, values, rows)
 
     def _lists(self, part: Any, values: list[Any], rows: Sequence[int]) -> Sequence[list[Any]]:
         """For each value, all that a query in a filter selects."""
@@ -297,15 +306,15 @@ def _descendants(value: Any, located: bool) -> tuple[list[Any], list[Location]]:
     return values, locations
 
 
-def comparable(value: Any) -> Any:
+def _comparable(value: Any) -> Any:
     if isinstance(value, str):
         if STRAY in value:
             raise stray_bytes("a value that a JSONPath filter reads")
         return value
     if isinstance(value, dict):
-        return {comparable(key): comparable(entry(value, key)) for key in value}
+        return {_comparable(key): _comparable(entry(value, key)) for key in value}
     if isinstance(value, list):
-        return list(map(comparable, value))
+        return list(map(_comparable, value))
     if isinstance(value, bool):
         return _TRUTHS[value]
     return float(value) if isinstance(value, JsonNumber) else value
@@ -313,7 +322,7 @@ def comparable(value: Any) -> Any:
 
 def _length(value: Any) -> Any:
     if isinstance(value, str):
-        return len(comparable(value))
+        return len(_comparable(value))
     return len(value) if isinstance(value, dict | list) else ABSENT
 
 

@@ -159,14 +159,6 @@ def joined_by_row(texts: Iterable[str], rows: Sequence[int], size: int) -> Itera
     return map(_joined, map(tuple, by_parent(texts, rows, size)))
 
 
-def filter_outcomes(path: str, test: Any, operands: dict[str, list[Any]], size: int) -> list[bool]:
-    """The outcome of one of a path's filters for `size` sets of operands, each by its text."""
-    from mjgd.ingest.json_operands import GivenOperands
-
-    with _evaluating([*operands.values()], path) as timer:
-        return GivenOperands(operands, timer).test(test, [None] * size, range(size))
-
-
 @lru_cache(maxsize=1024)
 def _joined(texts: tuple[str, ...]) -> str:
     distinct = list(dict.fromkeys(texts))

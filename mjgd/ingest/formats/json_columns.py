@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Sequence, Set
 from contextlib import suppress
 from decimal import Decimal
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
@@ -17,11 +17,14 @@ from pyarrow import json as arrow_json
 from mjgd.ingest.cells import Cells, FloatCells
 from mjgd.ingest.encoding import STRAY
 from mjgd.ingest.formats.base import Batch
-from mjgd.ingest.formats.column_paths import Branch, Paths, at_field
+from mjgd.ingest.formats.column_fields import at_field
 from mjgd.ingest.formats.content import line_ends
 from mjgd.ingest.json_path import is_json_path, joined_by_row
 from mjgd.ingest.nested import JsonNumber
 from mjgd.tensors.arrays import count_byte, numbers, to_arrow, whole
+
+if TYPE_CHECKING:
+    from mjgd.ingest.formats.column_paths import Branch
 
 _TYPES = {
     frozenset(kinds): name
@@ -104,8 +107,7 @@ class ArrowLines:
                 arrow_json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="error"),
             )
             records = whole(table.to_struct_array())
-            paths = Paths(records, block)
-            selected = {path: paths.select(path) for path in self._paths}
+            selected = self._selected(records, block) if self._paths else {}
             found = {f: at_field(records, f) for f in self._wanted if f not in selected}
             cells = {f: self._cells(f, column) for f, column in found.items() if column is not None}
             cells |= {path: self._joined(path, own, len(table)) for path, own in selected.items()}
@@ -117,7 +119,13 @@ class ArrowLines:
                 return Batch(lines, cells)
         return None
 
-    def _joined(self, path: str, branches: list[Branch], size: int) -> Cells:
+    def _selected(self, records: pa.Array, block: bytes) -> dict[str, list["Branch"]]:
+        from mjgd.ingest.formats.column_paths import Paths
+
+        paths = Paths(records, block)
+        return {path: paths.select(path) for path in self._paths}
+
+    def _joined(self, path: str, branches: list["Branch"], size: int) -> Cells:
         """One cell for all that a path selects in a record."""
         if not branches:
             return Cells.constant("", size)
