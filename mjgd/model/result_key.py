@@ -26,8 +26,7 @@ KEY_FIELDS = ResultKey._fields[1:]
 
 def key_of(entry: object) -> ResultKey:
     """The key of a result, or of a disclosure's entry. Its fields show its estimand."""
-    implied: Estimand = "static"
-    if hasattr(entry, "route"):
-        implied = "adaptive" if hasattr(entry, "attacker") else "route"
-    parts: list[Any] = [getattr(entry, name, None) for name in KEY_FIELDS]
-    return ResultKey(getattr(entry, "estimand", implied), *parts)
+    fields = vars(entry)  # pydantic takes ten times as long to say that it has no such attribute
+    implied = "adaptive" if "attacker" in fields else "route" if "route" in fields else "static"
+    parts: list[Any] = [fields.get("estimand", implied), *map(fields.get, KEY_FIELDS)]
+    return ResultKey(*parts)

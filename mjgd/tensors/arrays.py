@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from mjgd.model.format.layouts import guard_column
@@ -24,7 +25,6 @@ TEXT = pa.large_string()
 _FEW_KEYS, _DENSE_KEYS = 2**4, 2**16
 _FEW_WORDS = 8
 _FIRST_ROWS = 2**12
-_CACHED_BYTES = 2**18
 _KEPT_BYTES = 2**25
 
 
@@ -78,22 +78,14 @@ def to_arrow(values: NDArray[Any], valid: Mask | None = None) -> pa.Array:
 
 
 def look_up(table: NDArray[Any], codes: NDArray[Any]) -> NDArray[Any]:
-    """`table[codes]`, for codes that are in range.
-
-    For a few one-byte entries, a comparison for each is several times quicker than NumPy's `take`.
-    """
-    if table.itemsize > 1 or not 0 < len(table) <= _FEW_WORDS:
+    """`table[codes]`, for codes that are in range. NumPy would first widen them to 64 bits."""
+    if table.itemsize > 1 or len(codes) < _FIRST_ROWS:
         return table.take(codes)
     entries = np.ascontiguousarray(table).view(np.uint8)
-    if entries.tolist() == list(range(len(entries))):
+    if len(entries) <= _FEW_WORDS and entries.tolist() == list(range(len(entries))):
         return codes.astype(table.dtype)
-    codes, found = codes.astype(np.uint8, copy=False), np.zeros(len(codes), np.uint8)
-    for at in range(0, len(codes), _CACHED_BYTES):
-        for code in np.flatnonzero(entries).tolist():
-            matches = (codes[at : at + _CACHED_BYTES] == code).view(np.uint8)
-            matches *= entries[code]
-            found[at : at + _CACHED_BYTES] |= matches
-    return found.view(table.dtype)
+    found = pc.take(to_arrow(entries), to_arrow(codes), boundscheck=False)
+    return numbers(found).view(table.dtype)
 
 
 def used_codes(codes: NDArray[Any], count: int) -> Mask:

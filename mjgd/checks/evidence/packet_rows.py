@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 
 from mjgd.checks.evidence.cell_rules import layout_faults
-from mjgd.checks.evidence.scan import Ascent, CellRule, scan
+from mjgd.checks.evidence.scan import Ascent, CellRule, Kept, scan
 from mjgd.checks.evidence.unseal import require_disclosed_names, unsealed
 from mjgd.checks.request import Request
 from mjgd.derivation.static.tally import CountOverflowError, StaticTally
@@ -29,16 +29,15 @@ from mjgd.model.vocabulary import ESTIMAND_OF, Estimand, TensorKind
 from mjgd.packet.files import PacketFiles
 from mjgd.packet.parquet.tensor_file import TensorFile
 from mjgd.tensors.id_hash import Hashes
-from mjgd.tensors.rows import GROUP_COLUMNS, LARGE_BATCH_ROWS, RowsInMemory
+from mjgd.tensors.rows import GROUP_COLUMNS, LARGE_BATCH_ROWS
 from mjgd.tensors.threads import in_parallel
 
 # Past this, a file's bytes are let go after its scan, and held to its digest again if needed.
 # A file that is sure to be read again, once for each column, is kept up to `loaded_bytes`.
 _BYTES_KEPT = 256 * 2**20
-# A table this small is decoded once, not again for each column that is asked for.
-_ROWS_KEPT = 2**14
-# A rule over so few decisions is run on what the scan decoded. With more, they are read again.
-_DECISIONS_KEPT = 2**26
+# The scan keeps what it decoded of a packet with so few rows, or else the decisions of one with a
+# route and so few of them. Anything else is read again, as is a tensor with more text than this.
+_ROWS_KEPT, _DECISIONS_KEPT, _TEXT_BYTES_KEPT = 2**14, 2**26, 2**26
 _LOADED = ("__latency_ms", "__cost", "cluster")
 
 _IN_MEMORY = {
@@ -58,7 +57,7 @@ class AtHand:
     text_bytes: Counter[str]  # of each column, once loaded
     tally: StaticTally
     file: TensorFile | None  # None once its bytes are let go
-    cells: list[pa.RecordBatch]  # if the scan kept them
+    decoded: list[pa.RecordBatch]  # whatever the scan kept
 
 
 class Evidence:
@@ -71,7 +70,6 @@ class Evidence:
         self._hashed: dict[TensorKind, int] = {}
         self.hashes: dict[TensorKind, Hashes] = {}
         self.ascent = Ascent()  # of the static ids, where they have no hashes
-        self._small_tables: dict[TensorKind, pa.Table] = {}
         self.at_hand: list[AtHand] = []
         self.tally = StaticTally(disclosure.guard_ids)
 
@@ -134,11 +132,9 @@ class Evidence:
             limits.require("loaded_bytes", self._used[listed.kind], listed.path)
         with activity(f"{listed.kind} {index + 1} of {len(self._disclosure.tensors)}", file.rows):
             # Between batches of long texts, what is kept would stop their memory from being reused.
-            keep = self._keeps_cells and max(text_bytes.values(), default=0) <= _DECISIONS_KEPT
+            keep = self._kept if max(text_bytes.values(), default=0) <= _TEXT_BYTES_KEPT else None
             hashes = self._hash_buffer(listed)
-            scanned = scan(
-                file, listed.kind, self._disclosure, rules, limits, hashes, keep_cells=keep
-            )
+            scanned = scan(file, listed.kind, self._disclosure, rules, limits, hashes, keep)
         if scanned.faults:
             raise Malformed(
                 *(_row_finding(listed, *fault, *rows) for fault, rows in scanned.faults.items())
@@ -154,13 +150,15 @@ class Evidence:
         kept = (
             file if self._kept_bytes <= (limits.loaded_bytes if loaded else _BYTES_KEPT) else None
         )
-        self.at_hand.append(AtHand(listed, columns, text_bytes, scanned.tally, kept, scanned.cells))
+        self.at_hand.append(AtHand(listed, columns, text_bytes, scanned.tally, kept, scanned.kept))
 
     @cached_property
-    def _keeps_cells(self) -> bool:
+    def _kept(self) -> Kept:
         declared = self._disclosure
-        decisions = sum(tensor.rows for tensor in declared.tensors) * len(declared.cell_ids)
-        return bool(declared.routes) and decisions <= _DECISIONS_KEPT
+        if (rows := sum(tensor.rows for tensor in declared.tensors)) <= _ROWS_KEPT:
+            return "rows"
+        are_few = rows * len(declared.cell_ids) <= _DECISIONS_KEPT
+        return "decisions" if declared.routes and are_few else None
 
     @cached_property
     def _expects_order(self) -> bool:
@@ -225,12 +223,7 @@ class Evidence:
         return dict.fromkeys(name for held in self.of_kind(kind) for name in held.columns)
 
     def table(self, kind: TensorKind, columns: Collection[str] | None = None) -> pa.Table | None:
-        tensors = self.of_kind(kind)
-        if sum(held.listed.rows for held in tensors) > _ROWS_KEPT or not tensors:
-            return self.table_of(tensors, columns)
-        if kind not in self._small_tables:
-            self._small_tables[kind] = self.table_of(tensors, None)
-        return RowsInMemory(self._small_tables).table(kind, columns)
+        return self.table_of(self.of_kind(kind), columns)
 
     def table_of(
         self, tensors: Sequence[AtHand], columns: Collection[str] | None
@@ -252,10 +245,13 @@ class Evidence:
         size = text + width * sum(held.listed.rows for held in tensors)
         self._request.limits.require("loaded_bytes", size, tensors[0].listed.path)
         wanted = {"label", *schema.names}  # which every file has, so that its rows are counted
-        if all(held.cells and wanted <= {*held.cells[0].schema.names} for held in tensors):
-            own = tensors[0].cells[0].schema
-            schema = pa.schema(f if f.name in GROUP_COLUMNS else own.field(f.name) for f in schema)
-            return _table_of((batch for held in tensors for batch in held.cells), schema)
+        kept = [batch for held in tensors for batch in held.decoded]
+        if all(held.decoded for held in tensors):
+            if self._kept == "rows":
+                return _table_of(kept, schema)
+            if wanted <= {*(own := kept[0].schema).names}:
+                fields = (f if f.name in GROUP_COLUMNS else own.field(f.name) for f in schema)
+                return _table_of(kept, pa.schema(fields))
 
         def read(part: tuple[TensorFile, list[int]]) -> pa.Table:
             return _table_of(part[0].batches(part[1], wanted, most_rows=LARGE_BATCH_ROWS), schema)

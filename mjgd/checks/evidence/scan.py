@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
@@ -34,6 +35,8 @@ from mjgd.tensors.order import ascends
 from mjgd.tensors.rows import BATCH_ROWS, GROUP_COLUMNS
 
 CellRule = Callable[[ScannedBatch], Iterator[BadRows]]
+# Whole rows, or of static ones only the label, the stratum and a byte for each decision.
+Kept = Literal["rows", "decisions"] | None
 
 _MOST_THREADS = 8
 _FEW_COLUMNS = 64
@@ -59,7 +62,7 @@ class Scanned:
     # By code, column and problem: the first row that breaks the rule, and how many do.
     faults: dict[tuple[str, str, str], tuple[int, int]] = field(default_factory=dict)
     ascent: Ascent = field(default_factory=Ascent)  # of the ids that were not hashed
-    cells: list[pa.RecordBatch] = field(default_factory=list)
+    kept: list[pa.RecordBatch] = field(default_factory=list)
 
     def note(self, fault: tuple[str, str, str], row: int, rows: int) -> None:
         first, before = self.faults.get(fault, (row, 0))
@@ -82,13 +85,9 @@ def scan(
     rules: Sequence[CellRule],
     limits: Limits,
     hashes: Hashes | None,
-    *,
-    keep_cells: bool,
+    keep: Kept,
 ) -> Scanned:
-    """Scan the file. Fill `hashes` with one for each id, or without it see if the ids ascend.
-
-    With `keep_cells`, keep each row's label, stratum and decisions, a byte to a decision.
-    """
+    """Scan the file. Fill `hashes` with one for each id, or without it see if the ids ascend."""
     guard_ids, tests, cell_ids = disclosure.guard_ids, disclosure.tests, disclosure.cell_ids
     layout = columns_for(kind, cell_ids)
     # Larger batches keep the threads from waiting for each other, where there is memory to spare.
@@ -96,39 +95,43 @@ def scan(
     most_rows = 2 * BATCH_ROWS if roomy else BATCH_ROWS
     abandoned = threading.Event()
 
+    def scan_batch(scanned: Scanned, data: pa.RecordBatch, row: int) -> None:
+        keys, group = grouped(data, (*SCOPE[kind], *GROUP_COLUMNS))
+        limits.require("strata", max(len(keys), len(scanned.tally.items)), file.name)
+        cells = decision_codes(data, cell_ids)
+        codes, outcomes = np.split(cells, [len(guard_ids)])
+        batch = ScannedBatch(data, layout, disclosure.guards, codes, keys, group, tests, outcomes)
+        for bad in (bad for rule in rules for bad in rule(batch)):
+            if rows := int(np.count_nonzero(bad.rows)):
+                scanned.note(
+                    (bad.code, bad.column, bad.problem), row + int(bad.rows.argmax()), rows
+                )
+        if kind != "patterns":
+            ids = data["item_id"]
+            limits.require("string_bytes", int(np.diff(text_offsets(ids)).max()), file.name)
+            if hashes is not None:
+                hashes[row : row + len(group)] = scoped_hashes(data, keys, group)
+            else:
+                ends = ids[0].as_py(), ids[-1].as_py()
+                scanned.ascent.extend(Ascent(ascends(ids, strictly=True), ends))
+        if ESTIMAND_OF[kind] == "static" and not scanned.faults:
+            weights = numbers(data["count"]) if kind == "patterns" else None
+            scanned.tally.add(codes, keys, group, weights)
+            if keep == "decisions":
+                scanned.kept.append(_cells_of(data, dict(zip(cell_ids, cells, strict=True))))
+        if keep == "rows":
+            scanned.kept.append(data)
+
     def scan_part(part: tuple[int, list[int]]) -> Scanned:
         row, groups = part
         scanned = Scanned(StaticTally(guard_ids))
         for data in file.batches(groups, most_rows=most_rows):
             if abandoned.is_set():
                 break
-            keys, group = grouped(data, (*SCOPE[kind], *GROUP_COLUMNS))
-            limits.require("strata", max(len(keys), len(scanned.tally.items)), file.name)
-            cells = decision_codes(data, cell_ids)
-            codes, outcomes = np.split(cells, [len(guard_ids)])
-            batch = ScannedBatch(
-                data, layout, disclosure.guards, codes, keys, group, tests, outcomes
-            )
-            for bad in (bad for rule in rules for bad in rule(batch)):
-                if rows := int(np.count_nonzero(bad.rows)):
-                    scanned.note(
-                        (bad.code, bad.column, bad.problem), row + int(bad.rows.argmax()), rows
-                    )
-            if kind != "patterns":
-                ids = data["item_id"]
-                limits.require("string_bytes", int(np.diff(text_offsets(ids)).max()), file.name)
-                if hashes is not None:
-                    hashes[row : row + len(group)] = scoped_hashes(data, keys, group)
-                else:
-                    ends = ids[0].as_py(), ids[-1].as_py()
-                    scanned.ascent.extend(Ascent(ascends(ids, strictly=True), ends))
-            if ESTIMAND_OF[kind] == "static" and not scanned.faults:
-                weights = numbers(data["count"]) if kind == "patterns" else None
-                scanned.tally.add(codes, keys, group, weights)
-                if keep_cells:
-                    scanned.cells.append(_cells_of(data, dict(zip(cell_ids, cells, strict=True))))
+            scan_batch(scanned, data, row)
             row += data.num_rows
             advance(data.num_rows)
+            del data  # so that the next batch takes its memory
         return scanned
 
     parts = list(file.parts())
@@ -141,7 +144,7 @@ def scan(
         for scanned in pool.map(scan_part, parts):
             total.tally.merge(scanned.tally)
             total.ascent.extend(scanned.ascent)
-            total.cells += scanned.cells
+            total.kept += scanned.kept
             limits.require("strata", len(total.tally.items), file.name)
             for fault, (first, rows) in scanned.faults.items():
                 total.note(fault, first, rows)

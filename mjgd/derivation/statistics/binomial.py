@@ -19,10 +19,10 @@ _AUTO_COUNT, _AUTO_ITEMS = 5, 100
 _ROWS_OF_LONG_WORK = 2**20
 
 
-def beta_quantile(a: ArrayLike, b: ArrayLike, chance: float) -> Reals:
+def beta_quantile(a: ArrayLike, b: ArrayLike, chance: ArrayLike) -> Reals:
     from scipy.special import betainc, betaincinv
 
-    a, b = np.broadcast_arrays(np.asarray(a, float), np.asarray(b, float))
+    a, b, chance = np.broadcast_arrays(*(np.asarray(own, float) for own in (a, b, chance)))
     quantile: Reals = np.array(betaincinv(a, b, chance))
     # SciPy 1.17 inverts wrongly at a = 1000 with a large b, so every answer is checked.
     wrong = ~(np.abs(betainc(a, b, quantile) - chance) < 1e-9)
@@ -32,13 +32,13 @@ def beta_quantile(a: ArrayLike, b: ArrayLike, chance: float) -> Reals:
         above = np.ones(len(below)).view(np.int64)
         for _ in range(62):
             middle = (below + above) // 2
-            short = betainc(a[wrong], b[wrong], middle.view(np.float64)) < chance
+            short = betainc(a[wrong], b[wrong], middle.view(np.float64)) < chance[wrong]
             below, above = np.where(short, middle, below), np.where(short, above, middle)
         quantile[wrong] = above.view(np.float64)
     return quantile
 
 
-def exact_upper(count: ArrayLike, items: ArrayLike, level: float) -> Reals:
+def exact_upper(count: ArrayLike, items: ArrayLike, level: ArrayLike) -> Reals:
     """The one-sided Clopper-Pearson upper bound."""
     rest = np.subtract(items, count)
     return np.where(rest > 0, beta_quantile(np.add(count, 1), np.maximum(rest, 1), level), 1.0)
@@ -53,7 +53,8 @@ def exact_lower(count: ArrayLike, items: ArrayLike, level: float) -> Reals:
 def clopper_pearson(count: ArrayLike, items: ArrayLike, level: float = 0.95) -> Ends:
     """The exact interval's low and high, and the one-sided upper bound."""
     side = (1 + level) / 2
-    high, upper = (exact_upper(count, items, chance) for chance in (side, level))
+    levels = np.reshape([side, level], (2, *[1] * np.broadcast(count, items).ndim))
+    high, upper = exact_upper(count, items, levels)
     return exact_lower(count, items, side), high, upper
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from mjgd.packet.parquet.deltas import require_count, values_of
-from mjgd.packet.parquet.thrift import DAMAGE, I32, STRUCT, ThriftReader
+from mjgd.packet.parquet.thrift import DAMAGE, I32, STRUCT, Fields, ThriftReader
 
 # Parquet's encodings. DICTIONARY is the dictionary itself, and its indices are INDEXED.
 DICTIONARY, PLAIN, LENGTHS_FIRST, PREFIXED = -1, 0, 6, 7
@@ -23,10 +23,11 @@ class PageHeader(NamedTuple):
 
 def pages(data: memoryview, values: int) -> Iterator[PageHeader]:
     """The pages of a column chunk that is said to hold `values`. Raises ValueError."""
-    at = 0
+    at, reader = 0, ThriftReader(data)
     while values > 0:
         try:
-            page, stored, at = _header(data, at)
+            fields, at = reader.struct(at)
+            page, stored = _header(fields)
         except DAMAGE:
             raise ValueError("a page's header is damaged, or a page is missing") from None
         at += stored
@@ -38,13 +39,13 @@ def pages(data: memoryview, values: int) -> Iterator[PageHeader]:
         raise ValueError("its pages do not hold the rows that its footer lists")
 
 
-def _header(data: memoryview, at: int) -> tuple[PageHeader, int, int]:
-    fields, at = ThriftReader(data).struct(at)
-    kind, size, stored = (fields[number, I32] for number in (1, 2, 3))
+def _header(fields: Fields) -> tuple[PageHeader, int]:
+    """With the bytes that the page takes in the file."""
+    kind, size, stored = fields[1, I32], fields[2, I32], fields[3, I32]
     own, encoding = _DETAILS[kind]
     details = fields[own, STRUCT]
     encoding = DICTIONARY if kind == _DICTIONARY else abs(details[encoding, I32])
-    return PageHeader(encoding, details[1, I32], max(size, stored)), stored, at
+    return PageHeader(encoding, details[1, I32], max(size, stored)), stored
 
 
 def check_deltas(data: memoryview, values: int, *, codec: int, nullable: bool) -> None:
@@ -52,8 +53,8 @@ def check_deltas(data: memoryview, values: int, *, codec: int, nullable: bool) -
     at = 0
     try:
         while values > 0:
-            fields = ThriftReader(data).struct(at)[0]
-            page, stored, at = _header(data, at)
+            fields, at = ThriftReader(data).struct(at)
+            page, stored = _header(fields)
             if page.encoding in (LENGTHS_FIRST, PREFIXED):
                 kind = fields[1, I32]
                 inside = values_of(

@@ -123,6 +123,7 @@ class TensorFile:
                     [*map(self._bounded, map(_as_stored, batch.columns, wanted))],
                     names=batch.schema.names,
                 )
+                del batch
             if left:
                 raise ValueError("it does not hold the rows that its footer lists")
 

@@ -28,6 +28,7 @@ class ThriftReader:
         self, data: memoryview, lists: Mapping[Path, int] = {}, kept: Mapping[Path, Keep] = {}
     ) -> None:
         self._data, self._lists, self._kept = data, lists, kept
+        self._last: dict[Path, tuple[bytes, Fields]] = {}
 
     def struct(self, at: int, path: Path = ()) -> tuple[Fields, int]:
         """The fields of the struct at `at`, and its end. Field numbers must strictly rise."""
@@ -57,8 +58,16 @@ class ThriftReader:
             size, at = unsigned(self._data, at)
             return self._data[at : at + size], at + size
         if kind == STRUCT:
-            return self.struct(at, path)
+            return self._inner_struct(at, path)
         return self._list(at, path) if kind == LIST else (None, at + _FIXED_BYTES[kind])
+
+    def _inner_struct(self, at: int, path: Path) -> tuple[Fields, int]:
+        """Most pages have the very bytes of the last one for their details."""
+        text, fields = self._last.get(path, (b"", {}))
+        if not text or self._data[at : at + len(text)].tobytes() != text:
+            fields, end = self.struct(at, path)
+            self._last[path] = (text := self._data[at:end].tobytes()), fields
+        return fields, at + len(text)
 
     def _list(self, at: int, path: Path) -> tuple[list[Any], int]:
         size, kind = divmod(self._data[at], 16)
