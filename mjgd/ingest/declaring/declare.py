@@ -18,7 +18,7 @@ from mjgd.model.format.population import Sample, Stratum
 from mjgd.model.format.stack import Attacker, Guard, OperatingPoint, Route
 from mjgd.model.names import GuardName, did_you_mean, find_guard, name_guards
 from mjgd.model.vocabulary import DECISIONS, ESTIMAND_OF, ESTIMANDS, NOT_APPLICABLE, NOT_RECORDED
-from mjgd.tensors.arrays import coded, decisions_column, grouped, numbers, words
+from mjgd.tensors.arrays import coded, decisions_column, grouped, numbers, to_arrow, words
 from mjgd.tensors.loaded import Tensors
 
 _PARTIAL = "A run is partial: the items that it lacks are not counted."
@@ -146,11 +146,11 @@ def _complete_guard(stated: Guard | None, name: GuardName, tensors: Tensors, pla
 def _exempt_strata(guard: Guard, tensors: Tensors) -> Iterator[str]:
     """The strata in which the files themselves say `not_applicable`."""
     for table in tensors.tables.values():
-        if guard_column(guard.id) in table.schema.names:
-            values, _ = words(table[guard_column(guard.id)])
-            if "not_applicable" in values:
-                pairs, _ = grouped(table, ("stratum", guard_column(guard.id)))
-                yield from (name for name, code in pairs if name and code == "not_applicable")
+        if (name := guard_column(guard.id)) in table.schema.names:
+            exempt = coded(table[name], DECISIONS) == NOT_APPLICABLE
+            if exempt.any():
+                strata = table.select(["stratum"]).filter(to_arrow(exempt))
+                yield from filter(None, (key[0] for key in grouped(strata, ["stratum"])[0]))
 
 
 def _entries(part: Any, stated: list[Any], tensors: Tensors, column: str, place: str) -> list[Any]:
