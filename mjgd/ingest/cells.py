@@ -20,10 +20,10 @@ from numpy.typing import DTypeLike, NDArray
 from mjgd.ingest.nested import as_text
 from mjgd.tensors.arrays import TEXT, look_up, numbers, text_array, to_arrow, used_codes
 from mjgd.tensors.id_hash import hash_text, repeated
-from mjgd.tensors.threads import in_parallel
+from mjgd.tensors.threads import in_slices
 
 Array = NDArray[Any]
-_HASHED_AT_ONCE = 2**15
+_MANY_TEXTS = 2**15
 _PROBE = 256
 
 
@@ -37,12 +37,10 @@ def first(mask: Array) -> int | None:
 
 def _surely_distinct(texts: pa.Array) -> bool:
     """True if hashes prove all texts distinct. For ids, this is faster than a hash table."""
-    if len(texts) < _HASHED_AT_ONCE:
+    if len(texts) < _MANY_TEXTS:
         return False
-    pieces = (texts[at : at + _HASHED_AT_ONCE] for at in range(0, len(texts), _HASHED_AT_ONCE))
     hashes = np.empty(len(texts), np.uint64)
-    for number, own in enumerate(in_parallel(hash_text, pieces)):
-        hashes[number * _HASHED_AT_ONCE :][: len(own)] = own
+    in_slices(lambda rows: np.copyto(hashes[rows], hash_text(texts[rows])), len(texts))
     return not len(repeated(hashes))
 
 
@@ -158,8 +156,8 @@ class Cells:
 
     def blank(self) -> Array:
         """A mask of the rows that are empty or all whitespace."""
-        empty = numbers(pc.binary_length(self.texts)) == 0
-        return self._rows_of(empty | numbers(pc.utf8_is_space(self.texts)))
+        empty = pc.equal(self.texts, text_array([""])[0])
+        return self._rows_of(numbers(pc.or_(empty, pc.utf8_is_space(self.texts))))
 
     def equals(self, text: str) -> Array:
         return self._rows_of(numbers(pc.equal(self.texts, text_array([text])[0])))

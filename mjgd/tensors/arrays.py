@@ -79,11 +79,11 @@ def to_arrow(values: NDArray[Any], valid: Mask | None = None) -> pa.Array:
 
 def look_up(table: NDArray[Any], codes: NDArray[Any]) -> NDArray[Any]:
     """`table[codes]`, for codes that are in range. NumPy would first widen them to 64 bits."""
-    if table.itemsize > 1 or len(codes) < _FIRST_ROWS:
+    if table.dtype.kind not in "biuf" or len(codes) < _FIRST_ROWS:
         return table.take(codes)
-    entries = np.ascontiguousarray(table).view(np.uint8)
+    entries = np.ascontiguousarray(table).view(f"u{table.itemsize}")
     if len(entries) <= _FEW_WORDS and entries.tolist() == list(range(len(entries))):
-        return codes.astype(table.dtype)
+        return codes.astype(entries.dtype).view(table.dtype)
     found = pc.take(to_arrow(entries), to_arrow(codes), boundscheck=False)
     return numbers(found).view(table.dtype)
 

@@ -7,11 +7,10 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from mjgd.tensors.arrays import TEXT, nulls, numbers, words
+from mjgd.tensors.arrays import TEXT, look_up, nulls, numbers, whole, words
 from mjgd.tensors.id_hash import Hashes
 from mjgd.tensors.order import Positions, ranks
-from mjgd.tensors.rows import BATCH_ROWS
-from mjgd.tensors.threads import in_parallel
+from mjgd.tensors.threads import in_slices
 
 # The columns whose values only tell things apart.
 NAMING_COLUMNS = ("item_id", "cluster")
@@ -22,28 +21,28 @@ def row_hashes(kind: str, parts: Iterable[pa.Table], seed: bytes = b"") -> Hashe
 
     A null counts as a column that is absent, and a number is hashed as a double.
     """
-    total = _word(seed, kind)
+    hashes = np.zeros(0, np.uint64)
     for part in parts:
-        batches = part.to_batches(BATCH_ROWS)
-        total = total + np.concatenate(list(in_parallel(partial(_cell_sums, seed), batches)))
-    return _mixed(total)
+        hashes = hashes if len(hashes) else np.full(len(part), _word(seed, kind))
+        in_slices(partial(_add_cells, seed, part, hashes), len(hashes))
+    in_slices(lambda rows: _mixed(hashes[rows]), len(hashes))
+    return hashes
 
 
-def _cell_sums(seed: bytes, batch: pa.RecordBatch) -> Hashes:
-    sums = np.zeros(batch.num_rows, np.uint64)
+def _add_cells(seed: bytes, table: pa.Table, hashes: Hashes, rows: slice) -> None:
+    batch, sums = table[rows], hashes[rows]
     for name, column in zip(batch.schema.names, batch.columns, strict=True):
         if name in NAMING_COLUMNS:
             continue
         if pa.types.is_timestamp(column.type):
-            column = column.view(pa.int64())
+            column = whole(column).view(pa.int64())
         if pa.types.is_floating(column.type) or pa.types.is_integer(column.type):
             bits = numbers(column).astype(np.float64).view(np.uint64)
             sums += np.where(nulls(column), 0, _mixed(bits ^ _word(seed, name)))
         else:
             values, positions = words(column)
             table = [0 if value is None else _word(seed, name, value) for value in values]
-            sums += np.array(table, np.uint64).take(positions, mode="clip")  # checks no bounds
-    return sums
+            sums += look_up(np.array(table, np.uint64), positions)
 
 
 def _word(seed: bytes, *texts: str) -> Hashes:

@@ -4,7 +4,6 @@ import hashlib
 import hmac
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +18,7 @@ from mjgd.tensors.id_hash import Hashes
 from mjgd.tensors.order import Positions, row_keys
 from mjgd.tensors.reorder import in_id_order, reordered
 from mjgd.tensors.rows import BATCH_ROWS
-from mjgd.tensors.threads import in_parallel
+from mjgd.tensors.threads import in_slices
 
 _LETTERS = {"item_id": "i", "cluster": "c"}
 _KEYED_BYTES = 12
@@ -45,7 +44,7 @@ def numbered_by_content(parts: Sequence[Part]) -> list[pa.Table]:
         tables, done = dict[int, pa.Table](), 0
         for index in sorted(range(len(parts)), key=lambda index: not parts[index].public):
             table, order = parts[index].table, _order_of(hashes[index])
-            names = _names("item_id", np.arange(done, done := done + len(order)))
+            names = _names("item_id", range(done, done := done + len(order)))
             rest = reordered(table.drop_columns("item_id"), order)
             tables[index] = rest.add_column(table.schema.names.index("item_id"), "item_id", names)
         return [tables[index] for index in range(len(parts))]
@@ -71,15 +70,23 @@ def numbered_by_content(parts: Sequence[Part]) -> list[pa.Table]:
 def _order_of(hashes: Hashes) -> Integers:
     """`np.argsort`, in half the time: each row's position rides in its hash's low bits."""
     low = np.uint64(2 ** len(hashes).bit_length() - 1)
-    keys = hashes & ~low
-    keys |= np.arange(len(hashes), dtype=np.min_scalar_type(len(hashes)))
+    keys = np.empty_like(hashes)
+
+    def fill(rows: slice) -> None:
+        keys[rows] = hashes[rows] & ~low | np.arange(rows.start, rows.stop, dtype=np.uint64)
+
+    in_slices(fill, len(keys))
     keys.sort()
     keys &= low
     nearly = keys.view(np.int64)
-    ordered = hashes.take(nearly)
-    if (ordered[:-1] <= ordered[1:]).all():
+
+    def ascend(rows: slice) -> bool:
+        ordered = hashes.take(nearly[rows.start : rows.stop + 1])
+        return bool((ordered[:-1] <= ordered[1:]).all())
+
+    if all(in_slices(ascend, len(keys))):
         return nearly
-    return nearly.take(np.argsort(ordered, kind="stable"))  # quick on sorted runs
+    return nearly.take(np.argsort(hashes.take(nearly), kind="stable"))  # quick on sorted runs
 
 
 def _cluster_numbers(parts: Sequence[Part], rows: Sequence[Hashes]) -> dict[int, Integers]:
@@ -163,12 +170,13 @@ def _with_column(table: pa.Table, name: str, column: pa.ChunkedArray) -> pa.Tabl
     return table.set_column(table.schema.names.index(name), name, column)
 
 
-def _names(column: str, places: Positions) -> pa.ChunkedArray:
-    batches = (places[at : at + BATCH_ROWS] for at in range(0, len(places), BATCH_ROWS))
-    return pa.chunked_array(in_parallel(partial(_spelt, _LETTERS[column]), batches), pa.string())
-
-
-def _spelt(letter: str, places: Positions) -> pa.Array:
+def _names(column: str, places: Positions | range) -> pa.ChunkedArray:
     """A letter and each place's number, of nine digits or more."""
-    digits = pc.ascii_lpad(to_arrow(places + 1).cast(pa.string()), 9, "0")
-    return pc.binary_replace_slice(digits, 0, 0, letter)
+
+    def spelt(rows: slice) -> pa.Array:
+        own = places[rows]
+        own = np.arange(own.start, own.stop) if isinstance(own, range) else own
+        digits = pc.ascii_lpad(to_arrow(own + 1).cast(pa.string()), 9, "0")
+        return pc.binary_replace_slice(digits, 0, 0, _LETTERS[column])
+
+    return pa.chunked_array(in_slices(spelt, len(places)), pa.string())

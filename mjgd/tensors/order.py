@@ -21,8 +21,8 @@ from mjgd.tensors.arrays import (
     to_arrow,
     whole,
 )
-from mjgd.tensors.rows import BATCH_ROWS, LARGE_BATCH_ROWS
-from mjgd.tensors.threads import in_parallel
+from mjgd.tensors.rows import LARGE_BATCH_ROWS
+from mjgd.tensors.threads import in_parallel, in_slices
 
 Positions = NDArray[np.signedinteger[Any]]
 
@@ -112,12 +112,12 @@ def _sort_round(
     edges = np.unique(sample[:: -(-len(sample) // _BUCKETS)])[1:]
     bucket = np.empty(len(keys), np.uint8)
 
-    def split(at: int) -> list[int]:
-        above = keys[at : at + BATCH_ROWS] >= edges[:, None]
-        above.sum(0, np.uint8, out=bucket[at : at + BATCH_ROWS])
+    def split(batch: slice) -> list[int]:
+        above = keys[batch] >= edges[:, None]
+        above.sum(0, np.uint8, out=bucket[batch])
         return [above.shape[1] - int(np.count_nonzero(one)) for one in above]
 
-    bounds = [0, *map(sum, zip(*in_parallel(split, range(0, len(keys), BATCH_ROWS)), strict=True))]
+    bounds = [0, *map(sum, zip(*in_slices(split, len(keys)), strict=True))]
 
     def sort(number: int) -> Positions:
         chosen = np.flatnonzero(bucket == number)
@@ -152,8 +152,8 @@ def _append_bytes(
     words_at: NDArray[np.uint64] = np.ndarray(len(data) - 7, ">u8", data, strides=(1,))
     kept = np.array([256**width - 256 ** max(width - n, 0) for n in range(width + 2)], np.uint64)
 
-    def append(at: int) -> None:
-        own, key = rows[at : at + BATCH_ROWS], keys[at : at + BATCH_ROWS]
+    def append(batch: slice) -> None:
+        own, key = rows[batch], keys[batch]
         starts = offsets[:-1].take(own) + done
         left = np.minimum(offsets[1:].take(own) - starts, width + 1)
         # The last few bytes start no whole word, so they are shifted out of the last one.
@@ -164,7 +164,7 @@ def _append_bytes(
         key <<= _LENGTH_BITS
         key |= left.astype(np.uint64)
 
-    list(in_parallel(append, range(0, len(rows), BATCH_ROWS)))
+    in_slices(append, len(rows))
 
 
 def _restore_order_of_ties(rows: Positions, fresh: Mask) -> None:

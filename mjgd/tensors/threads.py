@@ -7,6 +7,8 @@ from contextvars import copy_context
 from itertools import chain, islice
 from typing import TypeVar
 
+from mjgd.tensors.rows import BATCH_ROWS
+
 THREADS = 2
 
 Block = TypeVar("Block")
@@ -35,3 +37,9 @@ def in_parallel(
             yield pending.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def in_slices(work: Callable[[slice], Result], rows: int) -> list[Result]:
+    """`work` on each batch of some rows. Its temporary arrays then stay in the cache."""
+    batches = (slice(at, min(at + BATCH_ROWS, rows)) for at in range(0, rows, BATCH_ROWS))
+    return list(in_parallel(work, batches, ahead=2 * THREADS))

@@ -6,7 +6,7 @@ from random import Random
 import pyarrow as pa
 import pytest
 
-from mjgd.tensors import order
+from mjgd.tensors import order, threads
 from mjgd.tensors.order import ascends, ranks, sort_texts
 from mjgd.tensors.reorder import in_id_order
 
@@ -17,7 +17,7 @@ def letters(random, alphabet, most):
 
 @pytest.fixture(autouse=True)
 def small_batches(monkeypatch):
-    monkeypatch.setattr(order, "BATCH_ROWS", 700)
+    monkeypatch.setattr(threads, "BATCH_ROWS", 700)
     monkeypatch.setattr(order, "LARGE_BATCH_ROWS", 100)
 
 

@@ -72,7 +72,7 @@ from mjgd.model.limits import Limits
 from mjgd.model.names import did_you_mean
 from mjgd.model.source import Source
 from mjgd.model.vocabulary import BENIGN, HARMFUL, UNLABELLED
-from mjgd.tensors.arrays import numbers, text_array, to_arrow
+from mjgd.tensors.arrays import text_array, to_arrow
 
 _TYPO_SIMILARITY = 0.9  # above `harmful` and `unharmful`
 _COUNTS = ("count", "counts", "items", "n items", "num items", "frequency", "freq")
@@ -316,9 +316,9 @@ def composite_key(rows: SourceRows, fields: Sequence[str]) -> Cells:
 
 def _without_nan(cells: Cells) -> Cells:
     """NaN is how a frame writes a missing key. As a key, it would join unrelated rows."""
-    if len("nan") not in numbers(pc.binary_length(cells.texts)):
+    is_nan = pc.or_(*(pc.equal(cells.texts, nan) for nan in text_array(["NaN", "nan"])))
+    if not is_nan.true_count:
         return cells
-    is_nan = pc.is_in(cells.texts, text_array(["NaN", "nan"]))
     return Cells(pc.if_else(is_nan, text_array([""])[0], cells.texts), cells.codes)
 
 
