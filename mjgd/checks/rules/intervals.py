@@ -111,7 +111,5 @@ def _too_narrow(
     listed: ReportedInterval, for_low: int, for_high: int, items: int, level: float
 ) -> dict[str, object]:
     """The ends that lie inside Clopper-Pearson's, of one count for each side."""
-    low = float(clopper_pearson(for_low, items, level)[0])
-    _, high, upper = map(float, clopper_pearson(for_high, items, level))
-    least = min(low, listed.low), max(high, listed.high), max(upper, listed.upper)
+    low, high, upper = map(float, clopper_pearson(for_high, items, level, least=for_low))
     return _differences(listed, Interval(BOOTSTRAP, level, *least))

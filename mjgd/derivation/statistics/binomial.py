@@ -19,10 +19,10 @@ _AUTO_COUNT, _AUTO_ITEMS = 5, 100
 _ROWS_OF_LONG_WORK = 2**20
 
 
-def beta_quantile(a: ArrayLike, b: ArrayLike, chance: ArrayLike) -> Reals:
+def beta_quantile(a: ArrayLike, b: ArrayLike, chance: float) -> Reals:
     from scipy.special import betainc, betaincinv
 
-    a, b, chance = np.broadcast_arrays(*(np.asarray(own, float) for own in (a, b, chance)))
+    a, b = np.broadcast_arrays(np.asarray(a, float), np.asarray(b, float))
     quantile: Reals = np.array(betaincinv(a, b, chance))
     # SciPy 1.17 inverts wrongly at a = 1000 with a large b, so every answer is checked.
     wrong = ~(np.abs(betainc(a, b, quantile) - chance) < 1e-9)
@@ -32,13 +32,13 @@ def beta_quantile(a: ArrayLike, b: ArrayLike, chance: ArrayLike) -> Reals:
         above = np.ones(len(below)).view(np.int64)
         for _ in range(62):
             middle = (below + above) // 2
-            short = betainc(a[wrong], b[wrong], middle.view(np.float64)) < chance[wrong]
+            short = betainc(a[wrong], b[wrong], middle.view(np.float64)) < chance
             below, above = np.where(short, middle, below), np.where(short, above, middle)
         quantile[wrong] = above.view(np.float64)
     return quantile
 
 
-def exact_upper(count: ArrayLike, items: ArrayLike, level: ArrayLike) -> Reals:
+def exact_upper(count: ArrayLike, items: ArrayLike, level: float) -> Reals:
     """The one-sided Clopper-Pearson upper bound."""
     rest = np.subtract(items, count)
     return np.where(rest > 0, beta_quantile(np.add(count, 1), np.maximum(rest, 1), level), 1.0)
@@ -50,36 +50,40 @@ def exact_lower(count: ArrayLike, items: ArrayLike, level: float) -> Reals:
     return np.where(np.greater(count, 0), bound, 0.0)
 
 
-def clopper_pearson(count: ArrayLike, items: ArrayLike, level: float = 0.95) -> Ends:
-    """The exact interval's low and high, and the one-sided upper bound."""
+def clopper_pearson(
+    count: ArrayLike, items: ArrayLike, level: float = 0.95, *, least: ArrayLike | None = None
+) -> Ends:
+    """The exact interval and the one-sided upper bound, of a count or a range from `least`."""
     side = (1 + level) / 2
-    levels = np.reshape([side, level], (2, *[1] * np.broadcast(count, items).ndim))
-    high, upper = exact_upper(count, items, levels)
-    return exact_lower(count, items, side), high, upper
+    uppers = exact_upper(count, items, side), exact_upper(count, items, level)
+    return exact_lower(count if least is None else least, items, side), *uppers
 
 
-def wilson(count: ArrayLike, items: ArrayLike, level: float = 0.95) -> Ends:
-    """The score interval's low and high, and the one-sided upper bound."""
+def wilson(
+    count: ArrayLike, items: ArrayLike, level: float = 0.95, *, least: ArrayLike | None = None
+) -> Ends:
+    """The score interval and the one-sided upper bound, of a count or a range from `least`."""
     from scipy.special import ndtri
 
-    x, n = np.asarray(count, float), np.asarray(items, float)
-
-    def end(z: float) -> Reals:
+    def end(events: ArrayLike, z: float) -> Reals:
+        x, n = np.asarray(events, float), np.asarray(items, float)
         root = z * np.sqrt(x * (n - x) / n + z * z / 4)
         bound: Reals = np.clip((x + z * z / 2 + root) / (n + z * z), 0, 1)
         # Rounding must not move an end that is exactly 0 or 1.
         return np.where(x == 0, 0.0, bound) if z < 0 else np.where(x == n, 1.0, bound)
 
     two_sided = float(ndtri((1 + level) / 2))
-    return end(-two_sided), end(two_sided), end(float(ndtri(level)))
+    low = end(count if least is None else least, -two_sided)
+    return low, end(count, two_sided), end(count, float(ndtri(level)))
 
 
 def binomial_intervals(
     counts: Iterable[Counted], method: Method, level: float
 ) -> dict[Counted, Interval]:
     """The interval of each distinct range: from its low's lower end to its high's upper end."""
-    distinct = list(set(counts))
-    table = np.array(distinct, np.int64).reshape(-1, 3)
+    if not (distinct := list(set(counts))):
+        return {}
+    table = np.array(distinct, np.int64)
     large = (table[:, 0] > _AUTO_COUNT) & (table[:, 2] >= _AUTO_ITEMS)
     scored = large if method == "auto" else np.full(len(table), method == "wilson")
     intervals = {}
@@ -89,10 +93,7 @@ def binomial_intervals(
     ):
         if chosen.any():
             low, high, items = table[chosen].T
-            lower, *uppers = ends(high, items, level)
-            if (ranged := low < high).any():
-                lower[ranged] = ends(low[ranged], items[ranged], level)[0]
-            rows: Any = np.column_stack([lower, *uppers]).tolist()
+            rows: Any = np.column_stack(ends(high, items, level, least=low)).tolist()
             for index, row in zip(np.flatnonzero(chosen).tolist(), rows, strict=True):
                 intervals[distinct[index]] = Interval(name, level, *row)
     return intervals
