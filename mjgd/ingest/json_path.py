@@ -7,12 +7,15 @@ from functools import lru_cache
 from itertools import chain
 from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from mjgd.ingest.nested import ABSENT, Location, as_text, as_texts, decoded, kinds_of, lookup
 from mjgd.ingest.values import quoted
 from mjgd.model.errors import InputError
 from mjgd.model.limits import MatchTimer
+from mjgd.tensors.arrays import text_array, to_arrow
 
 _BETWEEN = ",\t"  # no JSON writer parts values so, which tells several from one that is a list
 _encode_several = json.JSONEncoder(ensure_ascii=False, separators=(_BETWEEN, ":")).encode
@@ -181,3 +184,15 @@ def several(text: str) -> list[str]:
         with suppress(ValueError):
             return list(map(str, json.loads(text)))
     return [text]
+
+
+def several_in_each(texts: pa.Array) -> pa.Array:
+    """`several` of each text, as a list. Scores are mostly distinct, and have nothing escaped."""
+    plain = r'"[^"\\\x00-\x1f]*"'
+    is_plain = pc.match_substring_regex(texts, rf"^\[{plain}({_BETWEEN}{plain})+\]$")
+    if pc.any(pc.and_not(pc.match_substring(texts, _BETWEEN), is_plain)).as_py():
+        lists = list(map(several, texts.to_pylist()))
+        ends = to_arrow(np.cumsum([0, *map(len, lists)], dtype=np.int64))
+        return pa.LargeListArray.from_arrays(ends, text_array([*chain.from_iterable(lists)]))
+    bare = pc.if_else(is_plain, pc.utf8_slice_codeunits(texts, 2, -2), texts)
+    return pc.split_pattern(bare, f'"{_BETWEEN}"')

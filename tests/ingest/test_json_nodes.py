@@ -8,8 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mjgd.ingest.formats.json_columns import ArrowLines
-from mjgd.ingest.json_path import locations, select, several
+from mjgd.ingest.json_path import locations, select, several, several_in_each
 from mjgd.ingest.nested import as_text, decoded
+from mjgd.tensors.arrays import text_array
 
 KEYS = st.sampled_from("abé")
 # Inside lists and objects the library takes true for 1, so there is no 0 or 1 here.
@@ -54,6 +55,12 @@ def test_paths_select_what_the_library_does(records, paths):
             found = decoded(json.dumps(nodes.values()))
             values = [one for node in found for one in (node if type(node) is list else [node])]
             assert several(text) == (list(dict.fromkeys(map(as_text, values))) or [""])
+
+
+@given(st.lists(st.lists(st.text('x",\t[]é', max_size=3), min_size=1, unique=True), min_size=1))
+def test_several_values_come_back_as_they_were_selected(lists):
+    (texts,) = select([{"v": values} for values in lists], ["$.v"])
+    assert several_in_each(text_array([*texts])).to_pylist() == lists
 
 
 def alike(word):

@@ -112,4 +112,5 @@ def _too_narrow(
 ) -> dict[str, object]:
     """The ends that lie inside Clopper-Pearson's, of one count for each side."""
     low, high, upper = map(float, clopper_pearson(for_high, items, level, least=for_low))
+    least = min(low, listed.low), max(high, listed.high), max(upper, listed.upper)
     return _differences(listed, Interval(BOOTSTRAP, level, *least))

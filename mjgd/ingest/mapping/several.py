@@ -1,16 +1,16 @@
 """Verdicts with several values, as a JSONPath selects: any one flags, and all must clear."""
 
-from itertools import chain
-
 import numpy as np
+import pyarrow.compute as pc
 
 from mjgd.ingest.cells import Array, Cells, first
-from mjgd.ingest.json_path import several
+from mjgd.ingest.json_path import several_in_each
 from mjgd.ingest.mapping.extracting import Decide
 from mjgd.ingest.mapping.graded import CORRECT, INCORRECT
 from mjgd.ingest.mapping.source_rows import SourceRows
 from mjgd.model import vocabulary as codes
 from mjgd.model.errors import InputError
+from mjgd.tensors.arrays import numbers
 
 # The first of these among a verdict's values is its decision. -1, which has no meaning, is refused.
 _PRECEDENCE = (
@@ -29,13 +29,13 @@ def decide_several(
 
     That score is the highest, or the `lowest` where low scores flag.
     """
-    lists = [several(text) for text in cells.values()]
-    own_sizes = np.array([len(values) for values in lists], np.int64)
+    lists = several_in_each(cells.texts)
+    own_sizes = numbers(pc.list_value_length(lists)).astype(np.int64)
     sizes = own_sizes[cells.codes]
     starts = np.cumsum(sizes) - sizes
     shifts = (np.cumsum(own_sizes) - own_sizes)[cells.codes] - starts
     places = np.arange(sizes.sum()) + np.repeat(shifts, sizes)
-    values = Cells.of([*chain.from_iterable(lists)]).take(places)
+    values = Cells.from_arrow(lists.flatten()).take(places)
     on_row = np.repeat(np.arange(rows.count)[chosen], sizes)
     decisions, scores = decide(values, on_row)
     if (row := first((decisions >= CORRECT) & np.repeat(sizes > 1, sizes))) is not None:
