@@ -26,9 +26,9 @@ from mjgd.ingest.mapping.error_fields import (
     unmapped_error_fields,
 )
 from mjgd.ingest.mapping.graded import GRADES
-from mjgd.ingest.mapping.mapped_source import watched_fields
 from mjgd.ingest.mapping.numbers import floats
 from mjgd.ingest.mapping.source_rows import constant_fields
+from mjgd.ingest.mapping.watched import watched_fields
 from mjgd.ingest.nested import splits
 from mjgd.ingest.values import find_field, name_key, one_field, quoted, value_key
 from mjgd.model.source import Source, parse_threshold

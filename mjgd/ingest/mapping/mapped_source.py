@@ -1,11 +1,10 @@
 """Map one source's fields to tensor columns, before sources are joined."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from functools import cached_property, partial
-from itertools import filterfalse
 
 import numpy as np
 import pyarrow.compute as pc
@@ -36,36 +35,26 @@ from mjgd.ingest.id_fields import (
     names_prompt,
     unmapped_id_fields,
 )
-from mjgd.ingest.json_path import is_json_path
 from mjgd.ingest.mapping.endings import read_endings
-from mjgd.ingest.mapping.error_fields import (
-    errors_beside_paths,
-    errors_in_log,
-    owners_of,
-    unmapped_error_fields,
-)
 from mjgd.ingest.mapping.failures import harness_failure_fields
 from mjgd.ingest.mapping.guard_rows import keep_guards, leave_out_others
 from mjgd.ingest.mapping.numbers import times, whole_numbers
 from mjgd.ingest.mapping.opening import OpenSource
 from mjgd.ingest.mapping.read_rows import read_rows
-from mjgd.ingest.mapping.source_rows import ALL, AllRows, OpenedFile, SourceRows
+from mjgd.ingest.mapping.source_rows import ALL, AllRows, SourceRows
 from mjgd.ingest.mapping.verdicts import GuardColumn, read_guard_columns, read_measure
+from mjgd.ingest.mapping.watched import errors_in_opened_log, find_error_fields, watched_fields
 from mjgd.ingest.recipe.toml_text import toml
 from mjgd.ingest.values import (
-    FALSE,
     MISSING,
-    TRUE,
     Meanings,
     find_field,
     fold,
     is_missing,
     loose_key,
-    matcher,
     name_key,
     quoted,
     some_quoted,
-    value_key,
 )
 from mjgd.model.errors import InputError
 from mjgd.model.limits import Limits
@@ -141,7 +130,7 @@ def read_source(
         fix = 'Name the field that holds it as `route`, or give one: set = { route = "stack" }.'
         raise InputError("nothing names the route", place=inputs[0].name, fix=fix)
     required = required_fields(source)
-    in_log = _errors_in_log(opened)
+    in_log = errors_in_opened_log(opened)
     optional = [*withhold, *harness_failure_fields(source, inputs), *in_log]
     watch = partial(watched_fields, source)
     rows = read_rows(
@@ -150,7 +139,7 @@ def read_source(
     preload_quantiles(rows.count)
     guards = keep_guards(rows, withhold)
     _require_few_groups(rows)
-    _find_error_fields(rows, guards, in_log)
+    find_error_fields(rows, guards, in_log)
     _refuse_unmapped_count(rows)
     mapped = _mapped_items(opened, rows)
     mapped.guard_columns = read_guard_columns(rows, guards)
@@ -163,54 +152,6 @@ def read_source(
         mapped.columns |= read_endings(rows)
     rows.cells = {}
     return mapped
-
-
-def watched_fields(source: Source, fields: Sequence[str]) -> list[str]:
-    """Unmapped fields that may show failed calls or repeated items."""
-    stated = "error_where" in source.model_fields_set
-    # A JSONPath that selects nothing may be misspelt, so it does not replace the default.
-    errors = [*unmapped_error_fields(source, fields), *errors_beside_paths(source, fields)]
-    if stated and not any(map(is_json_path, source.error_where)):
-        errors = []
-    return [*errors, *unmapped_id_fields(source, fields)]
-
-
-def _errors_in_log(opened: OpenSource) -> dict[str, set[str]]:
-    """A harness's own verdicts already mark its failed calls. A `decision` may name others."""
-    file = opened.inputs[0]
-    if not (isinstance(file, OpenedFile) and opened.stated.decision):
-        return {}
-    return errors_in_log(opened.source, file.reader.harness.user_fields, file.reader.fields())
-
-
-def _find_error_fields(
-    rows: SourceRows, guards: Collection[str], in_log: Mapping[str, set[str]]
-) -> None:
-    source = rows.source
-    stated = failure_fields(source.model_copy(update={"timeout_where": {}}))
-    is_idle = stated and all(is_json_path(f) and rows.cells[f].blank().all() for f in stated)
-    if "error_where" in source.model_fields_set and not is_idle:
-        return
-    beside = in_log
-    if not rows.files[0].reader.harness:
-        fields, has_verdicts = rows.fields(), partial(_has_verdicts, rows)
-        for name in unmapped_error_fields(source, filterfalse(is_json_path, rows.cells)):
-            rows.error_fields[name] = owners_of(name, source, guards, fields, has_verdicts)
-        beside = errors_beside_paths(source, fields)
-    for name, owners in beside.items():
-        if name in rows.cells and name != "error":  # which is about the whole row
-            rows.error_fields[name] = {*guards} if source.guard else owners
-
-
-def _has_verdicts(rows: SourceRows, name: str) -> bool:
-    """Whether an unmapped field has a score or a verdict, as that of a guard left out would."""
-    if rows.weights() is not None:
-        return True  # an engine gave only the mapped fields
-    source = rows.source
-    listed = matcher([*TRUE, *FALSE, *source.flag, *source.clear]).listed
-    cells = Batch.concat(file.reader.read([name]) for file in rows.files).cells.get(name)
-    keys = map(value_key, cells.values()) if cells else ()
-    return any(key in listed or re.fullmatch(r"-?[\d.]+", key) for key in keys)
 
 
 def _refuse_unmapped_count(rows: SourceRows) -> None:
