@@ -60,11 +60,12 @@ class ListParser:
 
 
 def _split(text: bytes, keys: tuple[str, ...]) -> Split | None:
+    from msgspec import DecodeError
     from msgspec.structs import astuple
 
     try:
         objects = _decoder(keys).decode(text)
-    except (ValueError, RecursionError):
+    except (DecodeError, ValueError, RecursionError):
         return None
     columns = list(map(_BETWEEN.join, zip(*map(astuple, objects), strict=True)))
     # msgspec drops a new key, and all but the last of a repeated one, with their quotes.
