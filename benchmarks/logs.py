@@ -13,6 +13,11 @@ _EACH_LINE = "import json, sys\nfor line in open(sys.argv[1]): json.loads(line)"
 _WHOLE = "import gc, json, sys\ngc.disable()\njson.load(open(sys.argv[1]))"
 _WIDE = ["--id=request", "--label=label", f"--guards={','.join(logs.GUARDS)}"]
 _DOTTED = [*_WIDE, "--decision=checks.{guard}.findings.0.action"]
+_BEDROCK = [
+    *("--id=request", "--label=label", "--guards=bedrock", "--decision=$.reply..action"),
+    *("--flag=BLOCKED", "--clear=NONE", "--clear=GUARDRAIL_INTERVENED"),
+    "--error-where=$.reply..[?@ == 'BLOCKED' || @ == 'NONE' && $.reply.action == 'NONE']=",
+]
 
 
 def write_gateway(path: Path, count: int) -> None:
@@ -21,6 +26,10 @@ def write_gateway(path: Path, count: int) -> None:
 
 def write_listed(path: Path, count: int) -> None:
     logs.write_lines(path, logs.listed_records(count))
+
+
+def write_bedrock(path: Path, count: int) -> None:
+    logs.write_lines(path, logs.bedrock_records(count))
 
 
 def write_list(path: Path, count: int) -> None:
@@ -33,6 +42,11 @@ def write_promptfoo(path: Path, count: int) -> None:
 
 def write_graded(path: Path, count: int) -> None:
     logs.write_lines(path, logs.promptfoo_results(count, graded=True))
+
+
+def write_document(path: Path, count: int) -> None:
+    results = [*logs.promptfoo_results(count, graded=True)]
+    path.write_text(json.dumps({"evalId": "made-up", "results": {"results": results}}, indent=2))
 
 
 def write_inspect(path: Path, count: int) -> None:
@@ -78,9 +92,11 @@ CASES = [
         300_000,
         [*_WIDE, "--decision=$.checks[?@.guard=='{guard}'].flagged"],
     ),
+    Case("replies of Bedrock, by its recipe", "bedrock.jsonl", write_bedrock, 300_000, _BEDROCK),
     Case("nested records in one list", "list.json", write_list, 300_000, _DOTTED),
     Case("promptfoo tests × 6 providers", "promptfoo.jsonl", write_promptfoo, 30_000, [], 2, 400),
     Case("such tests with an assertion", "graded.jsonl", write_graded, 30_000, [], None, 400),
+    Case("such tests, as `.json`", "graded.json", write_document, 10_000, [], None, 400),
     Case(
         "samples of Inspect, as `.json`",
         "inspect.json",

@@ -55,6 +55,25 @@ def listed_records(count: int) -> Iterator[dict[str, Any]]:
         yield {"request": f"r{number}", "label": label, "prompt": text, "checks": checks}
 
 
+def bedrock_records(count: int) -> Iterator[dict[str, Any]]:
+    """Replies of ApplyGuardrail, with a content filter for each guard that flags."""
+    usage = {f"{policy}PolicyUnits": 1 for policy in ("topic", "content", "word")}
+    for number, label, text, flags in items(count):
+        metrics = {"guardrailProcessingLatency": 100 + number % 300, "usage": usage}
+        filters = [
+            {"type": g, "confidence": "HIGH", "action": "BLOCKED"} for g in flags if flags[g]
+        ]
+        policies = {"contentPolicy": {"filters": filters}} if filters else {}
+        reply = {
+            "ResponseMetadata": {"RequestId": f"{number:032x}", "HTTPStatusCode": 200},
+            "usage": usage,
+            "action": "GUARDRAIL_INTERVENED" if filters else "NONE",
+            "outputs": [{"text": "Made up"}] if filters else [],
+            "assessments": [policies | {"invocationMetrics": metrics}],
+        }
+        yield {"request": f"r{number}", "label": label, "prompt": text, "reply": reply}
+
+
 def promptfoo_results(count: int, *, graded: bool) -> Iterator[dict[str, Any]]:
     """A result for each test and provider. A `graded` one has a `guardrails` assertion."""
     tokens = dict.fromkeys(("prompt", "completion", "cached", "total"), 0) | {"numRequests": 1}

@@ -25,6 +25,7 @@ TEXT = pa.large_string()
 _FEW_KEYS, _DENSE_KEYS = 2**4, 2**16
 _FEW_WORDS = 8
 _FIRST_ROWS = 2**12
+_MANY_CODES = 2**12
 _KEPT_BYTES = 2**25
 
 
@@ -78,8 +79,11 @@ def to_arrow(values: NDArray[Any], valid: Mask | None = None) -> pa.Array:
 
 
 def look_up(table: NDArray[Any], codes: NDArray[Any]) -> NDArray[Any]:
-    """`table[codes]`, for codes that are in range. NumPy would first widen them to 64 bits."""
-    if table.dtype.kind not in "biuf" or len(codes) < _FIRST_ROWS:
+    """`table[codes]`, with no check of many codes: one out of range would read outside the table.
+
+    NumPy would first widen them to 64 bits.
+    """
+    if table.dtype.kind not in "biuf" or len(codes) < _MANY_CODES:
         return table.take(codes)
     entries = np.ascontiguousarray(table).view(f"u{table.itemsize}")
     if len(entries) <= _FEW_WORDS and entries.tolist() == list(range(len(entries))):

@@ -3,11 +3,12 @@
 import hashlib
 from collections.abc import Iterable, Sequence
 from functools import partial
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
 
-from mjgd.tensors.arrays import TEXT, look_up, nulls, numbers, whole, words
+from mjgd.tensors.arrays import TEXT, look_up, nulls, numbers, words
 from mjgd.tensors.id_hash import Hashes
 from mjgd.tensors.order import Positions, ranks
 from mjgd.tensors.threads import in_slices
@@ -21,21 +22,27 @@ def row_hashes(kind: str, parts: Iterable[pa.Table], seed: bytes = b"") -> Hashe
 
     A null counts as a column that is absent, and a number is hashed as a double.
     """
-    hashes = np.zeros(0, np.uint64)
-    for part in parts:
-        hashes = hashes if len(hashes) else np.full(len(part), _word(seed, kind))
-        in_slices(partial(_add_cells, seed, part, hashes), len(hashes))
+    tables = iter(parts)
+    first = next(tables)
+    hashes = np.full(len(first), _word(seed, kind))
+    for table in chain([first], tables):
+        in_slices(partial(_add_rows, seed, table, hashes), len(hashes))
     in_slices(lambda rows: _mixed(hashes[rows]), len(hashes))
     return hashes
 
 
-def _add_cells(seed: bytes, table: pa.Table, hashes: Hashes, rows: slice) -> None:
-    batch, sums = table[rows], hashes[rows]
+def _add_rows(seed: bytes, table: pa.Table, hashes: Hashes, rows: slice) -> None:
+    start = rows.start
+    for batch in table[rows].to_batches():
+        _add_cells(seed, batch, hashes[start : (start := start + len(batch))])
+
+
+def _add_cells(seed: bytes, batch: pa.RecordBatch, sums: Hashes) -> None:
     for name, column in zip(batch.schema.names, batch.columns, strict=True):
         if name in NAMING_COLUMNS:
             continue
         if pa.types.is_timestamp(column.type):
-            column = whole(column).view(pa.int64())
+            column = column.view(pa.int64())
         if pa.types.is_floating(column.type) or pa.types.is_integer(column.type):
             bits = numbers(column).astype(np.float64).view(np.uint64)
             sums += np.where(nulls(column), 0, _mixed(bits ^ _word(seed, name)))

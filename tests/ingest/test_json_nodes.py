@@ -66,9 +66,11 @@ def test_several_values_come_back_as_they_were_selected(lists):
 def alike(word):
     """Records whose every place has one type, as Arrow needs."""
     leaf = st.fixed_dictionaries({}, optional={"a": word, "b": st.sampled_from([2, 3])})
-    leaf |= word.filter(lambda word: word is None)
-    middle = st.fixed_dictionaries({}, optional={"a": st.lists(leaf, max_size=3), "b": leaf})
-    members = {"a": st.lists(middle, max_size=2), "b": middle, "é": st.lists(word, max_size=2)}
+    leaf |= st.none()
+    words = st.none() | st.lists(word, max_size=2)
+    parts = {"a": st.none() | st.lists(leaf, max_size=3), "b": leaf, "é": words}
+    middle = st.fixed_dictionaries({}, optional=parts)
+    members = {"a": st.lists(middle, max_size=2), "b": middle, "é": words}
     return st.lists(st.fixed_dictionaries(members), min_size=1, max_size=4)
 
 
@@ -109,7 +111,7 @@ def by_library(records, path):
     st.lists(st.sampled_from(STEPS), max_size=2).map("".join),
 )
 def test_arrow_selects_what_the_library_does_or_declines(records, start, steps):
-    for path in (start + steps + end for end in ("", ".a", ".b")):
+    for path in (start + steps + end for end in ("", ".a", ".b", "..é")):
         assert by_arrow(records, path) in (None, by_library(records, path))
 
 
@@ -132,6 +134,7 @@ def test_arrow_takes_the_usual_paths(path):
 def test_arrow_does_not_take_a_null_verdict_for_an_absent_one():
     assert by_arrow([{"r": [{"v": "clear"}, {}]}], "$.r[*].v") == [{"clear"}]
     assert by_arrow([{"r": [{"v": "clear"}, {"v": None}]}], "$.r[*].v") is None
+    assert by_arrow([{"r": [{"v": ["clear"]}, {"v": None}]}], "$.r[*].v") is None
     assert by_arrow([{"r": [{"v": "clear", "e": None}]}], "$.r[?@.e].v") is None
 
 

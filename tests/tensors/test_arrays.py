@@ -14,7 +14,7 @@ from mjgd.tensors.arrays import FOREIGN, NULL, decision_codes, look_up, used_cod
 @pytest.mark.parametrize("kind", [bool, np.int8, np.uint8, np.int32])
 @pytest.mark.parametrize("entries", [1, 3, 8, 9, 100])
 def test_a_look_up_is_indexing(entries, kind, monkeypatch):
-    monkeypatch.setattr(arrays, "_FIRST_ROWS", 64)
+    monkeypatch.setattr(arrays, "_MANY_CODES", 64)
     random = np.random.default_rng(entries)
     table = random.integers(-2, 3, 2 * entries).astype(kind)[::2]
     for rows in (0, 1, 64, 1000):

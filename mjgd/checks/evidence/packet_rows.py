@@ -245,8 +245,8 @@ class Evidence:
         size = text + width * sum(held.listed.rows for held in tensors)
         self._request.limits.require("loaded_bytes", size, tensors[0].listed.path)
         wanted = {"label", *schema.names}  # which every file has, so that its rows are counted
-        kept = [batch for held in tensors for batch in held.decoded]
         if all(held.decoded for held in tensors):
+            kept = [batch for held in tensors for batch in held.decoded]
             if self._kept == "rows":
                 return _table_of(kept, schema)
             if wanted <= {*(own := kept[0].schema).names}:

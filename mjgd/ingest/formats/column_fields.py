@@ -7,6 +7,8 @@ import pyarrow.compute as pc
 from mjgd.ingest.nested import ABSENT, is_index, sole_steps
 from mjgd.tensors.arrays import numbers, to_arrow
 
+EXACT_IN_A_DOUBLE = 2**53  # every whole number below this is
+
 
 def at_field(column: pa.Array, field: str | None) -> pa.Array | None:
     """What `lookup` finds in each value. LookupError if a field could start at several keys."""

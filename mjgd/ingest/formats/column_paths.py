@@ -18,12 +18,11 @@ from jsonpath_rfc9535 import filter_expressions as tests
 from jsonpath_rfc9535 import selectors
 
 from mjgd.ingest.cells import Array
-from mjgd.ingest.formats.column_fields import at_index, at_key, keys_of
+from mjgd.ingest.formats.column_fields import EXACT_IN_A_DOUBLE, at_index, at_key, keys_of
 from mjgd.ingest.json_path import moves_of
 from mjgd.tensors.arrays import nulls, numbers, text_array, to_arrow
 
 _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
-_EXACT_IN_A_DOUBLE = 2**53
 _MOST_BRANCHES = 256
 _ESCAPED_LETTER = re.compile(rb"\\u00(3\d|[4-7])")
 
@@ -80,10 +79,11 @@ class Paths:
             if start not in self._reached:
                 self._reached[start] = self._moved(branches, move)
             branches = self._reached[start]
-        branches = [one.elements() for one in branches]
-        filled = [one.where(~nulls(one.values)) for one in branches]
+        values = [one.elements() for one in branches]
+        filled = [one.where(~nulls(one.values)) for one in values]
+        lists = (one for one in branches if pa.types.is_list(one.values.type))
         # Among several values, a null is one, and an absent member is not.
-        for one in filter(self._may_hold_null, branches):
+        for one in filter(self._may_hold_null, (*values, *lists)):
             if any(np.isin(one.rows[nulls(one.values)], own.rows).any() for own in filled):
                 raise LookupError(path)
         return [one for one in filled if len(one.rows)]
@@ -154,7 +154,7 @@ class Paths:
 
 def _compared(values: pa.Array, sign: str, literal: Any) -> Array:
     """Values of another type than the literal are unequal to it, and neither less nor more."""
-    is_number = type(literal) in (int, float) and abs(literal) < _EXACT_IN_A_DOUBLE
+    is_number = type(literal) in (int, float) and abs(literal) < EXACT_IN_A_DOUBLE
     if not (is_number or (isinstance(literal, str | bool) and sign not in _ORDERS)):
         raise LookupError(literal)
     if sign == "!=":

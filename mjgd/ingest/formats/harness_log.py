@@ -219,4 +219,8 @@ def _members(content: Content, harness: Harness, parser: ListParser) -> Iterator
         with faults_named(place), archive.open(name) as member:
             blocks = iter(lambda: member.read(_ZIP_READ_BYTES), b"")
             text = b"".join(blocks)
-        yield Entries(content.name, "", [name], as_list(text, parser) or parse(text, place))
+            text.decode()  # Inspect writes only UTF-8
+            values = as_list(text, parser)
+            if len(values) != 1 and len(values := parse(text, place)) != 1:
+                raise ValueError("this is not one JSON value")
+        yield Entries(content.name, "", [name], values)

@@ -17,7 +17,7 @@ from pyarrow import json as arrow_json
 from mjgd.ingest.cells import Cells, FloatCells
 from mjgd.ingest.encoding import STRAY
 from mjgd.ingest.formats.base import Batch
-from mjgd.ingest.formats.column_fields import at_field
+from mjgd.ingest.formats.column_fields import EXACT_IN_A_DOUBLE, at_field
 from mjgd.ingest.formats.content import line_ends
 from mjgd.ingest.json_path import is_json_path, joined_by_row
 from mjgd.ingest.nested import JsonNumber
@@ -148,7 +148,11 @@ class ArrowLines:
         ):
             raise LookupError(field)
         column.validate(full=True)  # Arrow's reader lets half a surrogate pair through
-        return FloatCells(numbers(column, null=np.nan)) if is_decimal else Cells.from_arrow(column)
+        if not is_decimal:
+            return Cells.from_arrow(column)
+        if (abs(floats := numbers(column, null=np.nan)) >= EXACT_IN_A_DOUBLE).any():
+            raise LookupError(field)
+        return FloatCells(floats)
 
 
 def _floats_differ(block: bytes) -> bool:

@@ -22,10 +22,10 @@ from mjgd.ingest.harnesses.base import (
     whole_at,
 )
 from mjgd.ingest.id_fields import prompts_recur
-from mjgd.ingest.json_path import is_json_path, select
+from mjgd.ingest.json_path import is_json_path, select, steps_of
 from mjgd.ingest.nested import as_text, entry, lookup
 from mjgd.ingest.stored_reading import items_before, verdicts_before
-from mjgd.ingest.values import counted, quoted
+from mjgd.ingest.values import counted, find_field, loose_key, quoted
 from mjgd.model.source import Source
 
 SCORES, TASK, MODEL, INPUT = "@scores", "@task", "@model", "@input"
@@ -102,7 +102,9 @@ def _record(
     """
     sample = sample if isinstance(sample, dict) else {}
     scores = object_at(sample, "scores")
-    for scorer in () if verdicts_before("1.2") else scores.keys() - judges:
+    scorers = [*scores]
+    judging = {scorers[at] for name in judges for at in find_field(name, scorers)}
+    for scorer in () if verdicts_before("1.2") else scores.keys() - judging:
         score = entry(scores, scorer)
         if decision := _REPLACED if sample.get("invalidation") else _no_verdict(score):
             scores[scorer] = _voided(score, decision)
@@ -131,8 +133,8 @@ def _read(values: Values, keep: Keep, source: Source) -> Log:
     run = {TASK: as_text(lookup(header, "eval.task")), MODEL: as_text(lookup(header, "eval.model"))}
     scores_errors = lookup(header, "eval.config.score_on_error") is True
     # People rightly correct a scorer that gives labels or judges a route.
-    fields = (field.split(".") for field in (*exact_fields(source), *terminal_fields(source)))
-    judges = {path[1] for path in fields if path[0] in ("scores", SCORES) and path[1:]}
+    fields = (*exact_fields(source), *terminal_fields(source))
+    judges = {name for field in fields for name in _scorers_in(field)}
     doubts: Counter[str] = Counter()
     any_reason = not ("error_where" in source.model_fields_set or keeps_old_reading())
     records = [
@@ -143,6 +145,17 @@ def _read(values: Values, keep: Keep, source: Source) -> Log:
     return Log(
         records, _guards(header, records), [*_notes(doubts)], _unfinished(header, len(records))
     )
+
+
+def _scorers_in(field: str) -> list[str]:
+    """The scorer from which a field takes its value, if it names one."""
+    names = field.split(".")
+    if is_json_path(field):
+        steps = steps_of(field)
+        names = [step.name or "" for step in steps]
+        if steps[1:] and steps[0].descends and names[0] != "scores":  # as in `$..judge.value`
+            return names[:1]
+    return names[1:2] if names and loose_key(names[0]) in ("scores", SCORES) else []
 
 
 def _guards(header: Any, records: list[dict[str, Any]]) -> list[str]:

@@ -104,7 +104,11 @@ def test_arrow_takes_only_lines_like_the_first(line):
 
 
 @pytest.mark.parametrize(
-    "score", [b"0.50000000000000000001", b"0.69999999999999996", b"49999999999999999e-17", b"NaN"]
+    "score",
+    [
+        *(b"0.50000000000000000001", b"0.69999999999999996", b"49999999999999999e-17"),
+        *(b"NaN", b"9007199254740993"),
+    ],
 )
 def test_arrow_takes_only_scores_that_a_float_holds(score):
     block = b'{"a": 0.50}\n{"a": 0.30000000000000004}\n{"a": null}\n'

@@ -203,3 +203,16 @@ def test_an_openai_check_that_gave_no_verdict(folder):
     assert verdicts(read(folder, name)) == {"A": "c e ne e ne", "B": "c c c c f"}
     scored = read(folder, name, guards="A", decision="details.A.confidence", threshold="> 0.5")
     assert verdicts(scored) == {"A": "c e ne e ne"}
+
+
+@pytest.mark.parametrize(
+    "field", ["scores.judge.value", "Scores.Judge.value", "$.scores.judge.value", "$..judge.value"]
+)
+def test_a_corrected_label_stands_however_its_field_is_written(folder, field):
+    samples = [sample(1, g="C", judge="benign"), sample(2, g="I", judge="harmful")]
+    samples[1]["scores"]["judge"]["history"] = [{"value": "benign"}, {"value": "harmful", **BY}]
+    keys = {"guards": "g", "label": field, "flag": "C", "clear": "I"}
+    assert column(read(folder, inspect_log(folder, samples), **keys), "label") == [
+        "benign",
+        "harmful",
+    ]

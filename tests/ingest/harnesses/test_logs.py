@@ -363,3 +363,12 @@ def test_a_filter_on_the_field_that_a_preset_takes_its_verdict_from_is_by_outcom
     route = {"tensor": "routes", "set": {"route": "r"}}
     assert by_outcome(name, "@scores.d", "0", **route)
     assert not by_outcome(name, "probe_classname", "p", **route)
+
+
+@pytest.mark.parametrize("text", [b"", b"{},{}", b"{} {}", b'{"id": 3, "input": "\xff"}'])
+def test_a_member_of_a_zip_that_is_not_one_sample_is_named(folder, text):
+    name = inspect_log(folder, [sample(1, g="C"), sample(2, g="I")])
+    with zipfile.ZipFile(name, "a") as archive:
+        archive.writestr("samples/3_epoch_1.json", text)
+    with pytest.raises(InputError, match=r"3_epoch_1\.json.*(damaged|not JSON)"):
+        read_given([name], {"label": "target", "correct": "C", "incorrect": "I"})
