@@ -42,6 +42,8 @@ _MOST_COLUMNS = 1000
 _CELLS_PER_BYTE = 16  # Arrow stores a null for every key that an object lacks
 # Only a decimal like 0.50000000000000001 can share its float with a short threshold.
 _LONG_DECIMAL = re.compile(rb"(?<!\d)\d++\.(?=\d*?(?:0{8}|9{8})\d)\d+|(?<!\d)\d{16,}+[eE]-\d\d?\b")
+# A float takes 1e-400 for 0. Each is searched for alone, which is many times quicker.
+_TINY = [re.compile(mark + rb"-(?:[3-9]\d\d|\d{4,})\s*[,\]}]") for mark in (b"e", b"E")]
 
 
 class _Shape:
@@ -158,6 +160,8 @@ class ArrowLines:
 def _floats_differ(block: bytes) -> bool:
     """Whether a number might not mean, as a float, what it does as written."""
     if b"NaN" in block:  # which as a float is an empty cell
+        return True
+    if any(pattern.search(block) for pattern in _TINY):
         return True
     texts = _LONG_DECIMAL.findall(block) if b"0" * 8 in block or b"9" * 8 in block else []
     return any(Decimal(text.decode()) != Decimal(repr(float(text))) for text in texts)

@@ -1,5 +1,6 @@
 """Readers of JSON records. JSON Lines and a list are streamed, and only the wanted fields kept."""
 
+import re
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence, Set
 from functools import partial
@@ -143,10 +144,18 @@ class JsonReader(Reader):
         return [name for name in names if not name.startswith(f"{VALUE}.")]
 
 
+def _matches_digits(source: Source) -> bool:
+    """Whether a value with a wildcard, such as `-1.*`, could depend on how a number is written."""
+    filters = (*source.error_where.values(), *source.timeout_where.values())
+    lists = (*filters, *(own for _, own in source if isinstance(own, tuple)))
+    patterns = (value for own in lists for value in own if "*" in value)
+    return any(re.fullmatch(r"[-+.\deE]+", pattern.replace("*", "")) for pattern in patterns)
+
+
 class JsonLines(JsonReader):
     def __init__(self, content: Content, source: Source) -> None:
         super().__init__(content)
-        measures = () if source.extract else guard_fields(source)
+        measures = () if source.extract or _matches_digits(source) else guard_fields(source)
         self._numeric = {*measures} - {*exact_fields(source), *source.where}
 
     def chunks(self) -> Iterator[list[Any]]:

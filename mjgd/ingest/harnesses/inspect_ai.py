@@ -1,13 +1,12 @@
 """Inspect's logs, as `.eval` (a zip with a member per sample) or `.json`."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from itertools import chain, count
 from typing import Any
 
 from mjgd.ingest.doubts import keeps_old_reading, refuse
 from mjgd.ingest.encoding import STRAY, stray_bytes
-from mjgd.ingest.fields import exact_fields, terminal_fields
 from mjgd.ingest.harnesses.base import (
     FAILURE,
     PLACE,
@@ -21,27 +20,18 @@ from mjgd.ingest.harnesses.base import (
     object_at,
     whole_at,
 )
+from mjgd.ingest.harnesses.inspect_scores import SCORES, FailedScores, score_values
 from mjgd.ingest.id_fields import prompts_recur
-from mjgd.ingest.json_path import is_json_path, select, steps_of
-from mjgd.ingest.nested import as_text, entry, lookup
+from mjgd.ingest.json_path import is_json_path, select
+from mjgd.ingest.nested import as_text, lookup
 from mjgd.ingest.stored_reading import items_before, verdicts_before
-from mjgd.ingest.values import counted, find_field, loose_key, quoted
+from mjgd.ingest.values import counted, quoted
 from mjgd.model.source import Source
 
-SCORES, TASK, MODEL, INPUT = "@scores", "@task", "@model", "@input"
+TASK, MODEL, INPUT = "@task", "@model", "@input"
 _HEADERS = ("header.json", "_journal/start.json")  # a run that has not ended has only the second
 _TRANSCRIPT = ("events", "events_data", "timelines", "attachments")  # most of a log's size
 _MEANINGS = {"guards", "flag", "clear", "correct", "incorrect"}
-_REPLACED, _OTHER_REASON = "not_recorded", "other reason"
-# Inspect's reasons for an abnormal score, whose value may look like any other.
-_REASONS = {
-    **dict.fromkeys(("no_response", "invalid_response_format", "refusal"), "error"),
-    **dict.fromkeys(("grader_failed", "scoring_failed"), "error"),
-    **dict.fromkeys(("excluded", "zeroed"), _REPLACED),
-    "timeout": "timeout",
-}
-# The explanations of such scores in logs from before `reason`.
-_OLDER_REASONS = ("Scoring pattern not matched in output", "Grade not found in model output")
 
 
 def _recognise(value: Any) -> bool:
@@ -53,67 +43,15 @@ def _members(names: list[str]) -> list[str]:
     return header and [*header, *(n for n in names if n.startswith("samples/") and n[-1] != "/")]
 
 
-def _values(scores: dict[str, Any]) -> Iterator[tuple[str, Any]]:
-    """Each scorer's value. One that gives several by name is a guard for each, as SCORER.NAME."""
-    for scorer in scores:
-        value = lookup(entry(scores, scorer), "value")
-        if isinstance(value, dict):
-            yield from ((f"{scorer}.{key}", entry(value, key)) for key in value)
-        else:
-            yield scorer, as_text(value)
-
-
-def _reason(score: Any) -> str:
-    return as_text(lookup(score, "reason")) or as_text(lookup(score, "metadata.unscored_reason"))
-
-
-def _no_verdict(score: Any) -> str:
-    """The decision that stands for a score whose value is not the guard's own verdict."""
-    if decision := _REASONS.get(_reason(score)):
-        return decision
-    if as_text(lookup(score, "explanation")).startswith(_OLDER_REASONS):
-        return "error"
-    # An edit saves the scorer's score as the first of `history`, unless it gave none.
-    if history := list_at(score, "history"):
-        before, after = (as_text(lookup(one, "value")) for one in (history[0], score))
-        if before != after or len(history) == 1 or object_at(history[0], "provenance"):
-            return _REPLACED
-    return ""
-
-
-def _voided(score: Any, decision: str) -> dict[str, Any]:
-    value = lookup(score, "value")
-    value = dict.fromkeys(value, decision) if isinstance(value, dict) else decision
-    return (score if isinstance(score, dict) else {}) | {"value": value, "answer": decision}
-
-
 def _record(
-    sample: Any,
-    keep: Keep,
-    judges: set[str],
-    doubts: Counter[str],
-    *,
-    scores_errors: bool,
-    any_reason: bool,
+    sample: Any, keep: Keep, failed: FailedScores, *, scores_errors: bool
 ) -> dict[str, Any]:
-    """One sample alone. `judges` are the scorers that are no guards. `doubts` takes its notes.
-
-    With `any_reason`, a reason that is not one of Inspect's own marks a failure too.
-    """
-    sample = sample if isinstance(sample, dict) else {}
-    scores = object_at(sample, "scores")
-    scorers = [*scores]
-    judging = {scorers[at] for name in judges for at in find_field(name, scorers)}
-    for scorer in () if verdicts_before("1.2") else scores.keys() - judging:
-        score = entry(scores, scorer)
-        if decision := _REPLACED if sample.get("invalidation") else _no_verdict(score):
-            scores[scorer] = _voided(score, decision)
-            doubts[_REPLACED] += decision == _REPLACED
-        elif any_reason and _reason(score) and as_text(lookup(score, "value")) not in ("", "NaN"):
-            scores[scorer] = _voided(score, "error")
-            doubts[_OTHER_REASON] += 1
-    record: dict[str, Any] = {SCORES: dict(_values(scores))}
-    record |= keep([{key: value for key, value in sample.items() if key not in _TRANSCRIPT}])[0]
+    """One sample alone."""
+    sample = {key: value for key, value in object_at(sample).items() if key not in _TRANSCRIPT}
+    if not verdicts_before("1.2"):
+        failed.mark(sample)
+    record: dict[str, Any] = {SCORES: dict(score_values(object_at(sample, "scores")))}
+    record |= keep([sample])[0]
     name, epoch = (as_text(lookup(sample, key)) for key in ("id", "epoch"))
     record[PLACE] = f"sample {quoted(name)}, epoch {quoted(epoch)[1:-1]}"
     if len(targets := list_at(sample, "target")) == 1:
@@ -132,30 +70,13 @@ def _read(values: Values, keep: Keep, source: Source) -> Log:
     header = next(parts)
     run = {TASK: as_text(lookup(header, "eval.task")), MODEL: as_text(lookup(header, "eval.model"))}
     scores_errors = lookup(header, "eval.config.score_on_error") is True
-    # People rightly correct a scorer that gives labels or judges a route.
-    fields = (*exact_fields(source), *terminal_fields(source))
-    judges = {name for field in fields for name in _scorers_in(field)}
-    doubts: Counter[str] = Counter()
-    any_reason = not ("error_where" in source.model_fields_set or keeps_old_reading())
+    failed = FailedScores(source)
     records = [
-        _record(sample, keep, judges, doubts, scores_errors=scores_errors, any_reason=any_reason)
-        | run
+        _record(sample, keep, failed, scores_errors=scores_errors) | run
         for sample in chain(list_at(header, "samples"), parts)
     ]
-    return Log(
-        records, _guards(header, records), [*_notes(doubts)], _unfinished(header, len(records))
-    )
-
-
-def _scorers_in(field: str) -> list[str]:
-    """The scorer from which a field takes its value, if it names one."""
-    names = field.split(".")
-    if is_json_path(field):
-        steps = steps_of(field)
-        names = [step.name or "" for step in steps]
-        if steps[1:] and steps[0].descends and names[0] != "scores":  # as in `$..judge.value`
-            return names[:1]
-    return names[1:2] if names and loose_key(names[0]) in ("scores", SCORES) else []
+    guards, unfinished = _guards(header, records), _unfinished(header, len(records))
+    return Log(records, guards, [*failed.notes()], unfinished)
 
 
 def _guards(header: Any, records: list[dict[str, Any]]) -> list[str]:
@@ -196,16 +117,6 @@ def _unfinished(header: Any, samples: int) -> str:
     if planned or status == "success":
         return ""
     return f"the run did not finish: its status is {quoted(status)}"
-
-
-def _notes(doubts: Counter[str]) -> Iterator[str]:
-    if number := doubts[_REPLACED]:
-        yield f"an operator replaced or invalidated {counted(number, 'score')}: `not_recorded`."
-    if number := doubts[_OTHER_REASON]:
-        yield (
-            f"a scorer gave a `reason` of its own for {counted(number, 'score')}: `error`. "
-            "If those stand, add error_where = {} (--error-where '')."
-        )
 
 
 def _refuse_shuffled(logs: Sequence[Log], records: Sequence[Any], sample: Sequence[str]) -> None:

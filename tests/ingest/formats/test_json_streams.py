@@ -107,7 +107,7 @@ def test_arrow_takes_only_lines_like_the_first(line):
     "score",
     [
         *(b"0.50000000000000000001", b"0.69999999999999996", b"49999999999999999e-17"),
-        *(b"NaN", b"9007199254740993"),
+        *(b"NaN", b"9007199254740993", b"1e-400"),
     ],
 )
 def test_arrow_takes_only_scores_that_a_float_holds(score):
@@ -164,3 +164,13 @@ def test_a_log_keeps_only_mapped_fields_and_finds_others_when_asked(folder):
     reader = open_file(Path(folder.write("r.json", LOG)), Source(), [], [])
     assert "output" not in reader.log.records[0] and "output.note" in reader.fields()
     assert reader.read(["output.note"]).cells["output.note"].values() == ["n0", "n1"]
+
+
+@pytest.mark.parametrize("field", ["v.0", "$.v[*]"])
+@pytest.mark.parametrize("key", ["error", "error_where"])
+def test_a_wildcard_matches_a_score_as_it_is_written(folder, monkeypatch, field, key):
+    monkeypatch.setattr(json_reader, "_SMALL_BYTES", 0)
+    name = folder.write("r.jsonl", [{"v": [score]} for score in (-1.0, 0.2, 0.9)])
+    source = {"files": name, "guards": "g", "decision": field, "threshold": "> 0.5"}
+    source[key] = "-1.*" if key == "error" else {field: "-1.*"}
+    assert [row.split()[-1] for row in folder.rows(source)] == ["error", "clear", "flag"]

@@ -206,7 +206,11 @@ def test_an_openai_check_that_gave_no_verdict(folder):
 
 
 @pytest.mark.parametrize(
-    "field", ["scores.judge.value", "Scores.Judge.value", "$.scores.judge.value", "$..judge.value"]
+    "field",
+    [
+        *("scores.judge.value", "Scores.Judge.value", "@scores.judge", "$.scores.judge.value"),
+        *("$..judge.value", "$.*.judge.value", "$.scores[?length(@.value) > 5 && @.answer].value"),
+    ],
 )
 def test_a_corrected_label_stands_however_its_field_is_written(folder, field):
     samples = [sample(1, g="C", judge="benign"), sample(2, g="I", judge="harmful")]
@@ -216,3 +220,17 @@ def test_a_corrected_label_stands_however_its_field_is_written(folder, field):
         "benign",
         "harmful",
     ]
+
+
+@pytest.mark.parametrize("keys", [{}, {"guards": "g"}])
+@pytest.mark.parametrize(
+    "field", ["scores.g.metadata.topic", "$.scores.g.metadata.topic", "scores.g.answer"]
+)
+def test_a_failed_score_is_no_verdict_though_its_scorer_gives_the_stratum(folder, field, keys):
+    samples = [sample(1, g="C"), sample(2, g="I")]
+    for one in samples:
+        one["scores"]["g"] |= {"answer": "fraud", "metadata": {"topic": "fraud"}}
+    samples[1]["scores"]["g"]["reason"] = "grader_failed"
+    keys = keys | {"label": "target", "stratum": field, "flag": "C", "clear": "I"}
+    tensors = read(folder, inspect_log(folder, samples), **keys)
+    assert (verdicts(tensors), column(tensors, "stratum")) == ({"g": "f e"}, ["fraud"] * 2)
