@@ -26,7 +26,7 @@ _FEW_KEYS, _DENSE_KEYS = 2**4, 2**16
 _FEW_WORDS = 8
 _FIRST_ROWS = 2**12
 _MANY_CODES = 2**12
-_KEPT_BYTES = 2**25
+_KEPT_BYTES = 62 * 2**20  # just under the most that glibc allows
 
 
 def whole(column: pa.Array | pa.ChunkedArray) -> pa.Array:

@@ -39,7 +39,7 @@ CellRule = Callable[[ScannedBatch], Iterator[BadRows]]
 Kept = Literal["rows", "decisions"] | None
 
 _MOST_THREADS = 8
-_FEW_COLUMNS = 64
+_ROOMY_COLUMNS = 128  # a batch may have as many cells as BATCH_ROWS of so many columns
 
 
 @dataclass
@@ -91,8 +91,8 @@ def scan(
     guard_ids, tests, cell_ids = disclosure.guard_ids, disclosure.tests, disclosure.cell_ids
     layout = columns_for(kind, cell_ids)
     # Larger batches keep the threads from waiting for each other, where there is memory to spare.
-    roomy = hashes is None and len(file.columns) <= _FEW_COLUMNS
-    most_rows = 2 * BATCH_ROWS if roomy else BATCH_ROWS
+    room = _ROOMY_COLUMNS // len(file.columns) if hashes is None else 1
+    most_rows = BATCH_ROWS * (4 if room >= 4 else 2 if room >= 2 else 1)
     abandoned = threading.Event()
 
     def scan_batch(scanned: Scanned, data: pa.RecordBatch, row: int) -> None:
