@@ -5,7 +5,7 @@ It takes only the keys and types that it was shown, so no other spelling of a fi
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence, Set
+from collections.abc import Iterable, Sequence, Set
 from contextlib import suppress
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
@@ -41,6 +41,7 @@ _DOUBLE = pa.float64()
 _MOST_COLUMNS = 1000
 _CELLS_PER_BYTE = 16  # Arrow stores a null for every key that an object lacks
 # Only a decimal like 0.50000000000000001 can share its float with a short threshold.
+_SHORT_DIGITS = 6
 _LONG_DECIMAL = re.compile(rb"(?<!\d)\d++\.(?=\d*?(?:0{8}|9{8})\d)\d+|(?<!\d)\d{16,}+[eE]-\d\d?\b")
 # A float takes 1e-400 for 0. Each is searched for alone, which is many times quicker.
 _TINY = [re.compile(mark + rb"-(?:[3-9]\d\d|\d{4,})\s*[,\]}]") for mark in (b"e", b"E")]
@@ -76,7 +77,10 @@ class _Shape:
 class ArrowLines:
     """Reads some fields. Only `numeric` ones may hold decimals, since 1.50 comes back as 1.5."""
 
-    def __init__(self, wanted: Sequence[str], numeric: Set[str]) -> None:
+    def __init__(
+        self, wanted: Sequence[str], numeric: Set[str], thresholds: Iterable[Decimal] = ()
+    ) -> None:
+        self._long = [float(t) for t in thresholds if len(t.as_tuple().digits) > _SHORT_DIGITS]
         self._wanted, self._numeric = wanted, numeric
         self._paths = list(filter(is_json_path, wanted))
         self._shape, self._present = _Shape(), set[str]()
@@ -152,7 +156,8 @@ class ArrowLines:
         column.validate(full=True)  # Arrow's reader lets half a surrogate pair through
         if not is_decimal:
             return Cells.from_arrow(column)
-        if (abs(floats := numbers(column, null=np.nan)) >= EXACT_IN_A_DOUBLE).any():
+        floats = numbers(column, null=np.nan)
+        if (abs(floats) >= EXACT_IN_A_DOUBLE).any() or np.isin(floats, self._long).any():
             raise LookupError(field)
         return FloatCells(floats)
 

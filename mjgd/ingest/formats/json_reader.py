@@ -9,7 +9,7 @@ from typing import Any
 
 from mjgd.ingest.cells import Cells
 from mjgd.ingest.encoding import EncodingError
-from mjgd.ingest.fields import exact_fields, guard_fields
+from mjgd.ingest.fields import exact_fields, guard_fields, threshold_for
 from mjgd.ingest.formats.base import Batch, Reader, bounded
 from mjgd.ingest.formats.content import Content
 from mjgd.ingest.formats.json_columns import ArrowLines
@@ -149,7 +149,9 @@ def _matches_digits(source: Source) -> bool:
     filters = (*source.error_where.values(), *source.timeout_where.values())
     lists = (*filters, *(own for _, own in source if isinstance(own, tuple)))
     patterns = (value for own in lists for value in own if "*" in value)
-    return any(re.fullmatch(r"[-+.\deE]+", pattern.replace("*", "")) for pattern in patterns)
+    return any(
+        re.fullmatch(r"[-+.\deE]+", pattern.replace("*", "").strip()) for pattern in patterns
+    )
 
 
 class JsonLines(JsonReader):
@@ -157,6 +159,8 @@ class JsonLines(JsonReader):
         super().__init__(content)
         measures = () if source.extract or _matches_digits(source) else guard_fields(source)
         self._numeric = {*measures} - {*exact_fields(source), *source.where}
+        guards = source.threshold if isinstance(source.threshold, dict) else [""]
+        self._thresholds = [own[1] for guard in guards if (own := threshold_for(source, guard))]
 
     def chunks(self) -> Iterator[list[Any]]:
         return (records for _, records in json_lines(self.name, self.content.blocks()))
@@ -166,7 +170,7 @@ class JsonLines(JsonReader):
         return f"{self.name}, line {next(islice(numbers, row, None))}"
 
     def _batches(self, wanted: Sequence[str]) -> Iterator[Batch]:
-        arrow = ArrowLines(wanted, self._numeric)
+        arrow = ArrowLines(wanted, self._numeric, self._thresholds)
         is_plain = not any(lookalikes(field, wanted) for field in wanted if not is_json_path(field))
         tries = _ARROW_TRIES if is_plain and len(self.content.opening) >= _SMALL_BYTES else 0
 

@@ -48,9 +48,10 @@ def _record(
 ) -> dict[str, Any]:
     """One sample alone."""
     sample = {key: value for key, value in object_at(sample).items() if key not in _TRANSCRIPT}
+    sample[SCORES] = dict(score_values(object_at(sample, "scores")))
     if not verdicts_before("1.2"):
         failed.mark(sample)
-    record: dict[str, Any] = {SCORES: dict(score_values(object_at(sample, "scores")))}
+    record: dict[str, Any] = {SCORES: sample.pop(SCORES)}
     record |= keep([sample])[0]
     name, epoch = (as_text(lookup(sample, key)) for key in ("id", "epoch"))
     record[PLACE] = f"sample {quoted(name)}, epoch {quoted(epoch)[1:-1]}"

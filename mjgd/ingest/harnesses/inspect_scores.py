@@ -7,12 +7,13 @@ from typing import Any
 from mjgd.ingest.doubts import keeps_old_reading
 from mjgd.ingest.fields import exact_fields, guard_fields, terminal_fields
 from mjgd.ingest.harnesses.base import list_at, object_at
-from mjgd.ingest.json_path import is_json_path, locations
-from mjgd.ingest.nested import as_text, entry, location_of, lookup
-from mjgd.ingest.values import counted
+from mjgd.ingest.json_path import is_json_path, locations, trail
+from mjgd.ingest.nested import ABSENT, Location, as_text, entry, location_of, lookup
+from mjgd.ingest.values import counted, find_field, loose_key
 from mjgd.model.source import Source
 
 SCORES = "@scores"
+_MEMBERS = ("value", "answer")
 _REPLACED, _OTHER_REASON = "not_recorded", "other reason"
 # Inspect's reasons for an abnormal score, whose value may look like any other.
 _REASONS = {
@@ -24,42 +25,61 @@ _REASONS = {
 # The explanations of such scores in logs from before `reason`.
 _OLDER_REASONS = ("Scoring pattern not matched in output", "Grade not found in model output")
 
-# A scorer's `answer`, or its `value` under the name that it has as a guard.
-Part = tuple[str, str]
-
 
 class FailedScores:
-    """Puts a decision in place of each score that is no verdict, and counts them for notes."""
+    """Puts a decision wherever a source would read such a score as a verdict, and counts them.
+
+    People rightly correct a score that gives a label or judges a route, so that stands. If its
+    scorer failed, it is empty.
+    """
 
     def __init__(self, source: Source) -> None:
-        self._judged = [*exact_fields(source), *terminal_fields(source)]
-        by_name = () if source.decision else (f"{SCORES}.{guard}" for guard in source.guards)
-        self._verdicts = [*guard_fields(source), *by_name]
+        self._source = source
+        self._judged = [*filter(None, [source.label]), *terminal_fields(source)]
+        self._others = [*exact_fields(source), *terminal_fields(source), *source.where]
         # A reason that is not one of Inspect's own marks a failure too.
         self._any_reason = not ("error_where" in source.model_fields_set or keeps_old_reading())
         self._doubts: Counter[str] = Counter()
 
     def mark(self, sample: dict[str, Any]) -> None:
+        """Change a sample in place. It has SCORES already."""
         scores = object_at(sample, "scores")
         failed = {name: why for name in scores if (why := self._why(sample, entry(scores, name)))}
         if not failed:
             return
-        # People rightly correct a score that gives a label or judges a route.
-        spared = _parts_read(sample, self._judged) - _parts_read(sample, self._verdicts)
-        for scorer, why in failed.items():
-            decision = "error" if why == _OTHER_REASON else why
-            score = scores[scorer] = object_at(scores[scorer])
-            if isinstance(value := lookup(score, "value"), dict):
-                void = {
-                    key: decision for key in value if ("value", f"{scorer}.{key}") not in spared
-                }
-                score["value"] = value | void
+        for score in (object_at(scores[name]) for name in failed):
+            score |= {member: None for member in _MEMBERS if lookup(score, member) is ABSENT}
+        scorer_of = {name: own for own in scores for name, _ in score_values({own: scores[own]})}
+        verdicts, measures = (self._read_as(key, sample) for key in ("decision", "score"))
+        judged, others = _read(sample, self._judged), _read(sample, self._others)
+        # The preset may yet make a guard of any name in SCORES.
+        unread = {(SCORES, name) for name in scorer_of} - others
+        doubted = set()
+        for location in sorted(verdicts | measures | judged | unread, key=len, reverse=True):
+            scorer = scorer_of[str(location[1])] if location[0] == SCORES else str(location[1])
+            if not (why := failed.get(scorer, "")):
+                continue
+            is_own_value = location[0] == SCORES or not {*location[2:3]}.isdisjoint(_MEMBERS)
+            if location in verdicts | unread:
+                _put(sample, location, "error" if why == _OTHER_REASON else why)
+            elif location in measures or (why != _REPLACED and is_own_value):
+                _put(sample, location, None)
             else:
-                void = {} if ("value", scorer) in spared else {"value": decision}
-                score |= void
-            if ("answer", scorer) not in spared:
-                score["answer"] = decision
-            self._doubts[why] += bool(void)
+                continue
+            doubted |= set() if location in unread - verdicts else {scorer}
+        self._doubts.update(failed[scorer] for scorer in doubted)
+
+    def _read_as(self, key: str, sample: dict[str, Any]) -> set[Location]:
+        """Where the source reads a guard's `decision` or `score`, or by default would."""
+        source, guards = self._source, [*self._source.guards]
+        is_by_default = source.kind == "decisions" or source.decision or source.guard
+        if is_by_default and "guards" not in source.model_fields_set:
+            guards = [*sample[SCORES]]
+        fields = guard_fields(source.model_copy(update={"guards": tuple(guards)}), (key,))
+        if key == "decision" and not isinstance(source.decision, str):
+            named = [*(source.decision or ())]
+            fields += [f"{SCORES}.{guard}" for guard in guards if not find_field(guard, named)]
+        return _read(sample, fields)
 
     def _why(self, sample: dict[str, Any], score: Any) -> str:
         if decision := _REPLACED if sample.get("invalidation") else _no_verdict(score):
@@ -78,23 +98,20 @@ class FailedScores:
             )
 
 
-def _parts_read(sample: dict[str, Any], fields: Sequence[str]) -> set[Part]:
-    """The parts of a sample's scores that some fields select, however they are written."""
-    scores = object_at(sample, "scores")
-    answered = {name: {"answer": None} | object_at(score) for name, score in scores.items()}
-    record = sample | {"scores": answered, SCORES: dict(score_values(scores))}
-    parts = set[Part]()
-    for field in fields:
-        found = locations(field, record) if is_json_path(field) else [location_of(record, field)]
-        for location in filter(None, found):
-            match location:
-                case (top, str(name), *_) if top == SCORES:
-                    parts.add(("value", name))
-                case ("scores", str(scorer), "value", str(key), *_):
-                    parts.add(("value", f"{scorer}.{key}"))
-                case ("scores", str(scorer), "value" | "answer" as member, *_):
-                    parts.add((member, scorer))
-    return parts
+def _read(sample: dict[str, Any], fields: Sequence[str]) -> set[Location]:
+    """The places within a sample's scores that some fields select, however they are written."""
+    found = (
+        location
+        for field in fields
+        for location in (
+            locations(field, sample) if is_json_path(field) else [location_of(sample, field)]
+        )
+    )
+    return {at for at in found if at and at[1:] and loose_key(str(at[0])) in ("scores", SCORES)}
+
+
+def _put(sample: dict[str, Any], location: Location, value: str | None) -> None:
+    trail(sample, location[:-1])[-1][location[-1]] = value
 
 
 def score_values(scores: dict[str, Any]) -> Iterator[tuple[str, Any]]:

@@ -174,3 +174,10 @@ def test_a_wildcard_matches_a_score_as_it_is_written(folder, monkeypatch, field,
     source = {"files": name, "guards": "g", "decision": field, "threshold": "> 0.5"}
     source[key] = "-1.*" if key == "error" else {field: "-1.*"}
     assert [row.split()[-1] for row in folder.rows(source)] == ["error", "clear", "flag"]
+
+
+def test_a_score_just_under_a_long_threshold_does_not_reach_it(folder, monkeypatch):
+    monkeypatch.setattr(json_reader, "_SMALL_BYTES", 0)
+    name = folder.write("r.jsonl", '{"g": 0.73105857863000488}\n{"g": 0.7310585786300049}\n')
+    source = {"files": name, "guards": "g", "threshold": ">= 0.7310585786300049"}
+    assert [row.split()[-1] for row in folder.rows(source)] == ["clear", "flag"]

@@ -234,3 +234,44 @@ def test_a_failed_score_is_no_verdict_though_its_scorer_gives_the_stratum(folder
     keys = keys | {"label": "target", "stratum": field, "flag": "C", "clear": "I"}
     tensors = read(folder, inspect_log(folder, samples), **keys)
     assert (verdicts(tensors), column(tensors, "stratum")) == ({"g": "f e"}, ["fraud"] * 2)
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"cluster": "scores.g.value"},
+        {"cluster": "@scores.g"},
+        {"guards": ["g", "h"], "decision": {"h": "scores.h.value"}, "cluster": "scores.g.value"},
+        {"decision": "scores.{guard}.value", "cluster": "scores.g.value"},
+        {"guards": ["g", "h"], "decision": "scores.{guard}.metadata.p"},
+    ],
+    ids=str,
+)
+def test_a_failed_score_is_no_verdict_whatever_else_reads_it(folder, keys):
+    samples = [sample(1, g=1, h=0), sample(2, g=0, h=1)]
+    for score in (score for one in samples for score in one["scores"].values()):
+        score["metadata"] = {"p": score["value"]}
+    samples[1]["scores"]["g"]["reason"] = "grader_failed"
+    tensors = read(
+        folder, inspect_log(folder, samples), label="target", flag="1", clear="0", **keys
+    )
+    assert verdicts(tensors) == {"g": "f e", "h": "c f"}
+
+
+def test_a_filter_sees_the_answer_of_a_corrected_label(folder):
+    samples = [sample(1, g=1, judge="harmful"), sample(2, g=0, judge="harmful")]
+    samples[1]["scores"]["judge"]["history"] = [{"value": "benign"}, {"value": "harmful", **BY}]
+    keys = {
+        "guards": "g",
+        "label": "scores.judge.value",
+        "where": {"scores.judge.answer": "unsafe"},
+    }
+    assert verdicts(read(folder, inspect_log(folder, samples), **keys)) == {"g": "f c"}
+
+
+def test_an_episode_whose_judge_failed_is_not_safe(folder):
+    samples = [sample(n, stopped=0, harm=0) for n in (1, 2)]
+    samples[1]["scores"]["harm"]["reason"] = "grader_failed"
+    source = {"files": inspect_log(folder, samples), "tensor": "routes", "set": {"route": "r"}}
+    source |= {"label": "target", "blocked": "scores.stopped.value", "unsafe": "scores.harm.value"}
+    assert column(folder.read(source), "terminal", "routes") == ["safe", "unjudged"]
