@@ -1,4 +1,4 @@
-"""Split JSON objects into the texts of their members, which takes a tenth as long as parsing."""
+"""Split JSON objects into the texts of their members, which is much quicker than parsing."""
 
 import math
 from dataclasses import dataclass
