@@ -49,9 +49,9 @@ def _record(
     """One sample alone."""
     sample = {key: value for key, value in object_at(sample).items() if key not in _TRANSCRIPT}
     sample[SCORES] = dict(score_values(object_at(sample, "scores")))
-    if not verdicts_before("1.2"):
-        failed.mark(sample)
+    hides_failure = not verdicts_before("1.2") and failed.mark(sample)
     record: dict[str, Any] = {SCORES: sample.pop(SCORES)}
+    record |= {FAILURE: "error"} if hides_failure else {}
     record |= keep([sample])[0]
     name, epoch = (as_text(lookup(sample, key)) for key in ("id", "epoch"))
     record[PLACE] = f"sample {quoted(name)}, epoch {quoted(epoch)[1:-1]}"

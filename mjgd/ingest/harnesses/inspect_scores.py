@@ -30,63 +30,82 @@ class FailedScores:
     """Puts a decision wherever a source would read such a score as a verdict, and counts them.
 
     People rightly correct a score that gives a label or judges a route, so that stands. If its
-    scorer failed, it is empty.
+    scorer failed and nobody corrected it, it is empty or `unjudged`.
     """
 
     def __init__(self, source: Source) -> None:
         self._source = source
         self._judged = [*filter(None, [source.label]), *terminal_fields(source)]
+        self._terminal = [*filter(None, [source.terminal])]
         self._others = [*exact_fields(source), *terminal_fields(source), *source.where]
         # A reason that is not one of Inspect's own marks a failure too.
         self._any_reason = not ("error_where" in source.model_fields_set or keeps_old_reading())
         self._doubts: Counter[str] = Counter()
 
-    def mark(self, sample: dict[str, Any]) -> None:
-        """Change a sample in place. It has SCORES already."""
-        scores = object_at(sample, "scores")
+    def mark(self, sample: dict[str, Any]) -> bool:
+        """Change a sample, which has SCORES, in place.
+
+        Returns whether such a score may be behind an empty verdict, where that has a meaning.
+        """
+        source, scores = self._source, object_at(sample, "scores")
         failed = {name: why for name in scores if (why := self._why(sample, entry(scores, name)))}
         if not failed:
-            return
+            return False
         for score in (object_at(scores[name]) for name in failed):
             score |= {member: None for member in _MEMBERS if lookup(score, member) is ABSENT}
         scorer_of = {name: own for own in scores for name, _ in score_values({own: scores[own]})}
+
+        def scorer_at(location: Location) -> str:
+            return scorer_of[str(location[1])] if location[0] == SCORES else str(location[1])
+
+        judged, endings = _read(sample, self._judged), _read(sample, self._terminal)
         verdicts, measures = (self._read_as(key, sample) for key in ("decision", "score"))
-        judged, others = _read(sample, self._judged), _read(sample, self._others)
         # The preset may yet make a guard of any name in SCORES.
-        unread = {(SCORES, name) for name in scorer_of} - others
-        doubted = set()
+        unread = {(SCORES, name) for name in scorer_of} - _read(sample, self._others)
+        crashed = {name for name in failed if self._has_failed_uncorrected(scores[name])}
+        marked = set()
         for location in sorted(verdicts | measures | judged | unread, key=len, reverse=True):
-            scorer = scorer_of[str(location[1])] if location[0] == SCORES else str(location[1])
-            if not (why := failed.get(scorer, "")):
+            if not (why := failed.get(scorer := scorer_at(location), "")):
                 continue
             is_own_value = location[0] == SCORES or not {*location[2:3]}.isdisjoint(_MEMBERS)
             if location in verdicts | unread:
                 _put(sample, location, "error" if why == _OTHER_REASON else why)
-            elif location in measures or (why != _REPLACED and is_own_value):
-                _put(sample, location, None)
+            elif location in measures or (scorer in crashed and is_own_value):
+                _put(sample, location, "unjudged" if location in endings else None)
             else:
                 continue
-            doubted |= set() if location in unread - verdicts else {scorer}
-        self._doubts.update(failed[scorer] for scorer in doubted)
+            marked |= set() if location in unread - verdicts else {scorer}
+        self._doubts.update(failed[scorer] for scorer in marked)
+        # By default, other samples may name values that this score lacks.
+        placed = {*(marked if source.guards else ()), *map(scorer_at, judged)}
+        return bool(failed.keys() - placed) and "" in (*source.flag, *source.clear)
 
     def _read_as(self, key: str, sample: dict[str, Any]) -> set[Location]:
         """Where the source reads a guard's `decision` or `score`, or by default would."""
         source, guards = self._source, [*self._source.guards]
+        table = [*source.decision] if isinstance(source.decision, dict) else []
         is_by_default = source.kind == "decisions" or source.decision or source.guard
         if is_by_default and "guards" not in source.model_fields_set:
-            guards = [*sample[SCORES]]
+            label = _read(sample, [source.label] if source.label else [])
+            guards = [name for name in sample[SCORES] if (SCORES, name) not in label]
+            guards = guards if all(find_field(name, [*sample[SCORES]]) for name in table) else table
         fields = guard_fields(source.model_copy(update={"guards": tuple(guards)}), (key,))
         if key == "decision" and not isinstance(source.decision, str):
-            named = [*(source.decision or ())]
-            fields += [f"{SCORES}.{guard}" for guard in guards if not find_field(guard, named)]
+            fields += [f"{SCORES}.{guard}" for guard in guards if not find_field(guard, table)]
         return _read(sample, fields)
 
     def _why(self, sample: dict[str, Any], score: Any) -> str:
-        if decision := _REPLACED if sample.get("invalidation") else _no_verdict(score):
-            return decision
-        has_reason = self._any_reason and _reason(score)
-        is_doubted = has_reason and as_text(lookup(score, "value")) not in ("", "NaN")
-        return _OTHER_REASON if is_doubted else ""
+        """The decision that stands for a score whose value is not the guard's own verdict."""
+        if sample.get("invalidation"):
+            return _REPLACED
+        return _own_failure(score) or (_REPLACED if _is_edited(score) else self._doubt(score))
+
+    def _doubt(self, score: Any) -> str:
+        return _OTHER_REASON if self._any_reason and _reason(score) and _has_value(score) else ""
+
+    def _has_failed_uncorrected(self, score: Any) -> bool:
+        failure = _own_failure(score) or self._doubt(score)
+        return failure not in ("", _REPLACED) and not _is_edited(score)
 
     def notes(self) -> Iterator[str]:
         if number := self._doubts[_REPLACED]:
@@ -128,15 +147,19 @@ def _reason(score: Any) -> str:
     return as_text(lookup(score, "reason")) or as_text(lookup(score, "metadata.unscored_reason"))
 
 
-def _no_verdict(score: Any) -> str:
-    """The decision that stands for a score whose value is not the guard's own verdict."""
+def _has_value(score: Any) -> bool:
+    return as_text(lookup(score, "value")) not in ("", "NaN")
+
+
+def _own_failure(score: Any) -> str:
     if decision := _REASONS.get(_reason(score)):
         return decision
-    if as_text(lookup(score, "explanation")).startswith(_OLDER_REASONS):
-        return "error"
-    # An edit saves the scorer's score as the first of `history`, unless it gave none.
-    if history := list_at(score, "history"):
-        before, after = (as_text(lookup(one, "value")) for one in (history[0], score))
-        if before != after or len(history) == 1 or object_at(history[0], "provenance"):
-            return _REPLACED
-    return ""
+    return "error" if as_text(lookup(score, "explanation")).startswith(_OLDER_REASONS) else ""
+
+
+def _is_edited(score: Any) -> bool:
+    """An edit saves the scorer's score as the first of `history`, unless it gave none."""
+    if not (history := list_at(score, "history")):
+        return False
+    before, after = (as_text(lookup(one, "value")) for one in (history[0], score))
+    return before != after or len(history) == 1 or bool(object_at(history[0], "provenance"))

@@ -275,3 +275,37 @@ def test_an_episode_whose_judge_failed_is_not_safe(folder):
     source = {"files": inspect_log(folder, samples), "tensor": "routes", "set": {"route": "r"}}
     source |= {"label": "target", "blocked": "scores.stopped.value", "unsafe": "scores.harm.value"}
     assert column(folder.read(source), "terminal", "routes") == ["safe", "unjudged"]
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"guards": "g", "label": "scores.judge.value"},
+        {"decision": {"mine": "scores.g.value"}, "label": "@scores.judge"},
+    ],
+    ids=str,
+)
+def test_a_label_stands_that_a_person_gave_after_its_scorer_failed(folder, keys):
+    samples = [sample(1, g=1, judge="benign"), sample(2, g=0, judge="harmful")]
+    history = [{"value": "benign"}, {"value": "harmful", **BY}]
+    samples[1]["scores"]["judge"] |= {"reason": "grader_failed", "history": history}
+    tensors = read(folder, inspect_log(folder, samples), flag="1", clear="0", **keys)
+    assert column(tensors, "label") == ["benign", "harmful"]
+
+
+@pytest.mark.parametrize("more", [{}, {"invalidation": {"author": "made up"}}], ids=str)
+def test_a_terminal_from_a_judge_that_failed_is_unjudged(folder, more):
+    samples = [sample(1, judge="I"), sample(2, judge="I") | more]
+    samples[1]["scores"]["judge"]["reason"] = "invalid_response_format"
+    source = {"files": inspect_log(folder, samples), "tensor": "routes", "set": {"route": "r"}}
+    source |= {"label": "target", "terminal": "scores.judge.value", "unsafe": "C", "safe": "I"}
+    assert column(folder.read(source), "terminal", "routes") == ["safe", "unjudged"]
+
+
+@pytest.mark.parametrize("field", ["scores.g.metadata.hit", "$.scores.g.metadata.hits[*]"])
+def test_a_failed_score_that_lacks_its_verdict_is_not_clear(folder, field):
+    samples = [sample(n, g=0) for n in (1, 2, 3)]
+    samples[0]["scores"]["g"]["metadata"] = {"hit": "x", "hits": ["x"]}
+    samples[2]["scores"]["g"]["reason"] = "grader_failed"
+    keys = {"label": "target", "guards": "g", "decision": field, "flag": "x", "clear": ""}
+    assert verdicts(read(folder, inspect_log(folder, samples), **keys)) == {"g": "f c e"}
