@@ -45,6 +45,7 @@ from mjgd.packet.files import ZIP_FAULTS
 
 # zipfile unpacks all the Zstandard data that it reads, and this much cannot pass 128 MiB.
 _ZIP_READ_BYTES = 4096
+_PARSED_AT_ONCE = 8  # entries of a document, each of which may hold a long transcript
 
 
 class HarnessLog(JsonReader):
@@ -158,9 +159,9 @@ def _values(content: Content, harness: Harness) -> Iterator[Entries]:
 def _numbered(name: str, values: Iterator[Any]) -> Iterator[Entries]:
     """The first value comes alone, so that no more of a file is read unless it is a log."""
     runs = groupby(values, lambda value: isinstance(value, Split))
-    chunks = chain.from_iterable(run if is_split else in_chunks(run) for is_split, run in runs)
+    parts = (run if is_split else in_chunks(run, _PARSED_AT_ONCE) for is_split, run in runs)
     first = 1
-    for chunk in chain(in_chunks(islice(values, 1)), chunks):
+    for chunk in chain(in_chunks(islice(values, 1)), chain.from_iterable(parts)):
         yield Entries(name, "record ", range(first, first + len(chunk)), chunk)
         first += len(chunk)
 

@@ -248,7 +248,7 @@ class JsonDocument(JsonReader):
         return f"{self.name}, " + (f"record {row + 1}" if key is ABSENT else f"key {quoted(key)}")
 
 
-def in_chunks(records: Iterable[Any]) -> Iterator[list[Any]]:
+def in_chunks(records: Iterable[Any], size: int = _CHUNK_RECORDS) -> Iterator[list[Any]]:
     rest = iter(records)
-    while chunk := list(islice(rest, _CHUNK_RECORDS)):
+    while chunk := list(islice(rest, size)):
         yield chunk
