@@ -10,23 +10,26 @@ from mjgd.ingest.encoding import STRAY, stray_bytes
 from mjgd.ingest.harnesses.base import (
     FAILURE,
     PLACE,
+    SAMPLE_RECORDS,
     Harness,
     Keep,
     Log,
     Values,
     content_id,
+    every_guard,
     every_record,
     list_at,
     object_at,
     whole_at,
 )
-from mjgd.ingest.harnesses.inspect_scores import SCORES, FailedScores, score_values
+from mjgd.ingest.harnesses.inspect_scores import SCORES, FailedScores, score_values, values_read
 from mjgd.ingest.id_fields import prompts_recur
 from mjgd.ingest.json_path import is_json_path, select
 from mjgd.ingest.nested import as_text, lookup
+from mjgd.ingest.recipe.toml_text import assignment
 from mjgd.ingest.stored_reading import items_before, verdicts_before
-from mjgd.ingest.values import counted, quoted
-from mjgd.model.source import Source
+from mjgd.ingest.values import counted, find_field, quoted, some_quoted
+from mjgd.model.source import MappingError, Source
 
 TASK, MODEL, INPUT = "@task", "@model", "@input"
 _HEADERS = ("header.json", "_journal/start.json")  # a run that has not ended has only the second
@@ -145,7 +148,25 @@ def _inputs_recur(records: list[dict[str, Any]], sample: list[str], source: Sour
     return len(set(texts("target"))) < len(set(inputs)) < len(records) and prompts_recur(runs)
 
 
+def _require_label_is_no_guard(logs: Sequence[Log], source: Source) -> None:
+    """Every scorer is a guard by default, and the one that gives the label would miss nothing."""
+    known = every_guard(logs)
+    table = source.decision if isinstance(source.decision, dict) else {}
+    is_named = "guards" in source.model_fields_set or not all(find_field(n, known) for n in table)
+    has_guards = source.kind == "decisions" or source.decision
+    if is_named or source.guard or not (source.label and has_guards) or items_before("1.2"):
+        return
+    first = (record for log in logs for record in log.records[:SAMPLE_RECORDS])
+    if labels := {name for one in first for name in values_read(one, source.label)} & {*known}:
+        others = [name for name in known if name not in labels]
+        raise MappingError(
+            f"{some_quoted(sorted(labels))} gives the label, and by default is a guard too",
+            fix=f"Add `{assignment('guards', others)}` (--guards).",
+        )
+
+
 def _preset(logs: Sequence[Log], source: Source) -> dict[str, Any]:
+    _require_label_is_no_guard(logs, source)
     records = every_record(logs)
     for record in records:
         turns = [lookup(turn, "content") for turn in list_at(record, "input")]

@@ -86,9 +86,8 @@ class FailedScores:
         table = [*source.decision] if isinstance(source.decision, dict) else []
         is_by_default = source.kind == "decisions" or source.decision or source.guard
         if is_by_default and "guards" not in source.model_fields_set:
-            label = _read(sample, [source.label] if source.label else [])
-            guards = [name for name in sample[SCORES] if (SCORES, name) not in label]
-            guards = guards if all(find_field(name, [*sample[SCORES]]) for name in table) else table
+            known = [*sample[SCORES]]
+            guards = known if all(find_field(name, known) for name in table) else table
         fields = guard_fields(source.model_copy(update={"guards": tuple(guards)}), (key,))
         if key == "decision" and not isinstance(source.decision, str):
             fields += [f"{SCORES}.{guard}" for guard in guards if not find_field(guard, table)]
@@ -127,6 +126,15 @@ def _read(sample: dict[str, Any], fields: Sequence[str]) -> set[Location]:
         )
     )
     return {at for at in found if at and at[1:] and loose_key(str(at[0])) in ("scores", SCORES)}
+
+
+def values_read(sample: dict[str, Any], field: str) -> set[str]:
+    """The names in SCORES of the values that a field selects."""
+    return {
+        ".".join(map(str, at[1:2] + at[3:4]))
+        for at in _read(sample, [field])
+        if at[0] == SCORES or at[2:3] == ("value",)
+    }
 
 
 def _put(sample: dict[str, Any], location: Location, value: str | None) -> None:

@@ -3,6 +3,7 @@
 import pytest
 
 from mjgd.ingest.sources import read_given
+from mjgd.model.errors import InputError
 from tests.ingest.harnesses.test_logs import (
     column,
     inspect_log,
@@ -309,3 +310,12 @@ def test_a_failed_score_that_lacks_its_verdict_is_not_clear(folder, field):
     samples[2]["scores"]["g"]["reason"] = "grader_failed"
     keys = {"label": "target", "guards": "g", "decision": field, "flag": "x", "clear": ""}
     assert verdicts(read(folder, inspect_log(folder, samples), **keys)) == {"g": "f c e"}
+
+
+@pytest.mark.parametrize("field", ["@scores.judge", "scores.judge.value", "$..judge.value"])
+def test_the_scorer_that_gives_the_label_is_not_a_guard_by_default(folder, field):
+    name = inspect_log(folder, [sample(1, g=0, judge=1), sample(2, g=0, judge=0)])
+    keys = {"label": field, "harmful": "1", "benign": "0", "flag": "1", "clear": "0"}
+    with pytest.raises(InputError, match=r'(?s)judge. gives the label.*guards = \["g"\]'):
+        read_given([name], keys)
+    assert verdicts(read(folder, name, guards="g", **keys)) == {"g": "c c"}
